@@ -1,0 +1,149 @@
+package capability
+
+import (
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+)
+
+// Options configure a Gate.
+type Options struct {
+	Grants Grants
+	// Root is the server root: absolute and free of symlinks.
+	Root string
+	// AllowRead lists paths outside the work tree that configurations may read.
+	AllowRead []string
+	// EmptyHome is an existing empty directory: HOME while Env is denied.
+	EmptyHome string
+	// Environment is the McpEnvironment's name, or "" outside a cluster. It
+	// decides whether a refusal names a flag or a field.
+	Environment string
+	// Secrets are the values known to be secret from the start.
+	Secrets []string
+}
+
+// Gate enforces the grants of one tool call or run, and remembers what its
+// denials changed. It is safe for concurrent use.
+type Gate struct {
+	opts     Options
+	patterns []pattern
+	bounds   readBounds
+
+	mu       sync.RWMutex
+	degraded map[string]struct{}
+	secrets  map[string]struct{}
+}
+
+// NewGate returns a gate for opts. It fails on a malformed command pattern or
+// an AllowRead path that does not exist. Grants that have no effect, which
+// Grants.Validate reports, are tolerated: they remain when exec expires first.
+func NewGate(opts Options) (*Gate, error) {
+	patterns, err := parsePatterns(opts.Grants.Commands)
+	if err != nil {
+		return nil, err
+	}
+	bounds, err := newReadBounds(opts)
+	if err != nil {
+		return nil, err
+	}
+	g := &Gate{
+		opts:     opts,
+		patterns: patterns,
+		bounds:   bounds,
+		degraded: map[string]struct{}{},
+		secrets:  map[string]struct{}{},
+	}
+	for _, secret := range opts.Secrets {
+		g.Conceal(secret)
+	}
+	return g, nil
+}
+
+// Refusal is the error for an action that no grant allows.
+type Refusal struct {
+	Action string
+	// Capability is the missing one. It is empty when an allowed command or a
+	// readable path is missing instead.
+	Capability Capability
+	// Remedy says how to lift the refusal.
+	Remedy string
+}
+
+func (r *Refusal) Error() string {
+	if r.Capability == "" {
+		return fmt.Sprintf("%s is not allowed: %s", r.Action, r.Remedy)
+	}
+	return fmt.Sprintf("%s needs the %q capability: %s", r.Action, r.Capability, r.Remedy)
+}
+
+// Has reports whether c is granted.
+func (g *Gate) Has(c Capability) bool {
+	return g.opts.Grants.Has(c)
+}
+
+// Require returns a *Refusal of action unless c is granted.
+func (g *Gate) Require(c Capability, action string) error {
+	if g.Has(c) {
+		return nil
+	}
+	return &Refusal{Action: action, Capability: c, Remedy: g.Remedy(c)}
+}
+
+// Remedy says how to grant c to this server.
+func (g *Gate) Remedy(c Capability) string {
+	switch {
+	case g.inCluster():
+		return fmt.Sprintf("add %q to spec.capabilities of McpEnvironment %q", c, g.opts.Environment)
+	case c == Apply || c == Destroy:
+		return "start the server with --dangerously-allow-apply"
+	case c == Sensitive:
+		return "start the server without --deny-sensitive"
+	case c == Patch:
+		return "only a McpEnvironment grants it; with a local server, edit the files"
+	}
+	return "start the server with --allow=" + string(c)
+}
+
+func (g *Gate) inCluster() bool {
+	return g.opts.Environment != ""
+}
+
+// Degrade records that a denial changed the answer.
+func (g *Gate) Degrade(format string, args ...any) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	g.degraded[fmt.Sprintf(format, args...)] = struct{}{}
+}
+
+// Degraded returns what Degrade recorded: sorted, unique, with known secrets masked.
+func (g *Gate) Degraded() []string {
+	g.mu.RLock()
+	notes := slices.Collect(maps.Keys(g.degraded))
+	g.mu.RUnlock()
+	for i, note := range notes {
+		notes[i] = g.Mask(note)
+	}
+	slices.Sort(notes)
+	return slices.Compact(notes)
+}
+
+// Environ returns the environment that programs see.
+func (g *Gate) Environ() []string {
+	if g.Has(Env) {
+		return os.Environ()
+	}
+	return []string{"HOME=" + g.opts.EmptyHome, "PATH=" + os.Getenv("PATH")}
+}
+
+// LookupEnv returns a variable as configurations see it.
+func (g *Gate) LookupEnv(name string) (string, bool) {
+	switch {
+	case g.Has(Env):
+		return os.LookupEnv(name)
+	case name == "HOME":
+		return g.opts.EmptyHome, true
+	}
+	return "", false
+}

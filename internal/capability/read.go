@@ -1,0 +1,93 @@
+package capability
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+)
+
+// readBounds are the symlink-free directories that configurations may read.
+type readBounds struct {
+	// tree is "" when reads are not bounded.
+	tree  string
+	extra []string
+}
+
+func newReadBounds(opts Options) (readBounds, error) {
+	bounds := readBounds{tree: WorkTree(opts.Root)}
+	if bounds.tree == "" && opts.Environment != "" {
+		bounds.tree = opts.Root
+	}
+	for _, path := range opts.AllowRead {
+		resolved, err := filepath.Abs(path)
+		if err == nil {
+			resolved, err = filepath.EvalSymlinks(resolved)
+		}
+		if err != nil {
+			return readBounds{}, fmt.Errorf("allow reading %q: %w", path, err)
+		}
+		bounds.extra = append(bounds.extra, resolved)
+	}
+	return bounds, nil
+}
+
+// WorkTree returns the top of the git work tree that holds dir, or "".
+func WorkTree(dir string) string {
+	for {
+		// In a linked work tree or a submodule, .git is a file.
+		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
+			return dir
+		}
+		parent := filepath.Dir(dir)
+		if parent == dir {
+			return ""
+		}
+		dir = parent
+	}
+}
+
+// Within reports whether path is dir or lies under it. It follows no symlinks.
+func Within(dir, path string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+// CheckRead returns a *Refusal unless a configuration may read the absolute
+// path. The answer does not depend on whether the file exists.
+func (g *Gate) CheckRead(path string) error {
+	if g.bounds.tree == "" {
+		return nil
+	}
+	resolved := resolveExisting(path)
+	if Within(g.bounds.tree, resolved) {
+		for name := range strings.SplitSeq(strings.TrimPrefix(resolved, g.bounds.tree), string(filepath.Separator)) {
+			if strings.EqualFold(name, ".git") {
+				return &Refusal{Action: "reading " + path, Remedy: "configurations never read .git, which can hold credentials"}
+			}
+		}
+		return nil
+	}
+	for _, dir := range g.bounds.extra {
+		if Within(dir, resolved) {
+			return nil
+		}
+	}
+	remedy := "start the server with --allow-read for that path"
+	if g.inCluster() {
+		remedy = "move the file into the repository"
+	}
+	return &Refusal{Action: "reading " + path, Remedy: fmt.Sprintf("it lies outside %s; %s", g.bounds.tree, remedy)}
+}
+
+// resolveExisting follows the symlinks in as much of path as exists.
+func resolveExisting(path string) string {
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
+	}
+	parent := filepath.Dir(path)
+	if parent == path {
+		return path
+	}
+	return filepath.Join(resolveExisting(parent), filepath.Base(path))
+}
