@@ -1,0 +1,68 @@
+SHELL := bash
+.SHELLFLAGS := -euo pipefail -c
+.DEFAULT_GOAL := help
+.NOTPARALLEL:
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+LDFLAGS = -s -w -X github.com/mcpenv/mcpenv/internal/version.Version=$(VERSION)
+
+# Only the race detector needs cgo. Everything else shares one set of cached builds.
+export CGO_ENABLED := 0
+# Puts the pinned tools on PATH and points OpenTofu, envtest and kubectl at this checkout's own files.
+TOOLS := source hack/lib.sh &&
+
+.PHONY: help tools build image generate check lint test test-unit test-e2e demo cluster-up cluster-env cluster-down
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+tools: ## Install the pinned tools into .tools/
+	@hack/install-tools
+
+build: ## Build the three programs into bin/
+	go build -buildvcs=false -ldflags '$(LDFLAGS)' -o bin/ ./cmd/mcpenv ./cmd/mcpenv-operator ./cmd/kubectl-mcpenv
+
+image: tools build ## Build the image without a daemon, into .tools/images/mcpenv
+	hack/build-image mcpenv
+
+generate: tools ## Write the generated code, manifests and docs
+	$(TOOLS) hack/generate
+
+check: tools ## Check that the generated files and go.mod are current
+	hack/check-generated
+	go mod tidy -diff
+
+lint: tools ## Lint the Go code, the scripts and the chart
+	go vet -tags e2e ./...
+	$(TOOLS) golangci-lint run
+	$(TOOLS) grep -rlE '^#!.*sh$$' .ci hack | xargs shellcheck hack/lib.sh
+	$(TOOLS) helm lint --strict charts/mcpenv
+
+test: test-unit ## Run all tests; the end-to-end ones where a cluster can start
+	@if reason=$$(hack/cluster check 2>&1); then \
+	  $(MAKE) --no-print-directory test-e2e; \
+	else \
+	  echo "SKIPPED the end-to-end tests ($$reason). With Docker, try CLUSTER=kind." >&2; \
+	  [[ $${CI:-} != true ]]; \
+	fi
+
+test-unit: tools ## Run the unit and envtest tests with the race detector
+	$(TOOLS) CGO_ENABLED=1 go test -race ./...
+
+test-e2e: cluster-up ## Run the end-to-end tests on the cluster
+	$(TOOLS) go test -tags e2e -count=1 -timeout 20m ./internal/e2e/...
+
+demo: cluster-up ## Show a plan, a refusal, an approval and an apply on the cluster
+	hack/demo-environment demo
+	$(TOOLS) go run ./hack/demo
+
+cluster-up: tools ## Start the cluster, or bring it up to date, with the chart and the environment "staging"
+	@hack/cluster start
+	@$(MAKE) --no-print-directory build
+	@hack/cluster install
+
+cluster-env: ## Print the cluster's variables: eval "$(make -s cluster-env)"
+	@hack/cluster env
+
+cluster-down: ## Delete the cluster
+	@hack/cluster down
