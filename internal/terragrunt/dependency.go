@@ -1,0 +1,276 @@
+package terragrunt
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
+)
+
+// Consumption records that a dependency's outputs entered an evaluation.
+type Consumption struct {
+	Name string
+	// ConfigPath is the absolute path of the dependency's file.
+	ConfigPath string
+	// Outputs are the names that the configuration refers to; nil means all.
+	// The evaluation is given no others, so the list cannot be too short.
+	Outputs []string
+	// FromState means that the OutputReader was asked.
+	FromState bool
+	// Mocked means that a value was used which must not be applied: a mock that
+	// stands or fills in for state, or one that is not allowed for apply.
+	Mocked bool
+}
+
+// MissingOutputsError means that a dependency has no outputs, and no mocks
+// that are allowed for the command.
+type MissingOutputsError struct{ Name, ConfigPath string }
+
+func (e *MissingOutputsError) Error() string {
+	return fmt.Sprintf("dependency %q (%s) has no outputs to read: apply it first, or give it mock_outputs that are allowed for this command", e.Name, e.ConfigPath)
+}
+
+// maxConcurrentReads bounds how many dependencies of one unit are read at once.
+const maxConcurrentReads = 4
+
+// loadOutputs defines `dependency` for every file of the configuration, and
+// returns the outputs by label.
+func (c *configuration) loadOutputs(part selection) (map[string]cty.Value, hcl.Diagnostics) {
+	merged, _ := c.merged(dependencyBlock)
+	blocks := merged.blocks[dependencyBlock]
+	// An exposed file that is not merged still needs its own dependencies.
+	for _, parent := range c.parents {
+		for _, b := range parent.doc.blocks[dependencyBlock] {
+			if parent.include.expose && indexOfLabel(blocks, b.label) < 0 {
+				blocks = append(slices.Clip(blocks), b)
+			}
+		}
+	}
+	outputs := map[string]cty.Value{}
+	var diags hcl.Diagnostics
+	if c.mode == resolved {
+		if diags = c.checkTargets(blocks); diags == nil {
+			outputs, diags = c.resolve(blocks, part)
+		}
+	}
+	dependencies := map[string]cty.Value{}
+	for _, b := range blocks {
+		if c.mode != resolved {
+			outputs[b.label] = cty.DynamicVal
+		}
+		dependencies[b.label] = cty.EmptyObjectVal
+		if v, ok := outputs[b.label]; ok {
+			dependencies[b.label] = cty.ObjectVal(map[string]cty.Value{"outputs": v})
+		}
+	}
+	variable := cty.ObjectVal(dependencies)
+	if part == remoteStateOnly {
+		variable = cty.DynamicVal
+	}
+	for _, s := range c.scopes() {
+		s.hcl.Variables["dependency"] = variable
+	}
+	return outputs, diags
+}
+
+// checkTargets reports the enabled dependency blocks that lead to no unit.
+func (c *configuration) checkTargets(blocks []block) hcl.Diagnostics {
+	doc := newDocument()
+	doc.blocks[dependencyBlock] = blocks
+	diags := doc.requireKnown()
+	for _, b := range blocks {
+		if b.flag("enabled", true) && b.text("config_path") == "" && diags == nil {
+			diags = errorAt(b.origin, "Invalid dependency path", "The config_path of dependency %q is empty.", b.label)
+		}
+	}
+	for _, edge := range doc.edges(c.dir) {
+		diags = append(diags, c.CheckEdge(edge)...)
+	}
+	return diags
+}
+
+// CheckEdge reports an edge that leads to no unit.
+func (e *Evaluator) CheckEdge(edge Edge) hcl.Diagnostics {
+	if err := e.checkRead(edge.ConfigPath); err != nil {
+		return errorAt(edge.Origin, "Dependency out of bounds", "%v.", err)
+	}
+	switch {
+	case exists(edge.ConfigPath):
+		return nil
+	case exists(filepath.Join(edge.Dir, StackFile)):
+		return errorAt(edge.Origin, "Dependency on a stack", "%s is a stack, and depending on one is %v.", edge.Dir, ErrNotSupported)
+	}
+	return missingUnit(edge.Origin, edge.Dir)
+}
+
+func missingUnit(at hcl.Range, dir string) hcl.Diagnostics {
+	return errorAt(at, "Dependency not found", "There is no unit at %s. Correct the path, or remove the dependency.", dir)
+}
+
+// request is one dependency whose outputs the configuration refers to.
+type request struct {
+	block
+	Consumption
+	outputs map[string]cty.Value
+	// available is false if the dependency has no `outputs` at all.
+	available bool
+	err       error
+}
+
+func (c *configuration) resolve(blocks []block, part selection) (map[string]cty.Value, hcl.Diagnostics) {
+	var files []*file
+	for _, s := range c.scopes() {
+		files = append(files, s.file)
+	}
+	var requests []*request
+	var group errgroup.Group
+	group.SetLimit(maxConcurrentReads)
+	for _, b := range blocks {
+		names, used := usedOutputs(b.label, files)
+		if part == forReader {
+			// The reader holds the result as a value, which it may use in any way.
+			names, used = nil, true
+		}
+		if !used {
+			continue
+		}
+		r := &request{block: b, Consumption: Consumption{
+			Name:       b.label,
+			ConfigPath: ConfigFile(absolute(c.dir, b.text("config_path"))),
+			Outputs:    names,
+		}}
+		requests = append(requests, r)
+		group.Go(func() error {
+			r.err = c.fulfil(r)
+			return nil
+		})
+	}
+	_ = group.Wait() // errors are taken in the order of the blocks, not of their arrival
+
+	outputs := map[string]cty.Value{}
+	for _, r := range requests {
+		if r.err != nil {
+			_ = c.fail(fmt.Errorf("%s:%d: %w", r.origin.Filename, r.origin.Start.Line, r.err))
+			return nil, errorAt(r.origin, "Cannot read dependency outputs", "%v.", r.err)
+		}
+		if !r.available {
+			continue
+		}
+		visible := maps.Clone(r.outputs)
+		maps.DeleteFunc(visible, func(name string, _ cty.Value) bool { return !r.consumes(name) })
+		outputs[r.label] = cty.ObjectVal(visible)
+		c.consumed = append(c.consumed, r.Consumption)
+	}
+	return outputs, nil
+}
+
+func (r *request) consumes(output string) bool {
+	return r.Outputs == nil || slices.Contains(r.Outputs, output)
+}
+
+func (r *request) mocksAllowed(command string) bool {
+	_, mocked := r.settings["mock_outputs"]
+	allowed := r.texts("mock_outputs_allowed_terraform_commands")
+	return mocked && (command == "render" || len(allowed) == 0 || slices.Contains(allowed, command))
+}
+
+// fulfil decides between state and mocks. It runs concurrently, so it writes only to r.
+func (ev *evaluation) fulfil(r *request) error {
+	mocks, allowed := r.object("mock_outputs"), r.mocksAllowed(ev.opts.Command)
+	if enabled := r.flag("enabled", true); !enabled || r.flag("skip_outputs", false) {
+		_, mocked := r.settings["mock_outputs"]
+		r.outputs, r.available = mocks, allowed || mocked && !enabled
+		r.Mocked = !r.mocksAllowed("apply")
+		return nil
+	}
+	state, err := ev.readState(r)
+	if err != nil {
+		if ev.opts.Command != "render" || !allowed || ev.ctx.Err() != nil {
+			return fmt.Errorf("read outputs of dependency %q: %w", r.Name, err)
+		}
+		ev.opts.Gate.Degrade("mock outputs stand in for dependency %q, whose state could not be read: %v", r.Name, err)
+	}
+	r.available = true
+	switch {
+	case len(state) == 0 && !allowed:
+		return &MissingOutputsError{Name: r.Name, ConfigPath: r.ConfigPath}
+	case len(state) == 0:
+		r.outputs, r.Mocked = mocks, true
+	case allowed:
+		r.fillIn(state, mocks)
+	default:
+		r.outputs = state
+	}
+	return nil
+}
+
+// fillIn completes state with mocks, as far as the merge strategy says.
+func (r *request) fillIn(state, mocks map[string]cty.Value) {
+	strategy := r.text("mock_outputs_merge_strategy_with_state")
+	if strategy == "" && r.flag("mock_outputs_merge_with_state", false) {
+		strategy = "shallow"
+	}
+	r.outputs = state
+	if strategy != "shallow" && strategy != "deep_map_only" {
+		return
+	}
+	for name, mock := range mocks {
+		actual, ok := state[name]
+		if ok && strategy == "shallow" {
+			continue
+		}
+		if ok {
+			if mock = mergeMaps(mock, actual, false); plain(mock).RawEquals(plain(actual)) {
+				continue
+			}
+		}
+		r.outputs[name] = mock
+		r.Mocked = r.Mocked || r.consumes(name)
+	}
+}
+
+// waitingKey is the context key of the units that are waiting for outputs.
+type waitingKey struct{}
+
+func waiting(ctx context.Context) []string {
+	units, _ := ctx.Value(waitingKey{}).([]string)
+	return units
+}
+
+// readState returns a copy of the dependency's outputs, without marks.
+func (ev *evaluation) readState(r *request) (map[string]cty.Value, error) {
+	state := map[string]cty.Value{}
+	if ev.opts.Outputs == nil {
+		return state, nil
+	}
+	// checkCycles cannot see a dependency that arrives through read_terragrunt_config.
+	chain := append(slices.Clone(waiting(ev.ctx)), ev.unit)
+	if i := slices.Index(chain[:len(chain)-1], ev.unit); i >= 0 {
+		return nil, cycleError(chain[i : len(chain)-1])
+	}
+	r.FromState = true
+	outputs, err := ev.opts.Outputs.Outputs(context.WithValue(ev.ctx, waitingKey{}, chain), r.ConfigPath)
+	if err != nil {
+		return nil, err
+	}
+	for name, v := range outputs {
+		state[name] = unmark(v, ev.opts.Gate)
+	}
+	return state, nil
+}
+
+// unmark trades a value's marks for masking by the gate.
+func unmark(v cty.Value, gate *capability.Gate) cty.Value {
+	v, marks := v.UnmarkDeep()
+	if len(marks) > 0 {
+		eachString(v, gate.Conceal)
+	}
+	return v
+}

@@ -1,0 +1,120 @@
+package terragrunt
+
+import (
+	"maps"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// document is the evaluated content of one file, or of several merged. Unlike
+// a Config, it can hold unknown values.
+type document struct {
+	attrs settings
+	// inputs and locals are nil if the file has none.
+	inputs, locals settings
+	// blocks holds nested blocks beside their parents, since none has two parents.
+	blocks map[*blockKind][]block
+}
+
+func newDocument() *document {
+	return &document{attrs: settings{}, blocks: map[*blockKind][]block{}}
+}
+
+func (d *document) single(kind *blockKind) (block, bool) {
+	if blocks := d.blocks[kind]; len(blocks) > 0 {
+		return blocks[0], true
+	}
+	return block{}, false
+}
+
+type block struct {
+	settings
+	label  string
+	origin hcl.Range
+}
+
+// withDefaults returns the block's settings with those left out filled in.
+func (b block) withDefaults(kind *blockKind) settings {
+	all := settings{}
+	for _, f := range kind.fields {
+		if f.unset != cty.NilVal {
+			all[f.name] = setting{value: f.unset}
+		}
+	}
+	maps.Copy(all, b.settings)
+	return all
+}
+
+// setting is a value and the place that set it.
+type setting struct {
+	value  cty.Value
+	origin hcl.Range
+}
+
+// settings are named values. Their getters treat an unknown value as unset,
+// and rely on the schema for the type.
+type settings map[string]setting
+
+func (s settings) known(name string) (cty.Value, bool) {
+	entry, ok := s[name]
+	return entry.value, ok && entry.value.IsWhollyKnown()
+}
+
+// unknown returns those of names, or of all settings, that have no known value.
+func (s settings) unknown(names ...string) []setting {
+	if names == nil {
+		names = sortedKeys(s)
+	}
+	var unknown []setting
+	for _, name := range names {
+		if entry, ok := s[name]; ok && !entry.value.IsWhollyKnown() {
+			unknown = append(unknown, entry)
+		}
+	}
+	return unknown
+}
+
+func (s settings) text(name string) string {
+	if v, ok := s.known(name); ok {
+		return v.AsString()
+	}
+	return ""
+}
+
+func (s settings) flag(name string, unset bool) bool {
+	if v, ok := s.known(name); ok {
+		return v.True()
+	}
+	return unset
+}
+
+func (s settings) number(name string) int {
+	if v, ok := s.known(name); ok {
+		n, _ := v.AsBigFloat().Int64()
+		return int(n)
+	}
+	return 0
+}
+
+func (s settings) texts(name string) []string {
+	if v, ok := s.known(name); ok {
+		return asStrings(v.AsValueSlice())
+	}
+	return nil
+}
+
+func (s settings) object(name string) map[string]cty.Value {
+	if v, ok := s.known(name); ok {
+		return v.AsValueMap()
+	}
+	return nil
+}
+
+func (s settings) values() map[string]cty.Value {
+	values := make(map[string]cty.Value, len(s))
+	for name, entry := range s {
+		values[name] = entry.value
+	}
+	return values
+}

@@ -1,0 +1,217 @@
+// Package terragrunt evaluates Terragrunt configuration files. Whatever a
+// configuration reads or runs passes through a capability.Gate.
+package terragrunt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
+)
+
+// OutputReader reads the outputs in a dependency's state.
+type OutputReader interface {
+	// Outputs takes the absolute path of the dependency's file. An empty map
+	// means that its state has no outputs. It is called concurrently, and again
+	// for each Load: caching is the reader's to do. It may call back into the
+	// Evaluator with the ctx that it was given.
+	Outputs(ctx context.Context, configPath string) (map[string]cty.Value, error)
+}
+
+// Options configure an Evaluator.
+type Options struct {
+	Gate *capability.Gate
+	// Command is what the user asked for: plan, apply, destroy, render or
+	// validate. It decides which mocks are allowed; render may use any. In apply
+	// and destroy, a refused run_cmd is an error.
+	Command string
+	// Outputs is nil if state is not read. Mocks then stand in.
+	Outputs OutputReader
+	// Cache, if set, shares syntax trees with other evaluators.
+	Cache *ParseCache
+	// WorkingDir answers get_working_dir, which is not supported without it.
+	WorkingDir func(unitDir, source string) string
+}
+
+// Evaluator serves one tool call or run: it reads each configuration file and
+// runs each run_cmd once. It is safe for concurrent use.
+type Evaluator struct {
+	opts     Options
+	files    memo[*file]
+	outlines memo[*Outline]
+	programs memo[string]
+	// acyclic holds the files from which no dependency cycle can be reached.
+	acyclic sync.Map
+}
+
+// NewEvaluator returns an evaluator with nothing cached but opts.Cache.
+func NewEvaluator(opts Options) *Evaluator {
+	return &Evaluator{opts: opts}
+}
+
+// Load evaluates all of the unit whose file is at the absolute configPath.
+// Mistakes in the configuration come as hcl.Diagnostics.
+func (e *Evaluator) Load(ctx context.Context, configPath string) (*Config, error) {
+	if err := e.checkCycles(ctx, configPath, nil); err != nil {
+		return nil, err
+	}
+	ev := e.begin(ctx, configPath, resolved)
+	doc, err := ev.run(everything)
+	if err != nil {
+		return nil, err
+	}
+	if diags := doc.requireKnown(); diags != nil {
+		return nil, diags
+	}
+	config := doc.config(configPath)
+	config.Consumed = ev.consumed
+	config.EnvDefaults = sortedKeys(ev.envDefaults)
+	config.RefusedPrograms = sortedKeys(ev.refusedPrograms)
+	return config, nil
+}
+
+// LoadRemoteState evaluates only the unit's remote_state, reading no
+// dependency's outputs. It returns nil if there is none, if it needs outputs,
+// or if it sets disable_dependency_optimization.
+func (e *Evaluator) LoadRemoteState(ctx context.Context, configPath string) (*RemoteState, error) {
+	doc, err := e.begin(ctx, configPath, withoutOutputs).run(remoteStateOnly)
+	if err != nil {
+		return nil, err
+	}
+	b, ok := doc.single(remoteStateBlock)
+	if !ok || b.unknown() != nil || b.flag("disable_dependency_optimization", false) {
+		return nil, nil //nolint:nilnil // no usable block is an answer, not a failure
+	}
+	return doc.remoteState(), nil
+}
+
+// Validate checks all of a unit without reading state. What it cannot or may
+// not find out counts as unknown. Of a stack it checks only the syntax.
+func (e *Evaluator) Validate(ctx context.Context, configPath string) error {
+	if strings.HasSuffix(configPath, StackFile) {
+		e.opts.Gate.Degrade("only the syntax of stack files was checked: evaluating them is not supported")
+		f, err := e.parse(configPath)
+		if err == nil && f.body == nil {
+			return f.diags
+		}
+		return err
+	}
+	_, err := e.begin(ctx, configPath, tolerant).run(everything)
+	return err
+}
+
+// mode says what an evaluation does about values that it cannot compute itself.
+type mode int
+
+const (
+	// resolved reads dependency outputs, and fails on what is denied.
+	resolved mode = iota
+	// withoutOutputs leaves dependency outputs unknown.
+	withoutOutputs
+	// tolerant also leaves unknown what is denied or not supported.
+	tolerant
+)
+
+// evaluation is one pass over a unit and everything that it includes or reads.
+// One goroutine uses it.
+type evaluation struct {
+	*Evaluator
+	ctx  context.Context //nolint:containedctx // HCL gives functions no other way to get it
+	unit string
+	mode mode
+
+	// reading is the chain of files that are being read within one another.
+	reading []string
+	// reads caches read_terragrunt_config. It is not shared between
+	// evaluations, each of which must record for itself what a read consumed.
+	reads map[readKey]readResult
+
+	consumed        []Consumption
+	envDefaults     map[string]bool
+	refusedPrograms map[string]bool
+	filesRead       map[string]bool
+	// fatal is the first failure that try() and can() must not hide.
+	fatal error
+}
+
+func (e *Evaluator) begin(ctx context.Context, configPath string, m mode) *evaluation {
+	return &evaluation{
+		Evaluator:       e,
+		ctx:             ctx,
+		unit:            configPath,
+		mode:            m,
+		reading:         []string{configPath},
+		reads:           map[readKey]readResult{},
+		envDefaults:     map[string]bool{},
+		refusedPrograms: map[string]bool{},
+		filesRead:       map[string]bool{},
+	}
+}
+
+// run evaluates the unit. With an error it may still return what it could evaluate.
+func (ev *evaluation) run(part selection) (doc *document, err error) {
+	// cty panics on some values, such as 0/0, and one unit must not end the server.
+	defer func() {
+		if r := recover(); r != nil {
+			doc, err = nil, fmt.Errorf("evaluate %s: %v", ev.unit, r)
+		}
+	}()
+	if err := ev.ctx.Err(); err != nil {
+		return nil, err
+	}
+	f, err := ev.parse(ev.unit)
+	if err != nil {
+		return nil, err
+	}
+	doc, diags := ev.evaluate(f, part, nil)
+	switch {
+	case ev.fatal != nil:
+		return doc, ev.fatal
+	case diags.HasErrors():
+		return doc, distinct(diags)
+	}
+	return doc, nil
+}
+
+// fail makes err end the evaluation, whatever the expression does with it.
+func (ev *evaluation) fail(err error) error {
+	if ev.fatal == nil {
+		ev.fatal = err
+	}
+	return err
+}
+
+// enter guards against a file that is read within itself, or within too many others.
+func (ev *evaluation) enter(path string) (leave func(), err error) {
+	switch {
+	case ev.ctx.Err() != nil:
+		return nil, ev.fail(ev.ctx.Err())
+	case slices.Contains(ev.reading, path):
+		return nil, ev.fail(fmt.Errorf("these files read one another: %s -> %s", strings.Join(ev.reading, " -> "), path))
+	case len(ev.reading) > maxReadDepth:
+		return nil, ev.fail(fmt.Errorf("read %s: the limit is %d files read within one another", path, maxReadDepth))
+	}
+	ev.reading = append(ev.reading, path)
+	return func() { ev.reading = ev.reading[:len(ev.reading)-1] }, nil
+}
+
+// distinct drops the repeats that come of evaluating an expression twice.
+func distinct(diags hcl.Diagnostics) hcl.Diagnostics {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(slices.Clone(diags), func(d *hcl.Diagnostic) bool {
+		text := d.Error()
+		repeated := seen[text]
+		seen[text] = true
+		return repeated
+	})
+}
+
+// ErrNotSupported is wrapped by the error for a part of the language that we lack.
+var ErrNotSupported = errors.New("not supported")

@@ -1,0 +1,142 @@
+package terragrunt
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"sync"
+)
+
+// The names of the files that give a directory its role.
+const (
+	UnitFile     = "terragrunt.hcl"
+	UnitFileJSON = "terragrunt.hcl.json"
+	StackFile    = "terragrunt.stack.hcl"
+
+	valuesFile      = "terragrunt.values.hcl"
+	autoincludeFile = "terragrunt.autoinclude.hcl"
+)
+
+// ConfigFile returns the unit file of a directory, and any other path as it is.
+// The file that it names may not exist.
+func ConfigFile(path string) string {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return path
+	}
+	native, inJSON := filepath.Join(path, UnitFile), filepath.Join(path, UnitFileJSON)
+	if !exists(native) && exists(inJSON) {
+		return inJSON
+	}
+	return native
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// absolute resolves path against dir.
+func absolute(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// readFile is the only place where a configuration's files are opened.
+func (e *Evaluator) readFile(path string) ([]byte, error) {
+	if err := e.checkRead(path); err != nil {
+		return nil, err
+	}
+	// Opening a pipe would block, and a device might never end.
+	info, err := os.Stat(path)
+	if err != nil {
+		return nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", path)
+	}
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	content, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
+	if len(content) > maxFileBytes {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, maxFileBytes>>20)
+	}
+	return content, err
+}
+
+// checkRead records a refusal as it happens, because try() can swallow the error.
+func (e *Evaluator) checkRead(path string) error {
+	err := e.opts.Gate.CheckRead(path)
+	if err != nil {
+		e.opts.Gate.Degrade("%v", err)
+	}
+	return err
+}
+
+// cleanSource removes what an editor may add unseen: a byte order mark and carriage returns.
+func cleanSource(src []byte) []byte {
+	return bytes.ReplaceAll(bytes.TrimPrefix(src, []byte("\xef\xbb\xbf")), []byte("\r\n"), []byte("\n"))
+}
+
+// parse reads and parses path, once for the life of the evaluator.
+func (e *Evaluator) parse(path string) (*file, error) {
+	return e.files.get(path, func() (*file, error) {
+		src, err := e.readFile(path)
+		if err != nil {
+			return nil, err
+		}
+		return e.opts.Cache.parse(path, src), nil
+	})
+}
+
+// maxCachedBytes bounds the source text in a ParseCache. Syntax trees take
+// some tens of times as much.
+const maxCachedBytes = 8 << 20
+
+// ParseCache shares syntax trees between evaluators. It compares content, so
+// an edit shows at once. The zero value is ready and safe for concurrent use.
+type ParseCache struct {
+	mu      sync.Mutex
+	entries map[string]cachedFile
+	size    int
+}
+
+type cachedFile struct {
+	src  []byte
+	file *file
+}
+
+func (c *ParseCache) parse(path string, src []byte) *file {
+	if c == nil || len(src) > maxCachedBytes {
+		return parseFile(path, src)
+	}
+	c.mu.Lock()
+	entry, ok := c.entries[path]
+	c.mu.Unlock()
+	if ok && bytes.Equal(entry.src, src) {
+		return entry.file
+	}
+	parsed := parseFile(path, src)
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.size += len(path) + len(src); c.entries == nil || c.size > maxCachedBytes {
+		c.entries, c.size = map[string]cachedFile{}, len(path)+len(src)
+	}
+	c.entries[path] = cachedFile{src: src, file: parsed}
+	return parsed
+}
+
+// memo computes each key's value once, however many goroutines ask.
+type memo[V any] struct{ entries sync.Map }
+
+func (m *memo[V]) get(key string, compute func() (V, error)) (V, error) {
+	entry, _ := m.entries.LoadOrStore(key, sync.OnceValues(compute))
+	once, _ := entry.(func() (V, error))
+	return once()
+}

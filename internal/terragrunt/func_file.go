@@ -1,0 +1,171 @@
+package terragrunt
+
+import (
+	"crypto/md5"  //nolint:gosec // filemd5 is part of the language
+	"crypto/sha1" //nolint:gosec // so is filesha1
+	"crypto/sha256"
+	"crypto/sha512"
+	"encoding/base64"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"hash"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
+)
+
+// fileFunctions resolve paths against the file that calls them, even an included one.
+func (s *scope) fileFunctions() map[string]function.Function {
+	toBase64 := base64.StdEncoding.EncodeToString
+	return map[string]function.Function{
+		"file":             textFunc(1, 1, func(args []string) (string, error) { return s.readText(args[0]) }),
+		"filebase64":       s.contentFunc(toBase64),
+		"filemd5":          s.hashFunc(md5.New, hex.EncodeToString),
+		"filesha1":         s.hashFunc(sha1.New, hex.EncodeToString),
+		"filesha256":       s.hashFunc(sha256.New, hex.EncodeToString),
+		"filesha512":       s.hashFunc(sha512.New, hex.EncodeToString),
+		"filebase64sha256": s.hashFunc(sha256.New, toBase64),
+		"filebase64sha512": s.hashFunc(sha512.New, toBase64),
+		"fileexists":       newFunc(cty.Bool, 1, 1, s.fileExists),
+		"fileset":          newFunc(cty.Set(cty.String), 2, 2, s.fileSet),
+		"templatefile":     s.templateFileFunc(),
+		"pathexpand":       textFunc(1, 1, func(args []string) (string, error) { return s.expandHome(args[0]), nil }),
+		// Terragrunt resolves this against its process's directory, usually the unit's.
+		"abspath":          textFunc(1, 1, func(args []string) (string, error) { return absolute(filepath.Dir(s.unit), args[0]), nil }),
+		"read_tfvars_file": textFunc(1, 1, s.readTFVars),
+		"mark_as_read": textFunc(1, 1, func(args []string) (string, error) {
+			s.filesRead[absolute(s.dir, args[0])] = true
+			return args[0], nil
+		}),
+	}
+}
+
+func (s *scope) expandHome(name string) string {
+	if name != "~" && !strings.HasPrefix(name, "~/") {
+		return name
+	}
+	home, _ := s.opts.Gate.LookupEnv("HOME")
+	return filepath.Join(home, name[1:])
+}
+
+func (s *scope) locate(name string) string {
+	return absolute(filepath.Dir(s.file.path), s.expandHome(name))
+}
+
+func (s *scope) readText(name string) (string, error) {
+	content, err := s.readFile(s.locate(name))
+	if err == nil && !utf8.Valid(content) {
+		return "", fmt.Errorf("%s is not UTF-8 text: use filebase64", name)
+	}
+	return string(content), err
+}
+
+func (s *scope) contentFunc(encode func([]byte) string) function.Function {
+	return textFunc(1, 1, func(args []string) (string, error) {
+		content, err := s.readFile(s.locate(args[0]))
+		return encode(content), err
+	})
+}
+
+func (s *scope) hashFunc(newHash func() hash.Hash, encode func([]byte) string) function.Function {
+	return s.contentFunc(func(content []byte) string {
+		h := newHash()
+		h.Write(content)
+		return encode(h.Sum(nil))
+	})
+}
+
+func (s *scope) fileExists(args []string) (cty.Value, error) {
+	name := s.locate(args[0])
+	if err := s.checkRead(name); err != nil {
+		return cty.NilVal, err
+	}
+	switch info, err := os.Stat(name); {
+	case errors.Is(err, fs.ErrNotExist):
+		return cty.False, nil
+	case err != nil:
+		return cty.NilVal, err
+	case !info.Mode().IsRegular():
+		return cty.NilVal, fmt.Errorf("%s is not a regular file", name)
+	}
+	return cty.True, nil
+}
+
+func (s *scope) fileSet(args []string) (cty.Value, error) {
+	prefix, pattern := doublestar.SplitPattern(path.Clean(args[1]))
+	dir := filepath.Join(s.locate(args[0]), prefix)
+	if err := s.checkRead(dir); err != nil {
+		return cty.NilVal, err
+	}
+	// Not following links keeps a loop of them from multiplying the walk.
+	matches, err := doublestar.Glob(os.DirFS(dir), pattern, doublestar.WithNoFollow())
+	if err != nil {
+		return cty.NilVal, fmt.Errorf("pattern %q: %w", args[1], err)
+	}
+	var names []cty.Value
+	for _, match := range matches {
+		name := filepath.Join(dir, match)
+		if s.opts.Gate.CheckRead(name) != nil {
+			s.opts.Gate.Degrade("fileset left out files under %s that configurations may not read", dir)
+		} else if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
+			names = append(names, cty.StringVal(path.Join(prefix, match)))
+		}
+	}
+	if names == nil {
+		return cty.SetValEmpty(cty.String), nil
+	}
+	return cty.SetVal(names), nil
+}
+
+func (s *scope) templateFileFunc() function.Function {
+	return function.New(&function.Spec{
+		Params: []function.Parameter{{Name: "path", Type: cty.String}, {Name: "vars", Type: anyType}},
+		Type:   function.StaticReturnType(anyType),
+		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+			if !isMapping(args[1]) {
+				return cty.NilVal, function.NewArgErrorf(1, "the variables must be an object")
+			}
+			return s.renderTemplate(args[0].AsString(), args[1].AsValueMap())
+		},
+	})
+}
+
+func (s *scope) renderTemplate(name string, vars map[string]cty.Value) (cty.Value, error) {
+	text, err := s.readText(name)
+	if err != nil {
+		return cty.NilVal, err
+	}
+	name = s.locate(name)
+	leave, err := s.enter(name)
+	if err != nil {
+		return cty.NilVal, err
+	}
+	defer leave()
+	if diags := checkTemplateDepth([]byte(text), name); diags != nil {
+		return cty.NilVal, diags
+	}
+	template, diags := hclsyntax.ParseTemplate([]byte(text), name, hcl.InitialPos)
+	if diags.HasErrors() {
+		return cty.NilVal, diags
+	}
+	// A template gets the functions, but of the variables only those passed.
+	ctx := pureFunctions.NewChild()
+	ctx.Functions, ctx.Variables = s.hcl.Functions, map[string]cty.Value{}
+	maps.Copy(ctx.Variables, vars)
+	v, diags := value(template, ctx)
+	if diags.HasErrors() {
+		return cty.NilVal, diags
+	}
+	return v, nil
+}

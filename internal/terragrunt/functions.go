@@ -1,0 +1,132 @@
+package terragrunt
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/functions"
+)
+
+// pureFunctions is the parent of every scope: the functions that touch nothing outside.
+var pureFunctions = &hcl.EvalContext{Functions: functions.Pure()}
+
+// functions returns those that depend on the file, the unit or the gate.
+func (s *scope) functions() map[string]function.Function {
+	table := map[string]function.Function{
+		"get_env":                newFunc(cty.String, 1, 2, s.getEnv),
+		"run_cmd":                newFunc(cty.String, 1, anyNumber, s.runCmd),
+		"read_terragrunt_config": s.readConfigFunc(),
+		"sensitive":              s.sensitiveFunc(),
+		"get_terraform_command":  textFunc(0, 0, func([]string) (string, error) { return s.command(), nil }),
+		"get_terraform_cli_args": newFunc(stringList, 0, 0, func([]string) (cty.Value, error) { return listOfStrings(s.command()), nil }),
+
+		"sops_decrypt_file":               s.unsupportedFunc("sops_decrypt_file", cty.String),
+		"get_aws_account_id":              s.unsupportedFunc("get_aws_account_id", cty.String),
+		"get_aws_account_alias":           s.unsupportedFunc("get_aws_account_alias", cty.String),
+		"get_aws_caller_identity_arn":     s.unsupportedFunc("get_aws_caller_identity_arn", cty.String),
+		"get_aws_caller_identity_user_id": s.unsupportedFunc("get_aws_caller_identity_user_id", cty.String),
+		"mark_glob_as_read":               s.unsupportedFunc("mark_glob_as_read", stringList),
+		"deep_merge":                      s.unsupportedFunc("deep_merge (the deep-merge experiment)", anyType),
+		"defaults":                        s.unsupportedFunc("defaults", anyType),
+	}
+	maps.Copy(table, s.pathFunctions())
+	maps.Copy(table, s.fileFunctions())
+	return table
+}
+
+const anyNumber = -1
+
+// newFunc makes a function that takes from least to most strings.
+func newFunc(result cty.Type, least, most int, impl func(args []string) (cty.Value, error)) function.Function {
+	spec := &function.Spec{
+		Params: make([]function.Parameter, least),
+		Type:   function.StaticReturnType(result),
+		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+			if most != anyNumber && len(args) > most {
+				return cty.NilVal, function.NewArgErrorf(most, "the function takes at most %d arguments", most)
+			}
+			return impl(asStrings(args))
+		},
+	}
+	for i := range spec.Params {
+		spec.Params[i] = function.Parameter{Name: "argument", Type: cty.String}
+	}
+	if most != least {
+		spec.VarParam = &function.Parameter{Name: "argument", Type: cty.String}
+	}
+	return function.New(spec)
+}
+
+// textFunc is newFunc for a result that is always a known string.
+func textFunc(least, most int, impl func(args []string) (string, error)) function.Function {
+	return newFunc(cty.String, least, most, func(args []string) (cty.Value, error) {
+		text, err := impl(args)
+		return cty.StringVal(text), err
+	})
+}
+
+func (s *scope) unsupportedFunc(name string, result cty.Type) function.Function {
+	return function.New(&function.Spec{
+		VarParam: &function.Parameter{Name: "argument", Type: anyType, AllowNull: true},
+		Type:     function.StaticReturnType(result),
+		Impl:     func([]cty.Value, cty.Type) (cty.Value, error) { return s.unsupported(name, result) },
+	})
+}
+
+// unsupported fails even inside try(), whose fallback would be a wrong answer.
+func (s *scope) unsupported(name string, result cty.Type) (cty.Value, error) {
+	if s.mode == tolerant {
+		s.opts.Gate.Degrade("%s is not supported, so its result counts as unknown", name)
+		return cty.UnknownVal(result), nil
+	}
+	return cty.NilVal, s.fail(fmt.Errorf("%s calls %s, which is %w", s.file.path, name, ErrNotSupported))
+}
+
+// command is what get_terraform_command answers.
+func (s *scope) command() string {
+	if len(waiting(s.ctx)) > 0 {
+		return "output"
+	}
+	return s.opts.Command
+}
+
+func (s *scope) getEnv(args []string) (cty.Value, error) {
+	name, gate := args[0], s.opts.Gate
+	if name == "" {
+		return cty.NilVal, errors.New("the variable's name is empty")
+	}
+	refusal := gate.Require(capability.Env, fmt.Sprintf("get_env(%q)", name))
+	if refusal != nil {
+		gate.Degrade("get_env(%q) saw an empty environment: %s", name, gate.Remedy(capability.Env))
+	}
+	switch text, ok := gate.LookupEnv(name); {
+	case ok:
+		return cty.StringVal(text), nil
+	case len(args) > 1:
+		s.envDefaults[name] = true
+		return cty.StringVal(args[1]), nil
+	case refusal == nil:
+		return cty.NilVal, fmt.Errorf("the environment variable %s is not set: set it, or give a default", name)
+	case s.mode == tolerant:
+		return cty.UnknownVal(cty.String), nil
+	}
+	return cty.NilVal, refusal
+}
+
+// sensitiveFunc leaves no mark, which Terragrunt would drop, but has the gate mask the value.
+func (s *scope) sensitiveFunc() function.Function {
+	return function.New(&function.Spec{
+		Params: []function.Parameter{{Name: "value", Type: anyType, AllowNull: true, AllowDynamicType: true}},
+		Type:   func(args []cty.Value) (cty.Type, error) { return args[0].Type(), nil },
+		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+			eachString(args[0], s.opts.Gate.Conceal)
+			return args[0], nil
+		},
+	})
+}

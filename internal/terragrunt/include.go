@@ -1,0 +1,116 @@
+package terragrunt
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// include is how a file came to be included.
+type include struct {
+	label    string
+	expose   bool
+	strategy string
+}
+
+func (c *configuration) loadIncludes() hcl.Diagnostics {
+	var diags hcl.Diagnostics
+	var parents []*scope
+	for _, syntax := range c.own.file.blocks[includeBlock] {
+		b, more := c.own.block(includeBlock, syntax)
+		if diags = append(diags, more...); more.HasErrors() {
+			continue
+		}
+		if slices.ContainsFunc(parents, func(s *scope) bool { return s.include.label == b.label }) {
+			diags = append(diags, errorAt(b.origin, "Duplicate include block", "Give each include a label of its own.")...)
+			continue
+		}
+		parent, more := c.openInclude(b)
+		if diags = append(diags, more...); parent != nil {
+			parents = append(parents, parent)
+		}
+	}
+	// Set last: the path functions must not see some includes while others are evaluated.
+	c.parents = parents
+	return diags
+}
+
+func (c *configuration) openInclude(b block) (*scope, hcl.Diagnostics) {
+	at := b.settings["path"].origin
+	if b.text("path") == "" {
+		return nil, errorAt(at, "Invalid include path", "The path is empty, or comes from a function that is denied or not supported.")
+	}
+	path := absolute(c.dir, b.text("path"))
+	c.filesRead[path] = true
+	f, err := c.parse(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, errorAt(at, "Included file not found", "There is no file at %s.", path)
+	case err != nil:
+		return nil, errorAt(at, "Cannot read included file", "%v.", err)
+	case f.body == nil:
+		return nil, f.diags
+	case len(f.blocks[includeBlock]) > 0:
+		return nil, errorAt(at, "Nested include", "%s has an include block itself, and only one level is allowed. Include both files here.", path)
+	}
+	parent := c.newScope(f)
+	parent.include = &include{label: b.label, expose: b.flag("expose", false), strategy: b.text("merge_strategy")}
+	return parent, parent.loadValues(c.own.values)
+}
+
+// exposeIncludes defines `include` as it is before dependency outputs are read.
+func (c *configuration) exposeIncludes() {
+	c.exposeDocuments(func(parent *scope) *document {
+		if !c.own.file.uses.includeBodies {
+			return &document{locals: parent.doc.locals}
+		}
+		// Errors leave unknown values here, and are reported when the file is merged.
+		parent.hcl.Variables["dependency"] = cty.DynamicVal
+		defer delete(parent.hcl.Variables, "dependency")
+		early := *parent
+		early.doc = newDocument()
+		early.doc.locals = parent.doc.locals
+		early.doc.blocks[featureBlock] = parent.doc.blocks[featureBlock]
+		_ = early.loadBlocks(dependencyBlock)
+		_ = early.loadBody(everything)
+		return early.doc
+	})
+}
+
+func (c *configuration) exposeDocuments(documentOf func(parent *scope) *document) {
+	exposed := map[string]cty.Value{}
+	for _, parent := range c.parents {
+		if parent.include.expose {
+			exposed[parent.include.label] = documentOf(parent).value()
+		}
+	}
+	if bare, ok := exposed[""]; ok && len(c.parents) == 1 {
+		c.own.hcl.Variables["include"] = bare
+	} else if len(exposed) > 0 {
+		c.own.hcl.Variables["include"] = cty.ObjectVal(exposed)
+	}
+}
+
+// includedFile returns the file that a path function refers to, or nil if there is no include.
+func (s *scope) includedFile(label []string) (*file, error) {
+	switch {
+	case s.include != nil:
+		return s.file, nil
+	case len(s.parents) == 0:
+		return nil, nil //nolint:nilnil // the functions have an answer for this
+	case len(s.parents) == 1:
+		return s.parents[0].file, nil
+	case len(label) == 0:
+		return nil, errors.New("the file has several includes: pass the label of one")
+	}
+	for _, parent := range s.parents {
+		if parent.include.label == label[0] {
+			return parent.file, nil
+		}
+	}
+	return nil, fmt.Errorf("no include is labelled %q", label[0])
+}

@@ -1,0 +1,139 @@
+package terragrunt
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
+)
+
+const (
+	maxFileBytes  = 16 << 20
+	maxNesting    = 256
+	maxOperators  = 10_000
+	maxReadDepth  = 64
+	maxValueParts = 1_000_000
+	maxValueBytes = 64 << 20
+)
+
+// checkSyntaxDepth refuses what would overflow the stack of HCL's recursive
+// parser, which Go cannot recover from.
+func checkSyntaxDepth(src []byte, path string) hcl.Diagnostics {
+	// Most files are too plain to reach a limit, and are spared a second lexing.
+	openers := 0
+	for _, opener := range []string{"(", "[", "{"} {
+		openers += bytes.Count(src, []byte(opener))
+	}
+	if openers <= maxNesting/2 && len(src) <= maxOperators {
+		return nil
+	}
+	tokens, _ := hclsyntax.LexConfig(src, path, hcl.InitialPos) // the parser reports these
+	return checkTokenDepth(tokens)
+}
+
+func checkTokenDepth(tokens hclsyntax.Tokens) hcl.Diagnostics {
+	// Operators nest in the syntax tree without brackets, so each open bracket
+	// counts those of its current expression.
+	operators, total := []int{0}, 0
+	for _, token := range tokens {
+		top := len(operators) - 1
+		switch token.Type {
+		case hclsyntax.TokenOBrace, hclsyntax.TokenOParen, hclsyntax.TokenOQuote, hclsyntax.TokenOHeredoc, hclsyntax.TokenTemplateInterp:
+			operators = append(operators, 0)
+		case hclsyntax.TokenOBrack, hclsyntax.TokenTemplateControl:
+			operators[top]++
+			total++
+			operators = append(operators, 0)
+		case hclsyntax.TokenCBrace, hclsyntax.TokenCParen, hclsyntax.TokenCQuote, hclsyntax.TokenCHeredoc, hclsyntax.TokenTemplateSeqEnd, hclsyntax.TokenCBrack:
+			if top > 0 {
+				total -= operators[top]
+				operators = operators[:top]
+			}
+		case hclsyntax.TokenComma, hclsyntax.TokenEqual:
+			total -= operators[top]
+			operators[top] = 0
+		case hclsyntax.TokenBang, hclsyntax.TokenMinus, hclsyntax.TokenPlus, hclsyntax.TokenStar, hclsyntax.TokenSlash,
+			hclsyntax.TokenPercent, hclsyntax.TokenQuestion, hclsyntax.TokenAnd, hclsyntax.TokenOr, hclsyntax.TokenEqualOp,
+			hclsyntax.TokenNotEqual, hclsyntax.TokenLessThan, hclsyntax.TokenLessThanEq, hclsyntax.TokenGreaterThan, hclsyntax.TokenGreaterThanEq:
+			operators[top]++
+			total++
+		default:
+		}
+		if len(operators) > maxNesting+1 {
+			return tooDeep(token.Range)
+		}
+		if total > maxOperators {
+			return errorAt(token.Range, "Expression too long", "The limit is %d operators in one expression. Split it into locals.", maxOperators)
+		}
+	}
+	return nil
+}
+
+// checkJSONDepth is checkSyntaxDepth for JSON, whose strings are templates.
+func checkJSONDepth(src []byte, path string) hcl.Diagnostics {
+	start := hcl.Range{Filename: path, Start: hcl.InitialPos, End: hcl.InitialPos}
+	decoder := json.NewDecoder(bytes.NewReader(src))
+	decoder.UseNumber()
+	for depth := 0; ; {
+		token, err := decoder.Token()
+		if err != nil {
+			// HCL's parser reads on after a syntax error, so the rest counts too.
+			rest := src[decoder.InputOffset():]
+			if depth+bytes.Count(rest, []byte("["))+bytes.Count(rest, []byte("{")) > maxOperators {
+				return errorAt(start, "Invalid JSON", "At byte %d: %v.", decoder.InputOffset(), err)
+			}
+			return nil
+		}
+		switch token {
+		case json.Delim('['), json.Delim('{'):
+			if depth++; depth > maxNesting {
+				return tooDeep(start)
+			}
+		case json.Delim(']'), json.Delim('}'):
+			depth--
+		}
+		if text, ok := token.(string); ok && len(text) > maxNesting {
+			if diags := checkTemplateDepth([]byte(text), path); diags != nil {
+				return diags
+			}
+		}
+	}
+}
+
+func checkTemplateDepth(src []byte, path string) hcl.Diagnostics {
+	tokens, _ := hclsyntax.LexTemplate(src, path, hcl.InitialPos) // the parser reports these
+	return checkTokenDepth(tokens)
+}
+
+func tooDeep(at hcl.Range) hcl.Diagnostics {
+	return errorAt(at, "Nesting too deep", "The limit is %d levels of brackets and quotes.", maxNesting)
+}
+
+// valueBudget stops values that double from one local to the next. They share
+// their parts, so they cost nothing until something walks them.
+type valueBudget struct{ parts, bytes int }
+
+func (b *valueBudget) spend(v cty.Value, depth int) error {
+	b.parts++
+	switch {
+	case depth > maxNesting:
+		return fmt.Errorf("the limit is %d levels of nesting", maxNesting)
+	case b.parts > maxValueParts:
+		return fmt.Errorf("the limit is %d elements in one value", maxValueParts)
+	case !v.IsKnown() || v.IsNull():
+	case v.Type() == cty.String:
+		if b.bytes += len(v.AsString()); b.bytes > maxValueBytes {
+			return fmt.Errorf("the limit is %d MiB of text in one value", maxValueBytes>>20)
+		}
+	case v.CanIterateElements():
+		for _, element := range v.Elements() {
+			if err := b.spend(element, depth+1); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

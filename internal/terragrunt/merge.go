@@ -1,0 +1,161 @@
+package terragrunt
+
+import (
+	"maps"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// merged lays the configuration's own file over its includes, and a later
+// include over an earlier one. With only set, it merges just that kind of block.
+func (c *configuration) merged(only *blockKind) (*document, hcl.Diagnostics) {
+	doc := c.own.doc
+	var diags hcl.Diagnostics
+	for _, parent := range slices.Backward(c.parents) {
+		if parent.include.strategy == "no_merge" {
+			continue
+		}
+		m := merger{parent: parent.doc, child: doc, deep: parent.include.strategy == "deep"}
+		if only != nil {
+			doc = newDocument()
+			doc.blocks[only] = m.blocks(only)
+			continue
+		}
+		doc = m.document()
+		diags = append(diags, m.conflicts()...)
+	}
+	return doc, diags
+}
+
+// merger merges one include. It changes neither document.
+type merger struct {
+	parent, child *document
+	deep          bool
+}
+
+func (m merger) document() *document {
+	doc := newDocument()
+	doc.locals = m.child.locals
+	maps.Copy(doc.attrs, m.parent.attrs)
+	for name, s := range m.child.attrs {
+		if !s.value.RawEquals(emptyString) {
+			doc.attrs[name] = s
+		}
+	}
+	if m.parent.inputs != nil || m.child.inputs != nil {
+		doc.inputs = overlay(m.parent.inputs, m.child.inputs, m.deep)
+	}
+	for _, kind := range fileBody.children {
+		doc.blocks[kind] = m.blocks(kind)
+		for _, nested := range kind.children {
+			doc.blocks[nested] = m.blocks(nested)
+		}
+	}
+	return doc
+}
+
+func (m merger) conflicts() hcl.Diagnostics {
+	var diags hcl.Diagnostics
+	for _, b := range m.child.blocks[generateBlock] {
+		if i := indexOfLabel(m.parent.blocks[generateBlock], b.label); i >= 0 && !m.deep {
+			diags = append(diags, duplicateGenerate(b, m.parent.blocks[generateBlock][i])...)
+		}
+	}
+	return diags
+}
+
+// blocks merges by label: the child's block takes the place of its namesake, or comes last.
+func (m merger) blocks(kind *blockKind) []block {
+	if _, own := m.child.single(errorsBlock); own && !m.deep && slices.Contains(errorsBlock.children, kind) {
+		return m.child.blocks[kind]
+	}
+	inherited := m.parent.blocks[kind]
+	merged := slices.Clone(inherited)
+	for _, b := range m.child.blocks[kind] {
+		if i := indexOfLabel(inherited, b.label); i >= 0 {
+			b.settings = m.fields(kind, inherited[i].settings, b.settings)
+			merged[i] = b
+		} else {
+			merged = append(merged, b)
+		}
+	}
+	return merged
+}
+
+func indexOfLabel(blocks []block, label string) int {
+	return slices.IndexFunc(blocks, func(b block) bool { return b.label == label })
+}
+
+// fields merges two blocks that have the same kind and label.
+func (m merger) fields(kind *blockKind, parent, child settings) settings {
+	switch {
+	case kind == terraformBlock:
+		merged := overlay(parent, child, false)
+		for _, name := range []string{"include_in_copy", "exclude_from_copy"} {
+			// A shallow merge keeps only the parent's lists, as Terragrunt's does.
+			delete(merged, name)
+			if s, ok := parent[name]; ok {
+				merged[name] = s
+			}
+			if m.deep {
+				joinLists(merged, name, child, parent)
+			}
+		}
+		return merged
+	case kind == dependenciesBlock:
+		merged := settings{}
+		joinLists(merged, "paths", parent, child)
+		if _, known := merged.known("paths"); known && !m.deep {
+			merged["paths"] = setting{value: listOfStrings(unique(merged.texts("paths"))...), origin: merged["paths"].origin}
+		}
+		return merged
+	case m.deep && kind == dependencyBlock:
+		merged := overlay(parent, child, true)
+		joinLists(merged, "mock_outputs_allowed_terraform_commands", parent, child)
+		if child["config_path"].value.RawEquals(emptyString) {
+			merged["config_path"] = parent["config_path"]
+		}
+		return merged
+	case m.deep && (kind == featureBlock || kind == engineBlock || kind == retryBlock || kind == ignoreBlock):
+		return overlay(parent, child, true)
+	}
+	return child
+}
+
+func overlay(parent, child settings, deep bool) settings {
+	merged := make(settings, len(parent)+len(child))
+	maps.Copy(merged, parent)
+	for name, s := range child {
+		if under, ok := parent[name]; ok && deep {
+			s.value = mergeMaps(under.value, s.value, true)
+		}
+		merged[name] = s
+	}
+	return merged
+}
+
+// joinLists sets into[name] to the list of strings in first followed by that in second.
+func joinLists(into settings, name string, first, second settings) {
+	joined, ok := second[name]
+	if !ok {
+		if joined, ok = first[name]; !ok {
+			return
+		}
+	}
+	joined.value = listOfStrings(append(first.texts(name), second.texts(name)...)...)
+	if first.unknown(name) != nil || second.unknown(name) != nil {
+		joined.value = cty.UnknownVal(stringList)
+	}
+	into[name] = joined
+}
+
+func unique(texts []string) []string {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(texts, func(text string) bool {
+		repeated := seen[text]
+		seen[text] = true
+		return repeated
+	})
+}

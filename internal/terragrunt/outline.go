@@ -1,0 +1,120 @@
+package terragrunt
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+)
+
+// Outline is what discovery needs of a unit. It is found without dependency
+// outputs, and without evaluating inputs.
+type Outline struct {
+	// Source is "" if there is none, or if it is made from dependency outputs.
+	Source string
+	// Edges are the enabled dependency blocks, then the dependencies paths.
+	Edges   []Edge
+	Exclude *Exclude
+	// FilesRead holds the absolute paths of the files included, read or marked.
+	FilesRead []string
+}
+
+// Edge leads to a unit that must run first.
+type Edge struct {
+	// Name is the dependency block's label, or "" for an entry of dependencies.
+	Name string
+	// Dir and ConfigPath are absolute, and may not exist.
+	Dir, ConfigPath string
+	Origin          hcl.Range
+}
+
+// Outline evaluates what discovery needs of a unit. With an error, the outline
+// holds what could be found nevertheless. Callers share it, and must not change it.
+func (e *Evaluator) Outline(ctx context.Context, configPath string) (*Outline, error) {
+	return e.outlines.get(configPath, func() (*Outline, error) {
+		ev := e.begin(ctx, configPath, tolerant)
+		doc, err := ev.run(outlineOnly)
+		if doc == nil {
+			return &Outline{}, err
+		}
+		outline := &Outline{
+			Edges:     doc.edges(filepath.Dir(configPath)),
+			Exclude:   doc.exclude(),
+			FilesRead: sortedKeys(ev.filesRead),
+		}
+		if b, ok := doc.single(terraformBlock); ok {
+			outline.Source = b.text("source")
+		}
+		if diags := doc.requireKnownOrder(); err == nil && diags != nil {
+			err = diags
+		}
+		return outline, err
+	})
+}
+
+func (d *document) edges(unitDir string) []Edge {
+	var edges []Edge
+	add := func(name, path string, origin hcl.Range) {
+		edge := Edge{Name: name, Dir: absolute(unitDir, path), Origin: origin}
+		edge.ConfigPath = ConfigFile(edge.Dir)
+		if exists(edge.ConfigPath) {
+			edge.Dir = filepath.Dir(edge.ConfigPath)
+		}
+		edges = append(edges, edge)
+	}
+	for _, b := range d.blocks[dependencyBlock] {
+		if path := b.text("config_path"); path != "" && b.flag("enabled", true) {
+			add(b.label, path, b.settings["config_path"].origin)
+		}
+	}
+	if b, ok := d.single(dependenciesBlock); ok {
+		for _, path := range b.texts("paths") {
+			add("", path, b.settings["paths"].origin)
+		}
+	}
+	return edges
+}
+
+// requireKnownOrder reports the unknown values that decide when, or whether, a unit runs.
+func (d *document) requireKnownOrder() hcl.Diagnostics {
+	var diags hcl.Diagnostics
+	for _, kind := range []*blockKind{dependencyBlock, dependenciesBlock, excludeBlock} {
+		for _, b := range d.blocks[kind] {
+			for _, s := range b.unknown("config_path", "enabled", "paths", "if", "actions", "exclude_dependencies") {
+				diags = append(diags, errorAt(s.origin, "Value not known in time",
+					"The run order depends on this value, so it cannot come from dependency outputs or from a function that is denied or not supported.")...)
+			}
+		}
+	}
+	return diags
+}
+
+// checkCycles follows dependency blocks from configPath. A unit that fails to
+// evaluate is passed over: that shows when its outputs are read.
+func (e *Evaluator) checkCycles(ctx context.Context, configPath string, chain []string) error {
+	if _, ok := e.acyclic.Load(configPath); ok {
+		return nil
+	}
+	if i := slices.Index(chain, configPath); i >= 0 {
+		return cycleError(chain[i:])
+	}
+	outline, _ := e.Outline(ctx, configPath)
+	chain = append(chain, configPath)
+	for _, edge := range outline.Edges {
+		if edge.Name == "" {
+			continue
+		}
+		if err := e.checkCycles(ctx, edge.ConfigPath, chain); err != nil {
+			return err
+		}
+	}
+	e.acyclic.Store(configPath, true)
+	return nil
+}
+
+func cycleError(cycle []string) error {
+	return fmt.Errorf("dependency cycle: %s -> %s; remove one of these dependencies", strings.Join(cycle, " -> "), cycle[0])
+}

@@ -1,0 +1,186 @@
+package terragrunt
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// scope is one file, evaluated on behalf of a configuration.
+type scope struct {
+	*configuration
+	file *file
+	// include is nil for the configuration's own file.
+	include *include
+	values  *values
+	hcl     *hcl.EvalContext
+	doc     *document
+}
+
+func (c *configuration) newScope(f *file) *scope {
+	s := &scope{configuration: c, file: f, doc: newDocument()}
+	s.hcl = pureFunctions.NewChild()
+	s.hcl.Variables = map[string]cty.Value{}
+	s.hcl.Functions = s.functions()
+	return s
+}
+
+// value evaluates an expression. After an error the value is unknown.
+func value(expr hcl.Expression, ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	v, diags := expr.Value(ctx)
+	if diags.HasErrors() {
+		return cty.DynamicVal, diags
+	}
+	if err := new(valueBudget).spend(v, 0); err != nil {
+		return cty.DynamicVal, errorAt(expr.Range(), "Value too large", "This value cannot be used: %v.", err)
+	}
+	return v, nil
+}
+
+// values is the content of a terragrunt.values.hcl.
+type values struct{ object cty.Value }
+
+// loadValues defines `values` from the file beside this one, or else as inherited.
+func (s *scope) loadValues(inherited *values) hcl.Diagnostics {
+	var diags hcl.Diagnostics
+	s.values = inherited
+	if path := filepath.Join(filepath.Dir(s.file.path), valuesFile); exists(path) {
+		s.values = &values{object: cty.DynamicVal}
+		if f, err := s.parse(path); err != nil {
+			diags = errorAt(hcl.Range{Filename: path}, "Cannot read values", "%v.", err)
+		} else {
+			s.values.object, diags = attributeValues(f, s.hcl)
+		}
+	}
+	if s.values != nil {
+		s.hcl.Variables["values"] = s.values.object
+	}
+	return diags
+}
+
+// attributeValues evaluates a file that holds only attributes.
+func attributeValues(f *file, ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+	attrs, diags := f.attributes()
+	object := map[string]cty.Value{}
+	for _, name := range sortedKeys(attrs) {
+		v, more := value(attrs[name].Expr, ctx)
+		object[name], diags = v, append(diags, more...)
+	}
+	return cty.ObjectVal(object), diags
+}
+
+func (s *scope) loadLocals() hcl.Diagnostics {
+	diags := slices.Clone(s.file.localDiags)
+	locals := settings{}
+	for _, l := range s.file.locals {
+		// Each local sees just those it names, which keeps a long block linear.
+		needed := make(map[string]cty.Value, len(l.needs))
+		for _, name := range l.needs {
+			needed[name] = cty.DynamicVal
+			if earlier, ok := locals[name]; ok {
+				needed[name] = earlier.value
+			}
+		}
+		ctx := s.hcl.NewChild()
+		ctx.Variables = map[string]cty.Value{"local": cty.ObjectVal(needed)}
+		v, more := value(l.Expr, ctx)
+		locals[l.Name], diags = setting{value: v, origin: l.Range}, append(diags, more...)
+	}
+	if len(locals) > 0 {
+		s.doc.locals = locals
+	}
+	s.hcl.Variables["local"] = cty.ObjectVal(locals.values())
+	return diags
+}
+
+// loadBody evaluates what is left of the file after its locals and dependencies.
+func (s *scope) loadBody(part selection) hcl.Diagnostics {
+	switch part {
+	case outlineOnly:
+		// A source that cannot be evaluated does not change the order of a run.
+		_ = s.loadBlocks(terraformBlock, "source")
+		return append(s.loadBlocks(dependenciesBlock), s.loadBlocks(excludeBlock)...)
+	case remoteStateOnly:
+		return append(s.loadBlocks(remoteStateBlock), s.loadAttributes("remote_state")...)
+	default:
+	}
+	diags := slices.Clone(s.file.diags)
+	for _, kind := range fileBody.children {
+		if kind == localsBlock || kind == includeBlock || kind == featureBlock || kind == dependencyBlock {
+			continue
+		}
+		diags = append(diags, s.loadBlocks(kind)...)
+		for _, child := range kind.children {
+			diags = append(diags, s.loadBlocks(child)...)
+		}
+	}
+	diags = append(diags, s.loadAttributes()...)
+	return append(diags, s.doc.check()...)
+}
+
+// loadBlocks evaluates the blocks of one kind: all their fields, or only those named.
+func (s *scope) loadBlocks(kind *blockKind, only ...string) hcl.Diagnostics {
+	var diags hcl.Diagnostics
+	for _, syntax := range s.file.blocks[kind] {
+		b, more := s.block(kind, syntax, only...)
+		s.doc.blocks[kind], diags = append(s.doc.blocks[kind], b), append(diags, more...)
+	}
+	return diags
+}
+
+func (s *scope) block(kind *blockKind, syntax *blockSyntax, only ...string) (block, hcl.Diagnostics) {
+	b := block{settings: settings{}, label: syntax.label, origin: syntax.origin}
+	diags := slices.Clone(syntax.diags)
+	for _, f := range kind.fields {
+		attr, ok := syntax.attrs[f.name]
+		if !ok || only != nil && !slices.Contains(only, f.name) {
+			continue
+		}
+		v, more := value(attr.Expr, s.hcl)
+		diags = append(diags, more...)
+		diags = append(diags, b.set(f, v, attr.Range)...)
+	}
+	return b, diags
+}
+
+// loadAttributes evaluates the top-level attributes: all, or only those named.
+func (s *scope) loadAttributes(only ...string) hcl.Diagnostics {
+	top, diags := s.block(fileBody, &blockSyntax{attrs: s.file.attrs}, only...)
+	s.doc.attrs = top.settings
+	if inputs, ok := top.settings["inputs"]; ok && inputs.value.IsKnown() {
+		delete(top.settings, "inputs")
+		s.doc.inputs = splitInputs(inputs, s.file.attrs["inputs"].Expr)
+	}
+	if state, ok := top.settings["remote_state"]; ok {
+		delete(top.settings, "remote_state")
+		s.doc.blocks[remoteStateBlock] = nil
+		diags = append(diags, s.doc.addObject(remoteStateBlock, "", state)...)
+	}
+	if generate, ok := top.settings["generate"]; ok && generate.value.IsKnown() {
+		delete(top.settings, "generate")
+		for label, v := range generate.value.Elements() {
+			diags = append(diags, s.doc.addObject(generateBlock, label.AsString(), setting{value: v, origin: generate.origin})...)
+		}
+	}
+	return diags
+}
+
+// splitInputs gives each input the position of its key, where that is written out.
+func splitInputs(inputs setting, expr hcl.Expression) settings {
+	keys := map[string]hcl.Range{}
+	pairs, _ := hcl.ExprMap(expr) // fails for a computed object, which has no keys to point at
+	for _, pair := range pairs {
+		keys[hcl.ExprAsKeyword(pair.Key)] = pair.Key.Range()
+	}
+	split := settings{}
+	for name, v := range inputs.value.AsValueMap() {
+		origin, ok := keys[name]
+		if !ok {
+			origin = inputs.origin
+		}
+		split[name] = setting{value: v, origin: origin}
+	}
+	return split
+}
