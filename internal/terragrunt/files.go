@@ -45,8 +45,9 @@ func absolute(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-// readFile is the only place where a configuration's files are opened.
-func (e *Evaluator) readFile(path string) ([]byte, error) {
+// ReadFile reads a file within the gate's bounds and the size limit. It is the
+// only place where the files of a configuration are opened.
+func (e *Evaluator) ReadFile(path string) ([]byte, error) {
 	if err := e.checkRead(path); err != nil {
 		return nil, err
 	}
@@ -87,7 +88,7 @@ func cleanSource(src []byte) []byte {
 // parse reads and parses path, once for the life of the evaluator.
 func (e *Evaluator) parse(path string) (*file, error) {
 	return e.files.get(path, func() (*file, error) {
-		src, err := e.readFile(path)
+		src, err := e.ReadFile(path)
 		if err != nil {
 			return nil, err
 		}

@@ -64,7 +64,7 @@ func (s *scope) locate(name string) string {
 }
 
 func (s *scope) readText(name string) (string, error) {
-	content, err := s.readFile(s.locate(name))
+	content, err := s.ReadFile(s.locate(name))
 	if err == nil && !utf8.Valid(content) {
 		return "", fmt.Errorf("%s is not UTF-8 text: use filebase64", name)
 	}
@@ -73,7 +73,7 @@ func (s *scope) readText(name string) (string, error) {
 
 func (s *scope) contentFunc(encode func([]byte) string) function.Function {
 	return textFunc(1, 1, func(args []string) (string, error) {
-		content, err := s.readFile(s.locate(args[0]))
+		content, err := s.ReadFile(s.locate(args[0]))
 		return encode(content), err
 	})
 }

@@ -1,0 +1,132 @@
+package estate
+
+import (
+	"context"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
+)
+
+// applyFilters returns the union of the filters with a positive term, or all
+// that was found if none has one, less what the purely negative ones reject.
+func (idx *index) applyFilters(ctx context.Context, filters []filter, found []*Unit) (unitSet, error) {
+	var selected unitSet
+	var negative filter
+	for _, f := range filters {
+		if !slices.ContainsFunc(f, func(t *term) bool { return t.negated == nil || t.followsGraph() }) {
+			negative = append(negative, f...)
+			continue
+		}
+		units, err := idx.applyFilter(ctx, f, setOf(found))
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(units, selected)
+		selected = units
+	}
+	if selected == nil {
+		selected = setOf(found)
+	}
+	// What a negated term rejects does not depend on what the others selected.
+	for _, t := range negative {
+		candidates := setOf(found)
+		maps.Copy(candidates, selected)
+		kept, err := idx.applyTerm(ctx, t, candidates)
+		if err != nil {
+			return nil, err
+		}
+		maps.DeleteFunc(selected, func(u *Unit, _ bool) bool { return !kept[u] })
+	}
+	return selected, nil
+}
+
+func (t *term) followsGraph() bool {
+	return t.dependents != 0 || t.dependencies != 0
+}
+
+func (idx *index) applyFilter(ctx context.Context, f filter, units unitSet) (unitSet, error) {
+	for _, t := range f {
+		var err error
+		if units, err = idx.applyTerm(ctx, t, units); err != nil {
+			return nil, err
+		}
+	}
+	return units, nil
+}
+
+func (idx *index) applyTerm(ctx context.Context, t *term, candidates unitSet) (unitSet, error) {
+	targets := slices.Collect(maps.Keys(candidates))
+	if t.negated != nil {
+		rejected, err := idx.applyTerm(ctx, t.negated, candidates)
+		if err != nil {
+			return nil, err
+		}
+		targets = slices.DeleteFunc(targets, func(u *Unit) bool { return rejected[u] })
+	} else {
+		if t.key == "source" || t.key == "reading" {
+			idx.evaluate(ctx, targets)
+		}
+		matches := t.matcher(idx.query.WorkingDir)
+		targets = slices.DeleteFunc(targets, func(u *Unit) bool { return !matches(u) })
+	}
+	result := idx.withDependencies(ctx, targets, t.dependencies)
+	if t.dependents != 0 {
+		dependents, err := idx.withDependents(ctx, targets, t.dependents)
+		if err != nil {
+			return nil, err
+		}
+		maps.Copy(result, dependents)
+	}
+	if !t.withoutTargets {
+		maps.Copy(result, setOf(targets))
+	}
+	return result, nil
+}
+
+func (t *term) matcher(workingDir string) func(*Unit) bool {
+	switch t.key {
+	case "type":
+		return func(u *Unit) bool { return u.stack == (t.value == "stack") }
+	case "external":
+		return func(u *Unit) bool { return capability.Within(workingDir, u.Dir) == (t.value == "false") }
+	case "name":
+		glob := compileGlob("", t.value)
+		return func(u *Unit) bool { return glob.MatchString(filepath.Base(u.Dir)) }
+	case "source":
+		glob := compileGlob("", t.value)
+		return func(u *Unit) bool { return u.Outline.Source != "" && glob.MatchString(u.Outline.Source) }
+	case "reading":
+		glob := compilePathGlob(workingDir, t.value)
+		return func(u *Unit) bool { return slices.ContainsFunc(u.Outline.FilesRead, glob.MatchString) }
+	}
+	glob := compilePathGlob(workingDir, t.value)
+	return func(u *Unit) bool { return glob.MatchString(u.Dir) }
+}
+
+// compilePathGlob matches absolute paths. The name of dir is no part of the glob.
+func compilePathGlob(dir, glob string) *regexp.Regexp {
+	glob = filepath.Clean(glob)
+	if filepath.IsAbs(glob) {
+		return compileGlob("", glob)
+	}
+	for glob == ".." || strings.HasPrefix(glob, "../") {
+		dir, glob = filepath.Dir(dir), filepath.Clean("."+glob[2:])
+	}
+	if glob == "." {
+		return compileGlob(dir, "")
+	}
+	return compileGlob(strings.TrimSuffix(dir, "/")+"/", glob)
+}
+
+var globWildcards = strings.NewReplacer(`\*\*`, `.*`, `\*`, `[^/]*`, `\?`, `[^/]`)
+
+// compileGlob matches prefix, then glob. Unlike doublestar's, a/**/b does not match a/b.
+func compileGlob(prefix, glob string) *regexp.Regexp {
+	expr := "(?s)^" + regexp.QuoteMeta(prefix) + globWildcards.Replace(regexp.QuoteMeta(glob)) + "$"
+	// All else is quoted, and invalid bytes match as the replacement character.
+	return regexp.MustCompile(strings.ToValidUTF8(expr, "\ufffd"))
+}

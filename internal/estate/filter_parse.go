@@ -1,0 +1,156 @@
+package estate
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/mcpenv/mcpenv/internal/terragrunt"
+)
+
+const (
+	filtersFile    = ".terragrunt-filters"
+	maxQueryLength = 4096
+)
+
+// filter is one query: each term applies to the result of the one before.
+type filter []*term
+
+// term selects the units that its atom matches, and their relatives in the graph.
+type term struct {
+	// Exactly one of negated and key is set.
+	negated    *term
+	key, value string
+	// dependents and dependencies are how many steps to follow.
+	dependents, dependencies int
+	withoutTargets           bool
+}
+
+// loadFilters parses the query's filters, and the defaults in its working directory.
+func loadFilters(ev *terragrunt.Evaluator, q Query) ([]filter, error) {
+	texts := slices.Clone(q.Filter)
+	defaults, err := ev.ReadFile(filepath.Join(q.WorkingDir, filtersFile))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return nil, err
+	}
+	for line := range strings.Lines(strings.TrimPrefix(string(defaults), "\ufeff")) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			texts = append(texts, line)
+		}
+	}
+	filters := make([]filter, len(texts))
+	for i, text := range texts {
+		if filters[i], err = parseFilter(text); err != nil {
+			if i >= len(q.Filter) {
+				err = fmt.Errorf("%w (in %s)", err, filtersFile)
+			}
+			return nil, fmt.Errorf("filter %.100q: %w", text, err)
+		}
+	}
+	return filters, nil
+}
+
+func parseFilter(text string) (filter, error) {
+	if len(text) > maxQueryLength {
+		return nil, fmt.Errorf("the limit is %d bytes", maxQueryLength)
+	}
+	var f filter
+	start, braced := 0, false
+	for i, c := range text + "|" {
+		braced = c == '{' || braced && c != '}'
+		if c != '|' || braced {
+			continue
+		}
+		t, err := parseTerm(text[start:i])
+		if err != nil {
+			return nil, err
+		}
+		f, start = append(f, t), i+1
+	}
+	if braced {
+		return nil, errors.New("a { is not closed")
+	}
+	return f, nil
+}
+
+var (
+	dependentsPrefix   = regexp.MustCompile(`^(\d*)\.\.\.`)
+	dependenciesSuffix = regexp.MustCompile(`\.\.\.(\d*)$`)
+)
+
+func parseTerm(text string) (*term, error) {
+	t := &term{}
+	text = strings.TrimSpace(text)
+	if match := dependentsPrefix.FindStringSubmatch(text); match != nil {
+		t.dependents, text = parseDepth(match[1]), strings.TrimSpace(text[len(match[0]):])
+	}
+	text, t.withoutTargets = strings.CutPrefix(text, "^")
+	if inner, ok := strings.CutPrefix(text, "!"); ok {
+		var err error
+		t.negated, err = parseTerm(inner)
+		return t, err
+	}
+	if match := dependenciesSuffix.FindStringSubmatch(text); match != nil {
+		t.dependencies, text = parseDepth(match[1]), strings.TrimSuffix(text, match[0])
+	}
+	return t, t.parseAtom(strings.TrimSpace(text))
+}
+
+func parseDepth(digits string) int {
+	// As in Terragrunt, zero means no limit too.
+	if depth, err := strconv.Atoi(digits); err == nil && depth > 0 {
+		return depth
+	}
+	return unlimited
+}
+
+func (t *term) parseAtom(text string) error {
+	switch {
+	case text == "":
+		return errors.New("a name, a path or key=value is missing")
+	case text[0] == '[':
+		return fmt.Errorf("git ranges are %w: name the units by path", terragrunt.ErrNotSupported)
+	case text[0] == '{' && len(text) > 2 && strings.Index(text, "}") == len(text)-1:
+		t.key, t.value = "path", strings.TrimSpace(text[1:len(text)-1])
+		return nil
+	case strings.Contains(text, ")...") || strings.Contains(text, "...("):
+		return fmt.Errorf("the bounded-discovery experiment is %w", terragrunt.ErrNotSupported)
+	}
+	key, value, isAttribute := strings.Cut(text, "=")
+	switch {
+	case isAttribute:
+		t.key, t.value = strings.TrimSpace(key), strings.TrimSpace(value)
+	case text == "." || text == ".." || strings.Contains(text, "/"):
+		t.key, t.value = "path", text
+	default:
+		t.key, t.value = "name", text
+	}
+	if i := strings.IndexAny(t.value, "!={}[]()^"); i >= 0 {
+		return fmt.Errorf("unexpected %q: put a path that holds it in braces", t.value[i])
+	}
+	if !isAttribute {
+		return nil
+	}
+	allowed, known := attributeValues[t.key]
+	switch {
+	case !known:
+		return fmt.Errorf("unknown attribute %q: use name, type, external, source or reading", t.key)
+	case t.value == "":
+		return fmt.Errorf("%s= needs a value", t.key)
+	case allowed != nil && !slices.Contains(allowed, t.value):
+		return fmt.Errorf("%s must be %s", t.key, strings.Join(allowed, " or "))
+	}
+	return nil
+}
+
+// attributeValues lists what each attribute may be compared with; nil means a glob.
+var attributeValues = map[string][]string{
+	"name": nil, "source": nil, "reading": nil,
+	"type":     {"unit", "stack"},
+	"external": {"true", "false"},
+}

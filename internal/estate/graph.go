@@ -1,0 +1,116 @@
+package estate
+
+import (
+	"slices"
+	"strings"
+)
+
+// CycleError names units that depend on one another.
+type CycleError struct {
+	// Units each depend on the next, and the last on the first.
+	Units []*Unit
+}
+
+func (e *CycleError) Error() string {
+	var paths []string
+	for _, u := range e.Units {
+		paths = append(paths, u.Path)
+	}
+	return "dependency cycle: " + strings.Join(append(paths, paths[0]), " -> ") + "; remove one of these dependencies"
+}
+
+func (e *Estate) dependenciesOf(u *Unit) []*Unit {
+	var dependencies []*Unit
+	for _, dir := range u.Dependencies {
+		if dependency, ok := e.known[dir]; ok {
+			dependencies = append(dependencies, dependency)
+		}
+	}
+	return dependencies
+}
+
+// Cycles returns dependency cycles that the selected units lead to: at least
+// one in each tangle, and no two that share a unit.
+func (e *Estate) Cycles() []*CycleError {
+	return e.cyclesFrom(e.Units)
+}
+
+func (e *Estate) cyclesFrom(units []*Unit) []*CycleError {
+	var (
+		cycles   []*CycleError
+		chain    []*Unit
+		finished = map[*Unit]bool{}
+		reported = unitSet{}
+		visit    func(u *Unit)
+	)
+	visit = func(u *Unit) {
+		if done, seen := finished[u]; seen {
+			if done {
+				return
+			}
+			if cycle := chain[slices.Index(chain, u):]; !slices.ContainsFunc(cycle, func(u *Unit) bool { return reported[u] }) {
+				cycles = append(cycles, &CycleError{Units: slices.Clone(cycle)})
+				for _, member := range cycle {
+					reported[member] = true
+				}
+			}
+			return
+		}
+		finished[u], chain = false, append(chain, u)
+		for _, dependency := range e.dependenciesOf(u) {
+			visit(dependency)
+		}
+		finished[u], chain = true, chain[:len(chain)-1]
+	}
+	for _, u := range units {
+		visit(u)
+	}
+	return cycles
+}
+
+// Blockers maps each unit that will run (selected, and not excluded) to those
+// that must run before it, sorted by path: its dependencies, or for destroy its
+// dependents. The order holds through units that will not run. A cycle is a *CycleError.
+func (e *Estate) Blockers(destroy bool) (map[*Unit][]*Unit, error) {
+	running := slices.DeleteFunc(slices.Clone(e.Units), func(u *Unit) bool { return u.Excluded })
+	if cycles := e.cyclesFrom(running); cycles != nil {
+		return nil, cycles[0]
+	}
+	blockers := make(map[*Unit][]*Unit, len(running))
+	for _, u := range running {
+		blockers[u] = nil
+	}
+	runs := setOf(running)
+	for _, u := range running {
+		for dependency := range e.nearest(u, runs) {
+			if destroy {
+				blockers[dependency] = append(blockers[dependency], u)
+			} else {
+				blockers[u] = append(blockers[u], dependency)
+			}
+		}
+	}
+	for _, units := range blockers {
+		slices.SortFunc(units, byPath)
+	}
+	return blockers, nil
+}
+
+// nearest returns the first member of among on each path of dependencies from start.
+func (e *Estate) nearest(start *Unit, among unitSet) unitSet {
+	found := unitSet{}
+	reach([]*Unit{start}, unlimited, func(level []*Unit) []*Unit {
+		var through []*Unit
+		for _, u := range level {
+			for _, dependency := range e.dependenciesOf(u) {
+				if among[dependency] {
+					found[dependency] = true
+				} else {
+					through = append(through, dependency)
+				}
+			}
+		}
+		return through
+	})
+	return found
+}
