@@ -29,7 +29,7 @@ type Unit struct {
 	// Err is why the unit's outline could not be evaluated. The other fields
 	// then hold what could be found, and the unit must not be run.
 	Err error
-	// Outline is never nil in a selected unit.
+	// Outline is set in every selected unit, unless the query was PathsOnly.
 	Outline *terragrunt.Outline
 
 	stack bool
@@ -44,6 +44,9 @@ type Query struct {
 	Command string
 	// Hidden keeps the units in hidden directories. A run wants them.
 	Hidden bool
+	// PathsOnly evaluates no more than the filters need. Of the units it
+	// gives, only the paths can be relied on.
+	PathsOnly bool
 }
 
 // Estate is the answer to a Query.
@@ -87,7 +90,26 @@ func Discover(ctx context.Context, ev *terragrunt.Evaluator, q Query) (*Estate, 
 	}
 	slices.SortFunc(e.Units, byPath)
 	slices.SortFunc(e.Stacks, byPath)
-	idx.withDependencies(ctx, slices.Concat(e.Units, e.Stacks), unlimited)
+	if !q.PathsOnly {
+		idx.withDependencies(ctx, e.Units, unlimited)
+		e.markExcluded(q.Command)
+	}
+	return e, ctx.Err()
+}
+
+// Single is Discover for just the unit or stack in dir, with no search and no filters.
+func Single(ctx context.Context, ev *terragrunt.Evaluator, q Query, dir string) (*Estate, error) {
+	idx := &index{ev: ev, query: q, units: map[string]*Unit{}}
+	e := &Estate{known: idx.units}
+	switch u := idx.at(dir); {
+	case u == nil:
+		return nil, fmt.Errorf("%q holds no unit or stack: discover lists them", Relative(q.WorkingDir, dir))
+	case u.stack:
+		e.Stacks = []*Unit{u}
+	default:
+		e.Units = []*Unit{u}
+	}
+	idx.withDependencies(ctx, e.Units, unlimited)
 	e.markExcluded(q.Command)
 	return e, ctx.Err()
 }

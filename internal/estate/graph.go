@@ -3,6 +3,10 @@ package estate
 import (
 	"slices"
 	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
 // CycleError names units that depend on one another.
@@ -17,6 +21,12 @@ func (e *CycleError) Error() string {
 		paths = append(paths, u.Path)
 	}
 	return "dependency cycle: " + strings.Join(append(paths, paths[0]), " -> ") + "; remove one of these dependencies"
+}
+
+// Origin returns where the first unit names the second.
+func (e *CycleError) Origin() hcl.Range {
+	edges, next := e.Units[0].Outline.Edges, e.Units[1%len(e.Units)]
+	return edges[slices.IndexFunc(edges, func(edge terragrunt.Edge) bool { return edge.Dir == next.Dir })].Origin
 }
 
 func (e *Estate) dependenciesOf(u *Unit) []*Unit {

@@ -2,6 +2,7 @@ package estate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -14,6 +15,9 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
+
+// ErrUnitAndStack is the error of a directory that holds both kinds of file.
+var ErrUnitAndStack = errors.New("a directory cannot be both a unit and a stack: move " + terragrunt.StackFile + " to one of its own")
 
 // index holds one Unit for each directory that a query has come across. A unit
 // is evaluated only once something needs its outline.
@@ -63,7 +67,7 @@ func Open(workingDir, dir string) *Unit {
 	stackFile := filepath.Join(dir, terragrunt.StackFile)
 	switch isUnit, isStack := isFile(u.ConfigPath), isFile(stackFile); {
 	case isUnit && isStack:
-		u.Err = fmt.Errorf("%s holds both a unit and a stack: move %s to a directory of its own", dir, terragrunt.StackFile)
+		u.Err = fmt.Errorf("%s: %w", dir, ErrUnitAndStack)
 	case isStack:
 		u.ConfigPath, u.stack, u.Outline = stackFile, true, &terragrunt.Outline{}
 	case !isUnit:
@@ -92,12 +96,7 @@ func (idx *index) evaluate(ctx context.Context, units []*Unit) {
 				u.Err = err
 			}
 			for _, edge := range outline.Edges {
-				// A unit has one identity, by whichever link it is reached.
-				dir, err := filepath.EvalSymlinks(edge.Dir)
-				if err != nil {
-					dir = edge.Dir
-				}
-				u.Dependencies = append(u.Dependencies, dir)
+				u.Dependencies = append(u.Dependencies, edge.Dir)
 			}
 			slices.Sort(u.Dependencies)
 			u.Dependencies = slices.Compact(u.Dependencies)

@@ -24,6 +24,9 @@ type Consumption struct {
 	Outputs []string
 	// FromState means that the OutputReader was asked.
 	FromState bool
+	// Skipped means that the block is disabled or sets skip_outputs, so that no
+	// state will ever replace its mocks.
+	Skipped bool
 	// Mocked means that a value was used which must not be applied: a mock that
 	// stands or fills in for state, or one that is not allowed for apply.
 	Mocked bool
@@ -141,11 +144,8 @@ func (c *configuration) resolve(blocks []block, part selection) (map[string]cty.
 		if !used {
 			continue
 		}
-		r := &request{block: b, Consumption: Consumption{
-			Name:       b.label,
-			ConfigPath: ConfigFile(absolute(c.dir, b.text("config_path"))),
-			Outputs:    names,
-		}}
+		_, configPath := locateUnit(absolute(c.dir, b.text("config_path")))
+		r := &request{block: b, Consumption: Consumption{Name: b.label, ConfigPath: configPath, Outputs: names}}
 		requests = append(requests, r)
 		group.Go(func() error {
 			r.err = c.fulfil(r)
@@ -187,7 +187,7 @@ func (ev *evaluation) fulfil(r *request) error {
 	if enabled := r.flag("enabled", true); !enabled || r.flag("skip_outputs", false) {
 		_, mocked := r.settings["mock_outputs"]
 		r.outputs, r.available = mocks, allowed || mocked && !enabled
-		r.Mocked = !r.mocksAllowed("apply")
+		r.Skipped, r.Mocked = true, !r.mocksAllowed("apply")
 		return nil
 	}
 	state, err := ev.readState(r)

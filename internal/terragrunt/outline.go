@@ -26,7 +26,7 @@ type Outline struct {
 type Edge struct {
 	// Name is the dependency block's label, or "" for an entry of dependencies.
 	Name string
-	// Dir and ConfigPath are absolute, and may not exist.
+	// Dir and ConfigPath are absolute, and may not exist. Dir is free of symlinks if it does.
 	Dir, ConfigPath string
 	Origin          hcl.Range
 }
@@ -58,12 +58,8 @@ func (e *Evaluator) Outline(ctx context.Context, configPath string) (*Outline, e
 func (d *document) edges(unitDir string) []Edge {
 	var edges []Edge
 	add := func(name, path string, origin hcl.Range) {
-		edge := Edge{Name: name, Dir: absolute(unitDir, path), Origin: origin}
-		edge.ConfigPath = ConfigFile(edge.Dir)
-		if exists(edge.ConfigPath) {
-			edge.Dir = filepath.Dir(edge.ConfigPath)
-		}
-		edges = append(edges, edge)
+		dir, configPath := locateUnit(absolute(unitDir, path))
+		edges = append(edges, Edge{Name: name, Dir: dir, ConfigPath: configPath, Origin: origin})
 	}
 	for _, b := range d.blocks[dependencyBlock] {
 		if path := b.text("config_path"); path != "" && b.flag("enabled", true) {
@@ -76,6 +72,17 @@ func (d *document) edges(unitDir string) []Edge {
 		}
 	}
 	return edges
+}
+
+// locateUnit finds the directory and the file of the unit that path names. It
+// resolves the directory's symlinks, so that a unit has one identity.
+func locateUnit(path string) (dir, configPath string) {
+	configPath = ConfigFile(path)
+	dir, err := filepath.EvalSymlinks(filepath.Dir(configPath))
+	if err != nil || !exists(path) {
+		return path, path
+	}
+	return dir, filepath.Join(dir, filepath.Base(configPath))
 }
 
 // requireKnownOrder reports the unknown values that decide when, or whether, a unit runs.

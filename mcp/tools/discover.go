@@ -1,0 +1,85 @@
+package tools
+
+import (
+	"context"
+	"slices"
+
+	"github.com/mcpenv/mcpenv/internal/estate"
+)
+
+const discoverDescription = "List the Terragrunt units and stacks under a directory, and optionally what each depends on. " +
+	"Start here: the other tools take these paths. It reads no state and changes nothing."
+
+type discoverInput struct {
+	WorkingDir   string   `json:"working_dir,omitempty" jsonschema:"The directory to search, relative to the server root. Defaults to the root."`
+	Filter       []string `json:"filter,omitempty" jsonschema:"Terragrunt filter queries, such as ./prod/** or app... (app and its dependencies) or !db. Their results are united."`
+	Dependencies bool     `json:"dependencies,omitempty" jsonschema:"Also give each unit's dependencies, and whether it is excluded."`
+	As           string   `json:"as,omitempty" jsonschema:"The command that exclude blocks are judged for: plan (default), apply or destroy."`
+	Hidden       bool     `json:"hidden,omitempty" jsonschema:"Also list what lies in hidden directories."`
+	pageRequest
+}
+
+type discoverOutput struct {
+	WorkingDir  string           `json:"working_dir" jsonschema:"The absolute directory that the paths are relative to."`
+	Units       []discoveredUnit `json:"units"`
+	Stacks      []discoveredUnit `json:"stacks"`
+	UnitCount   int              `json:"unit_count" jsonschema:"The number of units on all pages."`
+	HiddenCount int              `json:"hidden_count,omitempty" jsonschema:"How many more the hidden argument would list."`
+	Degraded    []string         `json:"degraded,omitempty" jsonschema:"Where the answer is incomplete, and what would complete it."`
+	pageInfo
+}
+
+type discoveredUnit struct {
+	Path         string   `json:"path"`
+	Dependencies []string `json:"dependencies,omitempty"`
+	Excluded     bool     `json:"excluded,omitempty"`
+	stack        bool
+}
+
+func (r *reader) discover(ctx context.Context, ws *Workspace, in discoverInput) (discoverOutput, error) {
+	command, err := choice("as", in.As, "plan", "apply", "destroy")
+	if err != nil {
+		return discoverOutput{}, err
+	}
+	dir, err := estate.ResolveDir(ws.Root, in.WorkingDir)
+	if err != nil {
+		return discoverOutput{}, err
+	}
+	found, err := estate.Discover(ctx, r.evaluator(ws, command), estate.Query{
+		Root: ws.Root, WorkingDir: dir, Filter: in.Filter, Command: command, Hidden: in.Hidden, PathsOnly: !in.Dependencies,
+	})
+	if err != nil {
+		return discoverOutput{}, err
+	}
+	noteBrokenUnits(ws, found.Units)
+
+	var entries []discoveredUnit
+	for _, u := range slices.Concat(found.Units, found.Stacks) {
+		entry := discoveredUnit{Path: u.Path, stack: u.IsStack()}
+		if in.Dependencies {
+			entry.Excluded = u.Excluded
+			for _, dependency := range u.Dependencies {
+				entry.Dependencies = append(entry.Dependencies, maskedText(ws, estate.Relative(dir, dependency)))
+			}
+			slices.Sort(entry.Dependencies)
+		}
+		entries = append(entries, entry)
+	}
+	out := discoverOutput{
+		WorkingDir:  dir,
+		Units:       []discoveredUnit{},
+		Stacks:      []discoveredUnit{},
+		UnitCount:   len(found.Units),
+		HiddenCount: found.HiddenCount,
+		Degraded:    degradedNotes(ws),
+	}
+	entries, out.pageInfo, err = paginate(entries, in.pageRequest)
+	for _, entry := range entries {
+		if entry.stack {
+			out.Stacks = append(out.Stacks, entry)
+		} else {
+			out.Units = append(out.Units, entry)
+		}
+	}
+	return out, err
+}

@@ -1,0 +1,63 @@
+package tools
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+)
+
+// pageBytes is about where a list stops when the call gives no limit. Clients refuse much more.
+const pageBytes = 60_000
+
+// pageRequest is embedded in the arguments of a tool that returns a list.
+type pageRequest struct {
+	Limit  int    `json:"limit,omitempty" jsonschema:"The most entries to return. By default the result stops at about 60 kB."`
+	Cursor string `json:"cursor,omitempty" jsonschema:"The next_cursor of the previous call, made with the same arguments."`
+}
+
+// pageInfo is embedded in the result of such a tool.
+type pageInfo struct {
+	NextCursor string `json:"next_cursor,omitempty" jsonschema:"Present if entries were left out: pass it as cursor to get them."`
+	Truncated  string `json:"truncated,omitempty" jsonschema:"What was left out, and how to get it."`
+}
+
+// paginate returns the part of entries that req asks for. It is never nil, so it encodes as a list.
+func paginate[T any](entries []T, req pageRequest) ([]T, pageInfo, error) {
+	return paginateWithin(entries, req, pageBytes)
+}
+
+func paginateWithin[T any](entries []T, req pageRequest, budget int) ([]T, pageInfo, error) {
+	if req.Limit < 0 {
+		return nil, pageInfo{}, errors.New("limit is negative: give a positive number, or leave it out")
+	}
+	start := 0
+	if req.Cursor != "" {
+		var err error
+		if start, err = strconv.Atoi(req.Cursor); err != nil || start < 0 || start > len(entries) {
+			return nil, pageInfo{}, fmt.Errorf("cursor %q does not belong to this list: start again without one", req.Cursor)
+		}
+	}
+	count := min(req.Limit, len(entries)-start)
+	if req.Limit == 0 {
+		count = countFitting(entries[start:], budget)
+	}
+	var info pageInfo
+	end := start + count
+	if end < len(entries) {
+		info.NextCursor = strconv.Itoa(end)
+		info.Truncated = fmt.Sprintf("entries %d to %d of %d; call again with cursor %q, or with a larger limit", start+1, end, len(entries), info.NextCursor)
+	}
+	return append([]T{}, entries[start:end]...), info, nil
+}
+
+// countFitting returns how many entries fit in budget bytes of JSON; the first always does.
+func countFitting[T any](entries []T, budget int) int {
+	for i, entry := range entries {
+		encoded, _ := json.Marshal(entry) // the SDK reports an entry that does not encode
+		if budget -= len(encoded) + 1; budget < 0 && i > 0 {
+			return i
+		}
+	}
+	return len(entries)
+}

@@ -1,0 +1,90 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpenv/mcpenv/internal/estate"
+	"github.com/mcpenv/mcpenv/internal/terragrunt"
+)
+
+// reader implements the tools that evaluate configuration and change nothing.
+type reader struct {
+	// syntax outlives the calls. It compares content, so workspaces can share it.
+	syntax terragrunt.ParseCache
+}
+
+func addReadingTools(s *mcp.Server, open Opener) {
+	r := &reader{}
+	addReading(s, open, "discover", "Discover units", discoverDescription, r.discover)
+	addReading(s, open, "render_config", "Render a unit's configuration", renderConfigDescription, r.renderConfig)
+	addReading(s, open, "validate", "Validate configuration", validateDescription, r.validate)
+	addReading(s, open, "run_order", "Show the run order", runOrderDescription, r.runOrder)
+}
+
+func addReading[In, Out any](s *mcp.Server, open Opener, name, title, description string, handle func(context.Context, *Workspace, In) (Out, error)) {
+	tool := &mcp.Tool{
+		Name:        name,
+		Description: description,
+		// Open, because an allowed run_cmd or a read of state can leave the machine.
+		Annotations: &mcp.ToolAnnotations{Title: title, ReadOnlyHint: true, DestructiveHint: new(false), OpenWorldHint: new(true)},
+	}
+	add(s, open, tool, func(ctx context.Context, ws *Workspace, in In) (Out, error) {
+		out, err := handle(ctx, ws, in)
+		if err == nil {
+			return out, nil
+		}
+		// A failed call has no result, and a denial is often why it failed.
+		message := err.Error()
+		if notes := degradedNotes(ws); len(notes) > 0 {
+			message += "\ndegraded:\n- " + strings.Join(notes, "\n- ")
+		}
+		return out, errors.New(maskedText(ws, message))
+	})
+}
+
+// evaluator returns one that reads no state.
+func (r *reader) evaluator(ws *Workspace, command string) *terragrunt.Evaluator {
+	return terragrunt.NewEvaluator(terragrunt.Options{Gate: ws.Gate, Command: command, Cache: &r.syntax})
+}
+
+// noteBrokenUnits says which units' dependencies and exclusion may be incomplete.
+func noteBrokenUnits(ws *Workspace, units []*estate.Unit) {
+	for _, u := range units {
+		if u.Err != nil {
+			ws.Gate.Degrade("unit %q did not evaluate, so its dependencies may be incomplete: %v", u.Path, u.Err)
+		}
+	}
+}
+
+func maskedText(ws *Workspace, text string) string {
+	if ws.MaskSecrets {
+		return ws.Gate.Mask(text)
+	}
+	return text
+}
+
+// degradedNotes returns the gate's notes, cut so that they leave room for the answer.
+func degradedNotes(ws *Workspace) []string {
+	notes := ws.Gate.Degraded()
+	if n := countFitting(notes, pageBytes/4); n < len(notes) {
+		return append(notes[:n], fmt.Sprintf("and %d more: narrow working_dir or filter to see them", len(notes)-n))
+	}
+	return notes
+}
+
+// choice returns the value of an argument that takes one of allowed, by default the first.
+func choice(argument, value string, allowed ...string) (string, error) {
+	switch {
+	case value == "":
+		return allowed[0], nil
+	case slices.Contains(allowed, value):
+		return value, nil
+	}
+	return "", fmt.Errorf("%s is %q: use one of %s", argument, value, strings.Join(allowed, ", "))
+}

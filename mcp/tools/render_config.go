@@ -1,0 +1,161 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/estate"
+	"github.com/mcpenv/mcpenv/internal/terragrunt"
+)
+
+const renderConfigDescription = "Evaluate one unit's configuration, with its includes merged and its functions run. " +
+	"Gives a summary, or with format=full all that `terragrunt render --format json` prints. " +
+	"Where state cannot be read, mock outputs stand in for dependencies, and degraded says so."
+
+type renderConfigInput struct {
+	WorkingDir       string `json:"working_dir" jsonschema:"The unit's directory, relative to the server root."`
+	Format           string `json:"format,omitempty" jsonschema:"summary (default) or full."`
+	RenderMetadata   bool   `json:"render_metadata,omitempty" jsonschema:"With format=full, give each value with the file and line that set it."`
+	IncludeSensitive bool   `json:"include_sensitive,omitempty" jsonschema:"Show known secrets unmasked. Needs the sensitive capability."`
+}
+
+type renderConfigOutput struct {
+	ConfigPath string         `json:"config_path"`
+	Summary    *configSummary `json:"summary,omitempty"`
+	Config     map[string]any `json:"config,omitempty"`
+	Degraded   []string       `json:"degraded,omitempty" jsonschema:"Where a stand-in was used, and what would allow the real value."`
+}
+
+type configSummary struct {
+	Source             string   `json:"source,omitempty"`
+	RemoteStateBackend string   `json:"remote_state_backend,omitempty"`
+	IAMRole            string   `json:"iam_role,omitempty"`
+	InputKeys          []string `json:"input_keys,omitempty"`
+	Dependencies       []string `json:"dependencies,omitempty" jsonschema:"Each dependency block, as name: path."`
+	GenerateBlocks     []string `json:"generate_blocks,omitempty"`
+}
+
+func (r *reader) renderConfig(ctx context.Context, ws *Workspace, in renderConfigInput) (renderConfigOutput, error) {
+	format, err := choice("format", in.Format, "summary", "full")
+	if err != nil {
+		return renderConfigOutput{}, err
+	}
+	show := func(text string) string { return maskedText(ws, text) }
+	if in.IncludeSensitive && ws.MaskSecrets {
+		if err := ws.Gate.Require(capability.Sensitive, "include_sensitive"); err != nil {
+			return renderConfigOutput{}, err
+		}
+		show = func(text string) string { return text }
+	}
+	config, err := r.loadForRender(ctx, ws, in.WorkingDir)
+	if err != nil {
+		return renderConfigOutput{}, err
+	}
+	out := renderConfigOutput{ConfigPath: config.Path, Degraded: degradedNotes(ws)}
+	switch {
+	case format == "summary":
+		out.Summary = summarizeConfig(config, show)
+	case in.RenderMetadata:
+		out.Config = jsonObject(config.RenderWithMetadata(), show)
+	default:
+		out.Config = jsonObject(config.Render(), show)
+	}
+	return out, nil
+}
+
+func (r *reader) loadForRender(ctx context.Context, ws *Workspace, workingDir string) (*terragrunt.Config, error) {
+	dir, err := estate.ResolveDir(ws.Root, workingDir)
+	if err != nil {
+		return nil, err
+	}
+	switch unit := estate.Open(dir, dir); {
+	case unit == nil:
+		return nil, fmt.Errorf("%q holds no %s: discover lists the units", workingDir, terragrunt.UnitFile)
+	case unit.IsStack():
+		return nil, fmt.Errorf("%q is a stack, and generating its units is %w", workingDir, terragrunt.ErrNotSupported)
+	}
+	opts := terragrunt.Options{Gate: ws.Gate, Command: "render", Cache: &r.syntax}
+	whyMocked := "its state lacks them"
+	switch refusal := ws.Gate.Require(capability.Exec, "reading state"); {
+	case refusal != nil:
+		whyMocked = refusal.Error()
+	case ws.Outputs == nil:
+		whyMocked = "this server reads no state; plan shows the real values"
+	default:
+		opts.Outputs = ws.Outputs(opts.Command)
+	}
+	config, err := terragrunt.NewEvaluator(opts).Load(ctx, terragrunt.ConfigFile(dir))
+	if _, missing := errors.AsType[*terragrunt.MissingOutputsError](err); missing && opts.Outputs == nil {
+		return nil, fmt.Errorf("%w (%s)", err, whyMocked)
+	} else if err != nil {
+		return nil, err
+	}
+	for _, used := range config.Consumed {
+		if used.Mocked && !used.Skipped {
+			ws.Gate.Degrade("mocks stand in for outputs of dependency %q: %s", used.Name, whyMocked)
+		}
+	}
+	return config, nil
+}
+
+func summarizeConfig(config *terragrunt.Config, show func(string) string) *configSummary {
+	summary := &configSummary{IAMRole: show(config.IAMRole)}
+	if config.Terraform != nil {
+		summary.Source = show(config.Terraform.Source)
+	}
+	if config.RemoteState != nil {
+		summary.RemoteStateBackend = show(config.RemoteState.Backend)
+	}
+	for _, key := range slices.Sorted(maps.Keys(config.Inputs)) {
+		summary.InputKeys = append(summary.InputKeys, show(key))
+	}
+	for _, dependency := range config.Dependencies {
+		summary.Dependencies = append(summary.Dependencies, show(dependency.Name+": "+dependency.ConfigPath))
+	}
+	for _, generate := range config.Generate {
+		summary.GenerateBlocks = append(summary.GenerateBlocks, show(generate.Name))
+	}
+	slices.Sort(summary.Dependencies)
+	slices.Sort(summary.GenerateBlocks)
+	return summary
+}
+
+// jsonObject converts a known object for encoding, passing its text through show.
+func jsonObject(v cty.Value, show func(string) string) map[string]any {
+	object := map[string]any{}
+	for key, element := range v.Elements() {
+		object[show(key.AsString())] = jsonValue(element, show)
+	}
+	return object
+}
+
+func jsonValue(v cty.Value, show func(string) string) any {
+	switch typ := v.Type(); {
+	case v.IsNull():
+		return nil
+	case typ == cty.String:
+		return show(v.AsString())
+	case typ == cty.Bool:
+		return v.True()
+	case typ == cty.Number:
+		number, _ := v.AsBigFloat().Float64()
+		if math.IsInf(number, 0) {
+			return fmt.Sprint(number) // JSON has no such number
+		}
+		return number
+	case typ.IsObjectType() || typ.IsMapType():
+		return jsonObject(v, show)
+	}
+	list := []any{}
+	for _, element := range v.Elements() {
+		list = append(list, jsonValue(element, show))
+	}
+	return list
+}

@@ -1,0 +1,94 @@
+package tools
+
+import (
+	"context"
+
+	"github.com/mcpenv/mcpenv/internal/estate"
+)
+
+const runOrderDescription = "Show the order in which plan, apply or destroy would run the units: each with those that must finish first. " +
+	"Units that an exclude block drops are left out. It reads no state and changes nothing."
+
+type runOrderInput struct {
+	WorkingDir string   `json:"working_dir,omitempty" jsonschema:"The directory whose units are ordered, relative to the server root. Defaults to the root."`
+	Command    string   `json:"command,omitempty" jsonschema:"plan (default), apply or destroy. Destroy runs dependents first."`
+	Format     string   `json:"format,omitempty" jsonschema:"edges (default), or tree, dot or mermaid to get a drawing in graph as well."`
+	Filter     []string `json:"filter,omitempty" jsonschema:"Terragrunt filter queries that select the units, as in discover."`
+	pageRequest
+}
+
+type runOrderOutput struct {
+	Command   string        `json:"command"`
+	Order     string        `json:"order" jsonschema:"apply (dependencies first) or destroy (dependents first)."`
+	Units     []orderedUnit `json:"units"`
+	UnitCount int           `json:"unit_count" jsonschema:"The number of units on all pages."`
+	Graph     string        `json:"graph,omitempty" jsonschema:"A drawing of the units on this page."`
+	Degraded  []string      `json:"degraded,omitempty" jsonschema:"Where the answer is incomplete, and what would complete it."`
+	pageInfo
+}
+
+type orderedUnit struct {
+	Path      string   `json:"path"`
+	BlockedBy []string `json:"blocked_by,omitempty"`
+}
+
+func (r *reader) runOrder(ctx context.Context, ws *Workspace, in runOrderInput) (runOrderOutput, error) {
+	command, err := choice("command", in.Command, "plan", "apply", "destroy")
+	if err != nil {
+		return runOrderOutput{}, err
+	}
+	format, err := choice("format", in.Format, "edges", "tree", "dot", "mermaid")
+	if err != nil {
+		return runOrderOutput{}, err
+	}
+	units, err := r.orderUnits(ctx, ws, in, command)
+	if err != nil {
+		return runOrderOutput{}, err
+	}
+	out := runOrderOutput{Command: command, Order: "apply", UnitCount: len(units), Degraded: degradedNotes(ws)}
+	if command == "destroy" {
+		out.Order = "destroy"
+	}
+	draw, budget := graphDrawers[format], pageBytes
+	if draw != nil {
+		budget /= 3 // a drawing takes up to twice as much as the list
+	}
+	out.Units, out.pageInfo, err = paginateWithin(units, in.pageRequest, budget)
+	if draw != nil {
+		out.Graph = draw(out.Units)
+	}
+	return out, err
+}
+
+func (r *reader) orderUnits(ctx context.Context, ws *Workspace, in runOrderInput, command string) ([]orderedUnit, error) {
+	dir, err := estate.ResolveDir(ws.Root, in.WorkingDir)
+	if err != nil {
+		return nil, err
+	}
+	found, err := estate.Discover(ctx, r.evaluator(ws, command), estate.Query{
+		Root: ws.Root, WorkingDir: dir, Filter: in.Filter, Command: command, Hidden: true,
+	})
+	if err != nil {
+		return nil, err
+	}
+	noteBrokenUnits(ws, found.Units)
+	for _, stack := range found.Stacks {
+		ws.Gate.Degrade("generating stack %q is not supported: only units already on disk are ordered", stack.Path)
+	}
+	blockers, err := found.Blockers(command == "destroy")
+	if err != nil {
+		return nil, err
+	}
+	var units []orderedUnit
+	for _, u := range found.Units {
+		if u.Excluded {
+			continue
+		}
+		entry := orderedUnit{Path: u.Path}
+		for _, blocker := range blockers[u] {
+			entry.BlockedBy = append(entry.BlockedBy, blocker.Path)
+		}
+		units = append(units, entry)
+	}
+	return units, nil
+}

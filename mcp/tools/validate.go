@@ -1,0 +1,156 @@
+package tools
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mcpenv/mcpenv/internal/estate"
+	"github.com/mcpenv/mcpenv/internal/terragrunt"
+)
+
+const validateDescription = "Check Terragrunt configuration: syntax, blocks, references, function calls, dependency paths and cycles. " +
+	"Findings are a successful call, with valid=false. It reads no state and does not check the OpenTofu modules: plan does."
+
+type validateInput struct {
+	WorkingDir string   `json:"working_dir,omitempty" jsonschema:"The directory to check, relative to the server root. Defaults to the root."`
+	Unit       string   `json:"unit,omitempty" jsonschema:"Check just this unit or stack, relative to working_dir. Not with filter."`
+	Filter     []string `json:"filter,omitempty" jsonschema:"Terragrunt filter queries that select the units, as in discover."`
+	pageRequest
+}
+
+type validateOutput struct {
+	Valid        bool                 `json:"valid"`
+	ErrorCount   int                  `json:"error_count" jsonschema:"The number of errors on all pages, parse_errors included."`
+	WarningCount int                  `json:"warning_count"`
+	Diagnostics  []validateDiagnostic `json:"diagnostics"`
+	ParseErrors  []string             `json:"parse_errors,omitempty" jsonschema:"The errors that have no position."`
+	Degraded     []string             `json:"degraded,omitempty" jsonschema:"What could not be checked, and what would allow it."`
+	pageInfo
+}
+
+// validateDiagnostic with no File is one of the parse_errors.
+type validateDiagnostic struct {
+	File     string `json:"file"`
+	Line     int    `json:"line"`
+	Severity string `json:"severity"`
+	Summary  string `json:"summary"`
+	Detail   string `json:"detail,omitempty"`
+}
+
+func (r *reader) validate(ctx context.Context, ws *Workspace, in validateInput) (validateOutput, error) {
+	dir, err := estate.ResolveDir(ws.Root, in.WorkingDir)
+	if err != nil {
+		return validateOutput{}, err
+	}
+	ev := r.evaluator(ws, "validate")
+	found, err := selectForValidation(ctx, ev, estate.Query{Root: ws.Root, WorkingDir: dir, Filter: in.Filter, Hidden: true}, in.Unit)
+	if err != nil {
+		return validateOutput{}, err
+	}
+	problems := findProblems(ctx, ev, found)
+	if err := ctx.Err(); err != nil {
+		return validateOutput{}, err
+	}
+	findings := describeProblems(ws, dir, problems)
+
+	out := validateOutput{Diagnostics: []validateDiagnostic{}, Degraded: degradedNotes(ws)}
+	for _, finding := range findings {
+		if finding.Severity == "warning" {
+			out.WarningCount++
+		} else {
+			out.ErrorCount++
+		}
+	}
+	out.Valid = out.ErrorCount == 0
+	findings, out.pageInfo, err = paginate(findings, in.pageRequest)
+	for _, finding := range findings {
+		if finding.File == "" {
+			out.ParseErrors = append(out.ParseErrors, finding.Summary)
+		} else {
+			out.Diagnostics = append(out.Diagnostics, finding)
+		}
+	}
+	return out, err
+}
+
+func selectForValidation(ctx context.Context, ev *terragrunt.Evaluator, q estate.Query, unit string) (*estate.Estate, error) {
+	if unit == "" {
+		return estate.Discover(ctx, ev, q)
+	}
+	if len(q.Filter) > 0 {
+		return nil, errors.New("give unit or filter, not both")
+	}
+	if !filepath.IsAbs(unit) {
+		unit = filepath.Join(estate.Relative(q.Root, q.WorkingDir), unit)
+	}
+	dir, err := estate.ResolveDir(q.Root, unit)
+	if err != nil {
+		return nil, err
+	}
+	return estate.Single(ctx, ev, q, dir)
+}
+
+// findProblems checks the units on every core. The errors that it returns may be nil.
+func findProblems(ctx context.Context, ev *terragrunt.Evaluator, found *estate.Estate) []error {
+	units := slices.Concat(found.Units, found.Stacks)
+	problems := make([]error, len(units))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, u := range units {
+		group.Go(func() error {
+			problems[i] = ev.Validate(ctx, u.ConfigPath)
+			return nil
+		})
+	}
+	_ = group.Wait() // each unit keeps its own error
+
+	for _, u := range units {
+		if errors.Is(u.Err, estate.ErrUnitAndStack) {
+			problems = append(problems, u.Err)
+		}
+		for _, edge := range u.Outline.Edges {
+			problems = append(problems, ev.CheckEdge(edge))
+		}
+	}
+	for _, cycle := range found.Cycles() {
+		problems = append(problems, hcl.Diagnostics{{
+			Severity: hcl.DiagError, Summary: "Dependency cycle", Detail: cycle.Error(), Subject: new(cycle.Origin()),
+		}})
+	}
+	return problems
+}
+
+// describeProblems sorts the findings, and gives once those that units share through an include.
+func describeProblems(ws *Workspace, dir string, problems []error) []validateDiagnostic {
+	var findings []validateDiagnostic
+	for _, problem := range problems {
+		diags, positioned := errors.AsType[hcl.Diagnostics](problem)
+		if problem != nil && !positioned {
+			diags = hcl.Diagnostics{{Severity: hcl.DiagError, Summary: problem.Error()}}
+		}
+		for _, d := range diags {
+			finding := validateDiagnostic{Severity: "error", Summary: maskedText(ws, d.Summary), Detail: maskedText(ws, d.Detail)}
+			if d.Severity == hcl.DiagWarning {
+				finding.Severity = "warning"
+			}
+			if d.Subject != nil {
+				finding.File, finding.Line = estate.Relative(dir, d.Subject.Filename), d.Subject.Start.Line
+			} else if finding.Detail != "" {
+				finding.Summary = fmt.Sprintf("%s: %s", finding.Summary, finding.Detail)
+			}
+			findings = append(findings, finding)
+		}
+	}
+	slices.SortFunc(findings, func(a, b validateDiagnostic) int {
+		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Summary, b.Summary), cmp.Compare(a.Detail, b.Detail))
+	})
+	return slices.Compact(findings)
+}
