@@ -1,0 +1,250 @@
+package v1alpha1
+
+import (
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// McpRun is one plan, apply or destroy in an environment. Approve it with
+// `kubectl mcpenv approve`, or with the annotation
+// approval.mcpenv.dev/<label>: "approve <status.plan.digest> by <your username>".
+//
+// +kubebuilder:object:root=true
+// +kubebuilder:subresource:status
+// +kubebuilder:selectablefield:JSONPath=`.spec.environment`
+// +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 52",message="the name must have at most 52 characters, because Jobs are named after it"
+// +kubebuilder:printcolumn:name="Environment",type=string,JSONPath=`.spec.environment`
+// +kubebuilder:printcolumn:name="Operation",type=string,JSONPath=`.spec.operation`
+// +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
+// +kubebuilder:printcolumn:name="Round",type=integer,JSONPath=`.status.round`
+// +kubebuilder:printcolumn:name="Changes",type=string,JSONPath=`.status.plan.summary`
+// +kubebuilder:printcolumn:name="Requester",type=string,JSONPath=`.spec.requester`
+// +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
+// +kubebuilder:printcolumn:name="Status",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
+type McpRun struct {
+	metav1.TypeMeta   `json:",inline"`
+	metav1.ObjectMeta `json:"metadata,omitempty"`
+
+	// spec is what to run. It cannot be changed.
+	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a run's spec cannot be changed; create another run"
+	Spec McpRunSpec `json:"spec"`
+	// status is how far the run has come.
+	// +optional
+	Status McpRunStatus `json:"status,omitzero"`
+}
+
+// Operation is what a run is for.
+// +kubebuilder:validation:Enum=Plan;Apply;Destroy
+type Operation string
+
+const (
+	// OperationPlan plans and changes nothing.
+	OperationPlan Operation = "Plan"
+	// OperationApply plans, waits for approval, and applies the saved plans.
+	OperationApply Operation = "Apply"
+	// OperationDestroy is OperationApply with plans that delete everything.
+	OperationDestroy Operation = "Destroy"
+)
+
+// McpRunSpec is what to run.
+type McpRunSpec struct {
+	// environment names a McpEnvironment in this namespace.
+	// +kubebuilder:validation:MaxLength=36
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
+	Environment string `json:"environment"`
+
+	// operation is Plan, which changes nothing, or Apply or Destroy, which wait for approval.
+	Operation Operation `json:"operation"`
+
+	// requester is the user who asked for the run. If you create one, it must be your own username.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=512
+	Requester string `json:"requester"`
+
+	// commit must be on the environment's ref. Defaults to the one that the environment serves.
+	// +kubebuilder:validation:Pattern=`^([0-9a-f]{40}|[0-9a-f]{64})$`
+	// +optional
+	Commit string `json:"commit,omitempty"`
+
+	// workingDir holds the units to run, relative to the environment's path. Defaults to that path.
+	// +kubebuilder:validation:MaxLength=1024
+	// +optional
+	WorkingDir string `json:"workingDir,omitempty"`
+
+	// filter holds Terragrunt filter queries. With none, every unit runs.
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=1024
+	// +optional
+	Filter []string `json:"filter,omitempty"`
+
+	// parallelism bounds how many units run at once. Defaults to the number of CPUs.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	Parallelism int32 `json:"parallelism,omitempty"`
+
+	// includeSensitive keeps each plan as JSON, secrets and all. It needs the sensitive capability.
+	// +optional
+	IncludeSensitive bool `json:"includeSensitive,omitempty"`
+}
+
+// RunPhase is where a run stands.
+// +kubebuilder:validation:Enum=Queued;Planning;AwaitingApproval;Applying;Succeeded;Failed;Rejected;Expired;Cancelled;Interrupted
+type RunPhase string
+
+const (
+	// PhaseQueued waits for other runs of the environment.
+	PhaseQueued RunPhase = "Queued"
+	// PhasePlanning has a Job under the plan identity.
+	PhasePlanning RunPhase = "Planning"
+	// PhaseAwaitingApproval has a plan and no pod. It blocks no other run.
+	PhaseAwaitingApproval RunPhase = "AwaitingApproval"
+	// PhaseApplying has a Job under the apply identity.
+	PhaseApplying RunPhase = "Applying"
+	// PhaseSucceeded did all that was asked.
+	PhaseSucceeded RunPhase = "Succeeded"
+	// PhaseFailed stopped at an error. It is never retried.
+	PhaseFailed RunPhase = "Failed"
+	// PhaseRejected was refused by an approver.
+	PhaseRejected RunPhase = "Rejected"
+	// PhaseExpired was not applied in time.
+	PhaseExpired RunPhase = "Expired"
+	// PhaseCancelled was deleted, or its environment was.
+	PhaseCancelled RunPhase = "Cancelled"
+	// PhaseInterrupted lost its apply pod: state may lack resources, and may be locked.
+	PhaseInterrupted RunPhase = "Interrupted"
+)
+
+// Stage is one half of a round.
+// +kubebuilder:validation:Enum=plan;apply
+type Stage string
+
+// The stages.
+const (
+	StagePlan  Stage = "plan"
+	StageApply Stage = "apply"
+)
+
+// McpRunStatus is the observed state of a run. Plans and logs are in the operator's store.
+type McpRunStatus struct {
+	// phase is Queued, Planning, AwaitingApproval or Applying, and at the end
+	// Succeeded, Failed, Rejected, Expired, Cancelled or Interrupted.
+	// +optional
+	Phase RunPhase `json:"phase,omitempty"`
+
+	// round counts from 1. Units that wait for another's outputs are planned,
+	// approved and applied in a later round.
+	// +optional
+	Round int32 `json:"round,omitempty"`
+
+	// commit is what every round of the run plans.
+	// +optional
+	Commit string `json:"commit,omitempty"`
+
+	// conditions holds Ready, whose message says why the run is in its phase.
+	// +listType=map
+	// +listMapKey=type
+	// +kubebuilder:validation:MaxItems=8
+	// +optional
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+
+	// job is the run's latest Job.
+	// +optional
+	Job *RunJob `json:"job,omitempty"`
+
+	// plan is the latest plan.
+	// +optional
+	Plan *RunPlan `json:"plan,omitempty"`
+
+	// approvals are the decisions that were counted, in all rounds.
+	// +optional
+	Approvals []Approval `json:"approvals,omitempty"`
+
+	// completionTime is when the run ended.
+	// +optional
+	CompletionTime *metav1.Time `json:"completionTime,omitempty"`
+}
+
+// RunJob follows one Job from its start to its report.
+type RunJob struct {
+	// name is the Job's name.
+	Name string `json:"name"`
+	// stage is plan or apply.
+	Stage Stage `json:"stage"`
+	// round is the round that the Job belongs to.
+	Round int32 `json:"round"`
+	// setupHash identifies the source, identities and image that the Job was made for.
+	SetupHash string `json:"setupHash"`
+	// startTime is when the operator decided to start the Job.
+	StartTime metav1.Time `json:"startTime"`
+
+	// claimedBy is the UID of the one pod that was given the work.
+	// +optional
+	ClaimedBy types.UID `json:"claimedBy,omitempty"`
+
+	// reported is true once that pod has handed in its results.
+	// +optional
+	Reported bool `json:"reported,omitempty"`
+
+	// failure is what the pod reported as going wrong.
+	// +kubebuilder:validation:MaxLength=2048
+	// +optional
+	Failure string `json:"failure,omitempty"`
+}
+
+// RunPlan sums up the plans of one round.
+type RunPlan struct {
+	// digest covers the run, the round, the commit, the identities, the image
+	// and every stored byte of the plans. An approval names it.
+	Digest string `json:"digest"`
+	// reviewHash is the hash of the report that `kubectl mcpenv show` prints.
+	ReviewHash string `json:"reviewHash"`
+	// round is the round that was planned.
+	Round int32 `json:"round"`
+	// summary gives add, change and destroy as "+1 ~2 -3".
+	Summary string `json:"summary"`
+	// add counts the resources to create.
+	Add int32 `json:"add"`
+	// change counts the resources to update.
+	Change int32 `json:"change"`
+	// destroy counts the resources to delete.
+	Destroy int32 `json:"destroy"`
+	// units counts the units that an approval applies.
+	Units int32 `json:"units"`
+	// deferredUnits counts the units that are left to a later round.
+	DeferredUnits int32 `json:"deferredUnits"`
+
+	// expiresAt is when the plan can no longer be applied.
+	// +optional
+	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
+}
+
+// Decision is an approver's answer.
+// +kubebuilder:validation:Enum=approve;reject
+type Decision string
+
+// The decisions.
+const (
+	DecisionApprove Decision = "approve"
+	DecisionReject  Decision = "reject"
+)
+
+// Approval is one user's decision on one plan.
+type Approval struct {
+	// user is who decided.
+	User string `json:"user"`
+	// decision is approve or reject.
+	Decision Decision `json:"decision"`
+	// digest is the plan that was decided on.
+	Digest string `json:"digest"`
+	// time is when the operator counted the decision.
+	Time metav1.Time `json:"time"`
+}
+
+// McpRunList is a list of runs.
+// +kubebuilder:object:root=true
+type McpRunList struct {
+	metav1.TypeMeta `json:",inline"`
+	metav1.ListMeta `json:"metadata,omitempty"`
+
+	Items []McpRun `json:"items"`
+}

@@ -1,0 +1,168 @@
+// Package environment runs a server for each McpEnvironment.
+package environment
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/events"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/grant"
+	"github.com/mcpenv/mcpenv/internal/workload"
+)
+
+const fieldOwner = client.FieldOwner("mcpenv-operator")
+
+type reconciler struct {
+	client.Client
+	live      client.Reader
+	events    events.EventRecorder
+	workloads workload.Builder
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, env *v1alpha1.McpEnvironment) (ctrl.Result, error) {
+	result, err := r.reconcile(ctx, env)
+	if apierrors.IsConflict(err) {
+		// The newer version is on its way through the watch.
+		return ctrl.Result{}, nil
+	}
+	return result, err
+}
+
+func (r *reconciler) reconcile(ctx context.Context, env *v1alpha1.McpEnvironment) (ctrl.Result, error) {
+	if env.DeletionTimestamp != nil {
+		return ctrl.Result{}, r.finalize(ctx, env)
+	}
+	if err := r.patchFinalizer(ctx, env, controllerutil.AddFinalizer); err != nil {
+		return ctrl.Result{}, err
+	}
+
+	var seen facts
+	seen.deployment, seen.applyErr = r.applyChildren(ctx, env)
+	if err := r.observe(ctx, env, &seen); err != nil {
+		return ctrl.Result{}, err
+	}
+	now := time.Now()
+	if err := errors.Join(r.writeStatus(ctx, env, decide(env, seen, now)), seen.applyErr); err != nil {
+		return ctrl.Result{}, err
+	}
+	_, untilExpiry := grant.InForce(env, now)
+	return ctrl.Result{RequeueAfter: untilExpiry}, nil
+}
+
+// applyChildren makes the environment's objects, and returns the Deployment as the API server has it.
+func (r *reconciler) applyChildren(ctx context.Context, env *v1alpha1.McpEnvironment) (*appsv1.Deployment, error) {
+	var children []client.Object
+	for _, c := range workload.Components {
+		children = append(children, workload.ServiceAccount(env, c), workload.NetworkPolicy(env, c))
+	}
+	deployment := r.workloads.Deployment(env)
+	for _, child := range append(children, workload.Service(env), deployment) {
+		if err := r.apply(ctx, child); err != nil {
+			return nil, fmt.Errorf("apply %s %s: %w", child.GetObjectKind().GroupVersionKind().Kind, child.GetName(), err)
+		}
+	}
+	return deployment, nil
+}
+
+// apply is a server-side apply that leaves the answer in child.
+func (r *reconciler) apply(ctx context.Context, child client.Object) error {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(child)
+	if err != nil {
+		return err
+	}
+	delete(fields, "status")
+	object := &unstructured.Unstructured{Object: fields}
+	if err := r.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), fieldOwner, client.ForceOwnership); err != nil {
+		return err
+	}
+	return runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, child)
+}
+
+func (r *reconciler) observe(ctx context.Context, env *v1alpha1.McpEnvironment, seen *facts) error {
+	for _, c := range workload.Components {
+		name := workload.ServiceAccountName(env, c)
+		if name == workload.Name(env.Name, c) {
+			continue
+		}
+		account := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"}}
+		err := r.Get(ctx, client.ObjectKey{Namespace: env.Namespace, Name: name}, account)
+		if apierrors.IsNotFound(err) {
+			seen.withoutAccount = append(seen.withoutAccount, c)
+		} else if err != nil {
+			return err
+		}
+	}
+	var pods corev1.PodList
+	err := r.List(ctx, &pods, client.InNamespace(env.Namespace), client.MatchingLabels(workload.Labels(env.Name, workload.Server)))
+	seen.pods = pods.Items
+	return err
+}
+
+// finalize deletes the environment's runs, and lets go once they are gone. A
+// run that is applying stays until it ends, and so do the ServiceAccounts.
+func (r *reconciler) finalize(ctx context.Context, env *v1alpha1.McpEnvironment) error {
+	var runs v1alpha1.McpRunList
+	if err := r.live.List(ctx, &runs, client.InNamespace(env.Namespace), client.MatchingFields{v1alpha1.FieldEnvironment: env.Name}); err != nil {
+		return err
+	}
+	for i := range runs.Items {
+		if run := &runs.Items[i]; run.DeletionTimestamp == nil {
+			if err := r.Delete(ctx, run, client.PropagationPolicy(metav1.DeletePropagationBackground)); client.IgnoreNotFound(err) != nil {
+				return fmt.Errorf("delete run %s: %w", run.Name, err)
+			}
+		}
+	}
+	if len(runs.Items) > 0 {
+		return r.writeStatus(ctx, env, statusWith(env, deleting(runs.Items), time.Now()))
+	}
+	for _, c := range workload.Components {
+		if err := r.Delete(ctx, workload.ServiceAccount(env, c)); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("delete the %s ServiceAccount: %w", c, err)
+		}
+	}
+	return client.IgnoreNotFound(r.patchFinalizer(ctx, env, controllerutil.RemoveFinalizer))
+}
+
+// patchFinalizer sends only the finalizers: an update would rewrite the spec in Go's spelling.
+func (r *reconciler) patchFinalizer(ctx context.Context, env *v1alpha1.McpEnvironment, change func(client.Object, string) bool) error {
+	patch := client.MergeFromWithOptions(env.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	if !change(env, v1alpha1.Finalizer) {
+		return nil
+	}
+	return r.Patch(ctx, env, patch)
+}
+
+func (r *reconciler) writeStatus(ctx context.Context, env *v1alpha1.McpEnvironment, status v1alpha1.McpEnvironmentStatus) error {
+	if equality.Semantic.DeepEqual(env.Status, status) {
+		return nil
+	}
+	before := meta.FindStatusCondition(env.Status.Conditions, v1alpha1.ConditionReady)
+	ready := *meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
+	changed, kind := before == nil || before.Reason != ready.Reason, corev1.EventTypeNormal
+	if meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStalled) {
+		kind = corev1.EventTypeWarning
+	}
+	env.Status = status
+	if err := r.Status().Update(ctx, env); err != nil {
+		return err
+	}
+	if changed {
+		r.events.Eventf(env, nil, kind, ready.Reason, "Reconcile", "%.250s", ready.Message)
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package environment
+
+import (
+	"context"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/builder"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/event"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/predicate"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/workload"
+)
+
+// +kubebuilder:rbac:groups=mcpenv.dev,resources=mcpenvironments,verbs=get;list;watch;update;patch
+// +kubebuilder:rbac:groups=mcpenv.dev,resources=mcpenvironments/status,verbs=update;patch
+// +kubebuilder:rbac:groups=mcpenv.dev,resources=mcpenvironments/finalizers,verbs=update
+// +kubebuilder:rbac:groups=mcpenv.dev,resources=mcpruns,verbs=list;watch;delete
+// +kubebuilder:rbac:groups=apps,resources=deployments,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups=networking.k8s.io,resources=networkpolicies,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups="",resources=services;serviceaccounts,verbs=get;list;watch;create;patch;delete
+// +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch
+
+// Setup adds the controller to mgr.
+func Setup(mgr ctrl.Manager, workloads workload.Builder) error {
+	r := &reconciler{Client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("mcpenv"), workloads: workloads}
+	onlyDeletions := predicate.Funcs{
+		CreateFunc: func(event.CreateEvent) bool { return false },
+		UpdateFunc: func(event.UpdateEvent) bool { return false },
+	}
+	return ctrl.NewControllerManagedBy(mgr).
+		For(&v1alpha1.McpEnvironment{}).
+		Owns(&appsv1.Deployment{}).
+		Owns(&corev1.Service{}).
+		Owns(&networkingv1.NetworkPolicy{}).
+		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(servedBy)).
+		Watches(&corev1.ServiceAccount{}, handler.EnqueueRequestsFromMapFunc(r.usersOf), builder.OnlyMetadata).
+		Watches(&v1alpha1.McpRun{}, handler.EnqueueRequestsFromMapFunc(environmentOf), builder.WithPredicates(onlyDeletions)).
+		Complete(reconcile.AsReconciler(r.Client, r))
+}
+
+func servedBy(_ context.Context, pod client.Object) []ctrl.Request {
+	if pod.GetLabels()[v1alpha1.LabelComponent] != string(workload.Server) {
+		return nil
+	}
+	return request(pod.GetNamespace(), pod.GetLabels()[v1alpha1.LabelEnvironment])
+}
+
+func environmentOf(_ context.Context, run client.Object) []ctrl.Request {
+	return request(run.GetNamespace(), run.(*v1alpha1.McpRun).Spec.Environment)
+}
+
+// usersOf finds the environments whose pods run as the ServiceAccount.
+func (r *reconciler) usersOf(ctx context.Context, account client.Object) []ctrl.Request {
+	var list v1alpha1.McpEnvironmentList
+	if err := r.List(ctx, &list, client.InNamespace(account.GetNamespace()), client.UnsafeDisableDeepCopy); err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Failed to list environments")
+	}
+	var requests []ctrl.Request
+	for i := range list.Items {
+		env := &list.Items[i]
+		if slices.ContainsFunc(workload.Components, func(c workload.Component) bool { return workload.ServiceAccountName(env, c) == account.GetName() }) {
+			requests = append(requests, request(env.Namespace, env.Name)...)
+		}
+	}
+	return requests
+}
+
+func request(namespace, name string) []ctrl.Request {
+	return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: namespace, Name: name}}}
+}

@@ -1,0 +1,56 @@
+// Package controllers wires the three controllers to a manager.
+package controllers
+
+import (
+	"context"
+	"errors"
+
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	utilruntime "k8s.io/apimachinery/pkg/util/runtime"
+	clientgoscheme "k8s.io/client-go/kubernetes/scheme"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/cache"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/controllers/environment"
+	"github.com/mcpenv/mcpenv/controllers/run"
+	"github.com/mcpenv/mcpenv/controllers/session"
+	"github.com/mcpenv/mcpenv/internal/broker/artifact"
+	"github.com/mcpenv/mcpenv/internal/workload"
+)
+
+// +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
+
+// Scheme knows Kubernetes' kinds and ours.
+func Scheme() *runtime.Scheme {
+	scheme := runtime.NewScheme()
+	utilruntime.Must(errors.Join(clientgoscheme.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)))
+	return scheme
+}
+
+// CacheOptions keep other people's workloads out of the operator's memory.
+func CacheOptions() cache.Options {
+	selector, err := labels.Parse(v1alpha1.LabelComponent)
+	utilruntime.Must(err)
+	ours := cache.ByObject{Label: selector}
+	return cache.Options{
+		DefaultTransform: cache.TransformStripManagedFields(),
+		ByObject: map[client.Object]cache.ByObject{
+			&corev1.Pod{}: ours, &corev1.Service{}: ours, &appsv1.Deployment{}: ours, &batchv1.Job{}: ours, &networkingv1.NetworkPolicy{}: ours,
+		},
+	}
+}
+
+// Setup adds the controllers to mgr.
+func Setup(ctx context.Context, mgr ctrl.Manager, builder workload.Builder, store *artifact.Store) error {
+	err := mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.McpRun{}, v1alpha1.FieldEnvironment, func(o client.Object) []string {
+		return []string{o.(*v1alpha1.McpRun).Spec.Environment}
+	})
+	return errors.Join(err, environment.Setup(mgr, builder), run.Setup(mgr, builder, store), session.Setup(mgr))
+}

@@ -1,0 +1,170 @@
+// Package run takes each McpRun through its rounds of plan, approval and apply.
+//
+// A pass writes its decision to status before it acts on it, and a Job does
+// nothing that status does not say. So a restart at any point repeats no apply.
+package run
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/events"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/broker/artifact"
+	runs "github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/workload"
+)
+
+type reconciler struct {
+	client.Client
+	live      client.Reader
+	events    events.EventRecorder
+	workloads workload.Builder
+	store     *artifact.Store
+}
+
+func (r *reconciler) Reconcile(ctx context.Context, run *v1alpha1.McpRun) (ctrl.Result, error) {
+	result, err := r.reconcile(ctx, run)
+	if apierrors.IsConflict(err) {
+		// The newer version is on its way through the watch.
+		return ctrl.Result{}, nil
+	}
+	return result, err
+}
+
+func (r *reconciler) reconcile(ctx context.Context, run *v1alpha1.McpRun) (ctrl.Result, error) {
+	if run.DeletionTimestamp == nil {
+		if err := r.patchFinalizer(ctx, run, controllerutil.AddFinalizer); err != nil {
+			return ctrl.Result{}, err
+		}
+	}
+	if ended(run.Status.Phase) {
+		return ctrl.Result{}, r.cleanUp(ctx, run)
+	}
+
+	seen, err := r.observe(ctx, run)
+	if err != nil {
+		return ctrl.Result{}, err
+	}
+	now := time.Now()
+	status, wake := decide(run, seen, now)
+	if status.Phase == v1alpha1.PhaseApplying && run.Status.Phase != v1alpha1.PhaseApplying {
+		// The cache may not yet show an apply that the pass before this one began.
+		if err := seen.countSiblings(ctx, r.live, run); err != nil {
+			return ctrl.Result{}, err
+		}
+		status, wake = decide(run, seen, now)
+	}
+	if err := r.writeStatus(ctx, run, status); err != nil {
+		return ctrl.Result{}, err
+	}
+	return ctrl.Result{RequeueAfter: wake}, r.act(ctx, run, seen)
+}
+
+// act does what the run's status says.
+func (r *reconciler) act(ctx context.Context, run *v1alpha1.McpRun, seen facts) error {
+	switch phase, job := run.Status.Phase, run.Status.Job; {
+	case phase == v1alpha1.PhaseQueued:
+		return r.deletePlans(ctx, run)
+	case phase != v1alpha1.PhasePlanning && phase != v1alpha1.PhaseApplying:
+	case job.ClaimedBy == "" && (seen.job == nil || seen.job.Name != job.Name):
+		err := client.IgnoreAlreadyExists(r.Create(ctx, r.workloads.Job(seen.env, run)))
+		if err != nil {
+			r.events.Eventf(run, nil, corev1.EventTypeWarning, v1alpha1.ReasonJobNotStarted, "CreateJob", "%.250s", err)
+			return fmt.Errorf("create Job %s: %w", job.Name, err)
+		}
+	}
+	return nil
+}
+
+// cleanUp removes what an ended run no longer needs.
+func (r *reconciler) cleanUp(ctx context.Context, run *v1alpha1.McpRun) error {
+	job, err := r.jobOf(ctx, run)
+	if err != nil {
+		return err
+	}
+	// A Job that has stopped stays for its pod's log.
+	if job != nil && !run.Status.Job.Reported && job.Status.Failed == 0 && job.DeletionTimestamp == nil {
+		if err := r.Delete(ctx, job, client.PropagationPolicy(metav1.DeletePropagationBackground)); client.IgnoreNotFound(err) != nil {
+			return fmt.Errorf("delete Job %s: %w", job.Name, err)
+		}
+	}
+	if run.DeletionTimestamp == nil {
+		return r.deletePlans(ctx, run)
+	}
+	if err := r.store.DeleteRun(ctx, storeID(run)); err != nil {
+		return fmt.Errorf("delete the run's artifacts: %w", err)
+	}
+	return client.IgnoreNotFound(r.patchFinalizer(ctx, run, controllerutil.RemoveFinalizer))
+}
+
+// deletePlans deletes the saved plans of the latest Job's round. They hold secrets, and cannot be used again.
+func (r *reconciler) deletePlans(ctx context.Context, run *v1alpha1.McpRun) error {
+	if run.Status.Job == nil {
+		return nil
+	}
+	step := runs.Step{Round: int(run.Status.Job.Round), Stage: runs.StagePlan}
+	if err := r.store.Delete(ctx, storeID(run).Key(step, runs.PlansArtifact)); err != nil {
+		return fmt.Errorf("delete the saved plans: %w", err)
+	}
+	return nil
+}
+
+// jobOf returns the Job that the run's status names, or nil.
+func (r *reconciler) jobOf(ctx context.Context, run *v1alpha1.McpRun) (*batchv1.Job, error) {
+	var job batchv1.Job
+	var err error
+	if run.Status.Job != nil {
+		err = r.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: run.Status.Job.Name}, &job)
+	}
+	if !metav1.IsControlledBy(&job, run) {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return &job, nil
+}
+
+func (r *reconciler) patchFinalizer(ctx context.Context, run *v1alpha1.McpRun, change func(client.Object, string) bool) error {
+	patch := client.MergeFromWithOptions(run.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	if !change(run, v1alpha1.Finalizer) {
+		return nil
+	}
+	return r.Patch(ctx, run, patch)
+}
+
+// writeStatus fails if the run has changed since it was read, so a decision on stale facts has no effect.
+func (r *reconciler) writeStatus(ctx context.Context, run *v1alpha1.McpRun, status v1alpha1.McpRunStatus) error {
+	if equality.Semantic.DeepEqual(run.Status, status) {
+		return nil
+	}
+	before := run.Status.Phase
+	run.Status = status
+	if err := r.Status().Update(ctx, run); err != nil {
+		return err
+	}
+	if before != status.Phase {
+		kind := corev1.EventTypeNormal
+		if status.Phase == v1alpha1.PhaseFailed || status.Phase == v1alpha1.PhaseInterrupted {
+			kind = corev1.EventTypeWarning
+		}
+		ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
+		r.events.Eventf(run, nil, kind, ready.Reason, string(status.Phase), "%.250s", ready.Message)
+	}
+	return nil
+}
+
+func ended(phase v1alpha1.RunPhase) bool { return phase != "" && runs.Phase(phase).Ended() }
+
+func storeID(run *v1alpha1.McpRun) artifact.Run {
+	return artifact.Run{Namespace: run.Namespace, UID: string(run.UID)}
+}

@@ -1,0 +1,256 @@
+package run
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/approval"
+	"github.com/mcpenv/mcpenv/internal/grant"
+	"github.com/mcpenv/mcpenv/internal/workload"
+)
+
+const (
+	// maxPlanning is how many of an environment's runs plan at once.
+	maxPlanning = 4
+	// startTimeout is how long a Job's pod may take to claim its work.
+	startTimeout = 10 * time.Minute
+	// configTimeout is how long it may name a Secret that cannot be had. The
+	// kubelet says the same for a moment when its own cache is slow.
+	configTimeout = 10 * time.Second
+)
+
+// decision works out a run's next status. It touches nothing else.
+type decision struct {
+	facts
+	run    *v1alpha1.McpRun
+	now    time.Time
+	status v1alpha1.McpRunStatus
+	// wake is when to look again even if nothing changes, or zero.
+	wake time.Duration
+}
+
+func decide(run *v1alpha1.McpRun, seen facts, now time.Time) (v1alpha1.McpRunStatus, time.Duration) {
+	d := &decision{facts: seen, run: run, now: now, status: *run.Status.DeepCopy()}
+	d.status.Round = max(d.status.Round, 1)
+	phase := cmp.Or(d.status.Phase, v1alpha1.PhaseQueued)
+	switch {
+	case phase == v1alpha1.PhaseApplying && d.status.Job.ClaimedBy != "":
+		// Nothing stops an apply that has begun.
+		d.followJob()
+	case d.endIfBarred():
+	case phase == v1alpha1.PhaseQueued:
+		d.startPlan()
+	case phase == v1alpha1.PhaseAwaitingApproval:
+		d.countApprovals()
+	default:
+		d.followJob()
+	}
+	return d.status, d.wake
+}
+
+// endIfBarred ends a run that may not go on, and reports whether it did.
+func (d *decision) endIfBarred() bool {
+	name := d.run.Spec.Environment
+	switch {
+	case d.run.DeletionTimestamp != nil:
+		d.enter(v1alpha1.PhaseCancelled, v1alpha1.ReasonDeleted, "The run was deleted")
+	case d.env == nil:
+		d.fail(v1alpha1.ReasonEnvironmentNotFound, "There is no McpEnvironment %q in this namespace", name)
+	case d.env.DeletionTimestamp != nil:
+		d.enter(v1alpha1.PhaseCancelled, v1alpha1.ReasonDeleted, "McpEnvironment %q was deleted", name)
+	case d.status.Job != nil && d.status.Job.SetupHash != d.setupHash:
+		d.fail(v1alpha1.ReasonEnvironmentChanged, "The source, variables, identities or image of McpEnvironment %q changed during the run; start another", name)
+	case d.unenforced != "":
+		// Waiting for the policy to return would count what was written without it.
+		d.fail(v1alpha1.ReasonPolicyNotEnforced, "ValidatingAdmissionPolicy %s does not deny forged requests, so no approval can be trusted; restore it and its Deny binding, then start another run", d.unenforced)
+	default:
+		if err := grant.Check(d.env, grant.RequestOf(d.run), d.now); err != nil {
+			d.fail(v1alpha1.ReasonNotGranted, "%v", err)
+		}
+	}
+	return ended(d.status.Phase)
+}
+
+func (d *decision) startPlan() {
+	d.status.Commit = cmp.Or(d.status.Commit, d.run.Spec.Commit)
+	if source := d.env.Status.Source; d.status.Commit == "" && source != nil && source.SpecHash == workload.SourceHash(d.env) {
+		d.status.Commit = source.Commit
+	}
+	switch {
+	case d.status.Commit == "":
+		d.enter(v1alpha1.PhaseQueued, v1alpha1.ReasonQueued, "Waiting for McpEnvironment %q to fetch its source", d.env.Name)
+	case d.applying != "":
+		d.enter(v1alpha1.PhaseQueued, v1alpha1.ReasonQueued, "Waiting for run %s to finish applying", d.applying)
+	case d.planning >= maxPlanning:
+		d.enter(v1alpha1.PhaseQueued, v1alpha1.ReasonQueued, "Waiting for one of the %d runs that are planning", d.planning)
+	default:
+		d.startJob(v1alpha1.StagePlan)
+	}
+}
+
+func (d *decision) startJob(stage v1alpha1.Stage) {
+	d.status.Job = &v1alpha1.RunJob{
+		Name:  workload.JobName(d.run.Name, d.status.Round, stage),
+		Stage: stage, Round: d.status.Round, SetupHash: d.setupHash, StartTime: metav1.NewTime(d.now),
+	}
+	d.working("")
+	d.wake = configTimeout
+}
+
+// working says that the current Job is under way, or what holds it up.
+func (d *decision) working(trouble string) {
+	job := d.status.Job
+	phase, reason := v1alpha1.PhasePlanning, v1alpha1.ReasonPlanning
+	if job.Stage == v1alpha1.StageApply {
+		phase, reason = v1alpha1.PhaseApplying, v1alpha1.ReasonApplying
+	}
+	d.enter(phase, reason, "%s", cmp.Or(trouble, fmt.Sprintf("%s round %d in Job %s", phase, job.Round, job.Name)))
+}
+
+func (d *decision) followJob() {
+	switch job := d.status.Job; {
+	case job.Reported && job.Stage == v1alpha1.StagePlan:
+		d.afterPlan()
+	case job.Reported:
+		d.afterApply()
+	case job.ClaimedBy == "":
+		d.awaitClaim()
+	default:
+		d.awaitReport()
+	}
+}
+
+func (d *decision) awaitClaim() {
+	job := d.status.Job
+	waited := d.now.Sub(job.StartTime.Time)
+	var trouble string
+	for i := range d.pods {
+		var misconfigured bool
+		trouble, misconfigured = workload.Trouble(&d.pods[i])
+		if ending := workload.Ended(&d.pods[i]); ending != "" || misconfigured && waited >= configTimeout {
+			d.fail(v1alpha1.ReasonJobNotStarted, "Job %s did not start: %s; check spec.identities.%s of the environment", job.Name, cmp.Or(ending, trouble), job.Stage)
+			return
+		}
+	}
+	if waited >= startTimeout || d.job != nil && d.job.Status.Failed > 0 {
+		d.fail(v1alpha1.ReasonJobNotStarted, "Job %s did not start: %s", job.Name, cmp.Or(trouble, "see the Events of the Job and of this run"))
+		return
+	}
+	d.working(trouble)
+	d.wake = configTimeout
+}
+
+func (d *decision) awaitReport() {
+	job, ending := d.status.Job, "its pod was deleted"
+	for i := range d.pods {
+		if d.pods[i].UID == job.ClaimedBy {
+			ending = workload.Ended(&d.pods[i])
+		}
+	}
+	switch {
+	case ending == "":
+		d.working("")
+	case job.Stage == v1alpha1.StagePlan:
+		d.fail(v1alpha1.ReasonJobLost, "Job %s did not report: %s", job.Name, ending)
+	default:
+		d.enter(v1alpha1.PhaseInterrupted, v1alpha1.ReasonJobLost,
+			"Job %s did not report: %s. The state may be locked, and may lack resources that were just created; check both before planning again", job.Name, ending)
+	}
+}
+
+func (d *decision) afterPlan() {
+	switch plan := d.status.Plan; {
+	case d.status.Job.Failure != "":
+		d.fail(v1alpha1.ReasonPlanFailed, "%s", d.status.Job.Failure)
+	case d.run.Spec.Operation == v1alpha1.OperationPlan:
+		d.enter(v1alpha1.PhaseSucceeded, v1alpha1.ReasonPlanned, "Planned; units with changes: %d, deferred: %d", plan.Units, plan.DeferredUnits)
+	case plan.Units == 0 && plan.Round == 1:
+		d.enter(v1alpha1.PhaseSucceeded, v1alpha1.ReasonNoChanges, "No changes")
+	case plan.Units == 0:
+		d.enter(v1alpha1.PhaseSucceeded, v1alpha1.ReasonApplied, "Applied; the deferred units needed no changes")
+	default:
+		plan.ExpiresAt = new(metav1.NewTime(d.now.Add(d.env.Spec.Approval.ExpiresAfter.Duration)))
+		d.awaitApproval(approval.Tally{})
+	}
+}
+
+func (d *decision) countApprovals() {
+	tally := approval.Count(d.run, d.env.Spec.Approval.AllowSelf)
+	expiry := d.status.Plan.ExpiresAt.Time
+	if !d.now.Before(expiry) {
+		d.enter(v1alpha1.PhaseExpired, v1alpha1.ReasonPlanExpired, "The plan was not applied by %s; start another run", expiry.UTC().Format(time.RFC3339))
+		return
+	}
+	d.record(v1alpha1.DecisionApprove, tally.Approvers)
+	d.record(v1alpha1.DecisionReject, tally.Rejecters)
+	switch {
+	case len(tally.Rejecters) > 0:
+		d.enter(v1alpha1.PhaseRejected, v1alpha1.ReasonRejected, "Rejected by %s: %.1000q", strings.Join(tally.Rejecters, ", "), cmp.Or(tally.Reason, "no reason given"))
+	case len(tally.Approvers) < d.required():
+		d.awaitApproval(tally)
+	case d.applying != "":
+		d.enter(v1alpha1.PhaseAwaitingApproval, v1alpha1.ReasonQueued, "Approved; waiting for run %s to finish applying", d.applying)
+		d.wake = expiry.Sub(d.now)
+	default:
+		d.startJob(v1alpha1.StageApply)
+	}
+}
+
+func (d *decision) required() int { return max(1, int(d.env.Spec.Approval.Required)) }
+
+func (d *decision) awaitApproval(tally approval.Tally) {
+	message := fmt.Sprintf("Has %d of %d approvals. A reviewer approves with: kubectl mcpenv approve %s -n %s", len(tally.Approvers), d.required(), d.run.Name, d.run.Namespace)
+	if tally.SelfApproved {
+		message = "The requester's own approval does not count. " + message
+	}
+	d.enter(v1alpha1.PhaseAwaitingApproval, v1alpha1.ReasonAwaitingApproval, "%s", message)
+	d.wake = d.status.Plan.ExpiresAt.Sub(d.now)
+}
+
+// record adds the decisions that status does not hold yet.
+func (d *decision) record(kind v1alpha1.Decision, users []string) {
+	digest := d.status.Plan.Digest
+	for _, user := range users {
+		if !slices.ContainsFunc(d.status.Approvals, func(a v1alpha1.Approval) bool { return a.User == user && a.Decision == kind && a.Digest == digest }) {
+			d.status.Approvals = append(d.status.Approvals, v1alpha1.Approval{User: user, Decision: kind, Digest: digest, Time: metav1.NewTime(d.now)})
+		}
+	}
+}
+
+func (d *decision) afterApply() {
+	switch {
+	case d.status.Job.Failure != "":
+		d.fail(v1alpha1.ReasonApplyFailed, "%s", d.status.Job.Failure)
+	case d.status.Plan.DeferredUnits > 0:
+		d.status.Round++
+		d.enter(v1alpha1.PhaseQueued, v1alpha1.ReasonQueued, "Applied round %d; the deferred units are next", d.status.Job.Round)
+	default:
+		d.enter(v1alpha1.PhaseSucceeded, v1alpha1.ReasonApplied, "Applied")
+	}
+}
+
+func (d *decision) fail(reason, format string, args ...any) {
+	d.enter(v1alpha1.PhaseFailed, reason, format, args...)
+}
+
+func (d *decision) enter(phase v1alpha1.RunPhase, reason, format string, args ...any) {
+	d.status.Phase = phase
+	ready := metav1.ConditionUnknown
+	if ended(phase) {
+		ready, d.status.CompletionTime = metav1.ConditionFalse, new(metav1.NewTime(d.now))
+	}
+	if phase == v1alpha1.PhaseSucceeded {
+		ready = metav1.ConditionTrue
+	}
+	meta.SetStatusCondition(&d.status.Conditions, metav1.Condition{
+		Type: v1alpha1.ConditionReady, Status: ready, Reason: reason, Message: fmt.Sprintf(format, args...),
+		ObservedGeneration: d.run.Generation, LastTransitionTime: metav1.NewTime(d.now),
+	})
+}

@@ -1,0 +1,63 @@
+package run
+
+import (
+	"context"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/broker/artifact"
+	"github.com/mcpenv/mcpenv/internal/workload"
+)
+
+// +kubebuilder:rbac:groups=mcpenv.dev,resources=mcpruns,verbs=get;list;watch;patch
+// +kubebuilder:rbac:groups=mcpenv.dev,resources=mcpruns/status;mcpruns/finalizers,verbs=update
+// +kubebuilder:rbac:groups=mcpenv.dev,resources=mcpsessions,verbs=create
+// +kubebuilder:rbac:groups=batch,resources=jobs,verbs=get;list;watch;create;delete
+
+// Setup adds the controller to mgr.
+func Setup(mgr ctrl.Manager, workloads workload.Builder, store *artifact.Store) error {
+	r := &reconciler{Client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("mcpenv"), workloads: workloads, store: store}
+	return ctrl.NewControllerManagedBy(mgr).
+		For(&v1alpha1.McpRun{}).
+		Owns(&batchv1.Job{}).
+		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(runOf)).
+		Watches(&v1alpha1.McpEnvironment{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, env client.Object) []ctrl.Request {
+			return r.unfinished(ctx, env.GetNamespace(), env.GetName())
+		})).
+		Watches(&v1alpha1.McpRun{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, sibling client.Object) []ctrl.Request {
+			return r.unfinished(ctx, sibling.GetNamespace(), sibling.(*v1alpha1.McpRun).Spec.Environment)
+		})).
+		// One apply at a time rests on this: no other pass runs between the check and the write.
+		WithOptions(controller.Options{MaxConcurrentReconciles: 1}).
+		Complete(reconcile.AsReconciler(r.Client, r))
+}
+
+func runOf(_ context.Context, pod client.Object) []ctrl.Request {
+	name := pod.GetLabels()[v1alpha1.LabelRun]
+	if name == "" {
+		return nil
+	}
+	return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: pod.GetNamespace(), Name: name}}}
+}
+
+// unfinished finds the runs that a change to their environment or to another of its runs may concern.
+func (r *reconciler) unfinished(ctx context.Context, namespace, environment string) []ctrl.Request {
+	runs, err := runsOf(ctx, r.Client, namespace, environment)
+	if err != nil {
+		ctrl.LoggerFrom(ctx).Error(err, "Failed to list runs")
+	}
+	var requests []ctrl.Request
+	for i := range runs {
+		if !ended(runs[i].Status.Phase) {
+			requests = append(requests, ctrl.Request{NamespacedName: client.ObjectKeyFromObject(&runs[i])})
+		}
+	}
+	return requests
+}

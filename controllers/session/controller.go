@@ -1,0 +1,31 @@
+// Package session deletes expired McpSessions. The broker refuses their tokens whether or not it has.
+package session
+
+import (
+	"context"
+	"time"
+
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/reconcile"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/session"
+)
+
+// +kubebuilder:rbac:groups=mcpenv.dev,resources=mcpsessions,verbs=get;list;watch;delete
+
+type reconciler struct{ client.Client }
+
+// Setup adds the controller to mgr.
+func Setup(mgr ctrl.Manager) error {
+	c := mgr.GetClient()
+	return ctrl.NewControllerManagedBy(mgr).For(&v1alpha1.McpSession{}).Complete(reconcile.AsReconciler(c, reconciler{c}))
+}
+
+func (r reconciler) Reconcile(ctx context.Context, s *v1alpha1.McpSession) (ctrl.Result, error) {
+	if left := time.Until(session.Expiry(s)); left > 0 {
+		return ctrl.Result{RequeueAfter: left}, nil
+	}
+	return ctrl.Result{}, client.IgnoreNotFound(r.Delete(ctx, s, client.Preconditions{UID: &s.UID}))
+}

@@ -1,0 +1,158 @@
+// Package artifact is the operator's store of plans, reports and logs.
+//
+// A blob's key is v1/runs/<namespace>/<run UID>/<round>/<stage>/<name>, and its
+// content is an age file. Rescued states lie under v1/rescued/, where nothing
+// ever deletes them.
+package artifact
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"path"
+	"strconv"
+
+	"filippo.io/age"
+	"gocloud.dev/blob"
+	_ "gocloud.dev/blob/fileblob" // the file:// scheme
+	"gocloud.dev/gcerrors"
+
+	"github.com/mcpenv/mcpenv/internal/run"
+)
+
+const (
+	runsPrefix    = "v1/runs/"
+	rescuedPrefix = "v1/rescued/"
+)
+
+var (
+	// ErrNotFound is the error for an artifact that is not stored.
+	ErrNotFound = errors.New("it is not in the store")
+	// ErrAltered is the error for an artifact that does not decrypt.
+	ErrAltered = errors.New("it was altered in the store, or the operator's key was replaced")
+)
+
+// Store encrypts what it is given.
+type Store struct {
+	bucket *blob.Bucket
+	key    *age.X25519Identity
+}
+
+// Run identifies a run for all time.
+type Run struct{ Namespace, UID string }
+
+// Key says where an artifact of the run lies.
+func (r Run) Key(step run.Step, name string) string {
+	prefix := runsPrefix
+	if run.IsRescued(name) {
+		prefix = rescuedPrefix
+	}
+	return path.Join(prefix, r.Namespace, r.UID, strconv.Itoa(step.Round), string(step.Stage), name)
+}
+
+// Open opens the bucket at a gocloud.dev URL.
+func Open(ctx context.Context, url string, key *age.X25519Identity) (*Store, error) {
+	bucket, err := blob.OpenBucket(ctx, url)
+	if err != nil {
+		return nil, fmt.Errorf("open the store: %w", err)
+	}
+	return &Store{bucket: bucket, key: key}, nil
+}
+
+// Close closes the bucket.
+func (s *Store) Close() error { return s.bucket.Close() }
+
+// Put stores content whole, or not at all.
+func (s *Store) Put(ctx context.Context, key string, content io.Reader) error {
+	ctx, abort := context.WithCancel(ctx)
+	defer abort()
+	blobWriter, err := s.bucket.NewWriter(ctx, key, &blob.WriterOptions{ContentType: "application/octet-stream"})
+	if err != nil {
+		return err
+	}
+	encrypter, err := age.Encrypt(blobWriter, s.key.Recipient())
+	if err == nil {
+		_, err = io.Copy(encrypter, content)
+	}
+	if err == nil {
+		err = encrypter.Close()
+	}
+	if err != nil {
+		abort()
+		_ = blobWriter.Close()
+		return err
+	}
+	return blobWriter.Close()
+}
+
+// Get writes an artifact to w.
+func (s *Store) Get(ctx context.Context, key string, w io.Writer) error {
+	reader, err := s.bucket.NewReader(ctx, key, nil)
+	if gcerrors.Code(err) == gcerrors.NotFound {
+		return fmt.Errorf("%s: %w", path.Base(key), ErrNotFound)
+	}
+	if err != nil {
+		return err
+	}
+	defer reader.Close()
+	plain, err := age.Decrypt(reader, s.key)
+	if err != nil {
+		return fmt.Errorf("%s: %w", path.Base(key), ErrAltered)
+	}
+	_, err = io.Copy(w, alteredOnError{plain, key})
+	return err
+}
+
+// alteredOnError tells a blob that fails to decrypt from a writer that fails.
+type alteredOnError struct {
+	io.Reader
+	key string
+}
+
+func (r alteredOnError) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a truncated blob.
+		err = fmt.Errorf("%s: %w", path.Base(r.key), ErrAltered)
+	}
+	return n, err
+}
+
+// Keys lists the artifacts of one step.
+func (s *Store) Keys(ctx context.Context, r Run, step run.Step) ([]string, error) {
+	return s.list(ctx, r.Key(step, "")+"/")
+}
+
+// Rescued lists the rescued states of all runs.
+func (s *Store) Rescued(ctx context.Context) ([]string, error) { return s.list(ctx, rescuedPrefix) }
+
+// Delete deletes an artifact, if it is there.
+func (s *Store) Delete(ctx context.Context, key string) error {
+	if err := s.bucket.Delete(ctx, key); gcerrors.Code(err) != gcerrors.NotFound {
+		return err
+	}
+	return nil
+}
+
+// DeleteRun deletes all that a run stored, except rescued states.
+func (s *Store) DeleteRun(ctx context.Context, r Run) error {
+	keys, err := s.list(ctx, path.Join(runsPrefix, r.Namespace, r.UID)+"/")
+	for _, key := range keys {
+		err = errors.Join(err, s.Delete(ctx, key))
+	}
+	return err
+}
+
+func (s *Store) list(ctx context.Context, prefix string) ([]string, error) {
+	var keys []string
+	for objects := s.bucket.List(&blob.ListOptions{Prefix: prefix}); ; {
+		object, err := objects.Next(ctx)
+		if errors.Is(err, io.EOF) {
+			return keys, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		keys = append(keys, object.Key)
+	}
+}

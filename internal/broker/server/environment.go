@@ -1,0 +1,46 @@
+package server
+
+import (
+	"net/http"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/broker"
+	"github.com/mcpenv/mcpenv/internal/workload"
+)
+
+func (s *Server) environment(_ *http.Request, env *v1alpha1.McpEnvironment) (any, error) {
+	return describeEnvironment(env), nil
+}
+
+func describeEnvironment(env *v1alpha1.McpEnvironment) broker.Environment {
+	source := env.Spec.Source
+	described := broker.Environment{
+		Name: env.Name, SourceHash: workload.SourceHash(env),
+		URL: source.URL, Ref: source.Ref, Path: source.Path,
+		Interval: source.Interval.Duration, ExternalDependencies: source.ExternalDependencies,
+	}
+	if source.SecretRef != nil {
+		described.SecretName = source.SecretRef.Name
+	}
+	return described
+}
+
+// reportSource writes status.source, from which the controller derives the conditions.
+func (s *Server) reportSource(r *http.Request, env *v1alpha1.McpEnvironment) (any, error) {
+	var report broker.SourceReport
+	if err := decode(r, &report); err != nil {
+		return nil, err
+	}
+	if report.SourceHash != workload.SourceHash(env) {
+		return nil, refuse(http.StatusConflict, "spec.source has changed since this server started")
+	}
+	status := v1alpha1.SourceStatus{SpecHash: report.SourceHash, Commit: report.Commit, Reason: report.Reason, Message: statusText(report.Message)}
+	if env.Status.Source != nil && *env.Status.Source == status {
+		return struct{}{}, nil
+	}
+	patch := client.MergeFromWithOptions(env.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	env.Status.Source = &status
+	return struct{}{}, s.Client.Status().Patch(r.Context(), env, patch)
+}

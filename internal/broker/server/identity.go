@@ -1,0 +1,179 @@
+package server
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/broker"
+	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/session"
+	"github.com/mcpenv/mcpenv/internal/workload"
+)
+
+// verdictLifetime is how long the API server's word on a token is reused.
+const verdictLifetime = time.Second
+
+// What a TokenReview says of the pod that a token is bound to.
+const (
+	podNameExtra = "authentication.kubernetes.io/pod-name"
+	podUIDExtra  = "authentication.kubernetes.io/pod-uid"
+)
+
+// caller is a user who reaches the broker through an environment's server.
+type caller struct {
+	env     *v1alpha1.McpEnvironment
+	session *v1alpha1.McpSession
+}
+
+// job is a pod of a run's current Job.
+type job struct {
+	pod *corev1.Pod
+	run *v1alpha1.McpRun
+}
+
+// podOf returns the pod that the request's token is bound to.
+func (s *Server) podOf(r *http.Request) (*corev1.Pod, error) {
+	ctx, token := r.Context(), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	if token == "" {
+		return nil, refuse(http.StatusUnauthorized, "the request has no token")
+	}
+	user, err := remember(s, "pod/"+run.Hash([]byte(token)), func() (authenticationv1.UserInfo, error) {
+		review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token, Audiences: []string{broker.Audience}}}
+		err := s.Client.Create(ctx, review)
+		if err == nil && (!review.Status.Authenticated || !slices.Contains(review.Status.Audiences, broker.Audience)) {
+			err = refuse(http.StatusUnauthorized, "the pod's token is not valid for the broker")
+		}
+		return review.Status.User, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	account, isAccount := strings.CutPrefix(user.Username, "system:serviceaccount:")
+	name, uid := user.Extra[podNameExtra], user.Extra[podUIDExtra]
+	if !isAccount || len(name) != 1 || len(uid) != 1 {
+		return nil, refuse(http.StatusUnauthorized, "the token is not bound to a pod")
+	}
+
+	namespace, _, _ := strings.Cut(account, ":")
+	var pod corev1.Pod
+	err = s.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name[0]}, &pod)
+	if apierrors.IsNotFound(err) || err == nil && string(pod.UID) != uid[0] {
+		// The controller must know a pod before it claims anything, or it would take the pod for lost.
+		return nil, refuse(http.StatusServiceUnavailable, "pod %s is not one that the operator knows", name[0])
+	}
+	return &pod, err
+}
+
+// serverOf returns the environment whose server sent the request.
+func (s *Server) serverOf(r *http.Request) (*v1alpha1.McpEnvironment, error) {
+	pod, err := s.podOf(r)
+	if err != nil {
+		return nil, err
+	}
+	if pod.Labels[v1alpha1.LabelComponent] != string(workload.Server) {
+		return nil, refuse(http.StatusForbidden, "pod %s is not a server", pod.Name)
+	}
+	var env v1alpha1.McpEnvironment
+	if err := s.Client.Get(r.Context(), client.ObjectKey{Namespace: pod.Namespace, Name: pod.Labels[v1alpha1.LabelEnvironment]}, &env); err != nil {
+		return nil, err
+	}
+	if pod.Spec.ServiceAccountName != workload.ServiceAccountName(&env, workload.Server) {
+		return nil, refuse(http.StatusForbidden, "pod %s does not have the server identity of %s", pod.Name, env.Name)
+	}
+	return &env, nil
+}
+
+// callerOf returns the user on whose behalf a server sent the request.
+func (s *Server) callerOf(r *http.Request) (caller, error) {
+	env, err := s.serverOf(r)
+	if err != nil {
+		return caller{}, err
+	}
+	tokenHash := run.Hash([]byte(r.Header.Get(broker.CallerHeader)))
+	found, err := remember(s, "caller/"+string(env.UID)+"/"+tokenHash, func() (*v1alpha1.McpSession, error) {
+		var found v1alpha1.McpSession
+		err := s.Live.Get(r.Context(), client.ObjectKey{Namespace: env.Namespace, Name: session.Name(tokenHash)}, &found)
+		if client.IgnoreNotFound(err) != nil {
+			return nil, err
+		}
+		if found.Spec.TokenHash != tokenHash || found.Spec.Environment != env.Name || !time.Now().Before(session.Expiry(&found)) {
+			return nil, refuse(http.StatusUnauthorized, "the token belongs to no live session of %s; connect with `kubectl mcpenv bridge %[1]s`", env.Name)
+		}
+		return &found, s.authorize(r.Context(), &found)
+	})
+	return caller{env, found}, err
+}
+
+// authorize asks whether the session's user still holds its verb.
+func (s *Server) authorize(ctx context.Context, of *v1alpha1.McpSession) error {
+	user := of.Spec.User
+	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{},
+		ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Group: v1alpha1.GroupVersion.Group, Resource: "mcpenvironments",
+			Namespace: of.Namespace, Name: of.Spec.Environment, Verb: of.Spec.Verb,
+		},
+	}}
+	for key, values := range user.Extra {
+		review.Spec.Extra[key] = values
+	}
+	if err := s.Client.Create(ctx, review); err != nil {
+		return err
+	}
+	if !review.Status.Allowed {
+		return refuse(http.StatusForbidden, "%s no longer has the verb %q on McpEnvironment %q", user.Username, of.Spec.Verb, of.Spec.Environment)
+	}
+	return nil
+}
+
+// jobOf returns the run whose current Job sent the request.
+func (s *Server) jobOf(r *http.Request) (job, error) {
+	pod, err := s.podOf(r)
+	if err != nil {
+		return job{}, err
+	}
+	owner, name := metav1.GetControllerOf(pod), pod.Labels[v1alpha1.LabelRun]
+	if owner == nil || owner.Kind != "Job" || name == "" {
+		return job{}, refuse(http.StatusForbidden, "pod %s belongs to no run", pod.Name)
+	}
+	var current v1alpha1.McpRun
+	if err := s.Live.Get(r.Context(), client.ObjectKey{Namespace: pod.Namespace, Name: name}, &current); err != nil {
+		return job{}, err
+	}
+	if j := current.Status.Job; j == nil || j.Name != owner.Name || pod.Labels[v1alpha1.LabelRunUID] != string(current.UID) {
+		return job{}, refuse(http.StatusForbidden, "pod %s is not of the current Job of run %s", pod.Name, name)
+	}
+	return job{pod, &current}, nil
+}
+
+// claimantOf is jobOf for the one pod that has claimed the work.
+func (s *Server) claimantOf(r *http.Request) (job, error) {
+	j, err := s.jobOf(r)
+	if err == nil && j.run.Status.Job.ClaimedBy != j.pod.UID {
+		err = refuse(http.StatusForbidden, "pod %s has not claimed the work of run %s", j.pod.Name, j.run.Name)
+	}
+	return j, err
+}
+
+// remember reuses a recent success of ask.
+func remember[T any](s *Server, key string, ask func() (T, error)) (T, error) {
+	if verdict, ok := s.verdicts.Get(key); ok {
+		return verdict.(T), nil
+	}
+	verdict, err := ask()
+	if err == nil {
+		s.verdicts.Set(key, verdict, verdictLifetime)
+	}
+	return verdict, err
+}

@@ -1,0 +1,168 @@
+package server
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"net/http"
+	"path"
+	"slices"
+	"time"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/broker"
+	"github.com/mcpenv/mcpenv/internal/grant"
+	"github.com/mcpenv/mcpenv/internal/run"
+)
+
+// claim gives the Job's work to one pod, ever. The write is conditional on the
+// run's version, so of two pods, or of a pod and the controller, only one wins.
+func (s *Server) claim(r *http.Request, j job) (any, error) {
+	ctx, status := r.Context(), &j.run.Status
+	if err := j.checkOpen(); err != nil {
+		return nil, err
+	}
+	if claimant := status.Job.ClaimedBy; claimant != "" && claimant != j.pod.UID {
+		return nil, refuse(http.StatusConflict, "another pod has claimed Job %s", status.Job.Name)
+	}
+	var env v1alpha1.McpEnvironment
+	if err := s.Client.Get(ctx, client.ObjectKey{Namespace: j.run.Namespace, Name: j.run.Spec.Environment}, &env); err != nil {
+		return nil, err
+	}
+	if s.Builder.SetupHash(&env) != status.Job.SetupHash {
+		return nil, refuse(http.StatusConflict, "McpEnvironment %q has changed since Job %s was made", env.Name, status.Job.Name)
+	}
+
+	work := broker.Assignment{
+		Run: j.run.Name, Step: stepOf(status.Job), Request: grant.RequestOf(j.run),
+		Environment: describeEnvironment(&env), Commit: status.Commit,
+	}
+	work.Grants, _ = grant.InForce(&env, time.Now())
+	switch {
+	case work.Step.Stage == run.StageApply:
+		work.Digest = status.Plan.Digest
+	case work.Step.Round > 1:
+		previous, _, err := s.report(ctx, j.run, run.Step{Round: work.Step.Round - 1, Stage: run.StagePlan})
+		if err != nil {
+			return nil, err
+		}
+		work.Only = previous.DeferredUnits()
+	}
+	status.Job.ClaimedBy = j.pod.UID
+	return work, s.Client.Status().Update(ctx, j.run)
+}
+
+// checkOpen refuses once the Job has reported or its run has moved on.
+func (j job) checkOpen() error {
+	status := j.run.Status
+	if status.Job.Reported || status.Phase != v1alpha1.PhasePlanning && status.Phase != v1alpha1.PhaseApplying {
+		return refuse(http.StatusConflict, "run %s no longer waits for Job %s", j.run.Name, status.Job.Name)
+	}
+	return nil
+}
+
+func (s *Server) getPlan(r *http.Request, j job) (any, error) {
+	step, name := stepOf(j.run.Status.Job), r.PathValue("artifact")
+	if step.Stage != run.StageApply || !slices.Contains(run.ApprovedArtifacts, name) {
+		return nil, refuse(http.StatusForbidden, "Job %s may not read %q", j.run.Status.Job.Name, name)
+	}
+	step.Stage = run.StagePlan
+	return s.stream(r.Context(), storeID(j.run).Key(step, name))
+}
+
+func (s *Server) putArtifact(r *http.Request, j job) (any, error) {
+	step, name := stepOf(j.run.Status.Job), r.PathValue("artifact")
+	if !run.IsStepArtifact(name) || run.IsRescued(name) && step.Stage != run.StageApply {
+		return nil, refuse(http.StatusForbidden, "Job %s may not store %q", j.run.Status.Job.Name, name)
+	}
+	// A state is taken even from a pod that was given up for lost.
+	if err := j.checkOpen(); err != nil && !run.IsRescued(name) {
+		return nil, err
+	}
+	limit := int64(broker.MaxArtifactBytes)
+	if name == run.ReportArtifact {
+		limit = broker.MaxReportBytes
+	}
+	if r.ContentLength > limit {
+		return nil, refuse(http.StatusRequestEntityTooLarge, "%s has %d MiB and the limit is %d MiB; run fewer units at a time", name, r.ContentLength>>20, limit>>20)
+	}
+	return struct{}{}, s.Store.Put(r.Context(), storeID(j.run).Key(step, name), http.MaxBytesReader(nil, r.Body, limit))
+}
+
+// finish records the Job's report in status, where the controller acts on it.
+func (s *Server) finish(r *http.Request, j job) (any, error) {
+	ctx, status := r.Context(), &j.run.Status
+	if status.Job.Reported {
+		return struct{}{}, nil
+	}
+	if err := j.checkOpen(); err != nil {
+		return nil, err
+	}
+	step := stepOf(status.Job)
+	report, reportHash, err := s.report(ctx, j.run, step)
+	if err != nil {
+		return nil, err
+	}
+	summary := report.Summary()
+	status.Job.Reported, status.Job.Failure = true, statusText(summary.Failure)
+	if step.Stage == run.StagePlan {
+		digest, err := s.seal(ctx, j.run, reportHash)
+		if err != nil {
+			return nil, err
+		}
+		n := summary.Counts
+		//nolint:gosec // A report is too small to overflow these.
+		status.Plan = &v1alpha1.RunPlan{
+			Digest: digest, ReviewHash: reportHash, Round: status.Job.Round,
+			Summary: fmt.Sprintf("+%d ~%d -%d", n.Add, n.Change, n.Destroy),
+			Add:     int32(n.Add), Change: int32(n.Change), Destroy: int32(n.Destroy),
+			Units: int32(summary.Pending), DeferredUnits: int32(summary.Deferred),
+		}
+	}
+	return struct{}{}, s.Client.Status().Update(ctx, j.run)
+}
+
+// seal stores the manifest of the plan as it now lies in the store, and returns its digest.
+func (s *Server) seal(ctx context.Context, r *v1alpha1.McpRun, reportHash string) (string, error) {
+	step := stepOf(r.Status.Job)
+	manifest := run.Manifest{
+		Run: string(r.UID), Round: step.Round, Operation: run.Operation(r.Spec.Operation),
+		Commit: r.Status.Commit, Setup: r.Status.Job.SetupHash,
+		// The report is not read again: the digest must cover the very one that status sums up.
+		Artifacts: map[string]string{run.ReportArtifact: reportHash},
+	}
+	keys, err := s.Store.Keys(ctx, storeID(r), step)
+	if err != nil {
+		return "", err
+	}
+	for _, key := range keys {
+		if name := path.Base(key); run.IsStepArtifact(name) && name != run.ReportArtifact {
+			sum := sha256.New()
+			if err := s.Store.Get(ctx, key, sum); err != nil {
+				return "", err
+			}
+			manifest.Artifacts[name] = run.FormatHash(sum.Sum(nil))
+		}
+	}
+	data, digest, err := manifest.Encode()
+	if err != nil {
+		return "", err
+	}
+	return digest, s.Store.Put(ctx, storeID(r).Key(step, run.ManifestArtifact), bytes.NewReader(data))
+}
+
+// report reads a step's report, and returns its hash too.
+func (s *Server) report(ctx context.Context, r *v1alpha1.McpRun, step run.Step) (*run.Report, string, error) {
+	var data bytes.Buffer
+	if err := s.Store.Get(ctx, storeID(r).Key(step, run.ReportArtifact), &data); err != nil {
+		return nil, "", err
+	}
+	report, err := run.ParseReport(data.Bytes())
+	if err != nil {
+		return nil, "", refuse(http.StatusUnprocessableEntity, "%v", err)
+	}
+	return report, run.Hash(data.Bytes()), nil
+}

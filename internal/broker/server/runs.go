@@ -1,0 +1,186 @@
+package server
+
+import (
+	"context"
+	"io"
+	"math"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/broker"
+	"github.com/mcpenv/mcpenv/internal/broker/artifact"
+	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/grant"
+	"github.com/mcpenv/mcpenv/internal/run"
+)
+
+// maxQueuedRuns is how many of an environment's runs may be queued or planning.
+const maxQueuedRuns = 20
+
+func (s *Server) describeCaller(_ *http.Request, c caller) (any, error) {
+	grants, _ := grant.InForce(c.env, time.Now())
+	return broker.Caller{User: c.session.Spec.User.Username, MayCallTools: c.mayUse(), Grants: grants}, nil
+}
+
+func (c caller) mayUse() bool { return c.session.Spec.Verb == v1alpha1.VerbUse }
+
+func (s *Server) startRun(r *http.Request, c caller) (any, error) {
+	var start broker.StartRun
+	if err := decode(r, &start); err != nil {
+		return nil, err
+	}
+	request := start.Request
+	if !c.mayUse() {
+		return nil, refuse(http.StatusForbidden, "starting a run needs the verb %q on McpEnvironment %q", v1alpha1.VerbUse, c.env.Name)
+	}
+	if err := grant.Check(c.env, request, time.Now()); err != nil {
+		return nil, refuse(http.StatusForbidden, "%v", err)
+	}
+	if c.env.DeletionTimestamp != nil {
+		return nil, refuse(http.StatusConflict, "McpEnvironment %q is being deleted", c.env.Name)
+	}
+	runs, err := s.runsOf(r.Context(), c.env)
+	if err != nil {
+		return nil, err
+	}
+	queued := slices.DeleteFunc(runs, func(r run.State) bool { return r.Phase != run.Queued && r.Phase != run.Planning })
+	if len(queued) >= maxQueuedRuns {
+		return nil, refuse(http.StatusTooManyRequests, "%d runs are queued or planning, which is the limit; wait for one with get_run", len(queued))
+	}
+
+	created := &v1alpha1.McpRun{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:    c.env.Namespace,
+			GenerateName: c.env.Name + "-" + request.Operation.Command() + "-",
+			Labels:       map[string]string{v1alpha1.LabelEnvironment: c.env.Name},
+			Finalizers:   []string{v1alpha1.Finalizer},
+		},
+		Spec: v1alpha1.McpRunSpec{
+			Environment:      c.env.Name,
+			Operation:        v1alpha1.Operation(request.Operation),
+			Requester:        c.session.Spec.User.Username,
+			Commit:           start.Commit,
+			WorkingDir:       request.WorkingDir,
+			Filter:           request.Filter,
+			Parallelism:      int32(max(0, min(request.Parallelism, math.MaxInt32))), //nolint:gosec // Clamped.
+			IncludeSensitive: request.IncludeSensitive,
+		},
+	}
+	err = s.Client.Create(r.Context(), created)
+	return created.Name, err
+}
+
+func (s *Server) listRuns(r *http.Request, c caller) (any, error) {
+	return s.runsOf(r.Context(), c.env)
+}
+
+func (s *Server) getRun(r *http.Request, c caller) (any, error) {
+	found, err := s.runOf(r, c.env)
+	if err != nil {
+		return nil, err
+	}
+	return stateOf(found), nil
+}
+
+func (s *Server) getArtifact(r *http.Request, c caller) (any, error) {
+	found, err := s.runOf(r, c.env)
+	if err != nil {
+		return nil, err
+	}
+	name := r.PathValue("artifact")
+	round, _ := strconv.Atoi(r.PathValue("round"))
+	step := run.Step{Round: round, Stage: run.Stage(r.PathValue("stage"))}
+	if !run.IsStepArtifact(name) || !slices.Contains(stateOf(found).Steps, step) {
+		return nil, refuse(http.StatusNotFound, "run %s has no such artifact", found.Name)
+	}
+	grants, _ := grant.InForce(c.env, time.Now())
+	if !run.IsRedacted(name) && (!run.IsPlanJSON(name) || !c.mayUse() || !grants.Has(capability.Sensitive)) {
+		return nil, refuse(http.StatusForbidden, "%s holds secrets; only a plan's JSON is given out, and only with the %q capability", name, capability.Sensitive)
+	}
+	return s.stream(r.Context(), storeID(found).Key(step, name))
+}
+
+// stream reads the artifact once first, so that damage is an answer and not a broken connection.
+func (s *Server) stream(ctx context.Context, key string) (stored, error) {
+	return func(w http.ResponseWriter) error { return s.Store.Get(ctx, key, w) }, s.Store.Get(ctx, key, io.Discard)
+}
+
+// runOf returns the run that the request names, if it is the environment's.
+func (s *Server) runOf(r *http.Request, env *v1alpha1.McpEnvironment) (*v1alpha1.McpRun, error) {
+	var found v1alpha1.McpRun
+	key := client.ObjectKey{Namespace: env.Namespace, Name: r.PathValue("run")}
+	err := s.Client.Get(r.Context(), key, &found)
+	// A reviewer reads status from the API server, so the cache may not be behind for artifacts.
+	if len(validation.IsDNS1123Subdomain(key.Name)) == 0 && (apierrors.IsNotFound(err) || r.PathValue("artifact") != "") {
+		err = s.Live.Get(r.Context(), key, &found)
+	}
+	if apierrors.IsNotFound(err) || err == nil && found.Spec.Environment != env.Name {
+		return nil, refuse(http.StatusNotFound, "environment %s has no run %q; get_run without arguments lists the runs", env.Name, key.Name)
+	}
+	return &found, err
+}
+
+// runsOf lists the environment's runs, newest first.
+func (s *Server) runsOf(ctx context.Context, env *v1alpha1.McpEnvironment) ([]run.State, error) {
+	var list v1alpha1.McpRunList
+	if err := s.Client.List(ctx, &list, client.InNamespace(env.Namespace), client.MatchingFields{v1alpha1.FieldEnvironment: env.Name}); err != nil {
+		return nil, err
+	}
+	states := make([]run.State, len(list.Items))
+	for i := range list.Items {
+		states[i] = stateOf(&list.Items[i])
+	}
+	slices.SortFunc(states, func(a, b run.State) int {
+		if order := b.Created.Compare(a.Created); order != 0 {
+			return order
+		}
+		return strings.Compare(a.Name, b.Name)
+	})
+	return states, nil
+}
+
+func stateOf(r *v1alpha1.McpRun) run.State {
+	state := run.State{
+		Name: r.Name, Request: grant.RequestOf(r), Requester: r.Spec.Requester, Created: r.CreationTimestamp.Time,
+		Commit: r.Status.Commit, Phase: run.Phase(r.Status.Phase), Round: int(r.Status.Round),
+	}
+	if state.Phase == "" {
+		state.Phase = run.Queued
+	}
+	if ready := meta.FindStatusCondition(r.Status.Conditions, v1alpha1.ConditionReady); ready != nil {
+		state.Message = ready.Message
+	}
+	if r.Status.Plan != nil {
+		state.Digest = r.Status.Plan.Digest
+	}
+	if job := r.Status.Job; job != nil {
+		for round := 1; round <= int(job.Round); round++ {
+			state.Steps = append(state.Steps, run.Step{Round: round, Stage: run.StagePlan}, run.Step{Round: round, Stage: run.StageApply})
+		}
+		// All steps before the current Job's have reported.
+		current := slices.Index(state.Steps, stepOf(job))
+		if job.Reported {
+			current++
+		}
+		state.Steps = state.Steps[:current]
+	}
+	return state
+}
+
+func stepOf(job *v1alpha1.RunJob) run.Step {
+	return run.Step{Round: int(job.Round), Stage: run.Stage(job.Stage)}
+}
+
+func storeID(r *v1alpha1.McpRun) artifact.Run {
+	return artifact.Run{Namespace: r.Namespace, UID: string(r.UID)}
+}

@@ -1,0 +1,95 @@
+// Package broker is how pods talk to the operator. Server and Job pods hold no
+// Kubernetes right, so all they know comes through this API, and all they do
+// goes through it. The package imports no Kubernetes library.
+package broker
+
+import (
+	"time"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/run"
+)
+
+// Audience is that of the pods' tokens. The Kubernetes API refuses them.
+const Audience = "broker.mcpenv.dev"
+
+// CallerHeader carries the token of the caller on whose behalf a server asks.
+const CallerHeader = "Mcpenv-Caller-Token"
+
+// MaxArtifactBytes bounds one artifact, and MaxReportBytes a report.
+const (
+	MaxArtifactBytes = 1 << 30
+	MaxReportBytes   = 64 << 20
+)
+
+// What the operator puts in every server and Job pod.
+const (
+	// TokenFile holds the pod's token, and CAFile the broker's certificate authority.
+	TokenFile = "/var/run/mcpenv/broker/token" //nolint:gosec // A path.
+	CAFile    = "/var/run/mcpenv/broker/ca.crt"
+	// SourceSecretDir holds the Secret of spec.source.secretRef.
+	SourceSecretDir = "/var/run/mcpenv/source" //nolint:gosec // A path.
+	// SecretsDir holds the values of the variables that come from Secrets, so that they can be masked.
+	SecretsDir = "/var/run/mcpenv/secrets" //nolint:gosec // A path.
+	// WorkDir is writable, and the same in every pod.
+	WorkDir = "/workspace"
+)
+
+// Environment is what a pod needs to know of its McpEnvironment.
+type Environment struct {
+	Name string `json:"name"`
+	// SourceHash identifies the version of spec.source that the rest came from.
+	SourceHash           string        `json:"source_hash"`
+	URL                  string        `json:"url"`
+	Ref                  string        `json:"ref"`
+	Path                 string        `json:"path,omitempty"`
+	SecretName           string        `json:"secret_name,omitempty"`
+	Interval             time.Duration `json:"interval"`
+	ExternalDependencies []string      `json:"external_dependencies,omitempty"`
+}
+
+// SourceReport is a server's account of its latest fetch.
+type SourceReport struct {
+	SourceHash string `json:"source_hash"`
+	Commit     string `json:"commit,omitempty"`
+	// Reason and Message are set when the fetch failed.
+	Reason  string `json:"reason,omitempty"`
+	Message string `json:"message,omitempty"`
+}
+
+// Caller is whom a token stands for, and what is granted now.
+type Caller struct {
+	User string `json:"user"`
+	// MayCallTools is false for an approver, who may only read runs.
+	MayCallTools bool              `json:"may_call_tools"`
+	Grants       capability.Grants `json:"grants"`
+}
+
+// StartRun asks for a run. The broker sets the requester.
+type StartRun struct {
+	Request run.Request `json:"request"`
+	Commit  string      `json:"commit"`
+}
+
+// Assignment is the work that a Job's pod has claimed.
+type Assignment struct {
+	Run         string            `json:"run"`
+	Step        run.Step          `json:"step"`
+	Request     run.Request       `json:"request"`
+	Environment Environment       `json:"environment"`
+	Commit      string            `json:"commit"`
+	Grants      capability.Grants `json:"grants"`
+	// Only lists the units to plan in a round after the first.
+	Only []string `json:"only,omitempty"`
+	// Digest is what was approved, for the apply stage.
+	Digest string `json:"digest,omitempty"`
+}
+
+// Error is an answer other than success.
+type Error struct {
+	// Status is the HTTP status code.
+	Status  int
+	Message string
+}
+
+func (e *Error) Error() string { return e.Message }

@@ -1,0 +1,58 @@
+// Package grant works out what an environment grants at a given time.
+package grant
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/run"
+)
+
+// InForce returns the environment's own grants and the unexpired ones of
+// spec.grants, and how long that holds: zero if none of them expires.
+func InForce(env *v1alpha1.McpEnvironment, now time.Time) (grants capability.Grants, holds time.Duration) {
+	own := v1alpha1.Grant{Capabilities: env.Spec.Capabilities, AllowedCommands: env.Spec.AllowedCommands}
+	for _, g := range append([]v1alpha1.Grant{own}, env.Spec.Grants...) {
+		if g.ExpiresAt != nil {
+			left := g.ExpiresAt.Sub(now)
+			if left <= 0 {
+				continue
+			}
+			if holds == 0 || left < holds {
+				holds = left
+			}
+		}
+		for _, name := range g.Capabilities {
+			if c := capability.Capability(name); !slices.Contains(grants.Capabilities, c) {
+				grants.Capabilities = append(grants.Capabilities, c)
+			}
+		}
+		grants.Commands = append(grants.Commands, g.AllowedCommands...)
+	}
+	return grants, holds
+}
+
+// Check returns an error that names a capability which the request needs and lacks.
+func Check(env *v1alpha1.McpEnvironment, request run.Request, now time.Time) error {
+	grants, _ := InForce(env, now)
+	for _, need := range request.Needs() {
+		if !grants.Has(need.Capability) {
+			return fmt.Errorf("%s needs the %q capability: add it to spec.capabilities of McpEnvironment %q", need.Action, need.Capability, env.Name)
+		}
+	}
+	return nil
+}
+
+// RequestOf returns what a McpRun asks for.
+func RequestOf(r *v1alpha1.McpRun) run.Request {
+	return run.Request{
+		Operation:        run.Operation(r.Spec.Operation),
+		WorkingDir:       r.Spec.WorkingDir,
+		Filter:           r.Spec.Filter,
+		Parallelism:      int(r.Spec.Parallelism),
+		IncludeSensitive: r.Spec.IncludeSensitive,
+	}
+}

@@ -1,0 +1,104 @@
+package run
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Diff is the redacted change list of one saved plan.
+type Diff struct {
+	// Resources has deletions and replacements first.
+	Resources []Change `json:"resources,omitempty"`
+	Outputs   []Change `json:"outputs,omitempty"`
+}
+
+// Change is what a plan does to one resource or output.
+type Change struct {
+	Address string `json:"address"`
+	Type    string `json:"type,omitempty"`
+	// Actions are OpenTofu's: create, read, update, delete, forget, no-op.
+	// A replacement is a delete and a create, in the order they happen.
+	Actions    []string    `json:"actions"`
+	MovedFrom  string      `json:"moved_from,omitempty"`
+	Importing  bool        `json:"importing,omitempty"`
+	Attributes []Attribute `json:"attributes,omitempty"`
+	// Provisioners counts the provisioners that the resource declares: they run
+	// programs during the apply, and no attribute shows it.
+	Provisioners int `json:"provisioners,omitempty"`
+}
+
+// Attribute is one changed value. Before and After are JSON, Sensitive,
+// "(known after apply)", or empty where there is no value.
+type Attribute struct {
+	Path              string `json:"path"`
+	Before            string `json:"before,omitempty"`
+	After             string `json:"after,omitempty"`
+	ForcesReplacement bool   `json:"forces_replacement,omitempty"`
+}
+
+// Counts is a diff in numbers. A replacement adds one and destroys one.
+type Counts struct {
+	Add     int `json:"add"`
+	Change  int `json:"change"`
+	Destroy int `json:"destroy"`
+	Import  int `json:"import"`
+	Forget  int `json:"forget"`
+	Outputs int `json:"outputs"`
+}
+
+// Empty reports whether applying the plan would change nothing.
+func (d *Diff) Empty() bool { return len(d.Resources)+len(d.Outputs) == 0 }
+
+// Counts counts the diff.
+func (d *Diff) Counts() Counts {
+	n := Counts{Outputs: len(d.Outputs)}
+	counters := map[string]*int{"create": &n.Add, "update": &n.Change, "delete": &n.Destroy, "forget": &n.Forget}
+	for _, c := range d.Resources {
+		for _, action := range c.Actions {
+			if counter, ok := counters[action]; ok {
+				*counter++
+			}
+		}
+		if c.Importing {
+			n.Import++
+		}
+	}
+	return n
+}
+
+// Describes reports whether d, which an approver saw, is a true account of
+// actual. The planner may know of more secrets, so d may hide more values.
+func (d *Diff) Describes(actual *Diff) bool {
+	sameValue := func(shown, actual string) bool { return shown == actual || shown == Sensitive }
+	sameAttribute := func(a, b Attribute) bool {
+		return a.Path == b.Path && a.ForcesReplacement == b.ForcesReplacement &&
+			sameValue(a.Before, b.Before) && sameValue(a.After, b.After)
+	}
+	sameChange := func(a, b Change) bool {
+		return a.Address == b.Address && a.Type == b.Type && a.MovedFrom == b.MovedFrom &&
+			a.Importing == b.Importing && a.Provisioners == b.Provisioners &&
+			slices.Equal(a.Actions, b.Actions) && slices.EqualFunc(a.Attributes, b.Attributes, sameAttribute)
+	}
+	return slices.EqualFunc(d.Resources, actual.Resources, sameChange) && slices.EqualFunc(d.Outputs, actual.Outputs, sameChange)
+}
+
+// Destructive reports whether the resource is deleted, replaced or dropped from state.
+func (c Change) Destructive() bool {
+	return slices.Contains(c.Actions, "delete") || slices.Contains(c.Actions, "forget")
+}
+
+func (n Counts) plus(m Counts) Counts {
+	return Counts{n.Add + m.Add, n.Change + m.Change, n.Destroy + m.Destroy, n.Import + m.Import, n.Forget + m.Forget, n.Outputs + m.Outputs}
+}
+
+// String reads like OpenTofu's closing line.
+func (n Counts) String() string {
+	s := fmt.Sprintf("%d to add, %d to change, %d to destroy", n.Add, n.Change, n.Destroy)
+	if n.Import > 0 {
+		s += fmt.Sprintf(", %d to import", n.Import)
+	}
+	if n.Forget > 0 {
+		s += fmt.Sprintf(", %d to forget", n.Forget)
+	}
+	return s
+}

@@ -1,0 +1,122 @@
+package run
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"io"
+	"regexp"
+	"strings"
+)
+
+// The artifacts that a step has at most one of.
+const (
+	ReportArtifact   = "report.json"
+	PlansArtifact    = "plans.zip"
+	ManifestArtifact = "manifest.json"
+)
+
+// ApprovedArtifacts are those of a plan that its apply needs.
+var ApprovedArtifacts = []string{ManifestArtifact, ReportArtifact, PlansArtifact}
+
+const rescuedSuffix = ".rescued.tfstate"
+
+// LogArtifact names a unit's log.
+func LogArtifact(unit string) string { return unitID(unit) + ".log" }
+
+// PlanJSONArtifact names a unit's `show -json` document.
+func PlanJSONArtifact(unit string) string { return unitID(unit) + ".plan.json" }
+
+// RescuedArtifact names a state file that could not be pushed to its backend.
+func RescuedArtifact(unit string) string { return unitID(unit) + rescuedSuffix }
+
+// IsRescued reports whether the artifact is a rescued state file.
+func IsRescued(name string) bool { return strings.HasSuffix(name, rescuedSuffix) }
+
+// IsPlanJSON reports whether the artifact is a plan with its secrets in clear.
+func IsPlanJSON(name string) bool { return strings.HasSuffix(name, ".plan.json") }
+
+// IsRedacted reports whether the artifact may be shown to any caller.
+func IsRedacted(name string) bool { return name == ReportArtifact || strings.HasSuffix(name, ".log") }
+
+var unitArtifact = regexp.MustCompile(`^[0-9a-f]{24}\.(log|plan\.json|rescued\.tfstate)$`)
+
+// IsStepArtifact reports whether the runner makes artifacts of this name.
+func IsStepArtifact(name string) bool {
+	return name == ReportArtifact || name == PlansArtifact || unitArtifact.MatchString(name)
+}
+
+// unitID keeps a path, which may hold any character, out of keys and URLs.
+func unitID(unit string) string {
+	sum := sha256.Sum256([]byte(unit))
+	return hex.EncodeToString(sum[:12])
+}
+
+// Manifest is everything that an approval covers. Its hash is the digest.
+type Manifest struct {
+	Format int `json:"format"`
+	// Run is unique for all time: a McpRun's UID.
+	Run       string    `json:"run"`
+	Round     int       `json:"round"`
+	Operation Operation `json:"operation"`
+	Commit    string    `json:"commit,omitempty"`
+	// Setup is a hash of the source, the identities and the image.
+	Setup string `json:"setup,omitempty"`
+	// Artifacts holds the hash of each artifact of the plan, by name.
+	Artifacts map[string]string `json:"artifacts"`
+}
+
+// Encode returns the manifest's bytes and their digest.
+func (m Manifest) Encode() (data []byte, digest string, err error) {
+	m.Format = Format
+	data, err = json.Marshal(m)
+	return data, Hash(data), err
+}
+
+// ParseManifest decodes a manifest, if it is the one that digest names.
+func ParseManifest(data []byte, digest string) (*Manifest, error) {
+	if Hash(data) != digest {
+		return nil, alteredError(ManifestArtifact)
+	}
+	var m Manifest
+	if err := json.Unmarshal(data, &m); err != nil {
+		return nil, fmt.Errorf("decode the manifest: %w", err)
+	}
+	if m.Format != Format {
+		return nil, fmt.Errorf("the plan has format %d and this program reads format %d; plan again", m.Format, Format)
+	}
+	return &m, nil
+}
+
+// Verify reads an artifact to its end and checks it against the manifest.
+func (m *Manifest) Verify(name string, content io.Reader) error {
+	sum, err := HashOf(content)
+	if err != nil {
+		return fmt.Errorf("read %s: %w", name, err)
+	}
+	if sum != m.Artifacts[name] {
+		return alteredError(name)
+	}
+	return nil
+}
+
+func alteredError(name string) error {
+	return fmt.Errorf("the saved plan was altered after planning (%s does not match the digest); nothing was applied, plan again", name)
+}
+
+// Hash returns "sha256:" and the hash in hex.
+func Hash(data []byte) string {
+	sum := sha256.Sum256(data)
+	return FormatHash(sum[:])
+}
+
+// FormatHash spells a SHA-256 sum as Hash does.
+func FormatHash(sum []byte) string { return "sha256:" + hex.EncodeToString(sum) }
+
+// HashOf is Hash for a stream.
+func HashOf(r io.Reader) (string, error) {
+	h := sha256.New()
+	_, err := io.Copy(h, r)
+	return FormatHash(h.Sum(nil)), err
+}

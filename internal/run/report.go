@@ -1,0 +1,133 @@
+package run
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+)
+
+// Format is the version of everything that a run stores.
+const Format = 1
+
+// Result is how a unit fared.
+type Result string
+
+// The results, as Terragrunt names them.
+const (
+	ResultSucceeded Result = "succeeded"
+	ResultFailed    Result = "failed"
+	ResultExcluded  Result = "excluded"
+	ResultEarlyExit Result = "early exit"
+)
+
+// The reasons for a result other than success, as Terragrunt names them.
+const (
+	ReasonRunError      = "run error"
+	ReasonAncestorError = "ancestor error"
+	ReasonExcludeBlock  = "exclude block"
+)
+
+// Sensitive stands in for a value that must not be shown.
+const Sensitive = "(sensitive)"
+
+// Report is the outcome of one step. A plan's report is what an approver
+// reviews, so it holds no secret.
+type Report struct {
+	Format int `json:"format"`
+	// Error is set when the step failed as a whole.
+	Error string `json:"error,omitempty"`
+	// Units are in the order in which they can run.
+	Units    []Unit   `json:"units"`
+	Degraded []string `json:"degraded,omitempty"`
+}
+
+// Unit is one unit's part of a report.
+type Unit struct {
+	Path       string `json:"path"`
+	Result     Result `json:"result"`
+	Reason     string `json:"reason,omitempty"`
+	Cause      string `json:"cause,omitempty"`
+	DurationMS int64  `json:"duration_ms"`
+	// Deferred says why this unit is left to a later round.
+	Deferred string `json:"deferred,omitempty"`
+	// Diff is nil when the unit could not be planned.
+	Diff *Diff `json:"diff,omitempty"`
+	// Carried lists the files written while planning; they reach the apply.
+	Carried  []string `json:"carried,omitempty"`
+	Warnings []string `json:"warnings,omitempty"`
+
+	HasLog       bool `json:"has_log,omitempty"`
+	LogTruncated bool `json:"log_truncated,omitempty"`
+	HasPlanJSON  bool `json:"has_plan_json,omitempty"`
+}
+
+// Pending reports whether an approval of the plan applies this unit.
+func (u Unit) Pending() bool {
+	return u.Result == ResultSucceeded && u.Deferred == "" && u.Diff != nil && !u.Diff.Empty()
+}
+
+func (u Unit) destructive() bool {
+	return u.Pending() && slices.ContainsFunc(u.Diff.Resources, Change.Destructive)
+}
+
+// Summary is the little of a report that decides what happens next.
+type Summary struct {
+	// Failure is empty when the step and all its units succeeded.
+	Failure string
+	// Pending counts the units that an approval applies, and Counts their changes.
+	Pending  int
+	Counts   Counts
+	Deferred int
+}
+
+// Summary sums the report up.
+func (r *Report) Summary() Summary {
+	s := Summary{Failure: r.Error}
+	var failed []Unit
+	for _, u := range r.Units {
+		switch {
+		case u.Result == ResultFailed:
+			failed = append(failed, u)
+		case u.Deferred != "":
+			s.Deferred++
+		case u.Pending():
+			s.Pending++
+			s.Counts = s.Counts.plus(u.Diff.Counts())
+		}
+	}
+	if s.Failure == "" && len(failed) > 0 {
+		s.Failure = fmt.Sprintf("unit %s failed: %s", failed[0].Path, failed[0].Cause)
+		if len(failed) > 1 {
+			s.Failure = fmt.Sprintf("%d units failed; the first: %s", len(failed), s.Failure)
+		}
+	}
+	return s
+}
+
+// DeferredUnits lists the paths that the next round plans.
+func (r *Report) DeferredUnits() []string {
+	var paths []string
+	for _, u := range r.Units {
+		if u.Deferred != "" {
+			paths = append(paths, u.Path)
+		}
+	}
+	return paths
+}
+
+// Destructive reports whether applying the plan deletes, replaces or forgets a resource.
+func (r *Report) Destructive() bool {
+	return slices.ContainsFunc(r.Units, Unit.destructive)
+}
+
+// ParseReport decodes a stored report.
+func ParseReport(data []byte) (*Report, error) {
+	var r Report
+	if err := json.Unmarshal(data, &r); err != nil {
+		return nil, fmt.Errorf("decode the report: %w", err)
+	}
+	if r.Format != Format {
+		return nil, fmt.Errorf("the report has format %d and this program reads format %d; upgrade it", r.Format, Format)
+	}
+	return &r, nil
+}

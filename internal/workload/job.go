@@ -1,0 +1,58 @@
+package workload
+
+import (
+	"fmt"
+	"maps"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+)
+
+const (
+	// planTimeout bounds a plan Job. Nothing bounds an apply.
+	planTimeout = 2 * time.Hour
+	// applyGrace is how long an interrupted OpenTofu gets to save state and unlock.
+	applyGrace = time.Hour
+	// jobRetention is how long a finished Job stays. Its logs stay in the store.
+	jobRetention = time.Hour
+)
+
+// JobName is predictable, so that creating a Job twice makes one.
+func JobName(run string, round int32, stage v1alpha1.Stage) string {
+	return fmt.Sprintf("%s-%s-%d", run, stage, round)
+}
+
+// Job runs the stage that the run's status.job describes, once.
+func (b Builder) Job(env *v1alpha1.McpEnvironment, r *v1alpha1.McpRun) *batchv1.Job {
+	c := Component(r.Status.Job.Stage)
+	pod := b.pod(env, c, env.Spec.Runner, "job")
+	pod.Labels[v1alpha1.LabelRun], pod.Labels[v1alpha1.LabelRunUID] = r.Name, string(r.UID)
+	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
+
+	var deadline *int64
+	if c == Apply {
+		pod.Spec.TerminationGracePeriodSeconds = new(int64(applyGrace.Seconds()))
+		pod.Annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"] = "false"
+		pod.Annotations["karpenter.sh/do-not-disrupt"] = "true"
+	} else {
+		deadline = new(int64(planTimeout.Seconds()))
+	}
+	return &batchv1.Job{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:       r.Namespace,
+			Name:            r.Status.Job.Name,
+			Labels:          maps.Clone(pod.Labels),
+			OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(r, v1alpha1.GroupVersion.WithKind("McpRun"))},
+		},
+		Spec: batchv1.JobSpec{
+			BackoffLimit:            new(int32(0)),
+			ActiveDeadlineSeconds:   deadline,
+			TTLSecondsAfterFinished: new(int32(jobRetention.Seconds())),
+			Template:                pod,
+		},
+	}
+}

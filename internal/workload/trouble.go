@@ -1,0 +1,46 @@
+package workload
+
+import (
+	"fmt"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Trouble says what keeps a pod from running, or is empty. misconfigured is set
+// when the pod names a Secret, a ConfigMap or a key that the kubelet cannot get.
+func Trouble(pod *corev1.Pod) (message string, misconfigured bool) {
+	for _, c := range pod.Status.Conditions {
+		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
+			return fmt.Sprintf("pod %s cannot be scheduled: %s", pod.Name, c.Message), false
+		}
+	}
+	for _, c := range pod.Status.ContainerStatuses {
+		switch waiting := c.State.Waiting; {
+		case waiting == nil || waiting.Reason == "ContainerCreating":
+		case c.LastTerminationState.Terminated != nil:
+			return fmt.Sprintf("pod %s keeps stopping: %s", pod.Name, ending(c.LastTerminationState.Terminated)), false
+		default:
+			return fmt.Sprintf("pod %s cannot start: %s", pod.Name, waiting.Message), waiting.Reason == "CreateContainerConfigError"
+		}
+	}
+	return "", false
+}
+
+// Ended says how a pod ended, or is empty while it has not.
+func Ended(pod *corev1.Pod) string {
+	if pod.Status.Phase != corev1.PodFailed && pod.Status.Phase != corev1.PodSucceeded {
+		return ""
+	}
+	for _, c := range pod.Status.ContainerStatuses {
+		if c.State.Terminated != nil && pod.Status.Reason == "" {
+			return fmt.Sprintf("pod %s ended: %s", pod.Name, ending(c.State.Terminated))
+		}
+	}
+	return fmt.Sprintf("pod %s ended: %s %s", pod.Name, pod.Status.Reason, pod.Status.Message)
+}
+
+func ending(t *corev1.ContainerStateTerminated) string {
+	lines := strings.Split(strings.TrimSpace(t.Message), "\n")
+	return strings.TrimSpace(fmt.Sprintf("%s (exit code %d) %s", t.Reason, t.ExitCode, lines[len(lines)-1]))
+}
