@@ -49,11 +49,14 @@ func (t *term) followsGraph() bool {
 }
 
 func (idx *index) applyFilter(ctx context.Context, f filter, units unitSet) (unitSet, error) {
-	for _, t := range f {
-		var err error
-		if units, err = idx.applyTerm(ctx, t, units); err != nil {
+	for i, t := range f {
+		next, err := idx.applyTerm(ctx, t, units)
+		if err != nil {
 			return nil, err
 		}
+		// Only the first term may follow the graph out of what it was given.
+		maps.DeleteFunc(next, func(u *Unit, _ bool) bool { return i > 0 && !units[u] })
+		units = next
 	}
 	return units, nil
 }

@@ -1,7 +1,9 @@
 package terragrunt
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -157,7 +159,13 @@ func (c *configuration) resolve(blocks []block, part selection) (map[string]cty.
 	outputs := map[string]cty.Value{}
 	for _, r := range requests {
 		if r.err != nil {
-			_ = c.fail(fmt.Errorf("%s:%d: %w", r.origin.Filename, r.origin.Start.Line, r.err))
+			err := fmt.Errorf("%s:%d: %w", r.origin.Filename, r.origin.Start.Line, r.err)
+			// A rendering fails only if the outputs turn out to matter.
+			if _, missing := errors.AsType[*MissingOutputsError](err); missing && c.opts.Command == "render" {
+				outputs[r.label], c.missingOutputs = cty.DynamicVal, cmp.Or(c.missingOutputs, err)
+				continue
+			}
+			_ = c.fail(err)
 			return nil, errorAt(r.origin, "Cannot read dependency outputs", "%v.", r.err)
 		}
 		if !r.available {

@@ -1,6 +1,7 @@
 package terragrunt
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -144,6 +145,9 @@ func (d *document) requireKnown() hcl.Diagnostics {
 			unknown = append(unknown, b.unknown()...)
 		}
 	}
+	slices.SortFunc(unknown, func(a, b setting) int {
+		return cmp.Or(cmp.Compare(a.origin.Filename, b.origin.Filename), cmp.Compare(a.origin.Start.Byte, b.origin.Start.Byte))
+	})
 	var diags hcl.Diagnostics
 	for _, s := range unknown {
 		diags = append(diags, errorAt(s.origin, "Value not known in time",

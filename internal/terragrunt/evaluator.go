@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
@@ -68,6 +69,9 @@ func (e *Evaluator) Load(ctx context.Context, configPath string) (*Config, error
 		return nil, err
 	}
 	if diags := doc.requireKnown(); diags != nil {
+		if ev.missingOutputs != nil {
+			return nil, ev.missingOutputs
+		}
 		return nil, diags
 	}
 	config := doc.config(configPath)
@@ -104,7 +108,27 @@ func (e *Evaluator) Validate(ctx context.Context, configPath string) error {
 		return err
 	}
 	_, err := e.begin(ctx, configPath, tolerant).run(everything)
-	return err
+	diags, ok := errors.AsType[hcl.Diagnostics](err)
+	if !ok {
+		return err
+	}
+	if diags = slices.DeleteFunc(diags, isRefusal); len(diags) > 0 {
+		return diags
+	}
+	return nil
+}
+
+// isRefusal reports whether a function failed only because the gate refused it.
+func isRefusal(d *hcl.Diagnostic) bool {
+	call, ok := hcl.DiagnosticExtra[hclsyntax.FunctionCallDiagExtra](d)
+	if !ok {
+		return false
+	}
+	if nested, ok := errors.AsType[hcl.Diagnostics](call.FunctionCallError()); ok {
+		return !slices.ContainsFunc(nested, func(d *hcl.Diagnostic) bool { return !isRefusal(d) })
+	}
+	_, refused := errors.AsType[*capability.Refusal](call.FunctionCallError())
+	return refused
 }
 
 // mode says what an evaluation does about values that it cannot compute itself.
@@ -137,6 +161,8 @@ type evaluation struct {
 	envDefaults     map[string]bool
 	refusedPrograms map[string]bool
 	filesRead       map[string]bool
+	// missingOutputs is why a rendering holds unknown values, if it does.
+	missingOutputs error
 	// fatal is the first failure that try() and can() must not hide.
 	fatal error
 }

@@ -12,12 +12,12 @@ import (
 	"github.com/mcpenv/mcpenv/internal/capability"
 )
 
-type runFlags struct{ quiet, globalCache, noCache bool }
+type runFlags struct{ globalCache, noCache bool }
 
 func parseRunFlags(args []string) (runFlags, []string, error) {
 	var flags runFlags
 	named := map[string]*bool{
-		"--terragrunt-quiet":        &flags.quiet,
+		"--terragrunt-quiet":        new(bool), // the output is never logged
 		"--terragrunt-global-cache": &flags.globalCache,
 		"--terragrunt-no-cache":     &flags.noCache,
 	}
@@ -51,10 +51,6 @@ func (s *scope) runCmd(args []string) (cty.Value, error) {
 		stdout, err = s.programs.get(fmt.Sprintf("%q", argv), run)
 	default:
 		stdout, err = s.programs.get(fmt.Sprintf("%q %q", s.dir, argv), run)
-	}
-	// The flag is how configurations keep a secret out of Terragrunt's log.
-	if flags.quiet {
-		s.opts.Gate.Conceal(stdout)
 	}
 	return cty.StringVal(stdout), err
 }

@@ -143,7 +143,11 @@ func orderLocals(attrs hcl.Attributes) ([]local, hcl.Diagnostics) {
 		}
 		done[name], chain = false, append(chain, name)
 		for _, traversal := range l.Expr.Variables() {
-			if needed, ok := stepName(traversal, 1); ok && traversal.RootName() == "local" && attrs[needed] != nil {
+			switch needed, ok := stepName(traversal, 1); {
+			case traversal.RootName() != "local":
+			case !ok:
+				diags = append(diags, errorAt(traversal.SourceRange(), "Invalid use of local", "Within locals, name one local, as in local.name.")...)
+			case attrs[needed] != nil:
 				visit(needed)
 				l.needs = append(l.needs, needed)
 			}

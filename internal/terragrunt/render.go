@@ -6,6 +6,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/convert"
 )
 
 // Render returns the configuration in the shape of `terragrunt render --format json`.
@@ -126,6 +127,11 @@ func (d *document) blockValue(kind *blockKind, b block) cty.Value {
 			if rules != nil {
 				out[nested.name] = cty.TupleVal(rules)
 			}
+		}
+	case ignoreBlock:
+		// Terragrunt renders these as a map, so mixed values turn into strings.
+		if signals, err := convert.Convert(out["signals"], cty.Map(anyType)); err == nil {
+			out["signals"] = signals
 		}
 	case dependencyBlock:
 		out["inputs"], out["outputs"] = null, null

@@ -20,36 +20,45 @@ type uses struct {
 
 func findUses(f *file) uses {
 	u := uses{outputs: map[string][]string{}}
-	u.addAttributes(f.attrs)
+	// A lone include without a label is exposed as include.locals, others as include.label.locals.
+	localsStep := 2
+	if includes := f.blocks[includeBlock]; len(includes) == 1 && includes[0].label == "" {
+		localsStep = 1
+	}
+	u.addAttributes(f.attrs, localsStep)
 	for _, blocks := range f.blocks {
 		for _, b := range blocks {
-			u.addAttributes(b.attrs)
+			u.addAttributes(b.attrs, localsStep)
 		}
 	}
 	return u
 }
 
-func (u *uses) addAttributes(attrs hcl.Attributes) {
+func (u *uses) addAttributes(attrs hcl.Attributes, localsStep int) {
 	for _, attr := range attrs {
 		for _, traversal := range attr.Expr.Variables() {
-			first, named := stepName(traversal, 1)
-			second, _ := stepName(traversal, 2)
 			switch traversal.RootName() {
 			case "include":
-				// A bare include is exposed without a label.
-				u.includeBodies = u.includeBodies || first != "locals" && second != "locals"
+				part, _ := stepName(traversal, localsStep)
+				u.includeBodies = u.includeBodies || part != "locals"
 			case "dependency":
-				output, single := stepName(traversal, 3)
-				switch names, seen := u.outputs[first]; {
-				case !named:
-					u.everyDependency = true
-				case second != "outputs" || !single:
-					u.outputs[first] = nil
-				case !seen || names != nil:
-					u.outputs[first] = append(names, output)
-				}
+				u.addDependency(traversal)
 			}
 		}
+	}
+}
+
+func (u *uses) addDependency(traversal hcl.Traversal) {
+	label, labelled := stepName(traversal, 1)
+	part, _ := stepName(traversal, 2)
+	output, single := stepName(traversal, 3)
+	switch names, seen := u.outputs[label]; {
+	case !labelled:
+		u.everyDependency = true
+	case part != "outputs" || !single:
+		u.outputs[label] = nil
+	case !seen || names != nil:
+		u.outputs[label] = append(names, output)
 	}
 }
 

@@ -21,7 +21,16 @@ const corpusDir = "../../../shared/corpus/terragrunt"
 
 // corpusDifferences lists the cases where we answer otherwise on purpose, as
 // "estate kind dir". docs/language.md explains them to users.
-var corpusDifferences = map[string]string{}
+var corpusDifferences = map[string]string{
+	"tg-get-output--cycle find .":                  "Terragrunt leaves out the units of a cycle; we list them",
+	"tg-include-multiple find .":                   "Terragrunt 1.0.6 does not find terragrunt.hcl.json, and leaves out two units that it renders",
+	"tg-modules find .":                            "Terragrunt 1.0.6 does not find terragrunt.hcl.json",
+	"transcend-examples find .":                    "Terragrunt 1.0.6 does not find terragrunt.hcl.json",
+	"tg-modules error hcl-module-b/module-b-child": "Terragrunt 1.0.6 parses a JSON file as HCL when a bare include names it",
+	"tg-hclvalidate error second/d":                "a mistake in a dependency's file does not stop us rendering with its mocks",
+	"tg-output-from-dependency render app":         "Terragrunt renders {} for outputs that it has neither read nor mocked; we fail",
+	"tg-locals render local-in-include/qa/my-app":  "get_terraform_cli_args holds a flag of the command line that made the corpus",
+}
 
 type corpusCase struct {
 	Estate, Kind, Dir string

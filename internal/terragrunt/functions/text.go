@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"hash"
 	"strings"
@@ -41,6 +42,15 @@ func base64Hash(newHash func() hash.Hash) function.Function {
 		return base64.StdEncoding.EncodeToString(h.Sum(nil))
 	})
 }
+
+// base64DecodeFunc replaces that of go-cty-funcs, which logs the bytes that it refuses.
+var base64DecodeFunc = define(cty.String, func(args []cty.Value) (cty.Value, error) {
+	decoded, err := base64.StdEncoding.DecodeString(args[0].AsString())
+	if err == nil && !utf8.Valid(decoded) {
+		err = errors.New("the decoded bytes are not UTF-8 text")
+	}
+	return cty.StringVal(string(decoded)), err
+}, cty.String)
 
 func base64Gzip(text string) string {
 	// Writing to memory cannot fail. The flush adds a block that Terraform's output has too.
