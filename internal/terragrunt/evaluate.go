@@ -106,32 +106,25 @@ func (c *configuration) loadBodies(part selection) hcl.Diagnostics {
 	return append(diags, c.own.loadBody(part)...)
 }
 
-// loadFeatures gives every file the same feature values: the merged defaults.
+// loadFeatures defines `feature`. A file sees its own defaults, and the merged
+// ones of the features that it does not declare.
 func (c *configuration) loadFeatures() hcl.Diagnostics {
 	var diags hcl.Diagnostics
 	for _, s := range c.scopes() {
 		diags = append(diags, s.loadBlocks(featureBlock)...)
 	}
 	merged, _ := c.merged(featureBlock)
-	features := map[string]cty.Value{}
-	// A file that is not merged still sees the features that it declares.
-	var blocks []block
-	for _, parent := range c.parents {
-		blocks = append(blocks, parent.doc.blocks[featureBlock]...)
-	}
-	origins := map[string]hcl.Range{}
-	for _, b := range append(blocks, merged.blocks[featureBlock]...) {
-		features[b.label], origins[b.label] = b.settings["default"].value, b.origin
-	}
-	for _, name := range sortedKeys(features) {
-		value := features[name]
-		if value == cty.NilVal {
-			diags = append(diags, errorAt(origins[name], "Missing feature default", "Give feature %q a default.", name)...)
-			value = cty.DynamicVal
-		}
-		features[name] = cty.ObjectVal(map[string]cty.Value{"name": cty.StringVal(name), "value": value})
-	}
 	for _, s := range c.scopes() {
+		features := map[string]cty.Value{}
+		for _, b := range slices.Concat(merged.blocks[featureBlock], s.doc.blocks[featureBlock]) {
+			value := cty.DynamicVal
+			if fallback, ok := b.settings["default"]; ok {
+				value = fallback.value
+			} else {
+				diags = append(diags, errorAt(b.origin, "Missing feature default", "Give feature %q a default.", b.label)...)
+			}
+			features[b.label] = cty.ObjectVal(map[string]cty.Value{"name": cty.StringVal(b.label), "value": value})
+		}
 		s.hcl.Variables["feature"] = cty.ObjectVal(features)
 	}
 	return diags

@@ -37,8 +37,6 @@ type Options struct {
 	Outputs OutputReader
 	// Cache, if set, shares syntax trees with other evaluators.
 	Cache *ParseCache
-	// WorkingDir answers get_working_dir, which is not supported without it.
-	WorkingDir func(unitDir, source string) string
 }
 
 // Evaluator serves one tool call or run: it reads each configuration file and

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"path/filepath"
 
-	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
@@ -25,7 +24,6 @@ func (s *scope) pathFunctions() map[string]function.Function {
 		"get_repo_root":               s.repoRootFunc(itself),
 		"get_path_from_repo_root":     s.repoRootFunc(toUnit),
 		"get_path_to_repo_root":       s.repoRootFunc(fromUnit),
-		"get_working_dir":             newFunc(cty.String, 0, 0, s.getWorkingDir),
 	}
 }
 
@@ -73,16 +71,4 @@ func (s *scope) findInParentFolders(args []string) (string, error) {
 		return args[1], nil
 	}
 	return "", fmt.Errorf("no directory above %s holds %s; the search ended at %s", s.dir, name, top)
-}
-
-func (s *scope) getWorkingDir([]string) (cty.Value, error) {
-	switch {
-	case s.mode == tolerant:
-		// This is also the pass that finds the source below.
-		return cty.UnknownVal(cty.String), nil
-	case s.opts.WorkingDir == nil:
-		return s.unsupported("get_working_dir outside a run", cty.String)
-	}
-	outline, err := s.Outline(s.ctx, s.unit)
-	return cty.StringVal(s.opts.WorkingDir(filepath.Dir(s.unit), outline.Source)), err
 }

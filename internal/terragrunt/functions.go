@@ -31,6 +31,7 @@ func (s *scope) functions() map[string]function.Function {
 		"get_aws_account_alias":           s.unsupportedFunc("get_aws_account_alias", cty.String),
 		"get_aws_caller_identity_arn":     s.unsupportedFunc("get_aws_caller_identity_arn", cty.String),
 		"get_aws_caller_identity_user_id": s.unsupportedFunc("get_aws_caller_identity_user_id", cty.String),
+		"get_working_dir":                 s.unsupportedFunc("get_working_dir", cty.String),
 		"mark_glob_as_read":               s.unsupportedFunc("mark_glob_as_read", stringList),
 		"deep_merge":                      s.unsupportedFunc("deep_merge (the deep-merge experiment)", anyType),
 		"defaults":                        s.unsupportedFunc("defaults", anyType),

@@ -92,36 +92,73 @@ func indexOfLabel(blocks []block, label string) int {
 func (m merger) fields(kind *blockKind, parent, child settings) settings {
 	switch {
 	case kind == terraformBlock:
-		merged := overlay(parent, child, false)
-		for _, name := range []string{"include_in_copy", "exclude_from_copy"} {
-			// A shallow merge keeps only the parent's lists, as Terragrunt's does.
-			delete(merged, name)
-			if s, ok := parent[name]; ok {
-				merged[name] = s
-			}
-			if m.deep {
-				joinLists(merged, name, child, parent)
-			}
-		}
-		return merged
+		return m.terraform(parent, child)
 	case kind == dependenciesBlock:
-		merged := settings{}
-		joinLists(merged, "paths", parent, child)
-		if _, known := merged.known("paths"); known && !m.deep {
-			merged["paths"] = setting{value: listOfStrings(unique(merged.texts("paths"))...), origin: merged["paths"].origin}
-		}
-		return merged
-	case m.deep && kind == dependencyBlock:
+		return m.dependencies(parent, child)
+	case !m.deep:
+		return child
+	case kind == dependencyBlock:
 		merged := overlay(parent, child, true)
+		// Terragrunt's deep merge never takes these from the child.
+		inherit(merged, parent, "mock_outputs_merge_strategy_with_state", "mock_outputs_merge_with_state")
 		joinLists(merged, "mock_outputs_allowed_terraform_commands", parent, child)
-		if child["config_path"].value.RawEquals(emptyString) {
-			merged["config_path"] = parent["config_path"]
+		if path, known := child.known("config_path"); known && path.AsString() == "" {
+			inherit(merged, parent, "config_path")
 		}
 		return merged
-	case m.deep && (kind == featureBlock || kind == engineBlock || kind == retryBlock || kind == ignoreBlock):
+	case kind == retryBlock || kind == ignoreBlock:
+		merged := overlay(parent, child, true)
+		joinLists(merged, "retryable_errors", child, parent)
+		joinLists(merged, "ignorable_errors", child, parent)
+		return merged
+	case kind == featureBlock || kind == engineBlock:
 		return overlay(parent, child, true)
 	}
 	return child
+}
+
+func (m merger) terraform(parent, child settings) settings {
+	merged := overlay(parent, child, false)
+	for _, name := range []string{"include_in_copy", "exclude_from_copy"} {
+		if m.deep {
+			joinLists(merged, name, child, parent)
+		} else {
+			// Terragrunt's shallow merge loses the child's list.
+			inherit(merged, parent, name)
+		}
+	}
+	return merged
+}
+
+func (m merger) dependencies(parent, child settings) settings {
+	merged := settings{}
+	joinLists(merged, "paths", parent, child)
+	if _, known := merged.known("paths"); !known {
+		return merged
+	}
+	paths := merged["paths"]
+	if m.deep {
+		// A path goes with the dependency block that the child overrides.
+		inherited := slices.DeleteFunc(parent.texts("paths"), func(path string) bool {
+			return slices.ContainsFunc(m.parent.blocks[dependencyBlock], func(b block) bool {
+				return b.text("config_path") == path && indexOfLabel(m.child.blocks[dependencyBlock], b.label) >= 0
+			})
+		})
+		paths.value = listOfStrings(append(inherited, child.texts("paths")...)...)
+	} else {
+		paths.value = listOfStrings(unique(merged.texts("paths"))...)
+	}
+	return settings{"paths": paths}
+}
+
+// inherit gives the named settings the parent's value, or none if it has none.
+func inherit(into, parent settings, names ...string) {
+	for _, name := range names {
+		delete(into, name)
+		if s, ok := parent[name]; ok {
+			into[name] = s
+		}
+	}
 }
 
 func overlay(parent, child settings, deep bool) settings {

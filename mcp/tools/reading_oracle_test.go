@@ -81,6 +81,62 @@ func TestFunctionsAgreeWithTerragrunt(t *testing.T) {
 	}
 }
 
+// mergeTemplate sets everything that merges, with SIDE standing for "parent" or "child".
+const mergeTemplate = `
+download_dir = "SIDE"
+terraform {
+  include_in_copy = ["SIDE"]
+  before_hook "shared" {
+    commands = ["SIDE"]
+    execute  = ["SIDE"]
+  }
+}
+feature "shared" { default = { SIDE = 1, list = ["SIDE"] } }
+dependencies { paths = ["../db"] }
+dependency "db" {
+  config_path                             = "../db"
+  mock_outputs                            = { SIDE = 1, list = ["SIDE"] }
+  mock_outputs_allowed_terraform_commands = ["SIDE"]
+  mock_outputs_merge_with_state           = "SIDE" == "child"
+}
+errors {
+  retry "shared" {
+    retryable_errors   = ["SIDE"]
+    max_attempts       = length("SIDE")
+    sleep_interval_sec = 1
+  }
+  ignore "shared" { ignorable_errors = ["SIDE"] }
+}
+exclude {
+  if      = false
+  actions = ["SIDE"]
+}
+inputs = {
+  SIDE   = [feature.shared.value, try(dependency.db.outputs, null)]
+  shared = { list = ["SIDE"], SIDE = null }
+}
+`
+
+func TestMergesAgreeWithTerragrunt(t *testing.T) {
+	for _, strategy := range []string{"shallow", "deep", "no_merge"} {
+		include := fmt.Sprintf("include \"root\" {\npath = \"../root.hcl\"\nmerge_strategy = %q\n}", strategy)
+		root := writeGitRepository(t, map[string]string{
+			"root.hcl":           strings.ReplaceAll(mergeTemplate, "SIDE", "parent"),
+			"app/terragrunt.hcl": include + strings.ReplaceAll(mergeTemplate, "SIDE", "child"),
+			"db/terragrunt.hcl":  "",
+		})
+		// With no program to read state, Terragrunt falls back on the mocks.
+		var want any
+		askTerragrunt(t, filepath.Join(root, "app"), &want, "render", "--format", "json", "--tf-path", "no-tofu")
+		var got struct{ Config any }
+		readingServer{Options: capability.Options{Root: root}}.connect(t).
+			mustCall("render_config", map[string]any{"working_dir": "app", "format": "full"}, &got)
+		if diff := cmp.Diff(want, got.Config); diff != "" {
+			t.Errorf("%s (-terragrunt +ours):\n%s", strategy, diff)
+		}
+	}
+}
+
 func TestFiltersAgreeWithTerragrunt(t *testing.T) {
 	on := func(paths string) string { return "dependencies { paths = [" + paths + "] }\n" }
 	root := writeGitRepository(t, map[string]string{
