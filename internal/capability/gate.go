@@ -62,7 +62,7 @@ func NewGate(opts Options) (*Gate, error) {
 }
 
 // Refusal is the error for an action that no grant allows.
-type Refusal struct {
+type Refusal struct { //nolint:errname // the word is the one that the docs and messages use
 	Action string
 	// Capability is the missing one. It is empty when an allowed command or a
 	// readable path is missing instead.
