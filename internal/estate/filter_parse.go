@@ -55,6 +55,16 @@ func loadFilters(ev *terragrunt.Evaluator, q Query) ([]filter, error) {
 	return filters, nil
 }
 
+// CheckFilter reports the first of the queries that does not parse.
+func CheckFilter(queries []string) error {
+	for _, text := range queries {
+		if _, err := parseFilter(text); err != nil {
+			return fmt.Errorf("filter %.100q: %w", text, err)
+		}
+	}
+	return nil
+}
+
 func parseFilter(text string) (filter, error) {
 	if len(text) > maxQueryLength {
 		return nil, fmt.Errorf("the limit is %d bytes", maxQueryLength)

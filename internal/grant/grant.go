@@ -2,7 +2,6 @@
 package grant
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -38,12 +37,11 @@ func InForce(env *v1alpha1.McpEnvironment, now time.Time) (grants capability.Gra
 // Check returns an error that names a capability which the request needs and lacks.
 func Check(env *v1alpha1.McpEnvironment, request run.Request, now time.Time) error {
 	grants, _ := InForce(env, now)
-	for _, need := range request.Needs() {
-		if !grants.Has(need.Capability) {
-			return fmt.Errorf("%s needs the %q capability: add it to spec.capabilities of McpEnvironment %q", need.Action, need.Capability, env.Name)
-		}
+	gate, err := capability.NewGate(capability.Options{Grants: grants, Environment: env.Name})
+	if err != nil {
+		return err
 	}
-	return nil
+	return request.Authorize(gate)
 }
 
 // RequestOf returns what a McpRun asks for.

@@ -5,7 +5,6 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
-	"io"
 	"regexp"
 	"strings"
 )
@@ -89,13 +88,9 @@ func ParseManifest(data []byte, digest string) (*Manifest, error) {
 	return &m, nil
 }
 
-// Verify reads an artifact to its end and checks it against the manifest.
-func (m *Manifest) Verify(name string, content io.Reader) error {
-	sum, err := HashOf(content)
-	if err != nil {
-		return fmt.Errorf("read %s: %w", name, err)
-	}
-	if sum != m.Artifacts[name] {
+// Verify checks an artifact's hash against the manifest.
+func (m *Manifest) Verify(name, hash string) error {
+	if hash != m.Artifacts[name] {
 		return alteredError(name)
 	}
 	return nil
@@ -113,10 +108,3 @@ func Hash(data []byte) string {
 
 // FormatHash spells a SHA-256 sum as Hash does.
 func FormatHash(sum []byte) string { return "sha256:" + hex.EncodeToString(sum) }
-
-// HashOf is Hash for a stream.
-func HashOf(r io.Reader) (string, error) {
-	h := sha256.New()
-	_, err := io.Copy(h, r)
-	return FormatHash(h.Sum(nil)), err
-}

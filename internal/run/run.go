@@ -4,6 +4,7 @@
 package run
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
@@ -66,27 +67,14 @@ type Request struct {
 	IncludeSensitive bool `json:"include_sensitive,omitempty"`
 }
 
-// Need is a capability that a request needs, and what for.
-type Need struct {
-	Capability capability.Capability
-	Action     string
-}
-
-// Needs lists what must be granted for the request to run.
-func (r Request) Needs() []Need {
-	var needs []Need
-	switch r.Operation {
-	case Apply:
-		needs = append(needs, Need{capability.Apply, "apply"})
-	case Destroy:
-		needs = append(needs, Need{capability.Destroy, "destroy"})
-	case Plan:
+// Authorize returns a refusal unless the gate grants all that the request needs.
+func (r Request) Authorize(gate *capability.Gate) error {
+	own := map[Operation]capability.Capability{Plan: capability.Exec, Apply: capability.Apply, Destroy: capability.Destroy}[r.Operation]
+	err := cmp.Or(gate.Require(own, r.Operation.Command()), gate.Require(capability.Exec, r.Operation.Command()))
+	if err == nil && r.IncludeSensitive {
+		err = gate.Require(capability.Sensitive, "include_sensitive")
 	}
-	needs = append(needs, Need{capability.Exec, r.Operation.Command()})
-	if r.IncludeSensitive {
-		needs = append(needs, Need{capability.Sensitive, "include_sensitive"})
-	}
-	return needs
+	return err
 }
 
 // State is a run as its executor knows it.

@@ -35,10 +35,13 @@ type Consumption struct {
 }
 
 // MissingOutputsError means that a dependency has no outputs, and no mocks
-// that are allowed for the command.
-type MissingOutputsError struct{ Name, ConfigPath string }
+// that are allowed for the command. With Output, it lacks only that one.
+type MissingOutputsError struct{ Name, ConfigPath, Output string }
 
 func (e *MissingOutputsError) Error() string {
+	if e.Output != "" {
+		return fmt.Sprintf("dependency %q (%s) has no output %q: correct the name, or apply the dependency first", e.Name, e.ConfigPath, e.Output)
+	}
 	return fmt.Sprintf("dependency %q (%s) has no outputs to read: apply it first, or give it mock_outputs that are allowed for this command", e.Name, e.ConfigPath)
 }
 
@@ -170,6 +173,11 @@ func (c *configuration) resolve(blocks []block, part selection) (map[string]cty.
 		}
 		if !r.available {
 			continue
+		}
+		for _, name := range r.Outputs {
+			if _, ok := r.outputs[name]; !ok && r.FromState {
+				c.absentOutput = &MissingOutputsError{Name: r.Name, ConfigPath: r.ConfigPath, Output: name}
+			}
 		}
 		visible := maps.Clone(r.outputs)
 		maps.DeleteFunc(visible, func(name string, _ cty.Value) bool { return !r.consumes(name) })

@@ -63,6 +63,9 @@ func (e *Evaluator) Load(ctx context.Context, configPath string) (*Config, error
 	}
 	ev := e.begin(ctx, configPath, resolved)
 	doc, err := ev.run(everything)
+	if err != nil && ev.absentOutput != nil {
+		return nil, errors.Join(err, ev.absentOutput)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -161,6 +164,8 @@ type evaluation struct {
 	filesRead       map[string]bool
 	// missingOutputs is why a rendering holds unknown values, if it does.
 	missingOutputs error
+	// absentOutput is one that is referred to and not in state. That is no error under try().
+	absentOutput *MissingOutputsError
 	// fatal is the first failure that try() and can() must not hide.
 	fatal error
 }

@@ -1,0 +1,193 @@
+package runner
+
+import (
+	"archive/zip"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mcpenv/mcpenv/internal/run"
+)
+
+// erroredState is where OpenTofu leaves a state that it could not push.
+const erroredState = "errored.tfstate"
+
+var errForged = errors.New("the saved plans do not match the review that was approved; nothing was applied")
+
+// applier is the apply stage of one round.
+type applier struct {
+	*step
+	archive  fs.FS
+	index    *index
+	workdirs onceMap[*workdir]
+}
+
+// Apply applies exactly the approved plans, and writes its artifacts to the directory out.
+func (r *Runner) Apply(ctx context.Context, approved Approved, out string) (*run.Report, error) {
+	return r.perform(out, func(s *step) ([]run.Unit, error) {
+		if err := approved.Request.Authorize(r.Gate); err != nil {
+			return nil, err
+		}
+		review, err := approved.verify()
+		if err != nil {
+			return nil, err
+		}
+		archive, err := zip.OpenReader(filepath.Join(approved.Dir, run.PlansArtifact))
+		if err != nil {
+			return nil, fmt.Errorf("open the saved plans: %w", err)
+		}
+		defer archive.Close()
+		a := &applier{step: s, archive: archive}
+		if a.index, err = readIndex(archive); err != nil {
+			return nil, fmt.Errorf("read the saved plans: %w", err)
+		}
+		return a.applyAll(ctx, review, approved.Request.Parallelism)
+	})
+}
+
+func (a *applier) applyAll(ctx context.Context, review *run.Report, parallelism int) ([]run.Unit, error) {
+	// The plan stage ran the repository's code, so its account is checked, not believed.
+	var nodes []*node
+	byPath, saved := map[string]*node{}, map[*node]savedUnit{}
+	for _, reviewed := range review.Units {
+		if !reviewed.Pending() {
+			continue
+		}
+		i := slices.IndexFunc(a.index.Units, func(u savedUnit) bool { return u.Path == reviewed.Path })
+		if i < 0 || byPath[reviewed.Path] != nil {
+			return nil, errForged
+		}
+		unit := a.index.Units[i]
+		n := &node{Unit: run.Unit{Path: unit.Path, Diff: reviewed.Diff}, dir: filepath.Dir(unit.ConfigPath)}
+		nodes, byPath[unit.Path], saved[n] = append(nodes, n), n, unit
+	}
+
+	// Every unit is checked before any is applied.
+	schedule(ctx, nodes, parallelism, func(n *node) {
+		a.attempt(ctx, &n.Unit, n.dir, func() error { return a.checkUnit(ctx, n, saved[n]) })
+	})
+	if i := slices.IndexFunc(nodes, func(n *node) bool { return n.Result != run.ResultSucceeded }); i >= 0 {
+		for _, n := range nodes {
+			if n.Result == run.ResultSucceeded {
+				n.Result, n.Reason, n.Cause = run.ResultEarlyExit, run.ReasonAncestorError, nodes[i].Path
+			}
+		}
+		return inOrder(nodes), nil
+	}
+
+	for i, n := range nodes {
+		for _, path := range saved[n].After {
+			// The review is in running order; anything else could be a cycle.
+			if !slices.Contains(nodes[:i], byPath[path]) {
+				return nil, errForged
+			}
+			n.after = append(n.after, byPath[path])
+		}
+	}
+	schedule(ctx, nodes, parallelism, func(n *node) {
+		a.attempt(ctx, &n.Unit, n.dir, func() error { return a.applyUnit(ctx, n, saved[n]) })
+	})
+	return inOrder(nodes), nil
+}
+
+// checkUnit restores a unit, and recomputes its change list from its plan.
+func (a *applier) checkUnit(ctx context.Context, n *node, unit savedUnit) error {
+	w, err := a.restore(ctx, unit.ConfigPath)
+	if err != nil {
+		return err
+	}
+	content, _, err := archivedFile{unit.Plan, a.archive}.read()
+	if err != nil {
+		return err
+	}
+	planFile := a.scratchFile(n.Path, ".tfplan")
+	if err := os.WriteFile(planFile, content, 0o600); err != nil {
+		return err
+	}
+	plan, _, err := a.cli(w).Show(ctx, planFile)
+	if err != nil {
+		return err
+	}
+	if !n.Diff.Describes(diffOf(plan, func(text string) string { return text })) {
+		return errForged
+	}
+	return nil
+}
+
+func (a *applier) applyUnit(ctx context.Context, n *node, unit savedUnit) error {
+	for _, c := range unit.Consumed {
+		if err := a.checkConsumed(ctx, c); err != nil {
+			return err
+		}
+	}
+	w, err := a.restore(ctx, unit.ConfigPath)
+	if err != nil {
+		return err
+	}
+	cli := a.cli(w)
+	if err = cli.Apply(ctx, a.scratchFile(n.Path, ".tfplan")); err != nil {
+		return errors.Join(a.rescue(n, filepath.Join(cli.Dir, erroredState)), err)
+	}
+	return nil
+}
+
+func (a *applier) checkConsumed(ctx context.Context, c consumption) error {
+	w, err := a.restore(ctx, c.ConfigPath)
+	if err != nil {
+		return fmt.Errorf("dependency %q: %w", c.Name, err)
+	}
+	outputs, err := a.readOutputs(ctx, w)
+	if err != nil {
+		return fmt.Errorf("dependency %q: %w", c.Name, err)
+	}
+	hash, err := hashOutputs(outputs, c.Outputs)
+	if err == nil && hash != c.Hash {
+		err = fmt.Errorf("the outputs of dependency %q have changed since this unit was planned; it was not applied, plan again", c.Name)
+	}
+	return err
+}
+
+// restore makes a saved workdir again, and initializes it.
+func (a *applier) restore(ctx context.Context, configPath string) (*workdir, error) {
+	return a.workdirs.get(configPath, func() (*workdir, error) {
+		w := a.index.Workdirs[configPath]
+		if w == nil || w.UnitDir != filepath.Dir(configPath) || !filepath.IsLocal(w.Subdir) ||
+			w.Tree != "" && !strings.HasPrefix(filepath.Clean(w.Tree), cacheDir+"/") {
+			return nil, errForged
+		}
+		if err := a.Gate.CheckRead(w.UnitDir); err != nil {
+			return nil, err
+		}
+		files := map[string]archivedFile{}
+		for name, file := range w.Files {
+			files[name] = archivedFile{file, a.archive}
+		}
+		if err := populate(a.step, w, files); err != nil {
+			return nil, err
+		}
+		return w, a.initialize(ctx, w)
+	})
+}
+
+// rescue keeps a state that could not be pushed, and returns an error that says where.
+func (a *applier) rescue(n *node, file string) error {
+	content, err := os.ReadFile(file)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
+	case err != nil:
+		return err
+	case !a.EphemeralDisk:
+		return fmt.Errorf("a state that could not be pushed is in %s; restore it with `tofu state push` before any other run", file)
+	}
+	name := run.RescuedArtifact(n.Path)
+	if err := os.WriteFile(filepath.Join(a.out, name), content, 0o600); err != nil {
+		return err
+	}
+	return fmt.Errorf("the state could not be pushed and is rescued as %s; get it with `mcpenv-operator rescued` and restore it with `tofu state push` before any other run", name)
+}

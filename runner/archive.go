@@ -1,0 +1,148 @@
+package runner
+
+import (
+	"archive/zip"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/runner/tofu"
+)
+
+// An archive is a zip of index.json and of files named by their hash, so that
+// a module which many units share is stored once.
+const indexEntry = "index.json"
+
+type index struct {
+	Format int         `json:"format"`
+	Units  []savedUnit `json:"units"`
+	// Workdirs holds those of the units and of their dependencies, by configuration file.
+	Workdirs map[string]*workdir `json:"workdirs"`
+}
+
+// savedUnit is a unit that an approval applies.
+type savedUnit struct {
+	Path       string `json:"path"`
+	ConfigPath string `json:"config_path"`
+	// After holds the paths of the saved units that are applied first.
+	After    []string      `json:"after,omitempty"`
+	Plan     savedFile     `json:"plan"`
+	Consumed []consumption `json:"consumed,omitempty"`
+}
+
+type savedFile struct {
+	Hash string      `json:"hash"`
+	Mode fs.FileMode `json:"mode"`
+}
+
+// archivedFile is a savedFile in an open archive.
+type archivedFile struct {
+	savedFile
+	archive fs.FS
+}
+
+func (f archivedFile) read() ([]byte, fs.FileMode, error) {
+	content, err := fs.ReadFile(f.archive, f.Hash)
+	return content, f.Mode.Perm(), err
+}
+
+type archiveWriter struct {
+	*step
+	zip    *zip.Writer
+	index  index
+	stored map[string]bool
+}
+
+// writeArchive creates the step's archive, and lets fill add to it.
+func (s *step) writeArchive(fill func(*archiveWriter) error) error {
+	file, err := os.OpenFile(filepath.Join(s.out, run.PlansArtifact), os.O_CREATE|os.O_EXCL|os.O_WRONLY, 0o600)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	a := &archiveWriter{
+		step: s, zip: zip.NewWriter(file), stored: map[string]bool{},
+		index: index{Format: run.Format, Workdirs: map[string]*workdir{}},
+	}
+	if err := fill(a); err != nil {
+		return err
+	}
+	entry, err := a.zip.Create(indexEntry)
+	if err != nil {
+		return err
+	}
+	return errors.Join(json.NewEncoder(entry).Encode(a.index), a.zip.Close(), file.Close())
+}
+
+func (a *archiveWriter) addFile(source string) (savedFile, error) {
+	content, mode, err := moduleFile{source: source}.read()
+	if err != nil {
+		return savedFile{}, err
+	}
+	saved := savedFile{Hash: strings.TrimPrefix(run.Hash(content), "sha256:"), Mode: mode}
+	if a.stored[saved.Hash] {
+		return saved, nil
+	}
+	a.stored[saved.Hash] = true
+	entry, err := a.zip.Create(saved.Hash)
+	if err == nil {
+		_, err = entry.Write(content)
+	}
+	return saved, err
+}
+
+// addWorkdir saves what we wrote there, and the lock file and the modules that
+// init added: a module's branch may move before the apply.
+func (a *archiveWriter) addWorkdir(configPath string, w *workdir) error {
+	if a.index.Workdirs[configPath] != nil {
+		return nil
+	}
+	tree := a.treeOf(w)
+	names := slices.Clone(w.written)
+	for _, top := range []string{lockFile, tofu.DataDir + "/modules"} {
+		err := fs.WalkDir(os.DirFS(tree), path.Join(w.Subdir, top), func(name string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() && entry.Name() == ".git" {
+				return fs.SkipDir
+			}
+			if info, err := os.Stat(filepath.Join(tree, name)); err == nil && info.Mode().IsRegular() {
+				names = append(names, name)
+			}
+			return err
+		})
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	w.Files = map[string]savedFile{}
+	for _, name := range names {
+		saved, err := a.addFile(filepath.Join(tree, name))
+		if err != nil {
+			return err
+		}
+		w.Files[name] = saved
+	}
+	a.index.Workdirs[configPath] = w
+	return nil
+}
+
+func readIndex(archive fs.FS) (*index, error) {
+	data, err := fs.ReadFile(archive, indexEntry)
+	if err != nil {
+		return nil, err
+	}
+	var idx index
+	if err := json.Unmarshal(data, &idx); err != nil {
+		return nil, err
+	}
+	if idx.Format != run.Format {
+		return nil, fmt.Errorf("they have format %d and this program reads format %d; plan again", idx.Format, run.Format)
+	}
+	return &idx, nil
+}

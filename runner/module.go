@@ -1,0 +1,191 @@
+package runner
+
+import (
+	"crypto/sha1" //nolint:gosec // Terragrunt names its cache directories by SHA-1.
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/terragrunt"
+)
+
+const (
+	cacheDir = ".terragrunt-cache"
+	lockFile = ".terraform.lock.hcl"
+
+	maxModuleFiles = 100_000
+	maxModuleDepth = 64
+)
+
+// module is what a unit runs: its source with its own and its generated files on top.
+type module struct {
+	// tree is the directory for the files, relative to the unit. It is the one
+	// that Terragrunt uses, so that each finds the local state of the other.
+	tree string
+	// subdir is where in tree OpenTofu runs.
+	subdir string
+	// files are keyed by slash path within tree.
+	files map[string]moduleFile
+}
+
+// moduleFile is a file to copy from source, or else one with the given content.
+type moduleFile struct {
+	source  string
+	content []byte
+}
+
+func (f moduleFile) read() ([]byte, fs.FileMode, error) {
+	if f.source == "" {
+		return f.content, 0o644, nil
+	}
+	info, err := os.Stat(f.source)
+	if err != nil {
+		return nil, 0, err
+	}
+	content, err := os.ReadFile(f.source)
+	return content, info.Mode().Perm() | 0o600, err
+}
+
+// assemble works out a unit's module. It writes nothing.
+func assemble(gate *capability.Gate, cfg *terragrunt.Config) (*module, error) {
+	unitDir := filepath.Dir(cfg.Path)
+	lister := fileLister{gate: gate, files: map[string]moduleFile{}}
+	sourceRoot, subdir := unitDir, "."
+	if tf := cfg.Terraform; tf != nil {
+		lister.include, lister.exclude = tf.IncludeInCopy, tf.ExcludeFromCopy
+		if tf.Source != "" {
+			var err error
+			if sourceRoot, subdir, err = localSource(unitDir, tf.Source); err != nil {
+				return nil, err
+			}
+			if err := lister.list(sourceRoot, ".", "."); err != nil {
+				return nil, fmt.Errorf("read the source %q: %w", tf.Source, err)
+			}
+		}
+	}
+	if err := lister.list(unitDir, ".", subdir); err != nil {
+		return nil, fmt.Errorf("read the unit's files: %w", err)
+	}
+	m := &module{
+		tree:   path.Join(cacheDir, cacheHash(unitDir), cacheHash("file://"+sourceRoot)),
+		subdir: subdir,
+		files:  lister.files,
+	}
+	return m, m.generate(cfg)
+}
+
+// addLocalState adds copies of the state files that earlier runs left in the module's tree.
+func (m *module) addLocalState(unitDir string) error {
+	tree := filepath.Join(unitDir, m.tree)
+	err := walkFiles(os.DirFS(tree), func(name string, _ fs.DirEntry) error {
+		if isState(name) {
+			m.files[name] = moduleFile{source: filepath.Join(tree, name)}
+		}
+		return nil
+	})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// localSource splits a source at "//" into the directory to copy and the one to run in.
+func localSource(unitDir, source string) (root, subdir string, err error) {
+	root, subdir, _ = strings.Cut(source, "//")
+	remote := strings.Contains(root, ":")
+	if !filepath.IsAbs(root) {
+		host, _, _ := strings.Cut(root, "/")
+		remote = remote || slices.Contains([]string{"github.com", "gitlab.com", "bitbucket.org"}, host)
+		root = filepath.Join(unitDir, root)
+	}
+	if remote {
+		return "", "", errors.New("terraform.source is remote, and this version of mcpenv runs only local sources; run this unit with Terragrunt, or leave it out with a filter")
+	}
+	subdir = path.Clean("./" + subdir)
+	if !filepath.IsLocal(subdir) {
+		return "", "", fmt.Errorf("terraform.source %q: the part after // may not leave the part before it", source)
+	}
+	if info, err := os.Stat(filepath.Join(root, subdir)); err != nil || !info.IsDir() {
+		return "", "", fmt.Errorf("terraform.source %q: there is no directory %s", source, filepath.Join(root, subdir))
+	}
+	return filepath.Clean(root), subdir, nil
+}
+
+func cacheHash(s string) string {
+	sum := sha1.Sum([]byte(s)) //nolint:gosec // A name, not a signature.
+	return base64.RawURLEncoding.EncodeToString(sum[:])
+}
+
+// fileLister finds the files that Terragrunt would copy.
+type fileLister struct {
+	gate             *capability.Gate
+	include, exclude []string
+	files            map[string]moduleFile
+}
+
+// list adds the file or directory root/name under the prefix dest.
+func (l *fileLister) list(root, name, dest string) error {
+	file := filepath.Join(root, name)
+	switch {
+	case len(l.files) >= maxModuleFiles:
+		return fmt.Errorf("it has more than %d files; narrow the part before // or set exclude_from_copy", maxModuleFiles)
+	case strings.Count(name, "/") > maxModuleDepth:
+		return fmt.Errorf("%s is nested more than %d deep; look for a symlink loop", file, maxModuleDepth)
+	}
+	if err := l.gate.CheckRead(file); err != nil {
+		return err
+	}
+	info, err := os.Stat(file)
+	if err != nil {
+		return err
+	}
+	if info.Mode().IsRegular() && l.wanted(name) {
+		l.files[path.Join(dest, name)] = moduleFile{source: file}
+	}
+	if !info.IsDir() {
+		return nil
+	}
+	entries, err := os.ReadDir(file)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		if child := path.Join(name, entry.Name()); l.mayHoldWanted(child) {
+			if err := l.list(root, child, dest); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (l *fileLister) mayHoldWanted(name string) bool {
+	base := path.Base(name)
+	if base == cacheDir || base == ".git" || matchesAny(l.exclude, name) {
+		return false
+	}
+	return len(l.include) > 0 || l.wanted(name)
+}
+
+// wanted leaves out hidden files, unless include_in_copy names them.
+func (l *fileLister) wanted(name string) bool {
+	hidden := strings.Contains("/"+strings.TrimSuffix(name, lockFile), "/.")
+	return !hidden || matchesAny(l.include, name)
+}
+
+// matchesAny reports whether a glob matches the path or a directory above it.
+func matchesAny(globs []string, name string) bool {
+	return slices.ContainsFunc(globs, func(glob string) bool {
+		glob = path.Clean(glob)
+		return doublestar.MatchUnvalidated(glob, name) || doublestar.MatchUnvalidated(glob+"/**", name)
+	})
+}

@@ -1,0 +1,69 @@
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/zclconf/go-cty/cty"
+	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/runner/tofu"
+)
+
+// consumption is what a plan took from one dependency's state.
+type consumption struct {
+	Name       string `json:"name"`
+	ConfigPath string `json:"config_path"`
+	// Outputs is nil when any of them may have been used.
+	Outputs []string `json:"outputs"`
+	Hash    string   `json:"hash"`
+}
+
+// hashOutputs hashes the named outputs, or all for nil. An absent one counts as absent.
+func hashOutputs(outputs map[string]tofu.Output, names []string) (string, error) {
+	used := maps.Clone(outputs)
+	maps.DeleteFunc(used, func(name string, _ tofu.Output) bool { return names != nil && !slices.Contains(names, name) })
+	data, err := json.Marshal(used)
+	return run.Hash(data), err
+}
+
+// readOutputs reads a state's outputs, and has the sensitive ones masked from then on.
+func (s *step) readOutputs(ctx context.Context, w *workdir) (map[string]tofu.Output, error) {
+	outputs, err := s.cli(w).Outputs(ctx)
+	if err != nil {
+		return nil, err
+	}
+	for name, output := range outputs {
+		if !output.Sensitive {
+			continue
+		}
+		var tree any
+		if err := json.Unmarshal(output.Value, &tree); err != nil {
+			return nil, fmt.Errorf("decode the output %q: %w", name, err)
+		}
+		for _, leaf := range leaves(tree) {
+			if secret, ok := leaf.(string); ok {
+				s.Gate.Conceal(secret)
+			}
+		}
+	}
+	return outputs, nil
+}
+
+func outputValues(outputs map[string]tofu.Output) (map[string]cty.Value, error) {
+	values := make(map[string]cty.Value, len(outputs))
+	for name, output := range outputs {
+		typ, err := ctyjson.UnmarshalType(output.Type)
+		if err == nil {
+			values[name], err = ctyjson.Unmarshal(output.Value, typ)
+		}
+		if err != nil {
+			return nil, fmt.Errorf("decode the output %q: %w", name, err)
+		}
+	}
+	return values, nil
+}

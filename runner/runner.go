@@ -1,0 +1,127 @@
+// Package runner plans and applies a graph of units. It is the one engine
+// behind local runs and Jobs, and knows nothing of Kubernetes.
+//
+// Plan evaluates configurations and saves all that the apply needs in one
+// archive. Apply evaluates nothing: it restores that archive and applies it.
+package runner
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"time"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/runner/tofu"
+)
+
+// maxLogBytes is how much of the end of a unit's log is kept.
+const maxLogBytes = 8 << 20
+
+// Runner runs units under one server root.
+type Runner struct {
+	// Root is the absolute, symlink-free server root. Plan and Apply must see
+	// it at the same path, because a saved plan can hold absolute paths.
+	Root string
+	Gate *capability.Gate
+	// Program is tofu, terraform, or a path to either.
+	Program string
+	// EphemeralDisk refuses units whose state would be a local file.
+	EphemeralDisk bool
+	// ProviderCache is a directory in which the units share providers. It may be empty.
+	ProviderCache string
+	// CheckExternal, if set, can refuse reading the outputs of a unit outside Root.
+	CheckExternal func(unitDir string) error
+	Log           *slog.Logger
+}
+
+// step is one call of Plan or Apply.
+type step struct {
+	*Runner
+	// scratch holds raw logs and plans, and goes when the step ends.
+	scratch string
+	// out receives the step's artifacts.
+	out string
+}
+
+func (r *Runner) newStep(out string) (*step, error) {
+	scratch, err := os.MkdirTemp("", "mcpenv-step-")
+	return &step{Runner: r, scratch: scratch, out: out}, err
+}
+
+func (s *step) close() { _ = os.RemoveAll(s.scratch) }
+
+// perform runs a step and writes its report among its artifacts. The error is
+// only about that writing; all other failures are in the report.
+func (r *Runner) perform(out string, work func(*step) ([]run.Unit, error)) (*run.Report, error) {
+	s, err := r.newStep(out)
+	if err != nil {
+		return nil, err
+	}
+	defer s.close()
+	if err := os.MkdirAll(out, 0o700); err != nil {
+		return nil, err
+	}
+
+	units, err := work(s)
+	report := &run.Report{Format: run.Format, Units: units, Degraded: r.Gate.Degraded()}
+	if err != nil {
+		report.Error = r.Gate.Mask(err.Error())
+	}
+	return report, WriteReport(out, report)
+}
+
+// WriteReport writes a step's report into its directory of artifacts.
+func WriteReport(dir string, report *run.Report) error {
+	data, err := json.Marshal(report)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, run.ReportArtifact), data, 0o600)
+}
+
+// scratchFile returns a path that is unique to the key and the suffix.
+func (s *step) scratchFile(key, suffix string) string {
+	return filepath.Join(s.scratch, cacheHash(key)+suffix)
+}
+
+// attempt runs work for one unit and records how it went.
+func (s *step) attempt(ctx context.Context, unit *run.Unit, unitDir string, work func() error) {
+	started := time.Now()
+	unit.Result = run.ResultSucceeded
+	err := work()
+	if err = errors.Join(err, s.keepLog(unit, unitDir)); err != nil {
+		unit.Result, unit.Reason, unit.Cause, unit.Deferred = run.ResultFailed, run.ReasonRunError, s.Gate.Mask(err.Error()), ""
+		if !s.Gate.Has(capability.Env) {
+			s.Gate.Degrade("OpenTofu runs with an empty environment; if a failed unit needs credentials from it, %s", s.Gate.Remedy(capability.Env))
+		}
+	}
+	unit.DurationMS += time.Since(started).Milliseconds()
+	s.Log.InfoContext(ctx, "unit done", "unit", unit.Path, "result", unit.Result, "deferred", unit.Deferred != "")
+}
+
+// keepLog turns the end of a unit's raw log into a masked artifact.
+func (s *step) keepLog(unit *run.Unit, unitDir string) error {
+	raw, err := os.Open(s.scratchFile(unitDir, ".log"))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	defer raw.Close()
+	// Read more than is kept, so that the cut cannot split a secret before it is masked.
+	tail, err := tofu.ReadTail(raw, 0, 2*maxLogBytes)
+	if err != nil {
+		return fmt.Errorf("read the log: %w", err)
+	}
+	text := s.Gate.Mask(string(tail))
+	unit.HasLog, unit.LogTruncated = text != "", len(text) > maxLogBytes
+	return os.WriteFile(filepath.Join(s.out, run.LogArtifact(unit.Path)), []byte(text[max(0, len(text)-maxLogBytes):]), 0o600)
+}

@@ -1,0 +1,83 @@
+package runner
+
+import (
+	"context"
+	"runtime"
+	"sync"
+
+	"github.com/mcpenv/mcpenv/internal/run"
+)
+
+// node is a unit in a run's graph.
+type node struct {
+	run.Unit
+	dir        string
+	configPath string
+	// after are the units that must finish first.
+	after []*node
+	done  chan struct{}
+}
+
+// finished reports whether the node's result may be read.
+func (n *node) finished() bool {
+	select {
+	case <-n.done:
+		return true
+	default:
+		return false
+	}
+}
+
+// schedule calls work for each node once its predecessors have succeeded, at
+// most parallelism at a time. The graph must have no cycle.
+func schedule(ctx context.Context, nodes []*node, parallelism int, work func(*node)) {
+	if parallelism == 0 {
+		parallelism = runtime.GOMAXPROCS(0)
+	}
+	slots := make(chan struct{}, parallelism)
+	for _, n := range nodes {
+		n.done = make(chan struct{})
+	}
+	var wg sync.WaitGroup
+	for _, n := range nodes {
+		wg.Go(func() {
+			defer close(n.done)
+			for _, before := range n.after {
+				<-before.done
+				if before.Result != run.ResultSucceeded {
+					n.Result, n.Reason, n.Cause = run.ResultEarlyExit, run.ReasonAncestorError, before.Path
+					return
+				}
+			}
+			slots <- struct{}{}
+			defer func() { <-slots }()
+			if ctx.Err() != nil {
+				n.Result, n.Reason, n.Cause = run.ResultFailed, run.ReasonRunError, "the run was interrupted before this unit started"
+				return
+			}
+			work(n)
+		})
+	}
+	wg.Wait()
+}
+
+// inOrder lists the nodes' results, each after those of its predecessors.
+func inOrder(nodes []*node) []run.Unit {
+	units := make([]run.Unit, 0, len(nodes))
+	seen := map[*node]bool{}
+	var visit func(*node)
+	visit = func(n *node) {
+		if seen[n] {
+			return
+		}
+		seen[n] = true
+		for _, before := range n.after {
+			visit(before)
+		}
+		units = append(units, n.Unit)
+	}
+	for _, n := range nodes {
+		visit(n)
+	}
+	return units
+}
