@@ -8,6 +8,7 @@ import (
 // McpEnvironment gives agents one MCP server for one directory of a Terragrunt repository.
 //
 // +kubebuilder:object:root=true
+// +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
 // +kubebuilder:resource:shortName=mcpenv
 // +kubebuilder:subresource:status
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 36 && !self.metadata.name.contains('.')",message="the name must have at most 36 characters and no dot, because Services and Jobs are named after it"
@@ -245,6 +246,10 @@ type McpEnvironmentStatus struct {
 	// source is the server's report of its latest fetch.
 	// +optional
 	Source *SourceStatus `json:"source,omitempty"`
+
+	// serverPod names the pod that answers, so that connecting needs no right to list pods.
+	// +optional
+	ServerPod string `json:"serverPod,omitempty"`
 
 	// shortCommit is the start of source.commit.
 	// +optional

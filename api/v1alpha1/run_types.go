@@ -10,6 +10,7 @@ import (
 // approval.mcpenv.dev/<label>: "approve <status.plan.digest> by <your username>".
 //
 // +kubebuilder:object:root=true
+// +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
 // +kubebuilder:subresource:status
 // +kubebuilder:selectablefield:JSONPath=`.spec.environment`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 52",message="the name must have at most 52 characters, because Jobs are named after it"

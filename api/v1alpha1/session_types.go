@@ -9,6 +9,7 @@ import (
 // `kubectl mcpenv` creates and deletes sessions by itself.
 //
 // +kubebuilder:object:root=true
+// +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
 // +kubebuilder:validation:XValidation:rule="self.metadata.name == 'session-' + self.spec.tokenHash.substring(7, 39)",message="the name must be 'session-' and the first 32 hex digits of spec.tokenHash"
 // +kubebuilder:printcolumn:name="Environment",type=string,JSONPath=`.spec.environment`
 // +kubebuilder:printcolumn:name="User",type=string,JSONPath=`.spec.user.username`

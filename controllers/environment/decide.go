@@ -35,16 +35,33 @@ type verdict struct {
 var checks = []func(*v1alpha1.McpEnvironment, facts) *verdict{checkChildren, checkAccounts, checkPods, checkSource, checkRollout}
 
 func decide(env *v1alpha1.McpEnvironment, seen facts, now time.Time) v1alpha1.McpEnvironmentStatus {
+	status := statusWith(env, judge(env, seen, now), now)
+	status.ServerPod = answering(seen.pods)
+	return status
+}
+
+func answering(pods []corev1.Pod) string {
+	for i := range pods {
+		for _, c := range pods[i].Status.Conditions {
+			if c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue && pods[i].DeletionTimestamp == nil {
+				return pods[i].Name
+			}
+		}
+	}
+	return ""
+}
+
+func judge(env *v1alpha1.McpEnvironment, seen facts, now time.Time) verdict {
 	grants, _ := grant.InForce(env, now)
 	if err := grants.Validate(); err != nil {
-		return statusWith(env, verdict{v1alpha1.ReasonInvalidGrants, strings.ReplaceAll(err.Error(), "\n", "; "), true}, now)
+		return verdict{v1alpha1.ReasonInvalidGrants, strings.ReplaceAll(err.Error(), "\n", "; "), true}
 	}
 	for _, check := range checks {
 		if objection := check(env, seen); objection != nil {
-			return statusWith(env, *objection, now)
+			return *objection
 		}
 	}
-	return statusWith(env, verdict{reason: v1alpha1.ReasonServing, message: "Serving " + env.Spec.Source.Ref}, now)
+	return verdict{reason: v1alpha1.ReasonServing, message: "Serving " + env.Spec.Source.Ref}
 }
 
 func checkChildren(_ *v1alpha1.McpEnvironment, seen facts) *verdict {
@@ -91,7 +108,7 @@ func checkSource(env *v1alpha1.McpEnvironment, _ facts) *verdict {
 
 func checkRollout(_ *v1alpha1.McpEnvironment, seen facts) *verdict {
 	d := seen.deployment
-	if s := d.Status; s.ObservedGeneration < d.Generation || s.UpdatedReplicas < s.Replicas || s.AvailableReplicas == 0 {
+	if s := d.Status; s.ObservedGeneration < d.Generation || s.UpdatedReplicas < s.Replicas || s.AvailableReplicas == 0 || answering(seen.pods) == "" {
 		return &verdict{reason: v1alpha1.ReasonServerStarting, message: "Waiting for Deployment " + d.Name}
 	}
 	return nil

@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -112,9 +113,14 @@ func (c *Client) DownloadPlan(ctx context.Context, artifact string, to io.Writer
 	return c.download(ctx, "/job/plan/"+artifact, to)
 }
 
-// Upload stores an artifact of the Job's step.
-func (c *Client) Upload(ctx context.Context, artifact string, content io.Reader) error {
-	body, err := c.do(ctx, http.MethodPut, "/job/artifacts/"+artifact, content)
+// Upload stores a file as the artifact of the same name of the Job's step.
+func (c *Client) Upload(ctx context.Context, file string) error {
+	content, err := os.Open(file)
+	if err != nil {
+		return err
+	}
+	defer content.Close()
+	body, err := c.do(ctx, http.MethodPut, "/job/artifacts/"+filepath.Base(file), content)
 	if err != nil {
 		return err
 	}
@@ -128,9 +134,9 @@ func (c *Client) Finish(ctx context.Context) error {
 
 // Retry calls attempt until it succeeds, the broker refuses, or ctx ends.
 // It lets a pod outlast a restart of the operator.
-func Retry(ctx context.Context, attempt func() error) error {
+func Retry(ctx context.Context, attempt func(context.Context) error) error {
 	for delay := 100 * time.Millisecond; ; delay = min(2*delay, 5*time.Second) {
-		err := attempt()
+		err := attempt(ctx)
 		if answer, ok := errors.AsType[*Error](err); err == nil || ok && answer.Status < http.StatusInternalServerError {
 			return err
 		}

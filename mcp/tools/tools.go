@@ -8,6 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
@@ -28,6 +29,40 @@ type Workspace struct {
 
 // Opener returns the workspace of the call that ctx belongs to.
 type Opener func(ctx context.Context) (*Workspace, error)
+
+// Executor runs plans and applies, in this process or in Jobs.
+type Executor interface {
+	// Start checks the request against the caller's grants and the server root, and returns the new run's name.
+	Start(ctx context.Context, request run.Request) (string, error)
+	Run(ctx context.Context, name string) (run.State, error)
+	// Runs lists the runs, newest first.
+	Runs(ctx context.Context) ([]run.State, error)
+	Artifact(ctx context.Context, name string, step run.Step, artifact string) ([]byte, error)
+	// Locate says where a client finds an artifact: a file's path, or a resource's URI.
+	Locate(name string, step run.Step, artifact string) string
+}
+
+// Decider is an Executor whose runs are approved by the client's user. One in
+// a cluster is not: a client can accept a question without asking anybody.
+type Decider interface {
+	// Decide approves or rejects the plan with that digest, if the run still waits on it.
+	Decide(name, digest string, approved bool) error
+}
+
+// Host is where the tools run.
+type Host interface {
+	Executor
+	// Open returns the call's workspace.
+	Open(ctx context.Context) (*Workspace, error)
+	// Gate returns the caller's grants, also when there is no workspace.
+	Gate(ctx context.Context) (*capability.Gate, error)
+}
+
+// Add registers all tools.
+func Add(s *mcp.Server, host Host) {
+	addReadingTools(s, host.Open)
+	addRunTools(s, host)
+}
 
 // add registers a tool that works on a workspace.
 func add[In, Out any](s *mcp.Server, open Opener, tool *mcp.Tool, handle func(context.Context, *Workspace, In) (Out, error)) {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"net/http"
 	"path"
@@ -86,10 +87,11 @@ func (s *Server) putArtifact(r *http.Request, j job) (any, error) {
 	if name == run.ReportArtifact {
 		limit = broker.MaxReportBytes
 	}
-	if r.ContentLength > limit {
-		return nil, refuse(http.StatusRequestEntityTooLarge, "%s has %d MiB and the limit is %d MiB; run fewer units at a time", name, r.ContentLength>>20, limit>>20)
+	err := s.Store.Put(r.Context(), storeID(j.run).Key(step, name), http.MaxBytesReader(nil, r.Body, limit))
+	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
+		err = refuse(http.StatusRequestEntityTooLarge, "%s is over the limit of %d MiB; run fewer units at a time", name, limit>>20)
 	}
-	return struct{}{}, s.Store.Put(r.Context(), storeID(j.run).Key(step, name), http.MaxBytesReader(nil, r.Body, limit))
+	return struct{}{}, err
 }
 
 // finish records the Job's report in status, where the controller acts on it.

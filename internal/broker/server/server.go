@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -45,7 +46,8 @@ type Server struct {
 	Address     string
 	Certificate tls.Certificate
 
-	verdicts *cache.Expiring
+	verdicts  *cache.Expiring
+	listening atomic.Bool
 }
 
 // Handler returns the broker's API.
@@ -70,8 +72,12 @@ func (s *Server) Handler() http.Handler {
 
 // Start serves until ctx ends.
 func (s *Server) Start(ctx context.Context) error {
+	listener, err := net.Listen("tcp", s.Address)
+	if err != nil {
+		return fmt.Errorf("serve the broker: %w", err)
+	}
+	s.listening.Store(true)
 	server := &http.Server{
-		Addr:              s.Address,
 		Handler:           s.Handler(),
 		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{s.Certificate}, MinVersion: tls.VersionTLS13},
 		ReadHeaderTimeout: 10 * time.Second,
@@ -80,8 +86,16 @@ func (s *Server) Start(ctx context.Context) error {
 	}
 	// Pods retry, so there is nothing to drain.
 	context.AfterFunc(ctx, func() { _ = server.Close() })
-	if err := server.ListenAndServeTLS("", ""); !errors.Is(err, http.ErrServerClosed) {
+	if err := server.ServeTLS(listener, "", ""); !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("serve the broker: %w", err)
+	}
+	return nil
+}
+
+// Ready is a readiness check. The manager starts the broker once its caches are filled.
+func (s *Server) Ready(*http.Request) error {
+	if !s.listening.Load() {
+		return errors.New("the broker has not started")
 	}
 	return nil
 }
@@ -120,10 +134,7 @@ func statusOf(err error) int {
 	if answer, ok := errors.AsType[*broker.Error](err); ok {
 		return answer.Status
 	}
-	_, tooLarge := errors.AsType[*http.MaxBytesError](err)
 	switch {
-	case tooLarge:
-		return http.StatusRequestEntityTooLarge
 	case errors.Is(err, artifact.ErrNotFound), apierrors.IsNotFound(err):
 		return http.StatusNotFound
 	case errors.Is(err, artifact.ErrAltered), apierrors.IsInvalid(err):

@@ -1,0 +1,107 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/cobra"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/mcp"
+	"github.com/mcpenv/mcpenv/mcp/local"
+	"github.com/mcpenv/mcpenv/runner/tofu"
+)
+
+// hostFlags are those of `terragrunt mcp`, and ours beside them.
+type hostFlags struct {
+	workingDir, program        string
+	allow, commands, allowRead []string
+	allowApply, denySensitive  bool
+}
+
+// fromVariables are the flags that also have a TG_ variable.
+var fromVariables = []string{"working-dir", "allow", "allow-cmd", "dangerously-allow-apply", "tf-path"}
+
+var allowable = []capability.Capability{capability.Exec, capability.HTTP, capability.Sops, capability.Env, capability.Docs}
+
+func (f *hostFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.workingDir, "working-dir", ".", "the server root: nothing outside it is listed or run")
+	flags.StringSliceVar(&f.allow, "allow", nil, fmt.Sprintf("grant a capability, one of %v; repeat for more", allowable))
+	flags.StringArrayVar(&f.commands, "allow-cmd", nil, "let configurations run commands that match a pattern, such as 'jq **'; repeat for more")
+	flags.BoolVar(&f.allowApply, "dangerously-allow-apply", false, "offer apply and destroy, which ask before they change anything")
+	flags.StringVar(&f.program, "tf-path", "", "the OpenTofu or Terraform program; tofu by default, or else terraform")
+	flags.BoolVar(&f.denySensitive, "deny-sensitive", false, "mask known secrets and refuse include_sensitive")
+	flags.StringArrayVar(&f.allowRead, "allow-read", nil, "let configurations read this path outside the git work tree; repeat for more")
+	for _, name := range fromVariables {
+		flags.Lookup(name).Usage += " [$" + variableOf(name) + "]"
+	}
+}
+
+func variableOf(flag string) string {
+	return "TG_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
+}
+
+// readVariables sets the flags that the command line left out.
+func readVariables(cmd *cobra.Command) error {
+	for _, name := range fromVariables {
+		values := []string{os.Getenv(variableOf(name))}
+		if values[0] == "" || cmd.Flags().Changed(name) {
+			continue
+		}
+		if name == "allow-cmd" {
+			values = strings.Split(values[0], ",")
+		}
+		for _, value := range values {
+			if err := cmd.Flags().Set(name, value); err != nil {
+				return fmt.Errorf("%s: %w", variableOf(name), err)
+			}
+		}
+	}
+	return nil
+}
+
+func (f *hostFlags) grants() (capability.Grants, error) {
+	grants := capability.Grants{Commands: f.commands}
+	for _, name := range f.allow {
+		c := capability.Capability(strings.TrimSpace(name))
+		if !slices.Contains(allowable, c) {
+			return grants, fmt.Errorf("--allow=%s: use one of %v", name, allowable)
+		}
+		grants.Capabilities = append(grants.Capabilities, c)
+	}
+	if !grants.Has(capability.Exec) && (f.allowApply || len(f.commands) > 0) {
+		return grants, errors.New("--allow-cmd and --dangerously-allow-apply start programs; add --allow=exec")
+	}
+	if f.allowApply {
+		grants.Capabilities = append(grants.Capabilities, capability.Apply, capability.Destroy)
+	}
+	if !f.denySensitive {
+		grants.Capabilities = append(grants.Capabilities, capability.Sensitive)
+	}
+	return grants, nil
+}
+
+// withServer calls use with a local server, and waits for its runs to stop.
+func (f *hostFlags) withServer(cmd *cobra.Command, log *slog.Logger, use func(*sdk.Server) error) error {
+	if err := readVariables(cmd); err != nil {
+		return err
+	}
+	grants, err := f.grants()
+	if err != nil {
+		return err
+	}
+	host, err := local.New(local.Options{
+		Root: f.workingDir, Grants: grants, AllowRead: f.allowRead, Program: cmp.Or(f.program, tofu.DefaultProgram()), Log: log,
+	})
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(mcp.NewServer(host, "the Terragrunt units under "+host.Root())), host.Close())
+}

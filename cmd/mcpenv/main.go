@@ -1,0 +1,141 @@
+// Command mcpenv serves Terragrunt tools over MCP, on a laptop or in a server pod, and does the work of Jobs.
+package main
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"net"
+	"os"
+	"os/signal"
+	"syscall"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/cobra"
+
+	"github.com/mcpenv/mcpenv/internal/job"
+	"github.com/mcpenv/mcpenv/internal/pod"
+	"github.com/mcpenv/mcpenv/internal/terminal"
+	"github.com/mcpenv/mcpenv/internal/version"
+	"github.com/mcpenv/mcpenv/mcp"
+	"github.com/mcpenv/mcpenv/mcp/remote"
+)
+
+func main() {
+	// Later signals stay caught: OpenTofu is interrupted once and waited for.
+	// SIGPIPE, from a client that has gone, would otherwise end the process at once.
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	root := &cobra.Command{
+		Use:           "mcpenv",
+		Short:         "Terragrunt tools for AI agents, which apply only what a person approved",
+		Version:       version.Version,
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand(serveCommand(), callCommand(), jobCommand())
+	err := root.ExecuteContext(ctx)
+	stop()
+	if err != nil {
+		terminal.Fail(err)
+	}
+}
+
+func serveCommand() *cobra.Command {
+	var flags hostFlags
+	var listen, brokerURL string
+	cmd := &cobra.Command{
+		Use:     "serve",
+		Aliases: []string{"mcp"},
+		Short:   "Serve the tools on stdio, or on HTTP with --listen",
+		Example: "  mcpenv serve --working-dir live/staging --allow exec --allow env",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			ctx := cmd.Context()
+			if brokerURL != "" {
+				return serveInPod(ctx, brokerURL, listen)
+			}
+			return flags.withServer(cmd, slog.Default(), func(server *sdk.Server) error {
+				if listen == "" {
+					if err := server.Run(ctx, &sdk.StdioTransport{}); !errors.Is(err, context.Canceled) {
+						return err
+					}
+					return nil
+				}
+				listener, err := mcp.ListenLoopback(listen)
+				if err != nil {
+					return err
+				}
+				slog.InfoContext(ctx, "serving", "url", "http://"+listener.Addr().String()+"/mcp")
+				return mcp.ServeHTTP(ctx, listener, mcp.Handler(server))
+			})
+		},
+	}
+	flags.register(cmd)
+	cmd.Flags().StringVar(&listen, "listen", "", "serve HTTP on this loopback address")
+	cmd.Flags().StringVar(&brokerURL, "broker", "", "the operator's URL; the operator sets it in server pods")
+	return cmd
+}
+
+func serveInPod(ctx context.Context, brokerURL, listen string) error {
+	p, err := pod.Current(brokerURL)
+	if err != nil {
+		return err
+	}
+	host, err := remote.New(ctx, p, slog.Default())
+	if err != nil {
+		return err
+	}
+	listener, err := net.Listen("tcp", listen)
+	if err != nil {
+		return err
+	}
+	return mcp.ServeHTTP(ctx, listener, host.Handler())
+}
+
+func callCommand() *cobra.Command {
+	var flags hostFlags
+	cmd := &cobra.Command{
+		Use:   "call TOOL [JSON]",
+		Short: "Make one tool call and print the result",
+		Example: `  mcpenv call discover '{"dependencies": true}'
+  mcpenv call apply --allow exec --allow env --dangerously-allow-apply`,
+		Args: cobra.RangeArgs(1, 2),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			call := mcp.Call{Tool: args[0], Readable: terminal.Is(os.Stdout)}
+			if len(args) == 2 {
+				call.Arguments = args[1]
+			}
+			if terminal.Is(os.Stdin) {
+				call.Confirm = func(ctx context.Context, question string) (bool, error) {
+					return terminal.Confirm(ctx, os.Stdin, os.Stderr, question)
+				}
+			}
+			log := slog.New(slog.DiscardHandler)
+			if terminal.Is(os.Stderr) {
+				log = slog.Default()
+			}
+			return flags.withServer(cmd, log, func(server *sdk.Server) error { return call.Do(cmd.Context(), server, os.Stdout) })
+		},
+	}
+	flags.register(cmd)
+	return cmd
+}
+
+func jobCommand() *cobra.Command {
+	var brokerURL string
+	cmd := &cobra.Command{
+		Use:   "job",
+		Short: "Do the work of a plan or apply Job; the operator starts this",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			p, err := pod.Current(brokerURL)
+			if err != nil {
+				return err
+			}
+			return job.Run(cmd.Context(), p, slog.Default())
+		},
+	}
+	cmd.Flags().StringVar(&brokerURL, "broker", "", "the operator's URL")
+	return cmd
+}

@@ -1,0 +1,150 @@
+// Package job is what a plan or apply Job does: claim the work, run it, hand in the results.
+package job
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/mcpenv/mcpenv/internal/broker"
+	"github.com/mcpenv/mcpenv/internal/pod"
+	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/source"
+	"github.com/mcpenv/mcpenv/runner"
+	"github.com/mcpenv/mcpenv/runner/tofu"
+)
+
+// patience is how long a Job waits for an operator that is away.
+const patience = time.Hour
+
+type job struct {
+	*pod.Pod
+	broker.Assignment
+	log *slog.Logger
+}
+
+// Run does the Job's work. A plan or apply that fails is reported and is no
+// error here. When ctx ends, OpenTofu is interrupted, and the results are still handed in.
+func Run(ctx context.Context, p *pod.Pod, log *slog.Logger) error {
+	j := &job{Pod: p, log: log}
+	err := retry(ctx, func(ctx context.Context) (err error) {
+		j.Assignment, err = p.Broker.Claim(ctx)
+		return err
+	})
+	if err != nil {
+		return fmt.Errorf("claim the work: %w", err)
+	}
+	log.InfoContext(ctx, "claimed", "run", j.Run, "round", j.Step.Round, "stage", j.Step.Stage, "commit", j.Commit)
+
+	out := filepath.Join(p.WorkDir, "results")
+	if err := os.MkdirAll(out, 0o700); err != nil {
+		return err
+	}
+	report, err := j.work(ctx, out)
+	if err != nil {
+		report = &run.Report{Format: run.Format, Error: err.Error()}
+		if err := runner.WriteReport(out, report); err != nil {
+			return err
+		}
+	}
+	log.InfoContext(ctx, "finished", "failure", report.Summary().Failure)
+	return j.handIn(context.WithoutCancel(ctx), out)
+}
+
+func (j *job) work(ctx context.Context, out string) (*run.Report, error) {
+	r, err := j.checkOut(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if j.Step.Stage == run.StagePlan {
+		return r.Plan(ctx, j.Request, j.Only, out)
+	}
+	approved := runner.Approved{Request: j.Request, Digest: j.Digest, Dir: filepath.Join(j.WorkDir, "approved")}
+	if err := os.MkdirAll(approved.Dir, 0o700); err != nil {
+		return nil, err
+	}
+	for _, name := range run.ApprovedArtifacts {
+		if err := retry(ctx, func(ctx context.Context) error { return j.download(ctx, approved.Dir, name) }); err != nil {
+			return nil, fmt.Errorf("the saved plan cannot be read (%w); nothing was applied, plan again", err)
+		}
+	}
+	return r.Apply(ctx, approved, out)
+}
+
+// checkOut fetches the commit, if it is on the environment's ref, and returns a runner for it.
+func (j *job) checkOut(ctx context.Context) (*runner.Runner, error) {
+	repository, err := j.Repository(j.Environment)
+	if err != nil {
+		return nil, err
+	}
+	if err := repository.FetchCommit(ctx, j.Commit); err != nil {
+		return nil, err
+	}
+	checkout, providers := filepath.Join(j.WorkDir, pod.CheckoutName), filepath.Join(j.WorkDir, "providers")
+	if err := errors.Join(repository.Checkout(ctx, j.Commit, checkout), os.MkdirAll(providers, 0o700)); err != nil {
+		return nil, err
+	}
+	root, err := source.Root(checkout, j.Environment.Path)
+	if err != nil {
+		return nil, err
+	}
+	gate, err := j.Gate(j.Environment, j.Grants, root)
+	return &runner.Runner{
+		Root: root, Gate: gate, Program: tofu.DefaultProgram(), EphemeralDisk: true, ProviderCache: providers, Log: j.log,
+		CheckExternal: func(dir string) error { return checkExternal(j.Environment, checkout, dir) },
+	}, err
+}
+
+// checkExternal admits the units outside the environment's path that it lists.
+func checkExternal(env broker.Environment, checkout, dir string) error {
+	unit, err := filepath.Rel(checkout, dir)
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(env.ExternalDependencies, func(glob string) bool { return doublestar.MatchUnvalidated(glob, unit) }) {
+		return nil
+	}
+	return fmt.Errorf("%s lies outside the environment's path; to read its outputs, add %[1]q to spec.source.externalDependencies of McpEnvironment %q", unit, env.Name)
+}
+
+func (j *job) download(ctx context.Context, dir, name string) error {
+	file, err := os.Create(filepath.Join(dir, name))
+	if err != nil {
+		return err
+	}
+	return errors.Join(j.Broker.DownloadPlan(ctx, name, file), file.Close())
+}
+
+func (j *job) handIn(ctx context.Context, dir string) error {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	// Rescued states go first: all else can be made again.
+	for _, rescued := range []bool{true, false} {
+		for _, entry := range entries {
+			if name := entry.Name(); run.IsRescued(name) == rescued {
+				if err := retry(ctx, func(ctx context.Context) error { return j.Broker.Upload(ctx, filepath.Join(dir, name)) }); err != nil {
+					return fmt.Errorf("upload %s: %w", name, err)
+				}
+			}
+		}
+	}
+	if err := retry(ctx, j.Broker.Finish); err != nil {
+		return fmt.Errorf("hand in the results: %w", err)
+	}
+	return nil
+}
+
+func retry(ctx context.Context, attempt func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	return broker.Retry(ctx, attempt)
+}

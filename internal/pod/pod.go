@@ -1,0 +1,70 @@
+// Package pod is what a server pod and a Job's pod both know of themselves.
+package pod
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/mcpenv/mcpenv/internal/broker"
+	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/source"
+)
+
+// CheckoutName is the name of a checkout's top directory.
+const CheckoutName = "repository"
+
+// Pod is the broker and the directories that the operator gives a pod.
+type Pod struct {
+	Broker *broker.Client
+	// WorkDir is writable, and has the same path in every pod.
+	WorkDir         string
+	SourceSecretDir string
+	SecretsDir      string
+}
+
+// Current returns the pod that this process runs in.
+func Current(brokerURL string) (*Pod, error) {
+	client, err := broker.NewClient(brokerURL, broker.CAFile, broker.TokenFile)
+	return &Pod{Broker: client, WorkDir: broker.WorkDir, SourceSecretDir: broker.SourceSecretDir, SecretsDir: broker.SecretsDir}, err
+}
+
+// Repository returns the environment's repository, not yet fetched.
+func (p *Pod) Repository(env broker.Environment) (*source.Repository, error) {
+	return source.Open(filepath.Join(p.WorkDir, "git"), source.Git{URL: env.URL, Ref: env.Ref, SecretName: env.SecretName, SecretDir: p.SourceSecretDir})
+}
+
+// Gate returns a gate that masks the variables which come from Secrets.
+func (p *Pod) Gate(env broker.Environment, grants capability.Grants, root string) (*capability.Gate, error) {
+	home := filepath.Join(p.WorkDir, "empty-home")
+	secrets, err := p.secrets()
+	if err := errors.Join(err, os.MkdirAll(home, 0o700)); err != nil {
+		return nil, fmt.Errorf("prepare the pod: %w", err)
+	}
+	return capability.NewGate(capability.Options{Grants: grants, Root: root, EmptyHome: home, Environment: env.Name, Secrets: secrets})
+}
+
+func (p *Pod) secrets() ([]string, error) {
+	files, err := filepath.Glob(filepath.Join(p.SecretsDir, "*", "*"))
+	if err != nil {
+		return nil, err
+	}
+	var values []string
+	for _, file := range files {
+		// The kubelet's own entries start with two dots.
+		if strings.HasPrefix(filepath.Base(file), "..") {
+			continue
+		}
+		value, err := os.ReadFile(file)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+		values = append(values, string(value))
+		// The file follows the Secret, while the variable keeps the value that it had at the start.
+		values = append(values, os.Getenv(filepath.Base(file)))
+	}
+	return values, nil
+}

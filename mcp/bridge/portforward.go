@@ -1,0 +1,121 @@
+package bridge
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/portforward"
+	"k8s.io/client-go/transport/spdy"
+	"k8s.io/streaming/pkg/httpstream"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/workload"
+)
+
+// serverPatience is how long a connection waits for a server that is starting.
+const serverPatience = 30 * time.Second
+
+// dial connects to the server pod. Each connection has a tunnel of its own and
+// no local port, so one that breaks takes no other call with it, and the next
+// finds the pod that has replaced this one.
+func (c *Connection) dial(ctx context.Context, _, _ string) (net.Conn, error) {
+	for deadline := time.Now().Add(serverPatience); ; {
+		conn, err := c.dialOnce(ctx)
+		if err == nil || apierrors.IsForbidden(err) || time.Now().After(deadline) {
+			return conn, err
+		}
+		select {
+		case <-ctx.Done():
+			return nil, err
+		case <-time.After(250 * time.Millisecond):
+		}
+	}
+}
+
+func (c *Connection) dialOnce(ctx context.Context) (net.Conn, error) {
+	env, err := c.readEnvironment(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if env.Status.ServerPod == "" {
+		why := "the operator has not seen it yet"
+		if ready := meta.FindStatusCondition(env.Status.Conditions, v1alpha1.ConditionReady); ready != nil {
+			why = ready.Message
+		}
+		return nil, fmt.Errorf("McpEnvironment %q has no server: %s", env.Name, why)
+	}
+	conn, err := forward(c.cluster.config, env.Namespace, env.Status.ServerPod)
+	if err != nil {
+		return nil, fmt.Errorf("port-forward to pod %s: %w", env.Status.ServerPod, err)
+	}
+	return conn, nil
+}
+
+func forward(config *rest.Config, namespace, pod string) (net.Conn, error) {
+	dialer, err := tunnelDialer(config, namespace, pod)
+	if err != nil {
+		return nil, err
+	}
+	tunnel, _, err := dialer.Dial(portforward.PortForwardProtocolV1Name)
+	if err != nil {
+		return nil, err
+	}
+	open := func(kind string) (httpstream.Stream, error) {
+		headers := http.Header{}
+		headers.Set(corev1.StreamType, kind)
+		headers.Set(corev1.PortHeader, strconv.Itoa(workload.ServerPort))
+		headers.Set(corev1.PortForwardRequestIDHeader, "0")
+		return tunnel.CreateStream(headers)
+	}
+	var data httpstream.Stream
+	failures, err := open(corev1.StreamTypeError)
+	if err == nil {
+		data, err = open(corev1.StreamTypeData)
+	}
+	if err != nil {
+		_ = tunnel.Close()
+		return nil, err
+	}
+
+	ours, theirs := net.Pipe()
+	relay := func(to io.Writer, from io.Reader) {
+		_, _ = io.Copy(to, from)
+		_ = theirs.Close()
+		_ = tunnel.Close()
+	}
+	go relay(data, theirs)
+	go relay(theirs, data)
+	// An unread stream would block the others.
+	go func() { _, _ = io.Copy(io.Discard, failures) }()
+	return ours, nil
+}
+
+// tunnelDialer tries WebSockets and then SPDY, as kubectl does.
+func tunnelDialer(config *rest.Config, namespace, pod string) (httpstream.Dialer, error) {
+	server, _, err := rest.DefaultServerUrlFor(config)
+	if err != nil {
+		return nil, err
+	}
+	url := server.JoinPath("/api/v1/namespaces", namespace, "pods", pod, "portforward")
+	transport, upgrader, err := spdy.RoundTripperFor(config)
+	if err != nil {
+		return nil, err
+	}
+	websocket, err := portforward.NewSPDYOverWebsocketDialerForStreaming(url, config)
+	if err != nil {
+		return nil, err
+	}
+	fallback := spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: transport}, http.MethodPost, url)
+	return portforward.NewFallbackDialerForStreaming(websocket, fallback, func(err error) bool {
+		return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
+	}), nil
+}

@@ -1,0 +1,187 @@
+package bridge
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"sync"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+// maxMessageBytes bounds one message from the server.
+const maxMessageBytes = 128 << 20
+
+// Doer sends HTTP requests to a server.
+type Doer interface {
+	Do(*http.Request) (*http.Response, error)
+}
+
+// relay carries one client's messages to a stateless server, each in a request of its own.
+type relay struct {
+	client mcp.Connection
+	server Doer
+	url    string
+
+	mu sync.Mutex
+	// version is what an older client's initialize settled on.
+	version string
+	aborts  map[jsonrpc.ID]context.CancelFunc
+}
+
+// params are the parts of a request that the relay needs.
+type params struct {
+	Name      string `json:"name"`
+	URI       string `json:"uri"`
+	RequestID any    `json:"requestId"`
+	Meta      struct {
+		Version string `json:"io.modelcontextprotocol/protocolVersion"`
+	} `json:"_meta"`
+}
+
+// Relay passes MCP messages between a client and the server at url, until the
+// client has closed its end and has had its answers. It never sends a call twice.
+func Relay(ctx context.Context, transport mcp.Transport, server Doer, url string) error {
+	client, err := transport.Connect(ctx)
+	if err != nil {
+		return err
+	}
+	defer client.Close()
+	r := &relay{client: client, server: server, url: url, aborts: map[jsonrpc.ID]context.CancelFunc{}}
+
+	var calls sync.WaitGroup
+	defer calls.Wait()
+	// A subscription has no answer to wait for.
+	subscriptions, unsubscribe := context.WithCancel(ctx)
+	defer unsubscribe()
+	for {
+		message, err := client.Read(ctx)
+		if errors.Is(err, io.EOF) || ctx.Err() != nil {
+			return nil
+		}
+		if err != nil {
+			return fmt.Errorf("read from the client: %w", err)
+		}
+		request, ok := message.(*jsonrpc.Request)
+		if !ok {
+			continue // the server asks no questions
+		}
+		var p params
+		_ = json.Unmarshal(request.Params, &p) // the server judges the request
+		switch {
+		case request.Method == "notifications/cancelled":
+			r.abort(p.RequestID)
+		case !request.IsCall():
+			// A server without sessions has no use for a client's other notifications.
+		case request.Method == "initialize":
+			r.call(r.track(ctx, request.ID), request, p)
+		case request.Method == "subscriptions/listen":
+			ctx := r.track(subscriptions, request.ID)
+			calls.Go(func() { r.call(ctx, request, p) })
+		default:
+			ctx := r.track(ctx, request.ID)
+			calls.Go(func() { r.call(ctx, request, p) })
+		}
+	}
+}
+
+func (r *relay) track(ctx context.Context, id jsonrpc.ID) context.Context {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	ctx, r.aborts[id] = context.WithCancel(ctx) //nolint:gosec // abort calls it.
+	return ctx
+}
+
+// abort drops a call's request, which is how a stateless server learns of a cancellation.
+func (r *relay) abort(rawID any) {
+	if n, ok := rawID.(int64); ok {
+		rawID = float64(n)
+	}
+	id, _ := jsonrpc.MakeID(rawID)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if cancel, ok := r.aborts[id]; ok {
+		cancel()
+		delete(r.aborts, id)
+	}
+}
+
+// call makes sure that the client gets an answer, unless it no longer wants one.
+func (r *relay) call(ctx context.Context, request *jsonrpc.Request, p params) {
+	defer r.abort(request.ID.Raw())
+	err := r.post(ctx, request, p)
+	if err != nil && ctx.Err() == nil {
+		failure := &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "mcpenv bridge: " + err.Error()}
+		_ = r.client.Write(ctx, &jsonrpc.Response{ID: request.ID, Error: failure})
+	}
+}
+
+func (r *relay) post(ctx context.Context, request *jsonrpc.Request, p params) error {
+	body, err := jsonrpc.EncodeMessage(request)
+	if err != nil {
+		return err
+	}
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	r.mu.Lock()
+	version := cmp.Or(p.Meta.Version, r.version)
+	r.mu.Unlock()
+	for name, value := range map[string]string{
+		"Content-Type": "application/json", "Accept": "application/json, text/event-stream",
+		"Mcp-Protocol-Version": version, "Mcp-Method": request.Method, "Mcp-Name": cmp.Or(p.Name, p.URI),
+	} {
+		if value != "" {
+			req.Header.Set(name, value)
+		}
+	}
+	resp, err := r.server.Do(req)
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+
+	// The server writes each message on one line: as the body, or as an event's data.
+	events := strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream")
+	lines := bufio.NewScanner(resp.Body)
+	lines.Buffer(nil, maxMessageBytes)
+	for lines.Scan() {
+		data, isData := bytes.CutPrefix(lines.Bytes(), []byte("data:"))
+		if events && !isData {
+			continue
+		}
+		message, err := jsonrpc.DecodeMessage(bytes.Clone(data))
+		if err != nil {
+			break
+		}
+		response, answered := message.(*jsonrpc.Response)
+		if !answered {
+			_ = r.client.Write(ctx, message)
+			continue
+		}
+		response.ID = request.ID // the answer to a request that was refused unread has none
+		r.noteVersion(request, response)
+		err = r.client.Write(ctx, response)
+		_, _ = io.Copy(io.Discard, resp.Body) // lets the next call reuse the tunnel
+		return err
+	}
+	return errors.Join(errors.New("the connection ended before the answer; a run that the call started goes on, and get_run lists it"), lines.Err())
+}
+
+func (r *relay) noteVersion(request *jsonrpc.Request, response *jsonrpc.Response) {
+	var result struct{ ProtocolVersion string }
+	if request.Method == "initialize" && json.Unmarshal(response.Result, &result) == nil {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		r.version = result.ProtocolVersion
+	}
+}

@@ -1,0 +1,95 @@
+package mcp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+	"sigs.k8s.io/yaml"
+
+	"github.com/mcpenv/mcpenv/internal/version"
+)
+
+// Call is one tool call from a command line.
+type Call struct {
+	Tool string
+	// Arguments is a JSON object, or empty.
+	Arguments string
+	// Confirm asks the user a question. It is nil when there is nobody to ask.
+	Confirm func(ctx context.Context, question string) (bool, error)
+	// Readable prints YAML in place of JSON.
+	Readable bool
+}
+
+// Do makes the call as a client of server and prints the result. A tool error is returned.
+func (c Call) Do(ctx context.Context, server *sdk.Server, out io.Writer) error {
+	arguments := map[string]any{}
+	if c.Arguments != "" {
+		if err := json.Unmarshal([]byte(c.Arguments), &arguments); err != nil {
+			return fmt.Errorf(`the arguments are not a JSON object such as '{"working_dir": "staging"}': %w`, err)
+		}
+	}
+	session, err := c.connect(ctx, server)
+	if err != nil {
+		return err
+	}
+	defer session.Close()
+
+	for {
+		result, err := session.CallTool(ctx, &sdk.CallToolParams{Name: c.Tool, Arguments: arguments})
+		if err != nil {
+			return err
+		}
+		content, _ := result.StructuredContent.(map[string]any)
+		if content["phase"] != "AwaitingApproval" {
+			return c.print(out, result, content)
+		}
+		// The run would end with this process, so its next question is asked now.
+		arguments = map[string]any{"run": content["run"]}
+	}
+}
+
+func (c Call) connect(ctx context.Context, server *sdk.Server) (*sdk.ClientSession, error) {
+	options := &sdk.ClientOptions{}
+	if c.Confirm != nil {
+		options.ElicitationHandler = func(ctx context.Context, req *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
+			yes, err := c.Confirm(ctx, req.Params.Message)
+			if yes {
+				return &sdk.ElicitResult{Action: "accept", Content: map[string]any{}}, err
+			}
+			return &sdk.ElicitResult{Action: "decline"}, err
+		}
+	}
+	serverEnd, clientEnd := sdk.NewInMemoryTransports()
+	if _, err := server.Connect(ctx, serverEnd, nil); err != nil {
+		return nil, err
+	}
+	return sdk.NewClient(&sdk.Implementation{Name: "mcpenv call", Version: version.Version}, options).Connect(ctx, clientEnd, nil)
+}
+
+func (c Call) print(out io.Writer, result *sdk.CallToolResult, content map[string]any) error {
+	if content == nil {
+		var texts []string
+		for _, part := range result.Content {
+			if text, ok := part.(*sdk.TextContent); ok {
+				texts = append(texts, text.Text)
+			}
+		}
+		return errors.New(strings.Join(texts, "\n"))
+	}
+	printed, err := json.Marshal(content)
+	if printed = append(printed, '\n'); err == nil && c.Readable {
+		printed, err = yaml.JSONToYAML(printed)
+	}
+	if err == nil {
+		_, err = out.Write(printed)
+	}
+	if err == nil && result.IsError {
+		err = fmt.Errorf("%s ended as %v: %v", c.Tool, content["phase"], content["message"])
+	}
+	return err
+}

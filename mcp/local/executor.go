@@ -1,0 +1,104 @@
+package local
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpenv/mcpenv/internal/run"
+)
+
+// localRun is a run of this process. The host's mutex guards its state.
+type localRun struct {
+	state run.State
+	// decision gets one value each time that the run awaits approval.
+	decision chan bool
+}
+
+// Start implements tools.Executor.
+func (h *Host) Start(ctx context.Context, request run.Request) (string, error) {
+	checker, err := h.runner(ctx)
+	if err == nil {
+		err = checker.Check(request)
+	}
+	if err != nil {
+		return "", err
+	}
+	name := request.Operation.Command() + "-" + strings.ToLower(rand.Text()[:8])
+	r := &localRun{
+		state:    run.State{Name: name, Request: request, Created: time.Now(), Phase: run.Queued, Round: 1},
+		decision: make(chan bool, 1),
+	}
+
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.ctx.Err() != nil {
+		return "", errors.New("the server is stopping")
+	}
+	h.runs = append(h.runs, r)
+	h.running.Go(func() { (&execution{Host: h, run: r, name: name, request: request}).execute() })
+	return name, nil
+}
+
+// Run implements tools.Executor.
+func (h *Host) Run(_ context.Context, name string) (run.State, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	r, err := h.find(name)
+	if err != nil {
+		return run.State{}, err
+	}
+	return r.state, nil
+}
+
+// Runs implements tools.Executor.
+func (h *Host) Runs(context.Context) ([]run.State, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	var states []run.State
+	for _, r := range slices.Backward(h.runs) {
+		states = append(states, r.state)
+	}
+	return states, nil
+}
+
+// Artifact implements tools.Executor.
+func (h *Host) Artifact(_ context.Context, name string, step run.Step, artifact string) ([]byte, error) {
+	return os.ReadFile(h.Locate(name, step, artifact))
+}
+
+// Locate implements tools.Executor.
+func (h *Host) Locate(name string, step run.Step, artifact string) string {
+	return filepath.Join(h.dir, name, fmt.Sprintf("%d-%s", step.Round, step.Stage), artifact)
+}
+
+// Decide implements tools.Decider.
+func (h *Host) Decide(name, digest string, approved bool) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	r, err := h.find(name)
+	if err != nil {
+		return err
+	}
+	if r.state.Phase != run.AwaitingApproval || r.state.Digest != digest {
+		return fmt.Errorf("run %s no longer waits on that plan: it is %s", name, r.state.Phase)
+	}
+	r.state.Phase = run.Queued
+	r.decision <- approved
+	return nil
+}
+
+func (h *Host) find(name string) (*localRun, error) {
+	for _, r := range h.runs {
+		if r.state.Name == name {
+			return r, nil
+		}
+	}
+	return nil, fmt.Errorf("this server has no run %q; local runs end with their server, and get_run without arguments lists them", name)
+}

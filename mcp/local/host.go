@@ -1,0 +1,104 @@
+// Package local hosts the tools on a directory of this machine, and executes runs in this process.
+package local
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/mcp/tools"
+	"github.com/mcpenv/mcpenv/runner"
+)
+
+// Options say what to serve.
+type Options struct {
+	// Root is the server root.
+	Root      string
+	Grants    capability.Grants
+	AllowRead []string
+	// Program is tofu, terraform, or a path to either.
+	Program string
+	Log     *slog.Logger
+}
+
+// Host is a tools.Host and a tools.Decider.
+type Host struct {
+	options Options
+	// dir is private, and holds the runs' artifacts and an empty home.
+	dir string
+
+	// ctx outlives the calls, so that a client that gives up interrupts no apply.
+	ctx       context.Context
+	interrupt context.CancelFunc
+	running   sync.WaitGroup
+
+	mu   sync.Mutex
+	runs []*localRun
+}
+
+// New checks the options and returns a host, which must be closed.
+func New(options Options) (*Host, error) {
+	if err := options.Grants.Validate(); err != nil {
+		return nil, err
+	}
+	root, err := filepath.Abs(options.Root)
+	if err == nil {
+		options.Root, err = filepath.EvalSymlinks(root)
+	}
+	if info, statErr := os.Stat(root); err != nil || statErr != nil || !info.IsDir() {
+		return nil, fmt.Errorf("the server root %s is not a directory; name one with --working-dir", root)
+	}
+	dir, err := os.MkdirTemp("", "mcpenv-")
+	if err != nil {
+		return nil, err
+	}
+	h := &Host{options: options, dir: dir}
+	h.ctx, h.interrupt = context.WithCancel(context.Background()) //nolint:gosec // Close calls it.
+	_, err = h.Gate(h.ctx)
+	if err = errors.Join(err, os.Mkdir(h.home(), 0o700)); err != nil {
+		return nil, errors.Join(err, h.Close())
+	}
+	return h, nil
+}
+
+// Close interrupts the runs, waits until OpenTofu has saved their state, and deletes their artifacts.
+func (h *Host) Close() error {
+	h.mu.Lock()
+	h.interrupt()
+	h.mu.Unlock()
+	h.running.Wait()
+	return os.RemoveAll(h.dir)
+}
+
+// Root is the server root, absolute and free of symlinks.
+func (h *Host) Root() string { return h.options.Root }
+
+func (h *Host) home() string { return filepath.Join(h.dir, "home") }
+
+// Gate implements tools.Host.
+func (h *Host) Gate(context.Context) (*capability.Gate, error) {
+	return capability.NewGate(capability.Options{Grants: h.options.Grants, Root: h.options.Root, AllowRead: h.options.AllowRead, EmptyHome: h.home()})
+}
+
+// Open implements tools.Host.
+func (h *Host) Open(ctx context.Context) (*tools.Workspace, error) {
+	r, err := h.runner(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ws := &tools.Workspace{Root: r.Root, Gate: r.Gate, MaskSecrets: !r.Gate.Has(capability.Sensitive)}
+	if r.Gate.Has(capability.Exec) {
+		ws.Outputs = r.OutputReader
+	}
+	return ws, nil
+}
+
+func (h *Host) runner(ctx context.Context) (*runner.Runner, error) {
+	gate, err := h.Gate(ctx)
+	return &runner.Runner{Root: h.options.Root, Gate: gate, Program: h.options.Program, Log: h.options.Log}, err
+}

@@ -1,0 +1,114 @@
+// Package remote hosts the tools in a server pod: the workspace is a commit,
+// and callers, grants and runs are the broker's.
+package remote
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+
+	"github.com/mcpenv/mcpenv/internal/broker"
+	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/pod"
+	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/mcp/tools"
+	"github.com/mcpenv/mcpenv/runner"
+)
+
+// resourceScheme starts the URIs of logs and plans.
+const resourceScheme = "mcpenv://"
+
+// Host is a tools.Host. It starts no OpenTofu.
+type Host struct {
+	pod    *pod.Pod
+	env    broker.Environment
+	source *follower
+}
+
+// New asks the broker what to serve, and follows that source until ctx ends.
+func New(ctx context.Context, p *pod.Pod, log *slog.Logger) (*Host, error) {
+	h := &Host{pod: p}
+	err := broker.Retry(ctx, func(ctx context.Context) (err error) {
+		if h.env, err = p.Broker.Environment(ctx); err != nil {
+			log.WarnContext(ctx, "cannot get the environment yet", "error", err)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("get the environment: %w", err)
+	}
+	h.source = newFollower(p, h.env, log)
+	go h.source.follow(ctx)
+	return h, nil
+}
+
+// Gate implements tools.Host. It asks the broker each time, so a grant needs no restart.
+func (h *Host) Gate(ctx context.Context) (*capability.Gate, error) {
+	return h.gate(ctx, h.pod.WorkDir)
+}
+
+func (h *Host) gate(ctx context.Context, root string) (*capability.Gate, error) {
+	caller, err := h.pod.Broker.Caller(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return h.pod.Gate(h.env, caller.Grants, root)
+}
+
+// Open implements tools.Host.
+func (h *Host) Open(ctx context.Context) (*tools.Workspace, error) {
+	ws, _, err := h.open(ctx)
+	return ws, err
+}
+
+func (h *Host) open(ctx context.Context) (ws *tools.Workspace, commit string, err error) {
+	c, fetchErr := h.source.acquire()
+	if c == nil {
+		return nil, "", fmt.Errorf("McpEnvironment %q has no source to serve: %w", h.env.Name, fetchErr)
+	}
+	gate, err := h.gate(ctx, c.root)
+	if err != nil {
+		c.users.Done()
+		return nil, "", err
+	}
+	if fetchErr != nil {
+		gate.Degrade("this answer is for commit %s, because the latest fetch failed: %v", c.commit, fetchErr)
+	}
+	return &tools.Workspace{Root: c.root, Gate: gate, MaskSecrets: true, Close: c.users.Done}, c.commit, nil
+}
+
+// Start implements tools.Executor. It fetches first, so that the run has what was just pushed.
+func (h *Host) Start(ctx context.Context, request run.Request) (string, error) {
+	if err := h.source.refresh(ctx); err != nil {
+		return "", fmt.Errorf("fetch the source: %w", err)
+	}
+	ws, commit, err := h.open(ctx)
+	if err != nil {
+		return "", err
+	}
+	defer ws.Close()
+	if err := (&runner.Runner{Root: ws.Root, Gate: ws.Gate}).Check(request); err != nil {
+		return "", err
+	}
+	return h.pod.Broker.StartRun(ctx, broker.StartRun{Request: request, Commit: commit})
+}
+
+// Run implements tools.Executor.
+func (h *Host) Run(ctx context.Context, name string) (run.State, error) {
+	return h.pod.Broker.Run(ctx, name)
+}
+
+// Runs implements tools.Executor.
+func (h *Host) Runs(ctx context.Context) ([]run.State, error) {
+	return h.pod.Broker.Runs(ctx)
+}
+
+// Artifact implements tools.Executor.
+func (h *Host) Artifact(ctx context.Context, name string, step run.Step, artifact string) ([]byte, error) {
+	return h.pod.Broker.Artifact(ctx, broker.ArtifactPath(name, step, artifact))
+}
+
+// Locate implements tools.Executor.
+func (h *Host) Locate(name string, step run.Step, artifact string) string {
+	return resourceScheme + broker.ArtifactPath(name, step, artifact)[1:]
+}

@@ -1,0 +1,82 @@
+package remote
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"strings"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpenv/mcpenv/internal/broker"
+	"github.com/mcpenv/mcpenv/mcp"
+)
+
+// Handler serves MCP at /mcp, runs' artifacts under /runs/, and /healthz.
+func (h *Host) Handler() http.Handler {
+	server := mcp.NewServer(h, fmt.Sprintf("the environment %q: the directory %q of %s, at ref %q. They see only what is pushed", h.env.Name, h.env.Path, h.env.URL, h.env.Ref))
+	server.AddResourceTemplate(&sdk.ResourceTemplate{
+		Name:        "run-artifact",
+		Description: "A log or a plan that a result's stdout or plan_json names.",
+		URITemplate: resourceScheme + "runs/{run}/{round}/{stage}/{artifact}",
+	}, h.readResource)
+	server.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
+			if extra := req.GetExtra(); extra != nil {
+				ctx = asCaller(ctx, extra.Header)
+			}
+			return next(ctx, method, req)
+		}
+	})
+
+	mux := http.NewServeMux()
+	mux.Handle("/mcp", h.requireUse(mcp.StatelessHandler(server)))
+	mux.HandleFunc("GET /runs/{run}/{round}/{stage}/{artifact}", h.serveArtifact)
+	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
+	return mux
+}
+
+// asCaller makes the broker judge calls under ctx by the request's bearer token.
+func asCaller(ctx context.Context, header http.Header) context.Context {
+	return broker.WithCaller(ctx, strings.TrimPrefix(header.Get("Authorization"), "Bearer "))
+}
+
+func (h *Host) requireUse(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		switch caller, err := h.pod.Broker.Caller(asCaller(r.Context(), r.Header)); {
+		case err != nil:
+			writeError(w, err)
+		case !caller.MayCallTools:
+			http.Error(w, fmt.Sprintf(`calling tools needs a session with the verb "use" on McpEnvironment %q`, h.env.Name), http.StatusForbidden)
+		default:
+			next.ServeHTTP(w, r)
+		}
+	})
+}
+
+func (h *Host) serveArtifact(w http.ResponseWriter, r *http.Request) {
+	content, err := h.pod.Broker.Artifact(asCaller(r.Context(), r.Header), r.URL.EscapedPath())
+	if err != nil {
+		writeError(w, err)
+		return
+	}
+	w.Header().Set("Content-Type", "application/octet-stream")
+	_, _ = w.Write(content) //nolint:gosec // Not served as a page.
+}
+
+func (h *Host) readResource(ctx context.Context, req *sdk.ReadResourceRequest) (*sdk.ReadResourceResult, error) {
+	content, err := h.pod.Broker.Artifact(ctx, "/"+strings.TrimPrefix(req.Params.URI, resourceScheme))
+	if err != nil {
+		return nil, err
+	}
+	return &sdk.ReadResourceResult{Contents: []*sdk.ResourceContents{{URI: req.Params.URI, MIMEType: "text/plain", Text: string(content)}}}, nil
+}
+
+func writeError(w http.ResponseWriter, err error) {
+	status := http.StatusServiceUnavailable
+	if answer, ok := errors.AsType[*broker.Error](err); ok {
+		status = answer.Status
+	}
+	http.Error(w, err.Error(), status)
+}
