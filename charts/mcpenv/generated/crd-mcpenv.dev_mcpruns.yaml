@@ -1,0 +1,362 @@
+# Generated from config/crd/mcpenv.dev_mcpruns.yaml by hack/generate.
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  annotations:
+    controller-gen.kubebuilder.io/version: v0.23.0
+    helm.sh/resource-policy: keep
+  name: mcpruns.mcpenv.dev
+spec:
+  group: mcpenv.dev
+  names:
+    kind: McpRun
+    listKind: McpRunList
+    plural: mcpruns
+    singular: mcprun
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .spec.environment
+      name: Environment
+      type: string
+    - jsonPath: .spec.operation
+      name: Operation
+      type: string
+    - jsonPath: .status.phase
+      name: Phase
+      type: string
+    - jsonPath: .status.round
+      name: Round
+      type: integer
+    - jsonPath: .status.plan.summary
+      name: Changes
+      type: string
+    - jsonPath: .spec.requester
+      name: Requester
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Status
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: |-
+          McpRun is one plan, apply or destroy in an environment. Approve it with
+          `kubectl mcpenv approve`, or with the annotation
+          approval.mcpenv.dev/<label>: "approve <status.plan.digest> by <your username>".
+        properties:
+          apiVersion:
+            description: |-
+              APIVersion defines the versioned schema of this representation of an object.
+              Servers should convert recognized schemas to the latest internal value, and
+              may reject unrecognized values.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources
+            type: string
+          kind:
+            description: |-
+              Kind is a string value representing the REST resource this object represents.
+              Servers may infer this from the endpoint the client submits requests to.
+              Cannot be updated.
+              In CamelCase.
+              More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: spec is what to run. It cannot be changed.
+            properties:
+              commit:
+                description: commit must be on the environment's ref. Defaults to
+                  the one that the environment serves.
+                pattern: ^([0-9a-f]{40}|[0-9a-f]{64})$
+                type: string
+              environment:
+                description: environment names a McpEnvironment in this namespace.
+                maxLength: 36
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
+                type: string
+              filter:
+                description: filter holds Terragrunt filter queries. With none, every
+                  unit runs.
+                items:
+                  maxLength: 1024
+                  type: string
+                maxItems: 256
+                type: array
+              includeSensitive:
+                description: includeSensitive keeps each plan as JSON, secrets and
+                  all. It needs the sensitive capability.
+                type: boolean
+              operation:
+                description: operation is Plan, which changes nothing, or Apply or
+                  Destroy, which wait for approval.
+                enum:
+                - Plan
+                - Apply
+                - Destroy
+                type: string
+              parallelism:
+                description: parallelism bounds how many units run at once. Defaults
+                  to the number of CPUs.
+                format: int32
+                minimum: 0
+                type: integer
+              requester:
+                description: requester is the user who asked for the run. If you create
+                  one, it must be your own username.
+                maxLength: 512
+                minLength: 1
+                type: string
+              workingDir:
+                description: workingDir holds the units to run, relative to the environment's
+                  path. Defaults to that path.
+                maxLength: 1024
+                type: string
+            required:
+            - environment
+            - operation
+            - requester
+            type: object
+            x-kubernetes-validations:
+            - message: a run's spec cannot be changed; create another run
+              rule: self == oldSelf
+          status:
+            description: status is how far the run has come.
+            properties:
+              approvals:
+                description: approvals are the decisions that were counted, in all
+                  rounds.
+                items:
+                  description: Approval is one user's decision on one plan.
+                  properties:
+                    decision:
+                      description: decision is approve or reject.
+                      enum:
+                      - approve
+                      - reject
+                      type: string
+                    digest:
+                      description: digest is the plan that was decided on.
+                      type: string
+                    time:
+                      description: time is when the operator counted the decision.
+                      format: date-time
+                      type: string
+                    user:
+                      description: user is who decided.
+                      type: string
+                  required:
+                  - decision
+                  - digest
+                  - time
+                  - user
+                  type: object
+                type: array
+              commit:
+                description: commit is what every round of the run plans.
+                type: string
+              completionTime:
+                description: completionTime is when the run ended.
+                format: date-time
+                type: string
+              conditions:
+                description: conditions holds Ready, whose message says why the run
+                  is in its phase.
+                items:
+                  description: Condition contains details for one aspect of the current
+                    state of this API Resource.
+                  properties:
+                    lastTransitionTime:
+                      description: |-
+                        lastTransitionTime is the last time the condition transitioned from one status to another.
+                        This should be when the underlying condition changed.  If that is not known, then using the time when the API field changed is acceptable.
+                      format: date-time
+                      type: string
+                    message:
+                      description: |-
+                        message is a human readable message indicating details about the transition.
+                        This may be an empty string.
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      description: |-
+                        observedGeneration represents the .metadata.generation that the condition was set based upon.
+                        For instance, if .metadata.generation is currently 12, but the .status.conditions[x].observedGeneration is 9, the condition is out of date
+                        with respect to the current state of the instance.
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      description: |-
+                        reason contains a programmatic identifier indicating the reason for the condition's last transition.
+                        Producers of specific condition types may define expected values and meanings for this field,
+                        and whether the values are considered a guaranteed API.
+                        The value should be a CamelCase string.
+                        This field may not be empty.
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      description: status of the condition, one of True, False, Unknown.
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      description: type of condition in CamelCase or in foo.example.com/CamelCase.
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                maxItems: 8
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              job:
+                description: job is the run's latest Job.
+                properties:
+                  claimedBy:
+                    description: claimedBy is the UID of the one pod that was given
+                      the work.
+                    type: string
+                  failure:
+                    description: failure is what the pod reported as going wrong.
+                    maxLength: 2048
+                    type: string
+                  name:
+                    description: name is the Job's name.
+                    type: string
+                  reported:
+                    description: reported is true once that pod has handed in its
+                      results.
+                    type: boolean
+                  round:
+                    description: round is the round that the Job belongs to.
+                    format: int32
+                    type: integer
+                  setupHash:
+                    description: setupHash identifies the source, identities and image
+                      that the Job was made for.
+                    type: string
+                  stage:
+                    description: stage is plan or apply.
+                    enum:
+                    - plan
+                    - apply
+                    type: string
+                  startTime:
+                    description: startTime is when the operator decided to start the
+                      Job.
+                    format: date-time
+                    type: string
+                required:
+                - name
+                - round
+                - setupHash
+                - stage
+                - startTime
+                type: object
+              phase:
+                description: |-
+                  phase is Queued, Planning, AwaitingApproval or Applying, and at the end
+                  Succeeded, Failed, Rejected, Expired, Cancelled or Interrupted.
+                enum:
+                - Queued
+                - Planning
+                - AwaitingApproval
+                - Applying
+                - Succeeded
+                - Failed
+                - Rejected
+                - Expired
+                - Cancelled
+                - Interrupted
+                type: string
+              plan:
+                description: plan is the latest plan.
+                properties:
+                  add:
+                    description: add counts the resources to create.
+                    format: int32
+                    type: integer
+                  change:
+                    description: change counts the resources to update.
+                    format: int32
+                    type: integer
+                  deferredUnits:
+                    description: deferredUnits counts the units that are left to a
+                      later round.
+                    format: int32
+                    type: integer
+                  destroy:
+                    description: destroy counts the resources to delete.
+                    format: int32
+                    type: integer
+                  digest:
+                    description: |-
+                      digest covers the run, the round, the commit, the identities, the image
+                      and every stored byte of the plans. An approval names it.
+                    type: string
+                  expiresAt:
+                    description: expiresAt is when the plan can no longer be applied.
+                    format: date-time
+                    type: string
+                  reviewHash:
+                    description: reviewHash is the hash of the report that `kubectl
+                      mcpenv show` prints.
+                    type: string
+                  round:
+                    description: round is the round that was planned.
+                    format: int32
+                    type: integer
+                  summary:
+                    description: summary gives add, change and destroy as "+1 ~2 -3".
+                    type: string
+                  units:
+                    description: units counts the units that an approval applies.
+                    format: int32
+                    type: integer
+                required:
+                - add
+                - change
+                - deferredUnits
+                - destroy
+                - digest
+                - reviewHash
+                - round
+                - summary
+                - units
+                type: object
+              round:
+                description: |-
+                  round counts from 1. Units that wait for another's outputs are planned,
+                  approved and applied in a later round.
+                format: int32
+                type: integer
+            type: object
+        required:
+        - spec
+        type: object
+        x-kubernetes-validations:
+        - message: the name must have at most 52 characters, because Jobs are named
+            after it
+          rule: self.metadata.name.size() <= 52
+    selectableFields:
+    - jsonPath: .spec.environment
+    served: true
+    storage: true
+    subresources:
+      status: {}

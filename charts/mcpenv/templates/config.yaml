@@ -1,0 +1,5 @@
+{{- /* The CRDs, roles and policies are copied from config/. As templates, they upgrade with the chart. */ -}}
+{{- range $path, $_ := .Files.Glob "generated/*.yaml" }}
+---
+{{ $.Files.Get $path | replace ":mcpenv-system:" (printf ":%s:" $.Release.Namespace) }}
+{{- end }}

@@ -1,0 +1,37 @@
+# Makes a session's user true. The operator probes this policy by name before it trusts a run's requester.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: mcpenv-sessions
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+    - {apiGroups: [mcpenv.dev], apiVersions: ["*"], resources: [mcpsessions], operations: [CREATE]}
+  variables:
+  - name: claimed
+    expression: object.spec.user
+  - name: actual
+    expression: dyn(request.userInfo)
+  validations:
+  - expression: >-
+      variables.claimed.username == variables.actual.username &&
+      (!has(variables.claimed.uid) || variables.claimed.?uid == variables.actual.?uid) &&
+      variables.claimed.?groups.orValue([]).all(group, group in variables.actual.?groups.orValue([])) &&
+      variables.claimed.?extra.orValue({}).all(key, variables.claimed.extra[?key] == variables.actual.?extra[?key])
+    messageExpression: "'spec.user must be yourself, ' + variables.actual.username + ', as `kubectl auth whoami` shows you'"
+    reason: Forbidden
+  - expression: >-
+      authorizer.group('mcpenv.dev').resource('mcpenvironments').namespace(request.namespace)
+        .name(object.spec.environment).check(object.spec.verb).allowed()
+    messageExpression: >-
+      'this session needs the verb "' + object.spec.verb + '" on McpEnvironment "' + object.spec.environment + '"'
+    reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: mcpenv-sessions
+spec:
+  policyName: mcpenv-sessions
+  validationActions: [Deny]
