@@ -53,6 +53,10 @@ func (r *reconciler) reconcile(ctx context.Context, env *v1alpha1.McpEnvironment
 
 	var seen facts
 	seen.deployment, seen.applyErr = r.applyChildren(ctx, env)
+	if apierrors.HasStatusCause(seen.applyErr, corev1.NamespaceTerminatingCause) {
+		// The environment is about to be deleted too.
+		return ctrl.Result{}, nil
+	}
 	if err := r.observe(ctx, env, &seen); err != nil {
 		return ctrl.Result{}, err
 	}

@@ -20,6 +20,9 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
+// readPatience is how long a read waits for an operator that is away.
+const readPatience = 30 * time.Second
+
 // Client calls the broker as the pod that it runs in.
 type Client struct {
 	base      string
@@ -56,38 +59,34 @@ func WithCaller(ctx context.Context, token string) context.Context {
 }
 
 // Environment tells a server what to serve.
-func (c *Client) Environment(ctx context.Context) (env Environment, err error) {
-	err = c.call(ctx, http.MethodGet, "/environment", nil, &env)
-	return env, err
+func (c *Client) Environment(ctx context.Context) (Environment, error) {
+	return get[Environment](ctx, c, "/environment")
 }
 
 // ReportSource tells the operator how a server's latest fetch went.
 func (c *Client) ReportSource(ctx context.Context, report SourceReport) error {
-	return c.call(ctx, http.MethodPut, "/environment/source", report, nil)
+	_, err := send[struct{}](ctx, c, http.MethodPut, "/environment/source", report)
+	return err
 }
 
 // Caller says whom ctx's caller token stands for.
-func (c *Client) Caller(ctx context.Context) (caller Caller, err error) {
-	err = c.call(ctx, http.MethodGet, "/caller", nil, &caller)
-	return caller, err
+func (c *Client) Caller(ctx context.Context) (Caller, error) {
+	return get[Caller](ctx, c, "/caller")
 }
 
 // StartRun creates a run for ctx's caller and returns its name.
-func (c *Client) StartRun(ctx context.Context, start StartRun) (name string, err error) {
-	err = c.call(ctx, http.MethodPost, "/runs", start, &name)
-	return name, err
+func (c *Client) StartRun(ctx context.Context, start StartRun) (string, error) {
+	return send[string](ctx, c, http.MethodPost, "/runs", start)
 }
 
 // Runs lists the environment's runs, newest first.
-func (c *Client) Runs(ctx context.Context) (runs []run.State, err error) {
-	err = c.call(ctx, http.MethodGet, "/runs", nil, &runs)
-	return runs, err
+func (c *Client) Runs(ctx context.Context) ([]run.State, error) {
+	return get[[]run.State](ctx, c, "/runs")
 }
 
 // Run returns one of the environment's runs.
-func (c *Client) Run(ctx context.Context, name string) (state run.State, err error) {
-	err = c.call(ctx, http.MethodGet, "/runs/"+url.PathEscape(name), nil, &state)
-	return state, err
+func (c *Client) Run(ctx context.Context, name string) (run.State, error) {
+	return get[run.State](ctx, c, "/runs/"+url.PathEscape(name))
 }
 
 // ArtifactPath is where the broker, and a server in turn, serves a run's artifact.
@@ -97,20 +96,17 @@ func ArtifactPath(name string, step run.Step, artifact string) string {
 
 // Artifact reads a report, a log or a plan's JSON at an ArtifactPath.
 func (c *Client) Artifact(ctx context.Context, path string) ([]byte, error) {
-	var content bytes.Buffer
-	err := c.download(ctx, path, &content)
-	return content.Bytes(), err
+	return c.read(ctx, path)
 }
 
 // Claim takes the work of the Job that the pod belongs to. Only one pod ever gets it.
-func (c *Client) Claim(ctx context.Context) (work Assignment, err error) {
-	err = c.call(ctx, http.MethodPost, "/job/claim", nil, &work)
-	return work, err
+func (c *Client) Claim(ctx context.Context) (Assignment, error) {
+	return send[Assignment](ctx, c, http.MethodPost, "/job/claim", nil)
 }
 
 // DownloadPlan gives an apply Job an artifact of the approved plan.
 func (c *Client) DownloadPlan(ctx context.Context, artifact string, to io.Writer) error {
-	return c.download(ctx, "/job/plan/"+artifact, to)
+	return c.do(ctx, http.MethodGet, "/job/plan/"+artifact, nil, to)
 }
 
 // Upload stores a file as the artifact of the same name of the Job's step.
@@ -120,16 +116,12 @@ func (c *Client) Upload(ctx context.Context, file string) error {
 		return err
 	}
 	defer content.Close()
-	body, err := c.do(ctx, http.MethodPut, "/job/artifacts/"+filepath.Base(file), content)
-	if err != nil {
-		return err
-	}
-	return body.Close()
+	return c.do(ctx, http.MethodPut, "/job/artifacts/"+filepath.Base(file), content, io.Discard)
 }
 
 // Finish hands in what was uploaded. After it, nothing of the step can change.
 func (c *Client) Finish(ctx context.Context) error {
-	return c.call(ctx, http.MethodPost, "/job/finish", nil, nil)
+	return c.do(ctx, http.MethodPost, "/job/finish", nil, io.Discard)
 }
 
 // Retry calls attempt until it succeeds, the broker refuses, or ctx ends.
@@ -148,41 +140,48 @@ func Retry(ctx context.Context, attempt func(context.Context) error) error {
 	}
 }
 
-func (c *Client) download(ctx context.Context, path string, to io.Writer) error {
-	body, err := c.do(ctx, http.MethodGet, path, nil)
-	if err != nil {
-		return err
-	}
-	defer body.Close()
-	_, err = io.Copy(to, body)
-	return err
+// read gets an answer, trying again for a while: a caller's wait for a run should outlast the operator's restart.
+func (c *Client) read(ctx context.Context, path string) ([]byte, error) {
+	patient, cancel := context.WithTimeout(ctx, readPatience)
+	defer cancel()
+	var answer bytes.Buffer
+	err := Retry(patient, func(context.Context) error {
+		answer.Reset()
+		return c.do(ctx, http.MethodGet, path, nil, &answer)
+	})
+	return answer.Bytes(), err
 }
 
-func (c *Client) call(ctx context.Context, method, path string, in, out any) error {
-	data, err := json.Marshal(in)
-	if err != nil {
-		return err
+func get[T any](ctx context.Context, c *Client, path string) (answer T, err error) {
+	data, err := c.read(ctx, path)
+	if err == nil {
+		err = json.Unmarshal(data, &answer)
 	}
-	body, err := c.do(ctx, method, path, bytes.NewReader(data))
-	if err != nil {
-		return err
-	}
-	defer body.Close()
-	if out == nil {
-		return nil
-	}
-	return json.NewDecoder(body).Decode(out)
+	return answer, err
 }
 
-func (c *Client) do(ctx context.Context, method, path string, body io.Reader) (io.ReadCloser, error) {
+// send makes a request once.
+func send[T any](ctx context.Context, c *Client, method, path string, request any) (answer T, err error) {
+	data, err := json.Marshal(request)
+	if err != nil {
+		return answer, err
+	}
+	var body bytes.Buffer
+	if err = c.do(ctx, method, path, bytes.NewReader(data), &body); err == nil {
+		err = json.Unmarshal(body.Bytes(), &answer)
+	}
+	return answer, err
+}
+
+func (c *Client) do(ctx context.Context, method, path string, body io.Reader, answer io.Writer) error {
 	// The kubelet replaces the token before it expires.
 	token, err := os.ReadFile(c.tokenFile)
 	if err != nil {
-		return nil, fmt.Errorf("read the pod's token: %w", err)
+		return fmt.Errorf("read the pod's token: %w", err)
 	}
 	req, err := http.NewRequestWithContext(ctx, method, c.base+path, body)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	req.Header.Set("Authorization", "Bearer "+string(token))
 	if caller, ok := ctx.Value(callerKey{}).(string); ok {
@@ -190,12 +189,13 @@ func (c *Client) do(ctx context.Context, method, path string, body io.Reader) (i
 	}
 	resp, err := c.http.Do(req)
 	if err != nil {
-		return nil, fmt.Errorf("reach the mcpenv operator: %w", err)
-	}
-	if resp.StatusCode == http.StatusOK {
-		return resp.Body, nil
+		return fmt.Errorf("reach the mcpenv operator: %w", err)
 	}
 	defer resp.Body.Close()
+	if resp.StatusCode == http.StatusOK {
+		_, err := io.Copy(answer, resp.Body)
+		return err
+	}
 	message, _ := io.ReadAll(io.LimitReader(resp.Body, 8<<10))
-	return nil, &Error{Status: resp.StatusCode, Message: strings.TrimSpace(string(message))}
+	return &Error{Status: resp.StatusCode, Message: strings.TrimSpace(string(message))}
 }

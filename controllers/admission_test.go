@@ -1,0 +1,135 @@
+package controllers_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	. "github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/session"
+)
+
+func TestTheSchemaRefusesAWrongEnvironment(t *testing.T) {
+	s := newSite(t)
+	for spec, words := range map[string]string{
+		`source: {url: "ssh://git@git.example.com/infra.git", path: live/a..b}`: "",
+		`source: {url: "git@git.example.com:infra.git"}`:                        "ssh://git@host/path",
+		`source: {url: "https://me:pw@git.example.com/infra.git"}`:              "must not hold credentials",
+		`source: {url: "https://token@git.example.com/infra.git"}`:              "must not hold credentials",
+		`source: {url: "https://git.example.com/x", path: live/../..}`:          "hold no '..'",
+		`source: {url: "https://git.example.com/x", path: /live}`:               "relative",
+		`source: {url: "https://git.example.com/x", interval: often}`:           "at least 1s",
+		`capabilities: [root]`:         "supported values",
+		`approval: {required: 0}`:      "greater than or equal to 1",
+		`approval: {expiresAfter: 1d}`: "at least 1s",
+		`identities: {plan: {serviceAccountName: a, annotations: {b: c}}}`: "either them or serviceAccountName",
+	} {
+		s.refuses(spec, s.create("admin", environment("new", spec), client.DryRunAll), words)
+	}
+	s.refuses("the longest name", s.create("admin", environment(strings.Repeat("a", 36), ""), client.DryRunAll), "")
+	s.refuses("a longer name", s.create("admin", environment(strings.Repeat("a", 37), ""), client.DryRunAll), "at most 36 characters")
+}
+
+func TestTheYAMLInTheDocsAndSamplesIsAdmitted(t *testing.T) {
+	s := newSite(t)
+	documents := []string{Read(t, "../config/samples/environment.yaml")}
+	pages, _ := filepath.Glob("../docs/*.md")
+	for _, page := range append(pages, "../README.md") {
+		for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(Read(t, page), -1) {
+			documents = append(documents, block[1])
+		}
+	}
+	if len(documents) < 3 {
+		t.Errorf("found only %d documents", len(documents))
+	}
+	for _, document := range documents {
+		// Under another name, since one that exists would pass unread.
+		s.refuses(document, s.create("admin", strings.Replace(document, "name: staging", "name: documented", 1), client.DryRunAll), "")
+	}
+}
+
+func TestARunsRequesterIsItsCreator(t *testing.T) {
+	s := newSite(t)
+	s.must(s.create("", `
+{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: staging-only}, rules: [
+  {apiGroups: [mcpenv.dev], resources: [mcpruns], verbs: [create]},
+  {apiGroups: [mcpenv.dev], resources: [mcpenvironments], resourceNames: [staging], verbs: [use]}]}
+---
+{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: pipeline},
+  roleRef: {kind: Role, name: staging-only}, subjects: [{kind: User, name: pipeline}]}`))
+	Eventually(t, func() error { return s.create("pipeline", runOf("own", "staging", "Plan", "pipeline")) })
+
+	s.refuses("in another's name", s.create("pipeline", runOf("other", "staging", "Plan", "user")), "your own username")
+	s.refuses("without use", s.create("pipeline", runOf("other", "prod", "Plan", "pipeline")), `needs the verb "use"`)
+	approved := strings.Replace(runOf("other", "staging", "Apply", "admin"), "name: other", "name: other, annotations: {approval.mcpenv.dev/x: 'approve  by admin'}", 1)
+	s.refuses("approved from the start", s.create("admin", approved), "does not await approval")
+}
+
+func TestAnApproverCanAddADecisionAndChangeNothingElse(t *testing.T) {
+	s := newSite(t)
+	digest := s.plannedRun("r", "staging").Status.Plan.Digest
+	s.must(s.patch("admin", &v1alpha1.McpEnvironment{}, "staging", "spec: {approval: {required: 2}}"))
+	s.awaitRun("r", v1alpha1.PhaseAwaitingApproval, "of 2")
+	annotations := func(format string) string {
+		return "metadata: {annotations: {" + strings.ReplaceAll(format, "YES", "approve "+digest+" by approver") + "}}"
+	}
+	for _, c := range []struct{ patch, words string }{
+		{"spec: {requester: somebody}", "cannot be changed"},
+		{"metadata: {labels: {a: b}}", "only the operator"},
+		{"metadata: {finalizers: null}", "only the operator"},
+		{annotations("reason.mcpenv.dev/a: alone"), "your own approval"},
+		{annotations("approval.mcpenv.dev/a: YES and more"), "must name the current digest"},
+		{annotations("approval.mcpenv.dev/a: YES, reason.mcpenv.dev/a: looks right, example.com/note: free"), ""},
+		{annotations("reason.mcpenv.dev/a: looked right"), "cannot be changed or removed"},
+		{"metadata: {annotations: null}", "cannot be changed or removed"},
+	} {
+		s.refuses(c.patch, s.patch("approver", &v1alpha1.McpRun{}, "r", c.patch), c.words)
+	}
+}
+
+func TestASessionsUserIsItsCreator(t *testing.T) {
+	s := newSite(t)
+	type user = authenticationv1.UserInfo
+	for _, c := range []struct {
+		creator, verb string
+		claimed       user
+		words         string
+	}{
+		{"user", "use", user{Username: "user", Groups: []string{"system:authenticated"}}, ""},
+		{"approver", "approve", user{Username: "approver"}, ""},
+		{"user", "approve", user{Username: "user"}, `needs the verb "approve"`},
+		{"admin", "approve", user{Username: "admin"}, `needs the verb "approve"`},
+		{"user", "use", user{Username: "admin"}, "must be yourself"},
+		{"user", "use", user{Username: "user", Groups: []string{"system:masters"}}, "must be yourself"},
+		{"user", "use", user{Username: "user", UID: "0"}, "must be yourself"},
+		{"user", "use", user{Username: "user", Extra: map[string]authenticationv1.ExtraValue{"scope": {"all"}}}, "must be yourself"},
+	} {
+		_, created := session.New(s.namespace, "staging", c.verb, c.claimed, time.Minute)
+		s.refuses(fmt.Sprint(c), as(c.creator).Create(t.Context(), created), c.words)
+	}
+	_, long := session.New(s.namespace, "staging", "use", user{Username: "user"}, 2*time.Hour)
+	s.refuses("a long session", as("user").Create(t.Context(), long), "at most 1h")
+}
+
+func TestAGranterCanChangeOnlyGrants(t *testing.T) {
+	s := newSite(t)
+	s.awaitReason("staging", v1alpha1.ReasonServerStarting)
+	for _, c := range []struct{ user, patch, words string }{
+		{"granter", "spec: {grants: [{name: debug, capabilities: [sops]}]}", ""},
+		{"granter", "spec: {grants: null}", ""},
+		{"granter", "spec: {approval: {allowSelf: true}}", `needs the verb "update"`},
+		{"granter", "spec: {env: [{name: A, value: b}]}", `needs the verb "update"`},
+		{"granter", "spec: {capabilities: null}", `needs the verb "update"`},
+		{"granter", "metadata: {finalizers: null}", `needs the verb "update"`},
+		{"admin", "spec: {approval: {allowSelf: true}}", ""},
+	} {
+		s.refuses(c.user+" "+c.patch, s.patch(c.user, &v1alpha1.McpEnvironment{}, "staging", c.patch), c.words)
+	}
+}

@@ -1,0 +1,178 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	. "github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/run"
+)
+
+func TestTheDemoAppliesRealValuesAndDestroyRemovesThem(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, nil)
+	c := s.serve("")
+
+	// The demo itself fails unless the state ends with the upstream values and no mock.
+	demo := exec.Command("go", "run", "./hack/demo", "-namespace", s.namespace)
+	demo.Dir = ProjectRoot(t)
+	narration, err := demo.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, narration)
+	}
+	Says(t, string(narration), "create random_id.vpc", "round 3", "Succeeded: Applied")
+
+	again := c.Reach(run.Succeeded, "apply", Args{"wait_seconds": patience})
+	Says(t, again.Message, "No changes")
+
+	destroy := c.Reach(run.AwaitingApproval, "destroy", Args{"wait_seconds": patience})
+	if order := []string{destroy.Units[0].Path, destroy.Units[1].Path, destroy.Units[2].Path}; strings.Join(order, " ") != "app db vpc" {
+		t.Errorf("destroy runs %v, want dependents first", order)
+	}
+	var db struct {
+		Outputs struct{ Password struct{ Value string } }
+	}
+	if err := json.Unmarshal([]byte(s.state("db")), &db); err != nil {
+		t.Fatal(err)
+	}
+	shown := s.kubectl(reviewer, "mcpenv", "show", destroy.Run)
+	Says(t, shown, "DELETE random_password.admin", "result = (sensitive) -> null", "0 to add, 0 to change, 6 to destroy")
+	s.approve(destroy)
+	outcome(c, destroy, run.Succeeded)
+	for _, unit := range []string{"vpc", "db", "app"} {
+		Omits(t, s.state(unit), "random_id")
+	}
+
+	everything := shown + s.kubectl(admin, "get", "mcpruns,jobs,pods,events", "--output=yaml") +
+		s.kubectl(admin, "logs", "--selector", "mcpenv.dev/component", "--tail=-1", "--max-log-requests=20") +
+		c.Call("get_run", Args{"run": destroy.Run, "view": "log", "limit": 100000}).Text +
+		c.Call("get_run", Args{"run": destroy.Run, "view": "changes"}).Text
+	Omits(t, everything, db.Outputs.Password.Value, "fixture-read-secret", "fixture-write-secret", "fixture-git-password")
+}
+
+func TestAPlanGivesItsLogAndOnlyWhenGrantedItsSecrets(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, unit("leaky", `inputs = { key = get_env("AWS_SECRET_ACCESS_KEY", "") }`, `
+variable "key" {}
+output "key" { value = "it is ${var.key}" }`))
+	c := s.serve("")
+	read := func(uri string) (string, error) {
+		resource, err := c.ReadResource(t.Context(), &mcp.ReadResourceParams{URI: uri})
+		if err != nil {
+			return "", err
+		}
+		return resource.Contents[0].Text, nil
+	}
+
+	c.Refused("plan", Args{"include_sensitive": true}, `"sensitive" capability`, "spec.capabilities")
+	s.declare("staging", "capabilities: [exec, env, sensitive]")
+	Eventually(t, func() error { return without(c.ToolNames(), "apply") })
+	plan := c.Reach(run.Succeeded, "plan", Args{"working_dir": "leaky", "include_sensitive": true, "wait_seconds": patience})
+	if plan.Appliable {
+		t.Error("the plan is appliable without the apply capability")
+	}
+	Says(t, plan.NextStep, `add "apply" to spec.capabilities`)
+
+	log, err := read(plan.Units[0].Stdout)
+	if err != nil {
+		t.Fatal(err)
+	}
+	Says(t, log, "it is (sensitive)")
+	Omits(t, log+c.Call("get_run", Args{"run": plan.Run, "view": "changes"}).Text, "fixture-read-secret")
+	document, _ := read(plan.Units[0].PlanJSON)
+	Says(t, document, "it is fixture-read-secret")
+
+	s.declare("staging", "")
+	Eventually(t, func() error {
+		_, err := read(plan.Units[0].PlanJSON)
+		return with(fmt.Sprint(err), "holds secrets")
+	})
+}
+
+func TestLocalStateInAPodIsRefused(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, Files{
+		"live/staging/bare/terragrunt.hcl": "",
+		"live/staging/bare/main.tf":        `resource "terraform_data" "lost" {}`,
+	})
+	// Without STATE_BUCKET, the demo's remote_state is the local backend.
+	c := s.serve("env: []")
+	r := c.Reach(run.Failed, "apply", Args{"filter": []string{"vpc", "bare"}, "wait_seconds": patience})
+	Says(t, r.Unit("vpc").Cause, "local state", "remote backend")
+	Says(t, r.Unit("bare").Cause, "local state")
+	s.requireNoApplyJob()
+}
+
+func TestDeletingTheEnvironmentWaitsForTheApplyAndDestroysNothing(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, unit("slow", "", heldApply))
+	c := s.serve("")
+	first := request(c, "vpc")
+	s.approve(first)
+	outcome(c, first, run.Succeeded)
+	before := s.state("vpc")
+	Says(t, before, "random_id")
+
+	s.approve(request(c, "slow"))
+	pod := s.heldPod("apply")
+	// Foreground deletion is the harsher one: it collects the children at once.
+	s.kubectl(admin, "delete", "mcpenv", "staging", "--cascade=foreground", "--wait=false")
+	Eventually(t, func() error { return with(s.awaitCondition("staging", "Deleting"), "to finish applying") })
+	s.kubectl(admin, "get", "serviceaccount", "mcpenv-staging-apply")
+
+	s.release(pod)
+	s.kubectl(admin, "wait", "--for=delete", "mcpenv/staging", "--timeout=3m")
+	Eventually(t, func() error {
+		return without(s.kubectl(admin, "get", "mcpruns,jobs,deployments,services,serviceaccounts,networkpolicies", "--output=name"), "staging")
+	})
+	if after := s.state("vpc"); after != before {
+		t.Errorf("the state changed:\n%s", after)
+	}
+	Says(t, s.state("slow"), `"held"`)
+	Omits(t, s.state("slow")+s.stateKeys(), "tainted", "tflock")
+}
+
+func TestAStateThatCannotBePushedIsRescued(t *testing.T) {
+	t.Parallel()
+	root := strings.Replace(Read(t, ProjectRoot(t), "testdata/demo/live/root.hcl"), "use_lockfile = true", "", 1)
+	s := newSite(t, Files{"live/root.hcl": root})
+	c := s.serve("identities: {apply: {envFrom: [{secretRef: {name: state-read}}]}}")
+	r := request(c, "vpc")
+	uid := s.kubectl(admin, "get", "mcprun", r.Run, "--output=jsonpath={.metadata.uid}")
+	s.approve(r)
+	Says(t, outcome(c, r, run.Failed).Message, "is rescued")
+
+	s.kubectl(admin, "delete", "mcprun", r.Run)
+	Says(t, s.inOperator(`mcpenv-operator rescued "$(mcpenv-operator rescued | grep `+uid+`)"`), `"random_id"`, "vpc-")
+}
+
+func TestAnApplyPodThatIsLostEndsTheRunWithoutARetry(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, unit("slow", "", heldApply))
+	c := s.serve("")
+	r := request(c, "slow")
+	s.approve(r)
+	s.kubectl(admin, "delete", "pod", s.heldPod("apply"), "--force", "--grace-period=0")
+	Says(t, outcome(c, r, run.Interrupted).Message, "may be locked")
+}
+
+func with(text, word string) error {
+	if !strings.Contains(text, word) {
+		return fmt.Errorf("%q is missing from %q", word, text)
+	}
+	return nil
+}
+
+func without(text, word string) error {
+	if strings.Contains(text, word) {
+		return fmt.Errorf("%q is still in %q", word, text)
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+package local_test
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"testing"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
+	. "github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/mcp"
+	"github.com/mcpenv/mcpenv/mcp/local"
+)
+
+var everything = []capability.Capability{capability.Exec, capability.Env, capability.Apply, capability.Destroy, capability.Sensitive}
+
+// estate is a directory served by a local host, with the real OpenTofu.
+type estate struct {
+	t    *testing.T
+	root string
+	host *local.Host
+	// questions are those that the user was asked.
+	questions []string
+}
+
+func serve(t *testing.T, root string, capabilities ...capability.Capability) *estate {
+	t.Helper()
+	Need(t, "tofu")
+	host, err := local.New(local.Options{Root: root, Grants: capability.Grants{Capabilities: capabilities}, Program: "tofu", Log: slog.New(slog.DiscardHandler)})
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = host.Close() })
+	return &estate{t: t, root: root, host: host}
+}
+
+func newEstate(t *testing.T, files Files) *estate {
+	t.Helper()
+	return serve(t, Write(t, t.TempDir(), files), everything...)
+}
+
+func (e *estate) connect(protocol string, options *sdk.ClientOptions) *Client {
+	serverEnd, clientEnd := sdk.NewInMemoryTransports()
+	if _, err := mcp.NewServer(e.host, "a test").Connect(e.t.Context(), serverEnd, nil); err != nil {
+		e.t.Fatal(err)
+	}
+	return Connect(e.t, clientEnd, protocol, options)
+}
+
+// user connects a client whose user calls answer for each question.
+func (e *estate) user(protocol string, answer func() string) *Client {
+	return e.connect(protocol, &sdk.ClientOptions{ElicitationHandler: func(_ context.Context, req *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
+		e.questions = append(e.questions, req.Params.Message)
+		return &sdk.ElicitResult{Action: answer()}, nil
+	}})
+}
+
+func accept() string { return "accept" }
+
+func (e *estate) approver() *Client { return e.user(NewProtocol, accept) }
+
+func (e *estate) write(files Files) { Write(e.t, e.root, files) }
+
+// state returns a unit's state, or "" if it has none.
+func (e *estate) state(unit string) string {
+	e.t.Helper()
+	var state string
+	err := filepath.WalkDir(filepath.Join(e.root, unit), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == ".terraform" {
+			return fs.SkipDir
+		}
+		if filepath.Ext(path) == ".tfstate" {
+			state += Read(e.t, path)
+		}
+		return err
+	})
+	if err != nil && !errors.Is(err, os.ErrNotExist) {
+		e.t.Fatal(err)
+	}
+	return state
+}
+
+func (e *estate) output(unit, name string) any {
+	e.t.Helper()
+	var state struct {
+		Outputs map[string]struct{ Value any }
+	}
+	if err := json.Unmarshal([]byte(e.state(unit)), &state); err != nil {
+		e.t.Fatalf("the state of %s: %v", unit, err)
+	}
+	return state.Outputs[name].Value
+}
+
+func (e *estate) requireNoState(unit string) {
+	e.t.Helper()
+	if state := e.state(unit); state != "" {
+		e.t.Fatalf("%s was applied:\n%s", unit, state)
+	}
+}
+
+// echo is a module that keeps its input, and gives it as an output.
+const echo = `
+variable "value" {}
+resource "terraform_data" "kept" { input = var.value }
+output "value" { value = var.value }
+`
+
+// pair is a unit "down" that takes its value from a unit "up".
+func pair(downModule string) Files {
+	return Files{
+		"up/terragrunt.hcl": `inputs = { value = "first" }`,
+		"up/main.tf":        echo,
+		"down/terragrunt.hcl": `
+dependency "up" {
+  config_path  = "../up"
+  mock_outputs = { value = "mock" }
+}
+inputs = { value = dependency.up.outputs.value }`,
+		"down/main.tf": downModule,
+	}
+}
