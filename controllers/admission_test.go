@@ -12,7 +12,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	. "github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/session"
 )
 
@@ -39,10 +39,10 @@ func TestTheSchemaRefusesAWrongEnvironment(t *testing.T) {
 
 func TestTheYAMLInTheDocsAndSamplesIsAdmitted(t *testing.T) {
 	s := newSite(t)
-	documents := []string{Read(t, "../config/samples/environment.yaml")}
+	documents := []string{mcptest.Read(t, "../config/samples/environment.yaml")}
 	pages, _ := filepath.Glob("../docs/*.md")
 	for _, page := range append(pages, "../README.md") {
-		for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(Read(t, page), -1) {
+		for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(mcptest.Read(t, page), -1) {
 			documents = append(documents, block[1])
 		}
 	}
@@ -64,7 +64,7 @@ func TestARunsRequesterIsItsCreator(t *testing.T) {
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: pipeline},
   roleRef: {kind: Role, name: staging-only}, subjects: [{kind: User, name: pipeline}]}`))
-	Eventually(t, func() error { return s.create("pipeline", runOf("own", "staging", "Plan", "pipeline")) })
+	mcptest.Eventually(t, func() error { return s.create("pipeline", runOf("own", "staging", "Plan", "pipeline")) })
 
 	s.refuses("in another's name", s.create("pipeline", runOf("other", "staging", "Plan", "user")), "your own username")
 	s.refuses("without use", s.create("pipeline", runOf("other", "prod", "Plan", "pipeline")), `needs the verb "use"`)

@@ -13,7 +13,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/broker"
-	. "github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
@@ -67,8 +67,8 @@ func TestAServerActsOnlyForLiveCallersOfItsOwnEnvironment(t *testing.T) {
 	s.refuses("another environment's run", errorOf(server.Run(user, "foreign")), "has no run")
 
 	brief := s.caller("user", "staging", "use", time.Second)
-	Eventually(t, func() error { return says(errorOf(server.Caller(brief)), "no live session") })
-	Eventually(t, func() error {
+	mcptest.Eventually(t, func() error { return says(errorOf(server.Caller(brief)), "no live session") })
+	mcptest.Eventually(t, func() error {
 		var sessions v1alpha1.McpSessionList
 		s.must(s.admin.List(t.Context(), &sessions, client.InNamespace(s.namespace)))
 		if len(sessions.Items) != 3 {

@@ -11,7 +11,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/broker"
-	. "github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/mcptest"
 )
 
 func TestAnEnvironmentIsReadyWhenItsServerAnswersWithTheCurrentSource(t *testing.T) {
@@ -28,7 +28,7 @@ func TestAnEnvironmentIsReadyWhenItsServerAnswersWithTheCurrentSource(t *testing
 		t.Errorf("want Stalled too: %+v", conditions)
 	}
 	s.must(report(broker.SourceReport{Commit: commit}))
-	Says(t, s.awaitReason("staging", v1alpha1.ReasonServerStarting).Status.Conditions[0].Message, "Deployment")
+	mcptest.Says(t, s.awaitReason("staging", v1alpha1.ReasonServerStarting).Status.Conditions[0].Message, "Deployment")
 
 	var deployment appsv1.Deployment
 	s.must(s.admin.Get(ctx, s.key("mcpenv-staging-server"), &deployment))
@@ -51,9 +51,9 @@ func TestADeletedChildIsMadeAgain(t *testing.T) {
 	s := newSite(t)
 	for _, child := range []client.Object{&appsv1.Deployment{}, &corev1.Service{}, &corev1.ServiceAccount{}} {
 		get := func() error { return s.admin.Get(t.Context(), s.key("mcpenv-staging-server"), child) }
-		Eventually(t, get)
+		mcptest.Eventually(t, get)
 		s.must(s.admin.Delete(t.Context(), child))
-		Eventually(t, get)
+		mcptest.Eventually(t, get)
 	}
 }
 
@@ -65,7 +65,7 @@ func TestAnEnvironmentAppliesOneRunAtATime(t *testing.T) {
 	}
 	s.awaitRun("elsewhere", v1alpha1.PhaseApplying, "")
 	var first, second string
-	Eventually(t, func() error {
+	mcptest.Eventually(t, func() error {
 		for _, r := range runs[:2] {
 			s.must(s.admin.Get(t.Context(), s.key(r.Name), r))
 			if r.Status.Phase == v1alpha1.PhaseApplying {

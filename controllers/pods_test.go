@@ -15,7 +15,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/broker"
-	. "github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/session"
 	"github.com/mcpenv/mcpenv/internal/workload"
@@ -40,10 +40,10 @@ func (s *site) startPod(template corev1.PodTemplateSpec) pod {
 func (s *site) brokerClient(account string, audiences []string, bound *authenticationv1.BoundObjectReference) *broker.Client {
 	s.t.Helper()
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{Audiences: audiences, BoundObjectRef: bound}}
-	Eventually(s.t, func() error {
+	mcptest.Eventually(s.t, func() error {
 		return s.admin.SubResource("token").Create(s.t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: account}}, request)
 	})
-	dir := Write(s.t, s.t.TempDir(), Files{"ca": plane.builder.BrokerCA, "token": request.Status.Token})
+	dir := mcptest.Write(s.t, s.t.TempDir(), mcptest.Files{"ca": plane.builder.BrokerCA, "token": request.Status.Token})
 	c, err := broker.NewClient(plane.builder.BrokerURL, filepath.Join(dir, "ca"), filepath.Join(dir, "token"))
 	s.must(err)
 	return c
@@ -51,7 +51,7 @@ func (s *site) brokerClient(account string, audiences []string, bound *authentic
 
 func (s *site) serverTemplate(environment string) corev1.PodTemplateSpec {
 	var deployment appsv1.Deployment
-	Eventually(s.t, func() error {
+	mcptest.Eventually(s.t, func() error {
 		return s.admin.Get(s.t.Context(), s.key(workload.Name(environment, workload.Server)), &deployment)
 	})
 	return deployment.Spec.Template
@@ -61,7 +61,7 @@ func (s *site) serverPod(environment string) pod { return s.startPod(s.serverTem
 
 func (s *site) jobPod(name string) pod {
 	var job batchv1.Job
-	Eventually(s.t, func() error { return s.admin.Get(s.t.Context(), s.key(name), &job) })
+	mcptest.Eventually(s.t, func() error { return s.admin.Get(s.t.Context(), s.key(name), &job) })
 	job.Spec.Template.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(&job, batchv1.SchemeGroupVersion.WithKind("Job"))}
 	return s.startPod(job.Spec.Template)
 }
@@ -88,7 +88,7 @@ func (p pod) claim() error {
 }
 
 func (p pod) upload(name, content string) error {
-	file := filepath.Join(Write(p.t, p.t.TempDir(), Files{name: content}), name)
+	file := filepath.Join(mcptest.Write(p.t, p.t.TempDir(), mcptest.Files{name: content}), name)
 	return p.retry(func(ctx context.Context) error { return p.Upload(ctx, file) })
 }
 
@@ -119,7 +119,7 @@ func (s *site) approve(r *v1alpha1.McpRun) {
 func (s *site) awaitReason(environment, reason string) *v1alpha1.McpEnvironment {
 	s.t.Helper()
 	var env *v1alpha1.McpEnvironment
-	Eventually(s.t, func() error {
+	mcptest.Eventually(s.t, func() error {
 		env = &v1alpha1.McpEnvironment{}
 		s.must(s.admin.Get(s.t.Context(), s.key(environment), env))
 		if len(env.Status.Conditions) == 0 || env.Status.Conditions[0].Reason != reason || env.Status.ObservedGeneration != env.Generation {

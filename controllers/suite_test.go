@@ -31,7 +31,7 @@ import (
 	"github.com/mcpenv/mcpenv/controllers"
 	"github.com/mcpenv/mcpenv/internal/broker/artifact"
 	"github.com/mcpenv/mcpenv/internal/broker/server"
-	. "github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/workload"
 )
 
@@ -154,7 +154,7 @@ type site struct {
 
 func newSite(t *testing.T) *site {
 	t.Helper()
-	Need(t, "kube-apiserver")
+	mcptest.Need(t, "kube-apiserver")
 	t.Parallel()
 	if plane.once.Do(func() { plane.err = startPlane() }); plane.err != nil {
 		t.Fatal(plane.err)
@@ -170,10 +170,10 @@ func newSite(t *testing.T) *site {
 	for _, role := range []string{"user", "approver", "granter", "admin"} {
 		s.must(s.create("", fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: %s},
   roleRef: {kind: ClusterRole, name: mcpenv-%[1]s}, subjects: [{kind: User, name: %[1]s}]}`, role)))
-		Eventually(t, func() error { return as(role).Get(t.Context(), s.key("staging"), &v1alpha1.McpEnvironment{}) })
+		mcptest.Eventually(t, func() error { return as(role).Get(t.Context(), s.key("staging"), &v1alpha1.McpEnvironment{}) })
 	}
 	// A new policy takes a moment to be enforced, and all three arrive together.
-	Eventually(t, func() error {
+	mcptest.Eventually(t, func() error {
 		return says(s.create("", runOf("probe", "staging", "Plan", "nobody"), client.DryRunAll), "your own username")
 	})
 	return s
@@ -238,7 +238,7 @@ func says(err error, words string) error {
 func (s *site) awaitRun(name string, phase v1alpha1.RunPhase, words string) *v1alpha1.McpRun {
 	s.t.Helper()
 	var r *v1alpha1.McpRun
-	Eventually(s.t, func() error {
+	mcptest.Eventually(s.t, func() error {
 		r = &v1alpha1.McpRun{}
 		s.must(s.admin.Get(s.t.Context(), s.key(name), r))
 		if r.Status.Phase != phase || !strings.Contains(r.Status.Conditions[0].Message, words) {

@@ -9,14 +9,14 @@ import (
 	"testing"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
-	. "github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/mcp"
 	"github.com/mcpenv/mcpenv/mcp/local"
 )
 
 func TestCall(t *testing.T) {
-	Need(t, "tofu")
-	root := Write(t, t.TempDir(), Files{"vpc/terragrunt.hcl": "", "vpc/main.tf": `resource "terraform_data" "vpc" {}`})
+	mcptest.Need(t, "tofu")
+	root := mcptest.Write(t, t.TempDir(), mcptest.Files{"vpc/terragrunt.hcl": "", "vpc/main.tf": `resource "terraform_data" "vpc" {}`})
 	host, err := local.New(local.Options{
 		Root: root, Program: "tofu", Log: slog.New(slog.DiscardHandler),
 		Grants: capability.Grants{Capabilities: []capability.Capability{capability.Exec, capability.Apply}},
@@ -32,7 +32,7 @@ func TestCall(t *testing.T) {
 	}
 	answer := func(yes bool) func(context.Context, string) (bool, error) {
 		return func(_ context.Context, question string) (bool, error) {
-			Says(t, question, "create terraform_data.vpc")
+			mcptest.Says(t, question, "create terraform_data.vpc")
 			return yes, nil
 		}
 	}
@@ -52,8 +52,8 @@ func TestCall(t *testing.T) {
 		{mcp.Call{Tool: "apply", Confirm: answer(true)}, `"applied":true`, "<nil>"},
 	} {
 		printed, failure := do(c.call)
-		Says(t, printed, c.printed)
-		Says(t, failure, c.failure)
+		mcptest.Says(t, printed, c.printed)
+		mcptest.Says(t, failure, c.failure)
 	}
 }
 
@@ -65,6 +65,6 @@ func TestALocalServerListensOnlyOnLoopback(t *testing.T) {
 	listener.Close()
 	for _, address := range []string{":0", "0.0.0.0:0"} {
 		_, err := mcp.ListenLoopback(address)
-		Says(t, fmt.Sprint(err), "authenticates nobody")
+		mcptest.Says(t, fmt.Sprint(err), "authenticates nobody")
 	}
 }

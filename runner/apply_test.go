@@ -8,17 +8,17 @@ import (
 	"testing"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
-	. "github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
 // A plan Job runs the repository's code, which can hand in any report with any plan.
 func TestApplyChecksThePlansAgainstTheDigestAndTheReview(t *testing.T) {
-	Need(t, "tofu")
+	mcptest.Need(t, "tofu")
 	rewrite := func(change func(*run.Report)) func(*testing.T, string) {
 		return func(t *testing.T, dir string) {
 			var report run.Report
-			if err := json.Unmarshal([]byte(Read(t, dir, run.ReportArtifact)), &report); err != nil {
+			if err := json.Unmarshal([]byte(mcptest.Read(t, dir, run.ReportArtifact)), &report); err != nil {
 				t.Fatal(err)
 			}
 			change(&report)
@@ -28,7 +28,9 @@ func TestApplyChecksThePlansAgainstTheDigestAndTheReview(t *testing.T) {
 		}
 	}
 	extend := func(name string) func(*testing.T, string) {
-		return func(t *testing.T, dir string) { Write(t, dir, Files{name: Read(t, dir, name) + " "}) }
+		return func(t *testing.T, dir string) {
+			mcptest.Write(t, dir, mcptest.Files{name: mcptest.Read(t, dir, name) + " "})
+		}
 	}
 	const forged, altered = "do not match the review", "altered after planning"
 	for name, c := range map[string]struct {
@@ -46,7 +48,7 @@ func TestApplyChecksThePlansAgainstTheDigestAndTheReview(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			const module = "resource \"terraform_data\" \"x\" {}\noutput \"one\" { value = 1 }"
-			root := Write(t, t.TempDir(), Files{"a/terragrunt.hcl": "", "a/main.tf": module, "b/terragrunt.hcl": "", "b/main.tf": module})
+			root := mcptest.Write(t, t.TempDir(), mcptest.Files{"a/terragrunt.hcl": "", "a/main.tf": module, "b/terragrunt.hcl": "", "b/main.tf": module})
 			gate, err := capability.NewGate(capability.Options{
 				Root: root, EmptyHome: t.TempDir(), Grants: capability.Grants{Capabilities: []capability.Capability{capability.Exec, capability.Apply}},
 			})
@@ -78,7 +80,7 @@ func TestApplyChecksThePlansAgainstTheDigestAndTheReview(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			Says(t, report.Summary().Failure, c.failure)
+			mcptest.Says(t, report.Summary().Failure, c.failure)
 			states, _ := filepath.Glob(filepath.Join(root, "*", cacheDir, "*", "*", "terraform.tfstate"))
 			if want := map[bool]int{true: 2}[c.failure == ""]; len(states) != want {
 				t.Errorf("%d units were applied, want %d: %s", len(states), want, report.Summary().Failure)

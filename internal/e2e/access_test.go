@@ -17,7 +17,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client/config"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	. "github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/mcp/bridge"
 )
@@ -41,13 +41,13 @@ func TestWithoutUseThereAreNoTools(t *testing.T) {
 	if err == nil {
 		resp.Body.Close()
 	}
-	Says(t, fmt.Sprint(err), `needs a session with the verb "use"`)
+	mcptest.Says(t, fmt.Sprint(err), `needs a session with the verb "use"`)
 	out, _ := s.shell(s.serverPod(), "wget -qO- --post-data {} http://localhost:8080/mcp")
-	Says(t, out, "401")
+	mcptest.Says(t, out, "401")
 
 	// Taking the role away ends a session that is open.
 	s.kubectl(admin, "delete", "rolebinding", agent)
-	Eventually(t, func() error {
+	mcptest.Eventually(t, func() error {
 		_, err := c.CallTool(t.Context(), &mcp.CallToolParams{Name: "discover"})
 		return with(fmt.Sprint(err), `no longer has the verb "use"`)
 	})
@@ -80,8 +80,8 @@ func TestTheBridgeWorksWithAnyKubeconfig(t *testing.T) {
 		"group-member": {"--as=group-member", "--as-group=agents", "--as-uid=42"},
 		"system:serviceaccount:" + s.namespace + ":robot": {"--kubeconfig", s.tokenKubeconfig(s.kubectl(admin, "create", "token", "robot"))},
 	} {
-		c := Connect(t, &mcp.CommandTransport{Command: s.command(admin, append([]string{"mcpenv", "bridge", "staging"}, flags...)...)}, NewProtocol, nil)
-		r := c.Call("plan", Args{"working_dir": "vpc", "wait_seconds": 0})
+		c := mcptest.Connect(t, &mcp.CommandTransport{Command: s.command(admin, append([]string{"mcpenv", "bridge", "staging"}, flags...)...)}, mcptest.NewProtocol, nil)
+		r := c.Call("plan", mcptest.Args{"working_dir": "vpc", "wait_seconds": 0})
 		if got := s.kubectl(admin, "get", "mcprun", r.Run, "--output=jsonpath={.spec.requester}"); got != user {
 			t.Errorf("the requester is %q, want %q", got, user)
 		}
@@ -117,13 +117,13 @@ func TestNothingOutsideThePathIsListedOrRun(t *testing.T) {
 	s.push()
 	c := s.serve("")
 	for _, tool := range []string{"discover", "render_config", "validate", "run_order", "plan", "apply", "destroy"} {
-		if tool != "plan" && tool != "apply" && tool != "destroy" && c.Call(tool, Args{"working_dir": "vpc"}).IsError {
+		if tool != "plan" && tool != "apply" && tool != "destroy" && c.Call(tool, mcptest.Args{"working_dir": "vpc"}).IsError {
 			t.Errorf("%s refuses a directory inside the path", tool)
 		}
-		c.Refused(tool, Args{"working_dir": "../prod"}, "../prod", "outside")
-		c.Refused(tool, Args{"working_dir": "shortcut/vpc"}, "outside")
+		c.Refused(tool, mcptest.Args{"working_dir": "../prod"}, "../prod", "outside")
+		c.Refused(tool, mcptest.Args{"working_dir": "shortcut/vpc"}, "outside")
 	}
-	Omits(t, c.Call("discover", nil).Text, "prod", "shortcut")
+	mcptest.Omits(t, c.Call("discover", nil).Text, "prod", "shortcut")
 	if runs := c.Call("get_run", nil).Runs; len(runs) > 0 {
 		t.Errorf("refused calls made runs: %v", runs)
 	}
@@ -131,7 +131,7 @@ func TestNothingOutsideThePathIsListedOrRun(t *testing.T) {
 	// A run made by hand passes no tool, so the Job must refuse it.
 	s.apply(`{apiVersion: mcpenv.dev/v1alpha1, kind: McpRun, metadata: {name: by-hand},
   spec: {environment: staging, operation: Apply, requester: ` + s.whoAmI() + `, workingDir: ../prod}}`)
-	Says(t, outcome(c, Result{Run: "by-hand"}, run.Failed).Message, "outside")
+	mcptest.Says(t, outcome(c, mcptest.Result{Run: "by-hand"}, run.Failed).Message, "outside")
 }
 
 func TestNothingIsGrantedByDefaultAndAGrantNeedsNoRestart(t *testing.T) {
@@ -142,12 +142,14 @@ func TestNothingIsGrantedByDefaultAndAGrantNeedsNoRestart(t *testing.T) {
 }`, ""))
 	c := s.serve("capabilities: []")
 	pod := s.serverPod()
-	render := func() string { return c.Call("render_config", Args{"working_dir": "probe", "format": "full"}).Text }
+	render := func() string {
+		return c.Call("render_config", mcptest.Args{"working_dir": "probe", "format": "full"}).Text
+	}
 
-	Omits(t, c.ToolNames(), "apply", "destroy")
+	mcptest.Omits(t, c.ToolNames(), "apply", "destroy")
 	c.Refused("plan", nil, `"exec" capability`, "spec.capabilities")
 	c.Refused("apply", nil, `"apply" capability`)
-	Says(t, render(), `"bucket":"unseen"`, `"echoed":"[]"`, "spec.allowedCommands")
+	mcptest.Says(t, render(), `"bucket":"unseen"`, `"echoed":"[]"`, "spec.allowedCommands")
 
 	s.bind("on-call", "mcpenv-granter")
 	grant := func(expiry time.Time) {
@@ -155,13 +157,13 @@ func TestNothingIsGrantedByDefaultAndAGrantNeedsNoRestart(t *testing.T) {
 			`{"spec":{"grants":[{"name":"debug","capabilities":["exec","env","apply"],"allowedCommands":["echo *"],"expiresAt":%q}]}}`, expiry.Format(time.RFC3339)))
 	}
 	grant(time.Now().Add(time.Hour))
-	Eventually(t, func() error { return with(render(), `"echoed":"[ran]"`) })
-	Says(t, render()+c.ToolNames(), `"bucket":"state"`, "apply")
+	mcptest.Eventually(t, func() error { return with(render(), `"echoed":"[ran]"`) })
+	mcptest.Says(t, render()+c.ToolNames(), `"bucket":"state"`, "apply")
 	s.denied("on-call", `needs the verb "update"`, "patch", "mcpenv", "staging", "--type=merge", "--patch", `{"spec":{"source":{"path":"live/prod"}}}`)
 
 	grant(time.Now().Add(2 * time.Second))
-	Eventually(t, func() error { return with(render(), `"echoed":"[]"`) })
-	Eventually(t, func() error { return without(s.kubectl(agent, "get", "mcpenv"), "exec") })
+	mcptest.Eventually(t, func() error { return with(render(), `"echoed":"[]"`) })
+	mcptest.Eventually(t, func() error { return without(s.kubectl(agent, "get", "mcpenv"), "exec") })
 	if s.serverPod() != pod {
 		t.Error("a grant restarted the server")
 	}

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	. "github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
@@ -23,7 +23,7 @@ func TestOnlyAnotherUsersOwnApprovalOfThisPlanCounts(t *testing.T) {
 	c := s.serve("")
 	r := request(c, "vpc")
 	target := "mcprun/" + r.Run
-	Says(t, r.Message, "kubectl mcpenv approve "+r.Run)
+	mcptest.Says(t, r.Message, "kubectl mcpenv approve "+r.Run)
 
 	// This user may patch runs, as an approver may, but lacks the verb.
 	s.kubectl(admin, "create", "role", "editor", "--verb=get,patch", "--resource=mcpruns.mcpenv.dev")
@@ -39,12 +39,12 @@ func TestOnlyAnotherUsersOwnApprovalOfThisPlanCounts(t *testing.T) {
 
 	// With the verb, the requester's approval is admitted, and does not count.
 	s.bind(agent, "mcpenv-approver")
-	Eventually(t, func() error {
+	mcptest.Eventually(t, func() error {
 		_, err := s.try(agent, "", "annotate", target, annotation("own", "approve", r.Digest, agent))
 		return err
 	})
-	Eventually(t, func() error {
-		return with(c.Call("get_run", Args{"run": r.Run}).Message, "own approval does not count")
+	mcptest.Eventually(t, func() error {
+		return with(c.Call("get_run", mcptest.Args{"run": r.Run}).Message, "own approval does not count")
 	})
 	s.denied(agent, "own approval does not count", "mcpenv", "approve", r.Run)
 
@@ -53,31 +53,31 @@ func TestOnlyAnotherUsersOwnApprovalOfThisPlanCounts(t *testing.T) {
 		s.denied(user, "cannot be changed or removed", "annotate", "--overwrite", target, annotation("own", "approve", r.Digest, reviewer))
 		s.denied(user, "cannot be changed or removed", "annotate", target, v1alpha1.ApprovalAnnotationPrefix+"own-")
 	}
-	c.Reach(run.AwaitingApproval, "get_run", Args{"run": r.Run})
+	c.Reach(run.AwaitingApproval, "get_run", mcptest.Args{"run": r.Run})
 	s.requireNoApplyJob()
 	s.requireNoState()
 
 	s.kubectl(reviewer, "annotate", target, annotation("plain", "approve", r.Digest, reviewer))
 	outcome(c, r, run.Succeeded)
-	Says(t, s.state("vpc"), "random_id")
+	mcptest.Says(t, s.state("vpc"), "random_id")
 	if got := s.kubectl(admin, "get", target, "--output=jsonpath={.status.approvals[*].user}"); got != reviewer {
 		t.Errorf("the approvals that counted are by %q, want only the reviewer's", got)
 	}
-	Eventually(t, func() error { return without(s.inOperator("ls "+s.stored(r)), run.PlansArtifact) })
+	mcptest.Eventually(t, func() error { return without(s.inOperator("ls "+s.stored(r)), run.PlansArtifact) })
 }
 
 func TestAnApprovalIsForOneRound(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, nil)
 	c := s.serve("")
-	first := c.Reach(run.AwaitingApproval, "apply", Args{"filter": []string{"db..."}, "wait_seconds": patience})
+	first := c.Reach(run.AwaitingApproval, "apply", mcptest.Args{"filter": []string{"db..."}, "wait_seconds": patience})
 	s.approve(first)
-	Eventually(t, func() error {
-		return with(c.Call("get_run", Args{"run": first.Run}).Text, `"phase":"AwaitingApproval","round":2`)
+	mcptest.Eventually(t, func() error {
+		return with(c.Call("get_run", mcptest.Args{"run": first.Run}).Text, `"phase":"AwaitingApproval","round":2`)
 	})
 	s.denied(reviewer, "must name the current digest", "annotate", "mcprun", first.Run, annotation("again", "approve", first.Digest, reviewer))
 
-	Says(t, s.kubectl(reviewer, "mcpenv", "reject", first.Run, "--reason", "not today"), "Rejected by reviewer", "not today")
+	mcptest.Says(t, s.kubectl(reviewer, "mcpenv", "reject", first.Run, "--reason", "not today"), "Rejected by reviewer", "not today")
 	s.denied(reviewer, "does not await approval", "mcpenv", "approve", first.Run)
 	if keys := s.stateKeys(); strings.Contains(keys, "db") || !strings.Contains(keys, "vpc") {
 		t.Errorf("want the state of vpc alone, got %q", keys)
@@ -99,7 +99,7 @@ func TestAnAlteredPlanIsNotApplied(t *testing.T) {
 		r := request(c, "vpc")
 		s.inOperator("cd " + s.stored(r) + " && " + alteration.script)
 		s.kubectl(reviewer, "annotate", "mcprun", r.Run, annotation("a", "approve", r.Digest, reviewer))
-		Says(t, s.awaitEnd(r, run.Failed), alteration.says, "nothing was applied")
+		mcptest.Says(t, s.awaitEnd(r, run.Failed), alteration.says, "nothing was applied")
 		s.requireNoState()
 	}
 
@@ -113,7 +113,7 @@ func TestAnAlteredPlanIsNotApplied(t *testing.T) {
 }
 
 // awaitEnd waits for the phase, and returns the message of the run's condition.
-func (s *site) awaitEnd(r Result, phase run.Phase) string {
+func (s *site) awaitEnd(r mcptest.Result, phase run.Phase) string {
 	s.t.Helper()
 	s.kubectl(admin, "wait", "mcprun", r.Run, "--for=jsonpath={.status.phase}="+string(phase), "--timeout=3m")
 	return s.kubectl(admin, "get", "mcprun", r.Run, "--output=jsonpath={.status.conditions[0].message}")
@@ -128,7 +128,7 @@ func TestAPlanThatStateHasOvertakenIsNotApplied(t *testing.T) {
 	outcome(c, winner, run.Succeeded)
 	before := s.state("vpc")
 	s.approve(stale)
-	Says(t, outcome(c, stale, run.Failed).Message, "stale")
+	mcptest.Says(t, outcome(c, stale, run.Failed).Message, "stale")
 	if after := s.state("vpc"); after != before {
 		t.Errorf("the state changed:\n%s", after)
 	}
@@ -138,7 +138,7 @@ func TestAPlanThatStateHasOvertakenIsNotApplied(t *testing.T) {
 func TestWithoutAnEnforcedPolicyNothingIsApplied(t *testing.T) {
 	s := newSite(t, nil)
 	c := s.serve("")
-	forgeable := func(r Result) error {
+	forgeable := func(r mcptest.Result) error {
 		_, err := s.try(reviewer, "", "annotate", "--dry-run=server", "mcprun", r.Run, annotation("forged", "approve", r.Digest, "colleague"))
 		return err
 	}
@@ -163,17 +163,17 @@ func TestWithoutAnEnforcedPolicyNothingIsApplied(t *testing.T) {
 	} {
 		r := request(c, "vpc")
 		s.kubectl(admin, weaken...)
-		Eventually(t, func() error { return forgeable(r) })
+		mcptest.Eventually(t, func() error { return forgeable(r) })
 		s.kubectl(reviewer, "annotate", "mcprun", r.Run, annotation("forged", "approve", r.Digest, "colleague"))
-		Says(t, s.awaitEnd(r, run.Failed), "mcpenv-runs", "no approval can be trusted")
+		mcptest.Says(t, s.awaitEnd(r, run.Failed), "mcpenv-runs", "no approval can be trusted")
 
 		// A new run does not even begin to wait.
-		Says(t, c.Reach(run.Failed, "apply", Args{"working_dir": "vpc", "wait_seconds": patience}).Message, "mcpenv-runs")
+		mcptest.Says(t, c.Reach(run.Failed, "apply", mcptest.Args{"working_dir": "vpc", "wait_seconds": patience}).Message, "mcpenv-runs")
 		s.requireNoApplyJob()
 		s.requireNoState()
 
 		restore()
-		Eventually(t, func() error {
+		mcptest.Eventually(t, func() error {
 			_, err := s.try(reviewer, "", "annotate", "--dry-run=server", "mcprun", r.Run, annotation("probe", "approve", r.Digest, "colleague"))
 			return with(fmt.Sprint(err), "denied request")
 		})

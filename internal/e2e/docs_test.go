@@ -14,11 +14,11 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	. "github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/mcptest"
 )
 
 func blocks(t *testing.T, page, language string) (found []string) {
-	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(Read(t, page), -1) {
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(mcptest.Read(t, page), -1) {
 		found = append(found, match[1])
 	}
 	return found
@@ -28,7 +28,7 @@ func blocks(t *testing.T, page, language string) (found []string) {
 func TestTheCommandsInTheDocsRun(t *testing.T) {
 	s := newSite(t, nil)
 	s.serve("").Close()
-	root := ProjectRoot(t)
+	root := mcptest.ProjectRoot(t)
 	image := s.kubectl(admin, "get", "deployment/mcpenv-operator", "--namespace=mcpenv-system", "--output=jsonpath={.spec.template.spec.containers[0].image}")
 	repository, tag, _ := strings.Cut(image, ":")
 	// The commands run in a copy, so that they leave nothing in the checkout.
@@ -70,6 +70,6 @@ func TestTheCommandsInTheDocsRun(t *testing.T) {
 	}
 	server := config.McpServers["staging"]
 	server.Args[len(server.Args)-1] = s.namespace
-	c := Connect(t, &mcp.CommandTransport{Command: exec.Command(server.Command, server.Args...)}, NewProtocol, nil)
-	Says(t, c.Call("get_run", Args{"run": "network", "view": "log"}).Log, "Apply complete!")
+	c := mcptest.Connect(t, &mcp.CommandTransport{Command: exec.Command(server.Command, server.Args...)}, mcptest.NewProtocol, nil)
+	mcptest.Says(t, c.Call("get_run", mcptest.Args{"run": "network", "view": "log"}).Log, "Apply complete!")
 }

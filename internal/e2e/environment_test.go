@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	. "github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
@@ -28,7 +28,7 @@ func TestAWrongSourceIsAConditionThatNamesIt(t *testing.T) {
 		s.declare(c.name, c.change)
 	}
 	for _, c := range cases {
-		Says(t, s.awaitCondition(c.name, c.reason), c.names)
+		mcptest.Says(t, s.awaitCondition(c.name, c.reason), c.names)
 	}
 
 	s.declare("ref", "")
@@ -41,24 +41,24 @@ func TestAMissingIdentitySecretFailsTheRunAndNamesIt(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, nil)
 	c := s.serve("identities: {plan: {envFrom: [{secretRef: {name: no-such-key}}]}}")
-	Says(t, c.Reach(run.Failed, "plan", Args{"wait_seconds": patience}).Message, "no-such-key", "spec.identities.plan")
+	mcptest.Says(t, c.Reach(run.Failed, "plan", mcptest.Args{"wait_seconds": patience}).Message, "no-such-key", "spec.identities.plan")
 }
 
 func TestTheEnvironmentFollowsItsRefAndTheBridgeItsServer(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, nil)
 	s.serve("source: {interval: 1s}")
-	c := s.connect(agent, OldProtocol)
-	Says(t, s.kubectl(agent, "get", "mcpenv"), "READY", "True", s.push()[:7], "exec,env,apply,destroy")
-	Omits(t, c.Call("discover", nil).Text, "cache")
+	c := s.connect(agent, mcptest.OldProtocol)
+	mcptest.Says(t, s.kubectl(agent, "get", "mcpenv"), "READY", "True", s.push()[:7], "exec,env,apply,destroy")
+	mcptest.Omits(t, c.Call("discover", nil).Text, "cache")
 
-	Write(t, s.tree, unit("cache", "", ""))
+	mcptest.Write(t, s.tree, unit("cache", "", ""))
 	commit := s.push()
-	Eventually(t, func() error { return with(s.kubectl(agent, "get", "mcpenv"), commit[:7]) })
-	Says(t, c.Call("discover", nil).Text, "cache")
+	mcptest.Eventually(t, func() error { return with(s.kubectl(agent, "get", "mcpenv"), commit[:7]) })
+	mcptest.Says(t, c.Call("discover", nil).Text, "cache")
 
 	s.kubectl(admin, "delete", "pod", s.serverPod())
-	Eventually(t, func() error { return with(c.Call("discover", nil).Text, "cache") })
+	mcptest.Eventually(t, func() error { return with(c.Call("discover", nil).Text, "cache") })
 }
 
 func TestARunUsesWhatWasJustPushedAndOnlyCommitsOnTheRef(t *testing.T) {
@@ -66,9 +66,9 @@ func TestARunUsesWhatWasJustPushedAndOnlyCommitsOnTheRef(t *testing.T) {
 	s := newSite(t, nil)
 	first := s.push()
 	c := s.serve("source: {interval: 1h}")
-	Write(t, s.tree, unit("cache", "", `resource "terraform_data" "cache" {}`))
+	mcptest.Write(t, s.tree, unit("cache", "", `resource "terraform_data" "cache" {}`))
 	commit := s.push()
-	if r := c.Reach(run.Succeeded, "plan", Args{"working_dir": "cache", "wait_seconds": patience}); r.Commit != commit {
+	if r := c.Reach(run.Succeeded, "plan", mcptest.Args{"working_dir": "cache", "wait_seconds": patience}); r.Commit != commit {
 		t.Errorf("planned %s, want %s", r.Commit, commit)
 	}
 
@@ -80,18 +80,18 @@ func TestARunUsesWhatWasJustPushedAndOnlyCommitsOnTheRef(t *testing.T) {
 		s.apply(`{apiVersion: mcpenv.dev/v1alpha1, kind: McpRun, metadata: {name: ` + name + `},
   spec: {environment: staging, operation: Plan, requester: ` + s.whoAmI() + `, workingDir: vpc, commit: "` + commit + `"}}`)
 	}
-	outcome(c, Result{Run: "ancestor"}, run.Succeeded)
-	Says(t, outcome(c, Result{Run: "unmerged"}, run.Failed).Message, unmerged, "main")
+	outcome(c, mcptest.Result{Run: "ancestor"}, run.Succeeded)
+	mcptest.Says(t, outcome(c, mcptest.Result{Run: "unmerged"}, run.Failed).Message, unmerged, "main")
 }
 
 func TestOutputsOutsideThePathAreReadOnlyIfListed(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, nil)
 	c := s.serve("source: {path: live/staging/db}")
-	Says(t, c.Reach(run.Failed, "plan", Args{"wait_seconds": patience}).Units[0].Cause, "live/staging/vpc", "externalDependencies")
+	mcptest.Says(t, c.Reach(run.Failed, "plan", mcptest.Args{"wait_seconds": patience}).Units[0].Cause, "live/staging/vpc", "externalDependencies")
 
 	c = s.serve(`source: {path: live/staging/db, externalDependencies: ["live/*/vpc"]}`)
-	r := c.Reach(run.Succeeded, "plan", Args{"filter": []string{"db..."}, "wait_seconds": patience})
+	r := c.Reach(run.Succeeded, "plan", mcptest.Args{"filter": []string{"db..."}, "wait_seconds": patience})
 	if len(r.Units) != 1 || r.Units[0].Deferred == "" || r.Appliable {
 		t.Errorf("want only db, planned on mocks and not appliable: %s", r.Text)
 	}

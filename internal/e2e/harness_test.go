@@ -16,7 +16,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	. "github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
@@ -39,9 +39,9 @@ type site struct {
 }
 
 // newSite makes a site whose repository is the demo with the files added.
-func newSite(t *testing.T, files Files) *site {
+func newSite(t *testing.T, files mcptest.Files) *site {
 	t.Helper()
-	s := &site{t: t, namespace: fmt.Sprintf("e2e-%08x", crc32.ChecksumIEEE([]byte(t.Name()))), tree: Demo(t, files)}
+	s := &site{t: t, namespace: fmt.Sprintf("e2e-%08x", crc32.ChecksumIEEE([]byte(t.Name()))), tree: mcptest.Demo(t, files)}
 	s.hack("demo-environment", "--no-environment", s.namespace)
 	s.push()
 	t.Cleanup(func() {
@@ -56,8 +56,8 @@ func newSite(t *testing.T, files Files) *site {
 }
 
 // unit returns the files of a unit under live/staging that keeps its state as the demo's do.
-func unit(name, config, module string) Files {
-	return Files{
+func unit(name, config, module string) mcptest.Files {
+	return mcptest.Files{
 		"live/staging/" + name + "/terragrunt.hcl": "include \"root\" {\n  path = find_in_parent_folders(\"root.hcl\")\n}\n" + config,
 		"live/staging/" + name + "/main.tf":        module,
 	}
@@ -74,7 +74,7 @@ const heldApply = `resource "terraform_data" "held" {
 func (s *site) hack(script string, args ...string) string {
 	s.t.Helper()
 	var stderr bytes.Buffer
-	cmd := exec.Command(filepath.Join(ProjectRoot(s.t), "hack", script), args...)
+	cmd := exec.Command(filepath.Join(mcptest.ProjectRoot(s.t), "hack", script), args...)
 	cmd.Stderr = &stderr
 	out, err := cmd.Output()
 	if err != nil {
@@ -133,7 +133,7 @@ func (s *site) denied(user, words string, args ...string) {
 	if err == nil {
 		s.t.Fatalf("kubectl %v as %q was admitted: %s", args, user, out)
 	}
-	Says(s.t, out, words)
+	mcptest.Says(s.t, out, words)
 }
 
 func (s *site) apply(manifest string) {
@@ -183,7 +183,7 @@ spec:
 // awaitCondition waits for the environment's Ready reason, and returns its message.
 func (s *site) awaitCondition(name, reason string) (message string) {
 	s.t.Helper()
-	Eventually(s.t, func() error {
+	mcptest.Eventually(s.t, func() error {
 		var env v1alpha1.McpEnvironment
 		s.get(&env, "mcpenv", name)
 		for _, c := range env.Status.Conditions {
@@ -198,18 +198,18 @@ func (s *site) awaitCondition(name, reason string) (message string) {
 }
 
 // serve declares the environment "staging", and connects the agent to it.
-func (s *site) serve(changes string) *Client {
+func (s *site) serve(changes string) *mcptest.Client {
 	s.t.Helper()
 	s.declare("staging", changes)
 	s.awaitCondition("staging", v1alpha1.ReasonServing)
-	return s.connect(agent, NewProtocol)
+	return s.connect(agent, mcptest.NewProtocol)
 }
 
-func (s *site) connect(user, protocol string) *Client {
+func (s *site) connect(user, protocol string) *mcptest.Client {
 	s.t.Helper()
 	bridge := s.command(user, "mcpenv", "bridge", "staging")
 	bridge.Stderr = os.Stderr
-	return Connect(s.t, &mcp.CommandTransport{Command: bridge}, protocol, nil)
+	return mcptest.Connect(s.t, &mcp.CommandTransport{Command: bridge}, protocol, nil)
 }
 
 func (s *site) get(into any, args ...string) {
@@ -220,16 +220,16 @@ func (s *site) get(into any, args ...string) {
 }
 
 // request starts an apply of one unit, and returns it once it awaits approval.
-func request(c *Client, unit string) Result {
-	return c.Reach(run.AwaitingApproval, "apply", Args{"working_dir": unit, "wait_seconds": patience})
+func request(c *mcptest.Client, unit string) mcptest.Result {
+	return c.Reach(run.AwaitingApproval, "apply", mcptest.Args{"working_dir": unit, "wait_seconds": patience})
 }
 
 // outcome waits for the run to move on, and requires the phase.
-func outcome(c *Client, r Result, phase run.Phase) Result {
-	return c.Reach(phase, "get_run", Args{"run": r.Run, "wait_seconds": patience})
+func outcome(c *mcptest.Client, r mcptest.Result, phase run.Phase) mcptest.Result {
+	return c.Reach(phase, "get_run", mcptest.Args{"run": r.Run, "wait_seconds": patience})
 }
 
-func (s *site) approve(r Result) { s.kubectl(reviewer, "mcpenv", "approve", r.Run) }
+func (s *site) approve(r mcptest.Result) { s.kubectl(reviewer, "mcpenv", "approve", r.Run) }
 
 func (s *site) requireNoApplyJob() {
 	s.t.Helper()
@@ -245,7 +245,7 @@ func (s *site) serverPod() string {
 // heldPod waits until a pod of the component runs hold, and returns its name.
 func (s *site) heldPod(component string) (name string) {
 	s.t.Helper()
-	Eventually(s.t, func() (err error) {
+	mcptest.Eventually(s.t, func() (err error) {
 		name, err = s.try(admin, "", "get", "pods", "--selector", v1alpha1.LabelComponent+"="+component,
 			"--field-selector", "status.phase=Running", "--output=jsonpath={.items[0].metadata.name}")
 		if err == nil {
@@ -272,7 +272,7 @@ func (s *site) inOperator(script string) string {
 }
 
 // stored is the directory of a run's first plan on the operator's volume.
-func (s *site) stored(r Result) string {
+func (s *site) stored(r mcptest.Result) string {
 	uid := s.kubectl(admin, "get", "mcprun", r.Run, "--output=jsonpath={.metadata.uid}")
 	return fmt.Sprintf("/var/lib/mcpenv/v1/runs/%s/%s/1/plan", s.namespace, uid)
 }

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/mcpenv/mcpenv/internal/broker"
-	. "github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
@@ -38,26 +38,28 @@ func TestEachPodHasItsOwnIdentityAndNoKubernetesRight(t *testing.T) {
 	server := s.serverPod()
 	s.requirePowerless(server)
 	variables, _ := s.shell(server, "env")
-	Says(t, variables, "STATE_BUCKET")
-	Omits(t, variables, "AWS_ACCESS_KEY_ID")
+	mcptest.Says(t, variables, "STATE_BUCKET")
+	mcptest.Omits(t, variables, "AWS_ACCESS_KEY_ID")
 
-	r := c.Call("apply", Args{"working_dir": "slow", "wait_seconds": 0})
+	r := c.Call("apply", mcptest.Args{"working_dir": "slow", "wait_seconds": 0})
 	plan := s.heldPod("plan")
 	s.requirePowerless(plan)
 	out, err := s.shell(plan, writeState)
 	if err == nil {
 		t.Fatalf("the plan identity wrote state:\n%s", out)
 	}
-	Says(t, out, "403")
+	mcptest.Says(t, out, "403")
 	s.release(plan)
-	Eventually(t, func() error { return with(c.Call("get_run", Args{"run": r.Run}).Phase, string(run.AwaitingApproval)) })
+	mcptest.Eventually(t, func() error {
+		return with(c.Call("get_run", mcptest.Args{"run": r.Run}).Phase, string(run.AwaitingApproval))
+	})
 	s.requireNoState()
-	Omits(t, s.kubectl(admin, "get", "pods,jobs", "--output=yaml"), "state-write")
+	mcptest.Omits(t, s.kubectl(admin, "get", "pods,jobs", "--output=yaml"), "state-write")
 
 	s.approve(r)
 	apply := s.heldPod("apply")
 	s.requirePowerless(apply)
-	Omits(t, s.kubectl(admin, "get", "pod", apply, "--output=yaml"), "state-read")
+	mcptest.Omits(t, s.kubectl(admin, "get", "pod", apply, "--output=yaml"), "state-read")
 	if _, err := s.shell(apply, writeState); err != nil {
 		t.Fatalf("the same script must work with the apply identity: %v", err)
 	}
@@ -97,7 +99,7 @@ func TestNoPodReachesTheServerUnlessAPolicyLetsIt(t *testing.T) {
 	}
 	s.apply(`{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: open},
   spec: {podSelector: {}, ingress: [{from: [{namespaceSelector: {}}]}]}}`)
-	Eventually(t, func() error { return with(reach(), "reached") })
+	mcptest.Eventually(t, func() error { return with(reach(), "reached") })
 	s.kubectl(admin, "delete", "networkpolicy", "open")
-	Eventually(t, func() error { return with(reach(), "blocked") })
+	mcptest.Eventually(t, func() error { return with(reach(), "blocked") })
 }

@@ -11,7 +11,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	. "github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
@@ -22,17 +22,17 @@ func TestTheDemoAppliesRealValuesAndDestroyRemovesThem(t *testing.T) {
 
 	// The demo itself fails unless the state ends with the upstream values and no mock.
 	demo := exec.Command("go", "run", "./hack/demo", "-namespace", s.namespace)
-	demo.Dir = ProjectRoot(t)
+	demo.Dir = mcptest.ProjectRoot(t)
 	narration, err := demo.CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, narration)
 	}
-	Says(t, string(narration), "create random_id.vpc", "round 3", "Succeeded: Applied")
+	mcptest.Says(t, string(narration), "create random_id.vpc", "round 3", "Succeeded: Applied")
 
-	again := c.Reach(run.Succeeded, "apply", Args{"wait_seconds": patience})
-	Says(t, again.Message, "No changes")
+	again := c.Reach(run.Succeeded, "apply", mcptest.Args{"wait_seconds": patience})
+	mcptest.Says(t, again.Message, "No changes")
 
-	destroy := c.Reach(run.AwaitingApproval, "destroy", Args{"wait_seconds": patience})
+	destroy := c.Reach(run.AwaitingApproval, "destroy", mcptest.Args{"wait_seconds": patience})
 	if order := []string{destroy.Units[0].Path, destroy.Units[1].Path, destroy.Units[2].Path}; strings.Join(order, " ") != "app db vpc" {
 		t.Errorf("destroy runs %v, want dependents first", order)
 	}
@@ -43,18 +43,18 @@ func TestTheDemoAppliesRealValuesAndDestroyRemovesThem(t *testing.T) {
 		t.Fatal(err)
 	}
 	shown := s.kubectl(reviewer, "mcpenv", "show", destroy.Run)
-	Says(t, shown, "DELETE random_password.admin", "result = (sensitive) -> null", "0 to add, 0 to change, 6 to destroy")
+	mcptest.Says(t, shown, "DELETE random_password.admin", "result = (sensitive) -> null", "0 to add, 0 to change, 6 to destroy")
 	s.approve(destroy)
 	outcome(c, destroy, run.Succeeded)
 	for _, unit := range []string{"vpc", "db", "app"} {
-		Omits(t, s.state(unit), "random_id")
+		mcptest.Omits(t, s.state(unit), "random_id")
 	}
 
 	everything := shown + s.kubectl(admin, "get", "mcpruns,jobs,pods,events", "--output=yaml") +
 		s.kubectl(admin, "logs", "--selector", "mcpenv.dev/component", "--tail=-1", "--max-log-requests=20") +
-		c.Call("get_run", Args{"run": destroy.Run, "view": "log", "limit": 100000}).Text +
-		c.Call("get_run", Args{"run": destroy.Run, "view": "changes"}).Text
-	Omits(t, everything, db.Outputs.Password.Value, "fixture-read-secret", "fixture-write-secret", "fixture-git-password")
+		c.Call("get_run", mcptest.Args{"run": destroy.Run, "view": "log", "limit": 100000}).Text +
+		c.Call("get_run", mcptest.Args{"run": destroy.Run, "view": "changes"}).Text
+	mcptest.Omits(t, everything, db.Outputs.Password.Value, "fixture-read-secret", "fixture-write-secret", "fixture-git-password")
 }
 
 func TestAPlanGivesItsLogAndOnlyWhenGrantedItsSecrets(t *testing.T) {
@@ -71,26 +71,26 @@ output "key" { value = "it is ${var.key}" }`))
 		return resource.Contents[0].Text, nil
 	}
 
-	c.Refused("plan", Args{"include_sensitive": true}, `"sensitive" capability`, "spec.capabilities")
+	c.Refused("plan", mcptest.Args{"include_sensitive": true}, `"sensitive" capability`, "spec.capabilities")
 	s.declare("staging", "capabilities: [exec, env, sensitive]")
-	Eventually(t, func() error { return without(c.ToolNames(), "apply") })
-	plan := c.Reach(run.Succeeded, "plan", Args{"working_dir": "leaky", "include_sensitive": true, "wait_seconds": patience})
+	mcptest.Eventually(t, func() error { return without(c.ToolNames(), "apply") })
+	plan := c.Reach(run.Succeeded, "plan", mcptest.Args{"working_dir": "leaky", "include_sensitive": true, "wait_seconds": patience})
 	if plan.Appliable {
 		t.Error("the plan is appliable without the apply capability")
 	}
-	Says(t, plan.NextStep, `add "apply" to spec.capabilities`)
+	mcptest.Says(t, plan.NextStep, `add "apply" to spec.capabilities`)
 
 	log, err := read(plan.Units[0].Stdout)
 	if err != nil {
 		t.Fatal(err)
 	}
-	Says(t, log, "it is (sensitive)")
-	Omits(t, log+c.Call("get_run", Args{"run": plan.Run, "view": "changes"}).Text, "fixture-read-secret")
+	mcptest.Says(t, log, "it is (sensitive)")
+	mcptest.Omits(t, log+c.Call("get_run", mcptest.Args{"run": plan.Run, "view": "changes"}).Text, "fixture-read-secret")
 	document, _ := read(plan.Units[0].PlanJSON)
-	Says(t, document, "it is fixture-read-secret")
+	mcptest.Says(t, document, "it is fixture-read-secret")
 
 	s.declare("staging", "")
-	Eventually(t, func() error {
+	mcptest.Eventually(t, func() error {
 		_, err := read(plan.Units[0].PlanJSON)
 		return with(fmt.Sprint(err), "holds secrets")
 	})
@@ -98,15 +98,15 @@ output "key" { value = "it is ${var.key}" }`))
 
 func TestLocalStateInAPodIsRefused(t *testing.T) {
 	t.Parallel()
-	s := newSite(t, Files{
+	s := newSite(t, mcptest.Files{
 		"live/staging/bare/terragrunt.hcl": "",
 		"live/staging/bare/main.tf":        `resource "terraform_data" "lost" {}`,
 	})
 	// Without STATE_BUCKET, the demo's remote_state is the local backend.
 	c := s.serve("env: []")
-	r := c.Reach(run.Failed, "apply", Args{"filter": []string{"vpc", "bare"}, "wait_seconds": patience})
-	Says(t, r.Unit("vpc").Cause, "local state", "remote backend")
-	Says(t, r.Unit("bare").Cause, "local state")
+	r := c.Reach(run.Failed, "apply", mcptest.Args{"filter": []string{"vpc", "bare"}, "wait_seconds": patience})
+	mcptest.Says(t, r.Unit("vpc").Cause, "local state", "remote backend")
+	mcptest.Says(t, r.Unit("bare").Cause, "local state")
 	s.requireNoApplyJob()
 }
 
@@ -118,39 +118,39 @@ func TestDeletingTheEnvironmentWaitsForTheApplyAndDestroysNothing(t *testing.T) 
 	s.approve(first)
 	outcome(c, first, run.Succeeded)
 	before := s.state("vpc")
-	Says(t, before, "random_id")
+	mcptest.Says(t, before, "random_id")
 
 	s.approve(request(c, "slow"))
 	pod := s.heldPod("apply")
 	// Foreground deletion is the harsher one: it collects the children at once.
 	s.kubectl(admin, "delete", "mcpenv", "staging", "--cascade=foreground", "--wait=false")
-	Eventually(t, func() error { return with(s.awaitCondition("staging", "Deleting"), "to finish applying") })
+	mcptest.Eventually(t, func() error { return with(s.awaitCondition("staging", "Deleting"), "to finish applying") })
 	s.kubectl(admin, "get", "serviceaccount", "mcpenv-staging-apply")
 
 	s.release(pod)
 	s.kubectl(admin, "wait", "--for=delete", "mcpenv/staging", "--timeout=3m")
-	Eventually(t, func() error {
+	mcptest.Eventually(t, func() error {
 		return without(s.kubectl(admin, "get", "mcpruns,jobs,deployments,services,serviceaccounts,networkpolicies", "--output=name"), "staging")
 	})
 	if after := s.state("vpc"); after != before {
 		t.Errorf("the state changed:\n%s", after)
 	}
-	Says(t, s.state("slow"), `"held"`)
-	Omits(t, s.state("slow")+s.stateKeys(), "tainted", "tflock")
+	mcptest.Says(t, s.state("slow"), `"held"`)
+	mcptest.Omits(t, s.state("slow")+s.stateKeys(), "tainted", "tflock")
 }
 
 func TestAStateThatCannotBePushedIsRescued(t *testing.T) {
 	t.Parallel()
-	root := strings.Replace(Read(t, ProjectRoot(t), "testdata/demo/live/root.hcl"), "use_lockfile = true", "", 1)
-	s := newSite(t, Files{"live/root.hcl": root})
+	root := strings.Replace(mcptest.Read(t, mcptest.ProjectRoot(t), "testdata/demo/live/root.hcl"), "use_lockfile = true", "", 1)
+	s := newSite(t, mcptest.Files{"live/root.hcl": root})
 	c := s.serve("identities: {apply: {envFrom: [{secretRef: {name: state-read}}]}}")
 	r := request(c, "vpc")
 	uid := s.kubectl(admin, "get", "mcprun", r.Run, "--output=jsonpath={.metadata.uid}")
 	s.approve(r)
-	Says(t, outcome(c, r, run.Failed).Message, "is rescued")
+	mcptest.Says(t, outcome(c, r, run.Failed).Message, "is rescued")
 
 	s.kubectl(admin, "delete", "mcprun", r.Run)
-	Says(t, s.inOperator(`mcpenv-operator rescued "$(mcpenv-operator rescued | grep `+uid+`)"`), `"random_id"`, "vpc-")
+	mcptest.Says(t, s.inOperator(`mcpenv-operator rescued "$(mcpenv-operator rescued | grep `+uid+`)"`), `"random_id"`, "vpc-")
 }
 
 func TestAnApplyPodThatIsLostEndsTheRunWithoutARetry(t *testing.T) {
@@ -160,7 +160,7 @@ func TestAnApplyPodThatIsLostEndsTheRunWithoutARetry(t *testing.T) {
 	r := request(c, "slow")
 	s.approve(r)
 	s.kubectl(admin, "delete", "pod", s.heldPod("apply"), "--force", "--grace-period=0")
-	Says(t, outcome(c, r, run.Interrupted).Message, "may be locked")
+	mcptest.Says(t, outcome(c, r, run.Interrupted).Message, "may be locked")
 }
 
 func with(text, word string) error {

@@ -15,7 +15,7 @@ import (
 )
 
 // Is reports whether the file is a terminal.
-func Is(f *os.File) bool { return term.IsTerminal(int(f.Fd())) } //nolint:gosec // A descriptor fits an int.
+func Is(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
 // Confirm asks a question, and reports whether the answer is yes.
 func Confirm(ctx context.Context, in io.Reader, out io.Writer, question string) (bool, error) {

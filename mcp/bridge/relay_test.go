@@ -13,17 +13,17 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	. "github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/mcp"
 )
 
 // slowServer has a tool that answers at once, and one that waits to be cancelled.
 func slowServer(t *testing.T, started, cancelled chan<- struct{}) *httptest.Server {
 	server := sdk.NewServer(&sdk.Implementation{Name: "test"}, nil)
-	sdk.AddTool(server, &sdk.Tool{Name: "echo"}, func(_ context.Context, _ *sdk.CallToolRequest, in Args) (*sdk.CallToolResult, Args, error) {
+	sdk.AddTool(server, &sdk.Tool{Name: "echo"}, func(_ context.Context, _ *sdk.CallToolRequest, in mcptest.Args) (*sdk.CallToolResult, mcptest.Args, error) {
 		return nil, in, nil
 	})
-	sdk.AddTool(server, &sdk.Tool{Name: "wait"}, func(ctx context.Context, _ *sdk.CallToolRequest, _ Args) (*sdk.CallToolResult, Args, error) {
+	sdk.AddTool(server, &sdk.Tool{Name: "wait"}, func(ctx context.Context, _ *sdk.CallToolRequest, _ mcptest.Args) (*sdk.CallToolResult, mcptest.Args, error) {
 		started <- struct{}{}
 		select {
 		case <-ctx.Done():
@@ -37,20 +37,20 @@ func slowServer(t *testing.T, started, cancelled chan<- struct{}) *httptest.Serv
 	return s
 }
 
-func connect(t *testing.T, server Doer, url, protocol string) *Client {
+func connect(t *testing.T, server Doer, url, protocol string) *mcptest.Client {
 	relayEnd, clientEnd := sdk.NewInMemoryTransports()
 	go func() { _ = Relay(t.Context(), relayEnd, server, url) }()
-	return Connect(t, clientEnd, protocol, nil)
+	return mcptest.Connect(t, clientEnd, protocol, nil)
 }
 
 func TestASlowCallBlocksNoOtherAndCanBeCancelled(t *testing.T) {
 	started, cancelled := make(chan struct{}, 1), make(chan struct{}, 1)
 	server := slowServer(t, started, cancelled)
-	c := connect(t, server.Client(), server.URL, NewProtocol)
+	c := connect(t, server.Client(), server.URL, mcptest.NewProtocol)
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() { _, _ = c.CallTool(ctx, &sdk.CallToolParams{Name: "wait"}) }()
 	<-started
-	Says(t, c.Call("echo", Args{"message": strings.Repeat("long ", 100_000) + "end"}).Message, "long end")
+	mcptest.Says(t, c.Call("echo", mcptest.Args{"message": strings.Repeat("long ", 100_000) + "end"}).Message, "long end")
 	cancel()
 	<-cancelled
 }
@@ -68,7 +68,7 @@ func (c *counting) Do(req *http.Request) (*http.Response, error) {
 }
 
 func TestACallThatIsCutOffFailsAndIsNotSentAgain(t *testing.T) {
-	for _, protocol := range []string{OldProtocol, NewProtocol} {
+	for _, protocol := range []string{mcptest.OldProtocol, mcptest.NewProtocol} {
 		started := make(chan struct{}, 2)
 		server := slowServer(t, started, make(chan struct{}, 2))
 		doer := &counting{Doer: server.Client()}
@@ -80,7 +80,7 @@ func TestACallThatIsCutOffFailsAndIsNotSentAgain(t *testing.T) {
 		if _, err := c.CallTool(t.Context(), &sdk.CallToolParams{Name: "wait"}); err == nil || doer.calls.Load() != 1 {
 			t.Errorf("%s: got %v after %d requests", protocol, err, doer.calls.Load())
 		}
-		Says(t, c.Call("echo", Args{"message": "still here"}).Message, "still here")
+		mcptest.Says(t, c.Call("echo", mcptest.Args{"message": "still here"}).Message, "still here")
 	}
 }
 
@@ -98,5 +98,5 @@ func TestAScriptThatClosesItsEndStillGetsItsAnswers(t *testing.T) {
 	if err := Relay(t.Context(), &sdk.IOTransport{Reader: io.NopCloser(strings.NewReader(script)), Writer: nopCloser{&out}}, server.Client(), server.URL); err != nil {
 		t.Fatal(err)
 	}
-	Says(t, out.String(), `"protocolVersion":"2025-06-18"`, `"id":"two"`, `"structuredContent":{"a":1}`)
+	mcptest.Says(t, out.String(), `"protocolVersion":"2025-06-18"`, `"id":"two"`, `"structuredContent":{"a":1}`)
 }

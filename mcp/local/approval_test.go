@@ -8,27 +8,27 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
-	. "github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
 func TestOneApprovalAppliesTheDemoWithRealValues(t *testing.T) {
-	for _, protocol := range []string{OldProtocol, NewProtocol} {
+	for _, protocol := range []string{mcptest.OldProtocol, mcptest.NewProtocol} {
 		t.Run(protocol, func(t *testing.T) {
 			t.Parallel()
-			e := serve(t, Demo(t, nil)+"/live/staging", everything...)
+			e := serve(t, mcptest.Demo(t, nil)+"/live/staging", everything...)
 			c := e.user(protocol, accept)
-			r := c.Reach(run.Succeeded, "apply", Args{"parallelism": 2})
+			r := c.Reach(run.Succeeded, "apply", mcptest.Args{"parallelism": 2})
 			if r.Round != 3 || r.Succeeded != 3 || !r.Unit("app").Applied || len(e.questions) != 1 {
 				t.Fatalf("want three rounds after one question, got %d questions and %s", len(e.questions), r.Text)
 			}
-			Says(t, e.questions[0], "apply --parallelism=2", "create random_id.vpc", "db: deferred", "without another question")
-			Omits(t, e.state("."), "mock")
+			mcptest.Says(t, e.questions[0], "apply --parallelism=2", "create random_id.vpc", "db: deferred", "without another question")
+			mcptest.Omits(t, e.state("."), "mock")
 			if got, want := e.output("app", "vpc_id"), e.output("vpc", "id"); got != want {
 				t.Errorf("app has the vpc %v, want %v", got, want)
 			}
-			Says(t, Read(t, r.Unit("app").Stdout), "Apply complete!")
-			Says(t, c.Call("render_config", Args{"working_dir": "db", "format": "full"}).Text, e.output("vpc", "id").(string))
+			mcptest.Says(t, mcptest.Read(t, r.Unit("app").Stdout), "Apply complete!")
+			mcptest.Says(t, c.Call("render_config", mcptest.Args{"working_dir": "db", "format": "full"}).Text, e.output("vpc", "id").(string))
 		})
 	}
 }
@@ -37,23 +37,23 @@ func TestWithoutAYesNothingChanges(t *testing.T) {
 	t.Parallel()
 	e := newEstate(t, pair(echo))
 	for _, action := range []string{"decline", "cancel"} {
-		if r := e.user(OldProtocol, func() string { return action }).Reach(run.Rejected, "apply", nil); !r.IsError {
+		if r := e.user(mcptest.OldProtocol, func() string { return action }).Reach(run.Rejected, "apply", nil); !r.IsError {
 			t.Errorf("after %s the call is no error", action)
 		}
 	}
-	e.connect(NewProtocol, nil).Refused("apply", nil, "this client cannot ask")
-	e.connect(OldProtocol, nil).Refused("destroy", nil, "this client cannot ask")
+	e.connect(mcptest.NewProtocol, nil).Refused("apply", nil, "this client cannot ask")
+	e.connect(mcptest.OldProtocol, nil).Refused("destroy", nil, "this client cannot ask")
 	e.requireNoState(".")
 }
 
 func TestAnAnswerCountsOnceAndOnlyForItsQuestion(t *testing.T) {
 	t.Parallel()
 	e := newEstate(t, pair(echo))
-	c := e.connect(NewProtocol, &sdk.ClientOptions{
+	c := e.connect(mcptest.NewProtocol, &sdk.ClientOptions{
 		Capabilities:   &sdk.ClientCapabilities{Elicitation: &sdk.ElicitationCapabilities{}},
 		MultiRoundTrip: &sdk.MultiRoundTripOptions{Disabled: true},
 	})
-	up := Args{"working_dir": "up"}
+	up := mcptest.Args{"working_dir": "up"}
 	ask := func() string {
 		question, err := c.CallTool(t.Context(), &sdk.CallToolParams{Name: "apply", Arguments: up})
 		if err != nil || question.RequestState == "" {
@@ -61,26 +61,26 @@ func TestAnAnswerCountsOnceAndOnlyForItsQuestion(t *testing.T) {
 		}
 		return question.RequestState
 	}
-	yes := func(tool string, args Args, state string) Result {
+	yes := func(tool string, args mcptest.Args, state string) mcptest.Result {
 		return c.Decode(c.CallTool(t.Context(), &sdk.CallToolParams{
 			Name: tool, Arguments: args, RequestState: state, InputResponses: sdk.InputResponseMap{"approval": &sdk.ElicitResult{Action: "accept"}},
 		}))
 	}
 
-	Says(t, yes("apply", up, "").Text, "no open question")
-	Says(t, yes("apply", up, "made-up").Text, "no open question")
-	Says(t, yes("apply", Args{"working_dir": "down"}, ask()).Text, "other arguments")
-	Says(t, yes("destroy", up, ask()).Text, "other arguments")
+	mcptest.Says(t, yes("apply", up, "").Text, "no open question")
+	mcptest.Says(t, yes("apply", up, "made-up").Text, "no open question")
+	mcptest.Says(t, yes("apply", mcptest.Args{"working_dir": "down"}, ask()).Text, "other arguments")
+	mcptest.Says(t, yes("destroy", up, ask()).Text, "other arguments")
 	e.requireNoState(".")
 
 	state := ask()
-	Says(t, yes("apply", up, state).Phase, "Succeeded")
-	Says(t, yes("apply", up, state).Text, "was used before")
+	mcptest.Says(t, yes("apply", up, state).Phase, "Succeeded")
+	mcptest.Says(t, yes("apply", up, state).Text, "was used before")
 }
 
 func TestRunsNeedTheirGrants(t *testing.T) {
 	t.Parallel()
-	root := Write(t, t.TempDir(), pair(echo))
+	root := mcptest.Write(t, t.TempDir(), pair(echo))
 	c := serve(t, root).approver()
 	if names := c.ToolNames(); strings.Contains(names, "apply") || strings.Contains(names, "destroy") {
 		t.Errorf("listed without a grant: %s", names)
@@ -90,8 +90,8 @@ func TestRunsNeedTheirGrants(t *testing.T) {
 	c = serve(t, root, capability.Exec).approver()
 	c.Refused("apply", nil, "--dangerously-allow-apply")
 	c.Refused("destroy", nil, "--dangerously-allow-apply")
-	c.Refused("plan", Args{"include_sensitive": true}, "--deny-sensitive")
-	if r := c.Reach(run.Succeeded, "plan", Args{"working_dir": "up"}); r.Appliable || r.Units[0].PlanJSON != "" {
+	c.Refused("plan", mcptest.Args{"include_sensitive": true}, "--deny-sensitive")
+	if r := c.Reach(run.Succeeded, "plan", mcptest.Args{"working_dir": "up"}); r.Appliable || r.Units[0].PlanJSON != "" {
 		t.Errorf("want a plan that is not appliable and has no JSON: %s", r.Text)
 	}
 }
@@ -100,11 +100,11 @@ func TestBadArgumentsFailBeforeAnyRunOrQuestion(t *testing.T) {
 	t.Parallel()
 	e := newEstate(t, pair(echo))
 	c := e.approver()
-	c.Refused("apply", Args{"working_dir": ".."}, "outside")
-	c.Refused("apply", Args{"parallelism": -1}, "parallelism is negative")
-	c.Refused("apply", Args{"wait_seconds": -1}, "wait_seconds is negative")
-	c.Refused("apply", Args{"filter": []string{"color=red"}}, "color=red")
-	c.Refused("apply", Args{"run": "unheard-of"}, "no run")
+	c.Refused("apply", mcptest.Args{"working_dir": ".."}, "outside")
+	c.Refused("apply", mcptest.Args{"parallelism": -1}, "parallelism is negative")
+	c.Refused("apply", mcptest.Args{"wait_seconds": -1}, "wait_seconds is negative")
+	c.Refused("apply", mcptest.Args{"filter": []string{"color=red"}}, "color=red")
+	c.Refused("apply", mcptest.Args{"run": "unheard-of"}, "no run")
 	if runs := c.Call("get_run", nil).Runs; len(runs)+len(e.questions) > 0 {
 		t.Errorf("runs %v, questions %v", runs, e.questions)
 	}
@@ -112,19 +112,19 @@ func TestBadArgumentsFailBeforeAnyRunOrQuestion(t *testing.T) {
 
 func TestEditsAfterThePlanAreNotApplied(t *testing.T) {
 	t.Parallel()
-	e := newEstate(t, Files{
+	e := newEstate(t, mcptest.Files{
 		"terragrunt.hcl": `inputs = { value = "planned" }`,
 		"main.tf":        echo + `output "note" { value = file("note.txt") }`,
 		"note.txt":       "planned",
 	})
-	e.user(NewProtocol, func() string {
-		e.write(Files{"terragrunt.hcl": `inputs = { value = "edited" }`, "note.txt": "edited", "more.tf": `output "more" { value = "edited" }`})
+	e.user(mcptest.NewProtocol, func() string {
+		e.write(mcptest.Files{"terragrunt.hcl": `inputs = { value = "edited" }`, "note.txt": "edited", "more.tf": `output "more" { value = "edited" }`})
 		// This puts the edits into the very directory that the apply uses.
-		e.connect(NewProtocol, nil).Reach(run.Succeeded, "plan", nil)
+		e.connect(mcptest.NewProtocol, nil).Reach(run.Succeeded, "plan", nil)
 		return "accept"
 	}).Reach(run.Succeeded, "apply", nil)
-	Says(t, e.state("."), "planned")
-	Omits(t, e.state("."), "edited")
+	mcptest.Says(t, e.state("."), "planned")
+	mcptest.Omits(t, e.state("."), "edited")
 }
 
 func TestADeferredUnitThatReplacesSomethingAsksAgain(t *testing.T) {
@@ -132,56 +132,56 @@ func TestADeferredUnitThatReplacesSomethingAsksAgain(t *testing.T) {
 	e := newEstate(t, pair(`
 variable "value" {}
 resource "terraform_data" "replaced" { triggers_replace = var.value }`))
-	c := e.user(OldProtocol, accept)
+	c := e.user(mcptest.OldProtocol, accept)
 	c.Reach(run.Succeeded, "apply", nil)
 
-	e.write(Files{"up/terragrunt.hcl": `inputs = { value = "second" }`})
+	e.write(mcptest.Files{"up/terragrunt.hcl": `inputs = { value = "second" }`})
 	r := c.Reach(run.AwaitingApproval, "apply", nil)
-	Says(t, e.questions[1], `down: deferred`, `reads the output "value"`)
-	Omits(t, e.state("down"), "second")
+	mcptest.Says(t, e.questions[1], `down: deferred`, `reads the output "value"`)
+	mcptest.Omits(t, e.state("down"), "second")
 
-	c.Refused("destroy", Args{"run": r.Run}, "was started by apply")
-	c.Reach(run.Succeeded, "apply", Args{"run": r.Run})
-	Says(t, e.questions[2], "REPLACE terraform_data.replaced", `"first" -> "second" (forces replacement)`)
-	Says(t, e.state("down"), "second")
+	c.Refused("destroy", mcptest.Args{"run": r.Run}, "was started by apply")
+	c.Reach(run.Succeeded, "apply", mcptest.Args{"run": r.Run})
+	mcptest.Says(t, e.questions[2], "REPLACE terraform_data.replaced", `"first" -> "second" (forces replacement)`)
+	mcptest.Says(t, e.state("down"), "second")
 }
 
 func TestAPlanIsNotAppliedOnceItsUpstreamOutputHasChanged(t *testing.T) {
 	t.Parallel()
 	e := newEstate(t, pair(echo))
-	e.approver().Reach(run.Succeeded, "apply", Args{"working_dir": "up"})
-	r := e.user(NewProtocol, func() string {
-		e.write(Files{"up/terragrunt.hcl": `inputs = { value = "second" }`})
-		e.approver().Reach(run.Succeeded, "apply", Args{"working_dir": "up"})
+	e.approver().Reach(run.Succeeded, "apply", mcptest.Args{"working_dir": "up"})
+	r := e.user(mcptest.NewProtocol, func() string {
+		e.write(mcptest.Files{"up/terragrunt.hcl": `inputs = { value = "second" }`})
+		e.approver().Reach(run.Succeeded, "apply", mcptest.Args{"working_dir": "up"})
 		return "accept"
-	}).Reach(run.Failed, "apply", Args{"working_dir": "down"})
-	Says(t, r.Message, `outputs of dependency "up" have changed`)
+	}).Reach(run.Failed, "apply", mcptest.Args{"working_dir": "down"})
+	mcptest.Says(t, r.Message, `outputs of dependency "up" have changed`)
 	e.requireNoState("down")
 }
 
 func TestClosingTheServerInterruptsAnApplyAndKeepsItsState(t *testing.T) {
 	t.Parallel()
 	started := t.TempDir() + "/started"
-	e := newEstate(t, Files{"terragrunt.hcl": "", "main.tf": `
+	e := newEstate(t, mcptest.Files{"terragrunt.hcl": "", "main.tf": `
 resource "terraform_data" "early" {}
 resource "terraform_data" "late" {
   depends_on = [terraform_data.early]
   provisioner "local-exec" { command = "touch ` + started + `; exec sleep 600" }
 }`})
 	c := e.approver()
-	r := c.Call("apply", Args{"wait_seconds": 0})
-	Eventually(t, func() error {
-		if c.Call("apply", Args{"run": r.Run, "wait_seconds": 0}).IsError {
+	r := c.Call("apply", mcptest.Args{"wait_seconds": 0})
+	mcptest.Eventually(t, func() error {
+		if c.Call("apply", mcptest.Args{"run": r.Run, "wait_seconds": 0}).IsError {
 			t.Fatal("the run failed")
 		}
 		_, err := os.Stat(started)
 		return err
 	})
-	Says(t, e.questions[0], "has provisioners")
+	mcptest.Says(t, e.questions[0], "has provisioners")
 	if err := e.host.Close(); err != nil {
 		t.Fatal(err)
 	}
-	Says(t, e.state("."), `"early"`)
+	mcptest.Says(t, e.state("."), `"early"`)
 	if state, _ := e.host.Run(t.Context(), r.Run); state.Phase != run.Cancelled {
 		t.Errorf("the run is %s", state.Phase)
 	}

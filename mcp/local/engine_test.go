@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	. "github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
@@ -35,10 +35,10 @@ func TestAMockIsNeverApplied(t *testing.T) {
 			files["down/terragrunt.hcl"] = strings.Replace(dependency, "%s", "", 1) + config
 			e := newEstate(t, files)
 			c := e.approver()
-			if r := c.Reach(run.Succeeded, "plan", Args{"working_dir": "down"}); r.Appliable || r.Units[0].Changes.Add != 1 {
+			if r := c.Reach(run.Succeeded, "plan", mcptest.Args{"working_dir": "down"}); r.Appliable || r.Units[0].Changes.Add != 1 {
 				t.Errorf("want a plan on mocks that is not appliable: %s", r.Text)
 			}
-			Says(t, c.Reach(run.Failed, "apply", Args{"working_dir": "down"}).Message, "mock outputs", "apply its dependencies")
+			mcptest.Says(t, c.Reach(run.Failed, "apply", mcptest.Args{"working_dir": "down"}).Message, "mock outputs", "apply its dependencies")
 			e.requireNoState(".")
 
 			c.Reach(run.Succeeded, "apply", nil)
@@ -52,8 +52,8 @@ func TestAMockIsNeverApplied(t *testing.T) {
 		files := pair(echo)
 		files["down/terragrunt.hcl"] = strings.Replace(dependency, "%s", "skip_outputs = true\n", 1) + `inputs = { value = dependency.up.outputs.value }`
 		e := newEstate(t, files)
-		e.approver().Reach(run.Succeeded, "apply", Args{"working_dir": "down"})
-		Says(t, e.state("down"), "mock")
+		e.approver().Reach(run.Succeeded, "apply", mcptest.Args{"working_dir": "down"})
+		mcptest.Says(t, e.state("down"), "mock")
 	})
 }
 
@@ -63,15 +63,15 @@ func TestOnlyTheOutputsThatAUnitReadsDeferIt(t *testing.T) {
 	c := e.approver()
 	c.Reach(run.Succeeded, "apply", nil)
 
-	e.write(Files{"up/main.tf": echo + `output "added" { value = "new" }`})
+	e.write(mcptest.Files{"up/main.tf": echo + `output "added" { value = "new" }`})
 	if r := c.Reach(run.Succeeded, "plan", nil); r.Unit("down").Deferred != "" {
 		t.Errorf("down is deferred for an output that it does not read: %s", r.Text)
 	}
-	reading := func(output string) Files {
-		return Files{"down/terragrunt.hcl": "dependency \"up\" { config_path = \"../up\" }\ninputs = { value = dependency.up.outputs." + output + " }"}
+	reading := func(output string) mcptest.Files {
+		return mcptest.Files{"down/terragrunt.hcl": "dependency \"up\" { config_path = \"../up\" }\ninputs = { value = dependency.up.outputs." + output + " }"}
 	}
 	e.write(reading("mistyped"))
-	Says(t, c.Reach(run.Failed, "plan", nil).Unit("down").Cause, `has no output "mistyped"`)
+	mcptest.Says(t, c.Reach(run.Failed, "plan", nil).Unit("down").Cause, `has no output "mistyped"`)
 
 	e.write(reading("added"))
 	if r := c.Reach(run.Succeeded, "apply", nil); r.Round != 2 || e.output("down", "value") != "new" {
@@ -82,7 +82,7 @@ func TestOnlyTheOutputsThatAUnitReadsDeferIt(t *testing.T) {
 func TestAFailureStopsItsDependentsAndTheWholeApply(t *testing.T) {
 	t.Parallel()
 	files := pair(echo)
-	maps.Copy(files, Files{
+	maps.Copy(files, mcptest.Files{
 		"up/main.tf":           `resource "terraform_data" "broken" { input = var.undeclared }`,
 		"other/terragrunt.hcl": `inputs = { value = 1 }`,
 		"other/main.tf":        echo,
@@ -94,8 +94,8 @@ func TestAFailureStopsItsDependentsAndTheWholeApply(t *testing.T) {
 	if got := []int{r.Succeeded, r.Failed, r.EarlyExit, r.Excluded}; r.IsError || !cmp.Equal(got, []int{1, 1, 1, 1}) {
 		t.Errorf("want one of each result, as findings: %s", r.Text)
 	}
-	Says(t, r.Unit("up").Cause, "Reference to undeclared input variable", "main.tf line 1")
-	Says(t, r.Unit("down").Reason+" "+r.Unit("down").Cause, "ancestor error up")
+	mcptest.Says(t, r.Unit("up").Cause, "Reference to undeclared input variable", "main.tf line 1")
+	mcptest.Says(t, r.Unit("down").Reason+" "+r.Unit("down").Cause, "ancestor error up")
 
 	if !c.Reach(run.Failed, "apply", nil).IsError || len(e.questions) > 0 {
 		t.Error("want an error and no question")
@@ -107,22 +107,22 @@ func TestDestroy(t *testing.T) {
 	t.Parallel()
 	e := newEstate(t, pair(echo))
 	c := e.approver()
-	Says(t, c.Reach(run.Succeeded, "destroy", nil).Message, "No changes")
+	mcptest.Says(t, c.Reach(run.Succeeded, "destroy", nil).Message, "No changes")
 	c.Reach(run.Succeeded, "apply", nil)
 
-	e.write(Files{"up/terragrunt.hcl": "prevent_destroy = true\ninputs = { value = \"first\" }"})
-	Says(t, c.Reach(run.Failed, "destroy", nil).Message, "prevent_destroy")
-	Says(t, e.state("down"), "kept")
+	e.write(mcptest.Files{"up/terragrunt.hcl": "prevent_destroy = true\ninputs = { value = \"first\" }"})
+	mcptest.Says(t, c.Reach(run.Failed, "destroy", nil).Message, "prevent_destroy")
+	mcptest.Says(t, e.state("down"), "kept")
 
 	e.write(pair(echo))
-	c.Reach(run.Succeeded, "destroy", Args{"working_dir": "up"})
-	Says(t, c.Reach(run.Failed, "destroy", nil).Message, "a mock is never applied")
+	c.Reach(run.Succeeded, "destroy", mcptest.Args{"working_dir": "up"})
+	mcptest.Says(t, c.Reach(run.Failed, "destroy", nil).Message, "a mock is never applied")
 
 	c.Reach(run.Succeeded, "apply", nil)
 	if r := c.Reach(run.Succeeded, "destroy", nil); r.Units[0].Path != "down" {
 		t.Errorf("want the dependent first: %s", r.Text)
 	}
-	Omits(t, e.state("."), "kept")
+	mcptest.Omits(t, e.state("."), "kept")
 }
 
 func TestWhatARunCannotHonourIsRefused(t *testing.T) {
@@ -139,19 +139,19 @@ func TestWhatARunCannotHonourIsRefused(t *testing.T) {
 		"escape":    {"generate \"x\" {\n  path      = \"../../x\"\n  if_exists = \"overwrite\"\n  contents  = \"\"\n}", "leaves the module"},
 		"overwrite": {"generate \"x\" {\n  path      = \"main.tf\"\n  if_exists = \"overwrite_terragrunt\"\n  contents  = \"\"\n}", "was not generated"},
 	}
-	files := Files{}
+	files := mcptest.Files{}
 	for name, c := range cases {
 		files[name+"/terragrunt.hcl"], files[name+"/main.tf"] = c.config, `resource "terraform_data" "x" {}`
 	}
 	r := newEstate(t, files).approver().Reach(run.Failed, "apply", nil)
 	for name, c := range cases {
-		Says(t, r.Unit(name).Cause, c.says)
+		mcptest.Says(t, r.Unit(name).Cause, c.says)
 	}
 }
 
 func TestInputsArriveAsTheyWereWritten(t *testing.T) {
 	t.Parallel()
-	e := newEstate(t, Files{
+	e := newEstate(t, mcptest.Files{
 		"terragrunt.hcl": `inputs = {
   text    = "a $${b} \"c\"\n$(d)"
   nested  = { list = ["$${x}", "%%{y}", "<&>"], number = 1.5 }
@@ -173,14 +173,14 @@ output "all" { value = [var.text, var.nested, var.nothing] }`,
 
 func TestARemovedFileLeavesTheWorkingDirectoryAndStateStays(t *testing.T) {
 	t.Parallel()
-	e := newEstate(t, Files{"terragrunt.hcl": `inputs = { value = 1 }`, "main.tf": echo, "extra.tf": `resource "terraform_data" "extra" {}`})
+	e := newEstate(t, mcptest.Files{"terragrunt.hcl": `inputs = { value = 1 }`, "main.tf": echo, "extra.tf": `resource "terraform_data" "extra" {}`})
 	c := e.approver()
 	c.Reach(run.Succeeded, "apply", nil)
 	if err := os.Remove(filepath.Join(e.root, "extra.tf")); err != nil {
 		t.Fatal(err)
 	}
 	// Terragrunt would copy this over the newer state.
-	e.write(Files{"terraform.tfstate": `{"version": 4, "serial": 1, "lineage": "old"}`})
+	e.write(mcptest.Files{"terraform.tfstate": `{"version": 4, "serial": 1, "lineage": "old"}`})
 	if got := *c.Reach(run.Succeeded, "plan", nil).Units[0].Changes; got != (run.Counts{Destroy: 1}) {
 		t.Errorf("the plan has %s", got)
 	}
@@ -188,8 +188,8 @@ func TestARemovedFileLeavesTheWorkingDirectoryAndStateStays(t *testing.T) {
 
 func TestLocalStateIsSharedWithTerragrunt(t *testing.T) {
 	t.Parallel()
-	Need(t, "terragrunt")
-	e := newEstate(t, Files{
+	mcptest.Need(t, "terragrunt")
+	e := newEstate(t, mcptest.Files{
 		"modules/echo/main.tf":   echo,
 		"sourced/terragrunt.hcl": "terraform { source = \"../modules//echo\" }\ninputs = { value = 1 }",
 		"plain/terragrunt.hcl":   `inputs = { value = 1 }`,
@@ -204,8 +204,8 @@ func TestLocalStateIsSharedWithTerragrunt(t *testing.T) {
 	}
 	terragrunt("apply")
 	c := e.approver()
-	Says(t, c.Reach(run.Succeeded, "apply", nil).Message, "No changes")
-	e.write(Files{"plain/terragrunt.hcl": `inputs = { value = 2 }`})
+	mcptest.Says(t, c.Reach(run.Succeeded, "apply", nil).Message, "No changes")
+	e.write(mcptest.Files{"plain/terragrunt.hcl": `inputs = { value = 2 }`})
 	c.Reach(run.Succeeded, "apply", nil)
 	terragrunt("plan", "-detailed-exitcode")
 }
@@ -220,44 +220,44 @@ func TestASensitiveOutputStaysMaskedDownstream(t *testing.T) {
 	e := newEstate(t, files)
 	c := e.approver()
 	r := c.Reach(run.Succeeded, "apply", nil)
-	Says(t, e.state("down"), "PLANTED-SECRET")
-	seen := r.Text + strings.Join(e.questions, "") + c.Call("get_run", Args{"run": r.Run, "view": "changes"}).Text + c.Call("get_run", Args{"run": r.Run, "view": "log"}).Log
-	Says(t, seen, "(sensitive)", "Apply complete!")
-	Omits(t, seen, "PLANTED-SECRET")
+	mcptest.Says(t, e.state("down"), "PLANTED-SECRET")
+	seen := r.Text + strings.Join(e.questions, "") + c.Call("get_run", mcptest.Args{"run": r.Run, "view": "changes"}).Text + c.Call("get_run", mcptest.Args{"run": r.Run, "view": "log"}).Log
+	mcptest.Says(t, seen, "(sensitive)", "Apply complete!")
+	mcptest.Omits(t, seen, "PLANTED-SECRET")
 
-	Says(t, Read(t, c.Reach(run.Succeeded, "plan", Args{"include_sensitive": true}).Unit("down").PlanJSON), "PLANTED-SECRET")
+	mcptest.Says(t, mcptest.Read(t, c.Reach(run.Succeeded, "plan", mcptest.Args{"include_sensitive": true}).Unit("down").PlanJSON), "PLANTED-SECRET")
 }
 
 func TestGetRun(t *testing.T) {
 	t.Parallel()
 	c := newEstate(t, pair(echo)).approver()
-	first := c.Call("plan", Args{"wait_seconds": 0})
+	first := c.Call("plan", mcptest.Args{"wait_seconds": 0})
 	if run.Phase(first.Phase).Ended() {
 		t.Fatalf("wait_seconds 0 waited: %s", first.Text)
 	}
-	c.Reach(run.Succeeded, "get_run", Args{"run": first.Run, "wait_seconds": 300})
+	c.Reach(run.Succeeded, "get_run", mcptest.Args{"run": first.Run, "wait_seconds": 300})
 
-	changes := c.Call("get_run", Args{"run": first.Run, "view": "changes", "unit": "up"}).Changes
+	changes := c.Call("get_run", mcptest.Args{"run": first.Run, "view": "changes", "unit": "up"}).Changes
 	want := run.Change{Address: "output.value", Actions: []string{"create"}, Attributes: []run.Attribute{{After: `"first"`}}}
 	if len(changes) != 2 || !cmp.Equal(changes[1], want) {
 		t.Errorf("the changes are %+v", changes)
 	}
 
-	whole, paged := c.Call("get_run", Args{"run": first.Run, "view": "log"}).Log, ""
+	whole, paged := c.Call("get_run", mcptest.Args{"run": first.Run, "view": "log"}).Log, ""
 	for cursor := ""; ; {
-		page := c.Call("get_run", Args{"run": first.Run, "view": "log", "limit": 25, "cursor": cursor})
+		page := c.Call("get_run", mcptest.Args{"run": first.Run, "view": "log", "limit": 25, "cursor": cursor})
 		if paged, cursor = paged+page.Log, page.NextCursor; cursor == "" {
 			break
 		}
 	}
-	if Says(t, whole, "--- up, round 1, plan", "Plan: 1 to add"); paged != whole {
+	if mcptest.Says(t, whole, "--- up, round 1, plan", "Plan: 1 to add"); paged != whole {
 		t.Errorf("the pages differ from the whole log:\n%s", paged)
 	}
 
-	second := c.Call("plan", Args{"working_dir": "up"})
+	second := c.Call("plan", mcptest.Args{"working_dir": "up"})
 	if runs := c.Call("get_run", nil).Runs; len(runs) != 2 || runs[0].Run != second.Run {
 		t.Errorf("want both runs, newest first: %v", runs)
 	}
-	c.Refused("get_run", Args{"run": first.Run, "unit": "sideways"}, "no result for a unit")
-	c.Refused("get_run", Args{"run": first.Run, "view": "everything"}, "summary, changes, log")
+	c.Refused("get_run", mcptest.Args{"run": first.Run, "unit": "sideways"}, "no result for a unit")
+	c.Refused("get_run", mcptest.Args{"run": first.Run, "view": "everything"}, "summary, changes, log")
 }

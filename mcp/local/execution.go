@@ -115,7 +115,7 @@ func (e *execution) step(step run.Step, phase run.Phase, work func(*runner.Runne
 func (e *execution) lockTree() (*os.File, error) {
 	tree, err := os.Open(cmp.Or(capability.WorkTree(e.options.Root), e.options.Root))
 	for err == nil {
-		err = syscall.Flock(int(tree.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) //nolint:gosec // A descriptor fits an int.
+		err = syscall.Flock(int(tree.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 		if err == nil {
 			return tree, nil
 		}

@@ -13,7 +13,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
-	. "github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/mcp"
 	"github.com/mcpenv/mcpenv/mcp/local"
 )
@@ -31,7 +31,7 @@ type estate struct {
 
 func serve(t *testing.T, root string, capabilities ...capability.Capability) *estate {
 	t.Helper()
-	Need(t, "tofu")
+	mcptest.Need(t, "tofu")
 	host, err := local.New(local.Options{Root: root, Grants: capability.Grants{Capabilities: capabilities}, Program: "tofu", Log: slog.New(slog.DiscardHandler)})
 	if err != nil {
 		t.Fatal(err)
@@ -40,21 +40,21 @@ func serve(t *testing.T, root string, capabilities ...capability.Capability) *es
 	return &estate{t: t, root: root, host: host}
 }
 
-func newEstate(t *testing.T, files Files) *estate {
+func newEstate(t *testing.T, files mcptest.Files) *estate {
 	t.Helper()
-	return serve(t, Write(t, t.TempDir(), files), everything...)
+	return serve(t, mcptest.Write(t, t.TempDir(), files), everything...)
 }
 
-func (e *estate) connect(protocol string, options *sdk.ClientOptions) *Client {
+func (e *estate) connect(protocol string, options *sdk.ClientOptions) *mcptest.Client {
 	serverEnd, clientEnd := sdk.NewInMemoryTransports()
 	if _, err := mcp.NewServer(e.host, "a test").Connect(e.t.Context(), serverEnd, nil); err != nil {
 		e.t.Fatal(err)
 	}
-	return Connect(e.t, clientEnd, protocol, options)
+	return mcptest.Connect(e.t, clientEnd, protocol, options)
 }
 
 // user connects a client whose user calls answer for each question.
-func (e *estate) user(protocol string, answer func() string) *Client {
+func (e *estate) user(protocol string, answer func() string) *mcptest.Client {
 	return e.connect(protocol, &sdk.ClientOptions{ElicitationHandler: func(_ context.Context, req *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
 		e.questions = append(e.questions, req.Params.Message)
 		return &sdk.ElicitResult{Action: answer()}, nil
@@ -63,9 +63,9 @@ func (e *estate) user(protocol string, answer func() string) *Client {
 
 func accept() string { return "accept" }
 
-func (e *estate) approver() *Client { return e.user(NewProtocol, accept) }
+func (e *estate) approver() *mcptest.Client { return e.user(mcptest.NewProtocol, accept) }
 
-func (e *estate) write(files Files) { Write(e.t, e.root, files) }
+func (e *estate) write(files mcptest.Files) { mcptest.Write(e.t, e.root, files) }
 
 // state returns a unit's state, or "" if it has none.
 func (e *estate) state(unit string) string {
@@ -76,7 +76,7 @@ func (e *estate) state(unit string) string {
 			return fs.SkipDir
 		}
 		if filepath.Ext(path) == ".tfstate" {
-			state += Read(e.t, path)
+			state += mcptest.Read(e.t, path)
 		}
 		return err
 	})
@@ -112,8 +112,8 @@ output "value" { value = var.value }
 `
 
 // pair is a unit "down" that takes its value from a unit "up".
-func pair(downModule string) Files {
-	return Files{
+func pair(downModule string) mcptest.Files {
+	return mcptest.Files{
 		"up/terragrunt.hcl": `inputs = { value = "first" }`,
 		"up/main.tf":        echo,
 		"down/terragrunt.hcl": `

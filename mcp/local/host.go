@@ -58,7 +58,7 @@ func New(options Options) (*Host, error) {
 		return nil, err
 	}
 	h := &Host{options: options, dir: dir}
-	h.ctx, h.interrupt = context.WithCancel(context.Background()) //nolint:gosec // Close calls it.
+	h.ctx, h.interrupt = context.WithCancel(context.Background())
 	_, err = h.Gate(h.ctx)
 	if err = errors.Join(err, os.Mkdir(h.home(), 0o700)); err != nil {
 		return nil, errors.Join(err, h.Close())
