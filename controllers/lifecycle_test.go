@@ -7,6 +7,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
@@ -97,4 +98,15 @@ func TestAChangeOfIdentityEndsAWaitingRun(t *testing.T) {
 	s.plannedRun("r", "staging")
 	s.must(s.patch("admin", &v1alpha1.McpEnvironment{}, "staging", "spec: {identities: {apply: {env: [{name: AWS_PROFILE, value: prod}]}}}"))
 	s.awaitRun("r", v1alpha1.PhaseFailed, "changed during the run")
+}
+
+func TestAWaitingRunDoesNotHoldUpItsNamespacesDeletion(t *testing.T) {
+	s := newSite(t)
+	s.plannedRun("r", "staging")
+	s.must(s.admin.Delete(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: s.namespace}}))
+	mcptest.Eventually(t, func() error { return says(s.create("", environment("late", "")), "being terminated") })
+
+	env := s.awaitReason("staging", v1alpha1.ReasonServerStarting)
+	s.must(s.admin.Delete(t.Context(), env))
+	mcptest.Eventually(t, func() error { return says(s.admin.Get(t.Context(), s.key("staging"), env), "not found") })
 }

@@ -53,7 +53,8 @@ func (r *reconciler) observe(ctx context.Context, run *v1alpha1.McpRun) (seen fa
 		}
 		seen.pods = pods.Items
 	}
-	if restsOnApprovals(run) {
+	// A deleted run is cancelled in any case, and a namespace that is being deleted admits no probe.
+	if restsOnApprovals(run) && run.DeletionTimestamp == nil {
 		if seen.unenforced, err = r.unenforcedPolicy(ctx, run); err != nil {
 			return seen, err
 		}
