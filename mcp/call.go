@@ -33,6 +33,8 @@ func (c Call) Do(ctx context.Context, server *sdk.Server, out io.Writer) error {
 			return fmt.Errorf(`the arguments are not a JSON object such as '{"working_dir": "staging"}': %w`, err)
 		}
 	}
+	// A run ends with this process, so answering early would interrupt it.
+	delete(arguments, "wait_seconds")
 	session, err := c.connect(ctx, server)
 	if err != nil {
 		return err
@@ -48,7 +50,7 @@ func (c Call) Do(ctx context.Context, server *sdk.Server, out io.Writer) error {
 		if content["phase"] != "AwaitingApproval" {
 			return c.print(out, result, content)
 		}
-		// The run would end with this process, so its next question is asked now.
+		// For the same reason, its next question is asked now.
 		arguments = map[string]any{"run": content["run"]}
 	}
 }

@@ -49,7 +49,7 @@ func TestCall(t *testing.T) {
 		{mcp.Call{Tool: "discover", Arguments: `{"working_dir": ".."}`}, "", "outside"},
 		{mcp.Call{Tool: "apply"}, "", "on a terminal"},
 		{mcp.Call{Tool: "apply", Confirm: answer(false)}, `"phase":"Rejected"`, "declined"},
-		{mcp.Call{Tool: "apply", Confirm: answer(true)}, `"applied":true`, "<nil>"},
+		{mcp.Call{Tool: "apply", Arguments: `{"wait_seconds": 0}`, Confirm: answer(true)}, `"applied":true`, "<nil>"},
 	} {
 		printed, failure := do(c.call)
 		mcptest.Says(t, printed, c.printed)

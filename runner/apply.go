@@ -63,6 +63,9 @@ func (a *applier) applyAll(ctx context.Context, review *run.Report, parallelism 
 			return nil, errForged
 		}
 		unit := a.index.Units[i]
+		for _, secret := range unit.Secrets {
+			a.Gate.Conceal(secret)
+		}
 		n := &node{Unit: run.Unit{Path: unit.Path, Diff: reviewed.Diff}, dir: filepath.Dir(unit.ConfigPath)}
 		nodes, byPath[unit.Path], saved[n] = append(nodes, n), n, unit
 	}
@@ -183,7 +186,7 @@ func (a *applier) rescue(n *node, file string) error {
 	case err != nil:
 		return err
 	case !a.EphemeralDisk:
-		return fmt.Errorf("a state that could not be pushed is in %s; restore it with `tofu state push` before any other run", file)
+		return fmt.Errorf("a state that could not be pushed is in %s; restore it with `tofu state push`, then delete the file", file)
 	}
 	name := run.RescuedArtifact(n.Path)
 	if err := os.WriteFile(filepath.Join(a.out, name), content, 0o600); err != nil {

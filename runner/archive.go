@@ -35,6 +35,9 @@ type savedUnit struct {
 	After    []string      `json:"after,omitempty"`
 	Plan     savedFile     `json:"plan"`
 	Consumed []consumption `json:"consumed,omitempty"`
+	// Secrets are those in the plan, which the apply must mask and cannot know.
+	// The plan identity's other secrets are not passed on.
+	Secrets []string `json:"secrets,omitempty"`
 }
 
 type savedFile struct {

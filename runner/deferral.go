@@ -9,57 +9,86 @@ import (
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
-// deferral says why a plan made from cfg may not be applied, or is empty if it may.
-func (p *planner) deferral(u *plannedUnit, cfg *terragrunt.Config) string {
-	if name := mockedDependency(cfg); name != "" {
-		return fmt.Sprintf("it was planned on mock outputs of dependency %q", name)
+// deferral says why the unit's plan may not be applied, or is empty if it may,
+// as far as the units planned so far can tell.
+func (p *planner) deferral(u *plannedUnit) string {
+	switch mock := mocked(u.consumed); {
+	case mock == nil:
+	case mock.Skipped:
+		return fmt.Sprintf("dependency %q gives only mock outputs; if they are the intended values, add \"apply\" to its mock_outputs_allowed_terraform_commands", mock.Name)
+	default:
+		return fmt.Sprintf("it was planned on mock outputs of dependency %q", mock.Name)
 	}
-	for _, c := range cfg.Consumed {
-		upstream := p.upstream(c.ConfigPath)
-		if !c.FromState || upstream == nil || !upstream.Pending() {
+	upstream := slices.Clone(u.after)
+	for _, c := range u.consumed {
+		source := p.units[filepath.Dir(c.ConfigPath)]
+		if !c.FromState || source == nil || !source.finished() {
 			continue
 		}
-		for _, output := range upstream.Diff.Outputs {
-			if c.Outputs == nil || slices.Contains(c.Outputs, output.Address) {
-				return fmt.Sprintf("it reads the output %q, which the plan of %s changes", output.Address, upstream.Path)
-			}
+		if output := source.changedOutput(c.Outputs); output != "" {
+			return fmt.Sprintf("it reads the output %q, which the plan of %s changes", output, source.Path)
 		}
+		upstream = append(upstream, source.node)
 	}
-	for _, before := range u.after {
+	for _, before := range upstream {
 		if before.Deferred != "" {
 			return fmt.Sprintf("it depends on %s, which is deferred", before.Path)
 		}
 	}
-	return ""
-}
-
-func mockedDependency(cfg *terragrunt.Config) string {
-	for _, c := range cfg.Consumed {
-		if c.Mocked {
-			return c.Name
+	if u.readsRemoteState {
+		for _, before := range predecessorsFirst(u.after) {
+			if before.changedOutput(nil) != "" {
+				return fmt.Sprintf("it reads terraform_remote_state, and the plan of %s changes outputs", before.Path)
+			}
 		}
 	}
 	return ""
 }
 
-// willProvide reports whether this run may still create the missing outputs.
-func (p *planner) willProvide(missing *terragrunt.MissingOutputsError) bool {
-	upstream := p.upstream(missing.ConfigPath)
-	switch {
-	case upstream == nil:
-		return false
-	case upstream.Deferred != "":
-		return true
+// settle judges the units again once all are planned. A dependency that arrives
+// through read_terragrunt_config is no edge of the graph, so it may have been planned later.
+func (p *planner) settle(nodes []*node) {
+	for changed := true; changed; {
+		changed = false
+		for _, n := range predecessorsFirst(nodes) {
+			if n.Result == run.ResultSucceeded && n.Deferred == "" {
+				n.Deferred = p.deferral(p.units[n.dir])
+				changed = changed || n.Deferred != ""
+			}
+		}
 	}
-	return upstream.Pending() && slices.ContainsFunc(upstream.Diff.Outputs, func(output run.Change) bool {
-		return missing.Output == "" || missing.Output == output.Address
-	})
+	for _, n := range nodes {
+		if missing := p.units[n.dir].missing; missing != nil && n.Deferred != "" && !p.mayProvide(missing) {
+			n.Result, n.Reason, n.Cause, n.Deferred = run.ResultFailed, run.ReasonRunError, missing.Error(), ""
+		}
+	}
 }
 
-// upstream returns the unit of this run with that configuration, if it has been planned.
-func (p *planner) upstream(configPath string) *node {
-	if u := p.units[filepath.Dir(configPath)]; u != nil && u.finished() {
-		return u.node
+// mayProvide reports whether this run may still create the missing outputs.
+func (p *planner) mayProvide(missing *terragrunt.MissingOutputsError) bool {
+	var names []string
+	if missing.Output != "" {
+		names = []string{missing.Output}
+	}
+	source := p.units[filepath.Dir(missing.ConfigPath)]
+	return source != nil && (!source.finished() || source.Deferred != "" || source.changedOutput(names) != "")
+}
+
+// changedOutput returns one of the named outputs, or of all for nil, that applying the unit changes.
+func (n *node) changedOutput(names []string) string {
+	if n.Pending() {
+		for _, output := range n.Diff.Outputs {
+			if names == nil || slices.Contains(names, output.Address) {
+				return output.Address
+			}
+		}
+	}
+	return ""
+}
+
+func mocked(consumed []terragrunt.Consumption) *terragrunt.Consumption {
+	if i := slices.IndexFunc(consumed, func(c terragrunt.Consumption) bool { return c.Mocked }); i >= 0 {
+		return &consumed[i]
 	}
 	return nil
 }

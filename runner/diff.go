@@ -20,14 +20,14 @@ const unknownValue = "(known after apply)"
 // diffOf lists a plan's changes. Values that the plan marks sensitive are left
 // out, and so are those that hold a secret which mask knows.
 func diffOf(plan *tfjson.Plan, mask func(string) string) *run.Diff {
-	provisioners := map[string]int{}
-	if plan.Config != nil {
-		countProvisioners(provisioners, "", plan.Config.RootModule)
-	}
+	declared := declarations(plan)
 	diff := &run.Diff{}
 	for _, rc := range plan.ResourceChanges {
 		c := changeOf(rc.Address, rc.Change, mask)
-		c.Type, c.Provisioners = rc.Type, provisioners[instanceKey.ReplaceAllString(rc.Address, "")]
+		c.Type = rc.Type
+		if resource := declared[instanceKey.ReplaceAllString(rc.Address, "")]; resource != nil {
+			c.Provisioners = len(resource.Provisioners)
+		}
 		if rc.PreviousAddress != rc.Address {
 			c.MovedFrom = rc.PreviousAddress
 		}
@@ -47,6 +47,11 @@ func diffOf(plan *tfjson.Plan, mask func(string) string) *run.Diff {
 		}
 		return 1
 	})
+	// Only now, so that the order is the same for those who know other secrets.
+	for i := range diff.Resources {
+		c := &diff.Resources[i]
+		c.Address, c.MovedFrom = mask(c.Address), mask(c.MovedFrom)
+	}
 	for _, name := range slices.Sorted(maps.Keys(plan.OutputChanges)) {
 		if change := plan.OutputChanges[name]; !change.Actions.NoOp() {
 			diff.Outputs = append(diff.Outputs, changeOf(name, change, mask))
@@ -57,16 +62,25 @@ func diffOf(plan *tfjson.Plan, mask func(string) string) *run.Diff {
 
 var instanceKey = regexp.MustCompile(`\[(\d+|"(\\.|[^"\\])*")\]`)
 
-func countProvisioners(counts map[string]int, prefix string, module *tfjson.ConfigModule) {
-	if module == nil {
-		return
+// declarations returns the plan's resource and data blocks, by address without instance keys.
+func declarations(plan *tfjson.Plan) map[string]*tfjson.ConfigResource {
+	found := map[string]*tfjson.ConfigResource{}
+	var visit func(prefix string, module *tfjson.ConfigModule)
+	visit = func(prefix string, module *tfjson.ConfigModule) {
+		if module == nil {
+			return
+		}
+		for _, r := range module.Resources {
+			found[prefix+r.Address] = r
+		}
+		for name, call := range module.ModuleCalls {
+			visit(prefix+"module."+name+".", call.Module)
+		}
 	}
-	for _, r := range module.Resources {
-		counts[prefix+r.Address] = len(r.Provisioners)
+	if plan.Config != nil {
+		visit("", plan.Config.RootModule)
 	}
-	for name, call := range module.ModuleCalls {
-		countProvisioners(counts, prefix+"module."+name+".", call.Module)
-	}
+	return found
 }
 
 func changeOf(address string, change *tfjson.Change, mask func(string) string) run.Change {
@@ -148,7 +162,7 @@ func (d *attributeDiffer) compare(path string, p position) {
 		after = unknownValue
 	}
 	d.found = append(d.found, run.Attribute{
-		Path: path, Before: before, After: after,
+		Path: d.mask(path), Before: before, After: after,
 		ForcesReplacement: slices.ContainsFunc(d.replacePaths, func(forcing string) bool {
 			return path == forcing || strings.HasPrefix(path, forcing+".") || strings.HasPrefix(path, forcing+"[")
 		}),
@@ -156,10 +170,13 @@ func (d *attributeDiffer) compare(path string, p position) {
 }
 
 func (d *attributeDiffer) holdsSecret(tree any) bool {
-	return slices.ContainsFunc(leaves(tree), func(leaf any) bool {
-		text := fmt.Sprint(leaf)
-		return d.mask(text) != text
-	})
+	text := textOf(tree)
+	return d.mask(text) != text
+}
+
+// textOf joins the keys and scalars of decoded JSON, free of JSON's escapes.
+func textOf(tree any) string {
+	return fmt.Sprint(tree)
 }
 
 func marked(marks any) bool { return slices.Contains(leaves(marks), true) }

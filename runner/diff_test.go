@@ -79,7 +79,7 @@ func randomTree(rng *rand.Rand, depth int, secret bool) (value, marks any) {
 	default:
 		values, below := map[string]any{}, map[string]any{}
 		for range rng.IntN(4) {
-			key := fmt.Sprint("k", rng.IntN(3))
+			key := []string{"k0", "k1", "k2", "a-known-key"}[rng.IntN(4)]
 			values[key], below[key] = randomTree(rng, depth-1, secret)
 		}
 		value, marks = values, below

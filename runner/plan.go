@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -27,6 +28,11 @@ type plannedUnit struct {
 	broken   error
 	workdir  *workdir
 	consumed []terragrunt.Consumption
+	// missing is why the unit could not be evaluated yet.
+	missing *terragrunt.MissingOutputsError
+	// readsRemoteState means that the module reads other states by itself.
+	readsRemoteState bool
+	secrets          []string
 }
 
 // Plan plans the request's units, or only those of them in the list if it is
@@ -44,6 +50,9 @@ func (r *Runner) Plan(ctx context.Context, request run.Request, only []string, o
 		schedule(ctx, nodes, request.Parallelism, func(n *node) {
 			s.attempt(ctx, &n.Unit, n.dir, func() error { return p.planUnit(ctx, p.units[n.dir]) })
 		})
+		if request.Operation != run.Destroy {
+			p.settle(nodes)
+		}
 		units := append(inOrder(nodes), excluded...)
 		return units, p.conclude(nodes, (&run.Report{Units: units}).Summary())
 	})
@@ -113,7 +122,8 @@ func (p *planner) planUnit(ctx context.Context, u *plannedUnit) error {
 	if p.request.Operation == run.Destroy {
 		return p.planDestroy(ctx, u, cfg, err)
 	}
-	if missing, ok := errors.AsType[*terragrunt.MissingOutputsError](err); ok && p.willProvide(missing) {
+	if missing, ok := errors.AsType[*terragrunt.MissingOutputsError](err); ok && p.mayProvide(missing) {
+		u.missing = missing
 		u.Deferred = fmt.Sprintf("it needs outputs of dependency %q that are still to come", missing.Name)
 		if cfg, err := p.previewer.Load(ctx, u.configPath); err == nil {
 			p.preview(ctx, u, cfg)
@@ -123,12 +133,17 @@ func (p *planner) planUnit(ctx context.Context, u *plannedUnit) error {
 	if err != nil {
 		return err
 	}
-	u.Deferred = p.deferral(u, cfg)
-	if u.Deferred != "" && p.request.Operation == run.Apply {
-		p.preview(ctx, u, cfg)
-		return nil
+	u.consumed = cfg.Consumed
+	u.Deferred = p.deferral(u)
+	switch mock := mocked(cfg.Consumed); {
+	case u.Deferred == "" || p.request.Operation == run.Plan:
+		return p.planConfig(ctx, u, cfg)
+	case mock != nil && mock.Skipped:
+		// No later round would change that.
+		return errors.New(u.Deferred)
 	}
-	return p.planConfig(ctx, u, cfg)
+	p.preview(ctx, u, cfg)
+	return nil
 }
 
 // preview plans a deferred unit, to show what is to come. It may fail, since a
@@ -148,7 +163,9 @@ func (p *planner) planDestroy(ctx context.Context, u *plannedUnit, cfg *terragru
 		return loadErr
 	} else if cfg.PreventDestroy {
 		return errors.New("the unit sets prevent_destroy; remove that, or leave the unit out with a filter")
-	} else if absent = mockedDependency(cfg); absent == "" {
+	} else if mock := mocked(cfg.Consumed); mock != nil {
+		absent = mock.Name
+	} else {
 		return p.planConfig(ctx, u, cfg)
 	}
 
@@ -207,6 +224,14 @@ func (p *planner) planConfig(ctx context.Context, u *plannedUnit, cfg *terragrun
 	if changes {
 		u.Diff = diffOf(plan, p.Gate.Mask)
 	}
+	for _, block := range declarations(plan) {
+		u.readsRemoteState = u.readsRemoteState || block.Type == "terraform_remote_state"
+	}
+	var values any
+	if err := json.Unmarshal(document, &values); err != nil {
+		return err
+	}
+	u.secrets = p.Gate.SecretsIn(textOf(values))
 	for _, name := range cfg.EnvDefaults {
 		u.Warnings = append(u.Warnings, fmt.Sprintf("get_env(%q) fell to its default", name))
 	}
@@ -214,82 +239,4 @@ func (p *planner) planConfig(ctx context.Context, u *plannedUnit, cfg *terragrun
 		u.Warnings = append(u.Warnings, "the errors block has no effect: nothing is retried or ignored")
 	}
 	return nil
-}
-
-// conclude saves the plans of a round that can be applied.
-func (p *planner) conclude(nodes []*node, summary run.Summary) error {
-	switch {
-	case p.request.Operation == run.Plan || summary.Failure != "":
-		return nil
-	case summary.Pending == 0 && summary.Deferred > 0:
-		stuck := nodes[slices.IndexFunc(nodes, func(n *node) bool { return n.Deferred != "" })]
-		return fmt.Errorf("unit %s cannot be applied: %s, and no unit of this run changes that; apply its dependencies with it or before it", stuck.Path, stuck.Deferred)
-	case summary.Pending == 0:
-		return nil
-	}
-	err := p.writeArchive(func(a *archiveWriter) error {
-		for _, n := range nodes {
-			if !n.Pending() {
-				continue
-			}
-			if err := p.save(a, p.units[n.dir]); err != nil {
-				return fmt.Errorf("unit %s: %w", n.Path, err)
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return fmt.Errorf("save the plans: %w", err)
-	}
-	return nil
-}
-
-func (p *planner) save(a *archiveWriter, u *plannedUnit) error {
-	plan, err := a.addFile(p.scratchFile(u.dir, ".tfplan"))
-	if err != nil {
-		return err
-	}
-	if err := a.addWorkdir(u.configPath, u.workdir); err != nil {
-		return err
-	}
-	saved := savedUnit{Path: u.Path, ConfigPath: u.configPath, Plan: plan, After: pendingBefore(u.node, map[*node]bool{})}
-	for _, c := range u.consumed {
-		if !c.FromState {
-			continue
-		}
-		st, ok := p.states.lookup(c.ConfigPath)
-		if !ok {
-			return fmt.Errorf("the outputs of dependency %q were not recorded", c.Name)
-		}
-		hash, err := hashOutputs(st.outputs, c.Outputs)
-		if err != nil {
-			return err
-		}
-		saved.Consumed = append(saved.Consumed, consumption{c.Name, c.ConfigPath, c.Outputs, hash})
-		w := st.workdir
-		if dependency := p.units[filepath.Dir(c.ConfigPath)]; dependency != nil && dependency.workdir != nil {
-			w = dependency.workdir
-		}
-		if err := a.addWorkdir(c.ConfigPath, w); err != nil {
-			return err
-		}
-	}
-	a.index.Units = append(a.index.Units, saved)
-	return nil
-}
-
-// pendingBefore lists the nearest units with changes that n waits for, through those without.
-func pendingBefore(n *node, seen map[*node]bool) []string {
-	var paths []string
-	for _, before := range n.after {
-		switch {
-		case seen[before]:
-		case before.Pending():
-			paths = append(paths, before.Path)
-		default:
-			paths = append(paths, pendingBefore(before, seen)...)
-		}
-		seen[before] = true
-	}
-	return paths
 }

@@ -61,23 +61,28 @@ func schedule(ctx context.Context, nodes []*node, parallelism int, work func(*no
 	wg.Wait()
 }
 
+// predecessorsFirst lists the nodes and all that they wait for, in an order in which they can run.
+func predecessorsFirst(nodes []*node) (ordered []*node) {
+	seen := map[*node]bool{}
+	var visit func([]*node)
+	visit = func(nodes []*node) {
+		for _, n := range nodes {
+			if !seen[n] {
+				seen[n] = true
+				visit(n.after)
+				ordered = append(ordered, n)
+			}
+		}
+	}
+	visit(nodes)
+	return ordered
+}
+
 // inOrder lists the nodes' results, each after those of its predecessors.
 func inOrder(nodes []*node) []run.Unit {
-	units := make([]run.Unit, 0, len(nodes))
-	seen := map[*node]bool{}
-	var visit func(*node)
-	visit = func(n *node) {
-		if seen[n] {
-			return
-		}
-		seen[n] = true
-		for _, before := range n.after {
-			visit(before)
-		}
-		units = append(units, n.Unit)
-	}
-	for _, n := range nodes {
-		visit(n)
+	units := make([]run.Unit, len(nodes))
+	for i, n := range predecessorsFirst(nodes) {
+		units[i] = n.Unit
 	}
 	return units
 }

@@ -156,7 +156,14 @@ func remove(root *os.Root, name string) error {
 	return nil
 }
 
-func isState(name string) bool { return strings.Contains(path.Base(name), ".tfstate") }
+func exists(file string) bool {
+	_, err := os.Lstat(file)
+	return err == nil
+}
+
+func isState(name string) bool {
+	return strings.Contains(path.Base(name), ".tfstate") && !codeFile.MatchString(name)
+}
 
 // initialize runs init, and checks that the state is where it should be.
 func (s *step) initialize(ctx context.Context, w *workdir) error {
@@ -168,6 +175,9 @@ func (s *step) initialize(ctx context.Context, w *workdir) error {
 		}
 	}
 	cli := s.cli(w)
+	if unpushed := filepath.Join(cli.Dir, erroredState); exists(unpushed) {
+		return fmt.Errorf("an earlier apply could not push its state and left it in %s; restore it with `tofu state push`, then delete the file", unpushed)
+	}
 	if err := cli.Init(ctx, settings); err != nil {
 		return err
 	}

@@ -148,15 +148,18 @@ func (d *decision) awaitClaim() {
 }
 
 func (d *decision) awaitReport() {
-	job, ending := d.status.Job, "its pod was deleted"
+	job, ending, trouble := d.status.Job, "its pod was deleted", ""
 	for i := range d.pods {
-		if d.pods[i].UID == job.ClaimedBy {
-			ending = workload.Ended(&d.pods[i])
+		if pod := &d.pods[i]; pod.UID == job.ClaimedBy {
+			ending = workload.Ended(pod)
+			if pod.DeletionTimestamp != nil {
+				trouble = fmt.Sprintf("Pod %s is being deleted, and OpenTofu is given time to save its state. If node %s is gone for good, delete the pod with --force", pod.Name, pod.Spec.NodeName)
+			}
 		}
 	}
 	switch {
 	case ending == "":
-		d.working("")
+		d.working(trouble)
 	case job.Stage == v1alpha1.StagePlan:
 		d.fail(v1alpha1.ReasonJobLost, "Job %s did not report: %s", job.Name, ending)
 	default:

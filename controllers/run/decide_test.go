@@ -136,6 +136,7 @@ func TestDecide(t *testing.T) {
 		"nor if its pod has yet to claim the work":       {steps(approved, pass, deleted), "Cancelled Deleted", ""},
 
 		"nothing stops an apply that has begun": {steps(applying, deleted, revoked, reconfigured, later(48*time.Hour)), "Applying Applying", ""},
+		"a pod that will not go is named":       {steps(applying, func(s *scene) { s.pods[0].DeletionTimestamp = &metav1.Time{Time: now} }), "Applying Applying", "--force"},
 		"a lost apply is not retried":           {steps(applying, podGone), "Interrupted JobLost", "may be locked"},
 		"a failed apply is not retried":         {steps(applying, report, failing), "Failed ApplyFailed", "it broke"},
 		"deferred units start another round":    {steps(applying, report, pass), "Planning Planning", "r-plan-2"},

@@ -94,6 +94,12 @@ output "key" { value = "it is ${var.key}" }`))
 		_, err := read(plan.Units[0].PlanJSON)
 		return with(fmt.Sprint(err), "holds secrets")
 	})
+
+	// The apply's pod is not given that Secret, and must mask it all the same.
+	apply := request(c, "leaky")
+	s.approve(apply)
+	log, _ = read(outcome(c, apply, run.Succeeded).Units[0].Stdout)
+	mcptest.Says(t, log, "Apply complete!", "it is (sensitive)")
 }
 
 func TestLocalStateInAPodIsRefused(t *testing.T) {
@@ -151,6 +157,20 @@ func TestAStateThatCannotBePushedIsRescued(t *testing.T) {
 
 	s.kubectl(admin, "delete", "mcprun", r.Run)
 	mcptest.Says(t, s.inOperator(`mcpenv-operator rescued "$(mcpenv-operator rescued | grep `+uid+`)"`), `"random_id"`, "vpc-")
+}
+
+func TestAnEvictedApplySavesItsStateAndUnlocks(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, unit("slow", "", strings.Replace(heldApply, "{", "{\n  depends_on = [terraform_data.early]", 1)+`
+resource "terraform_data" "early" {}
+resource "terraform_data" "never" { depends_on = [terraform_data.held] }`))
+	c := s.serve("")
+	r := request(c, "slow")
+	s.approve(r)
+	s.kubectl(admin, "delete", "pod", s.heldPod("apply"), "--wait=false")
+	outcome(c, r, run.Failed)
+	mcptest.Says(t, s.state("slow"), `"early"`)
+	mcptest.Omits(t, s.state("slow")+s.stateKeys(), `"never"`, "tflock")
 }
 
 func TestAnApplyPodThatIsLostEndsTheRunWithoutARetry(t *testing.T) {

@@ -24,12 +24,20 @@ type Pod struct {
 	WorkDir         string
 	SourceSecretDir string
 	SecretsDir      string
+
+	// startSecrets are the values that the variables keep when a Secret is rotated and its files change.
+	startSecrets []string
 }
 
 // Current returns the pod that this process runs in.
 func Current(brokerURL string) (*Pod, error) {
 	client, err := broker.NewClient(brokerURL, broker.CAFile, broker.TokenFile)
-	return &Pod{Broker: client, WorkDir: broker.WorkDir, SourceSecretDir: broker.SourceSecretDir, SecretsDir: broker.SecretsDir}, err
+	if err != nil {
+		return nil, err
+	}
+	p := &Pod{Broker: client, WorkDir: broker.WorkDir, SourceSecretDir: broker.SourceSecretDir, SecretsDir: broker.SecretsDir}
+	p.startSecrets, err = p.secrets()
+	return p, err
 }
 
 // Repository returns the environment's repository, not yet fetched.
@@ -40,11 +48,10 @@ func (p *Pod) Repository(env broker.Environment) (*source.Repository, error) {
 // Gate returns a gate that masks the variables which come from Secrets.
 func (p *Pod) Gate(env broker.Environment, grants capability.Grants, root string) (*capability.Gate, error) {
 	home := filepath.Join(p.WorkDir, "empty-home")
-	secrets, err := p.secrets()
-	if err := errors.Join(err, os.MkdirAll(home, 0o700)); err != nil {
+	if err := os.MkdirAll(home, 0o700); err != nil {
 		return nil, fmt.Errorf("prepare the pod: %w", err)
 	}
-	return capability.NewGate(capability.Options{Grants: grants, Root: root, EmptyHome: home, Environment: env.Name, Secrets: secrets})
+	return capability.NewGate(capability.Options{Grants: grants, Root: root, EmptyHome: home, Environment: env.Name, Secrets: p.startSecrets})
 }
 
 func (p *Pod) secrets() ([]string, error) {
@@ -63,8 +70,6 @@ func (p *Pod) secrets() ([]string, error) {
 			return nil, err
 		}
 		values = append(values, string(value))
-		// The file follows the Secret, while the variable keeps the value that it had at the start.
-		values = append(values, os.Getenv(filepath.Base(file)))
 	}
 	return values, nil
 }

@@ -3,6 +3,7 @@ package run
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
 // Diff is the redacted change list of one saved plan.
@@ -69,17 +70,31 @@ func (d *Diff) Counts() Counts {
 // Describes reports whether d, which an approver saw, is a true account of
 // actual. The planner may know of more secrets, so d may hide more values.
 func (d *Diff) Describes(actual *Diff) bool {
-	sameValue := func(shown, actual string) bool { return shown == actual || shown == Sensitive }
 	sameAttribute := func(a, b Attribute) bool {
-		return a.Path == b.Path && a.ForcesReplacement == b.ForcesReplacement &&
-			sameValue(a.Before, b.Before) && sameValue(a.After, b.After)
+		return masks(a.Path, b.Path) && a.ForcesReplacement == b.ForcesReplacement &&
+			masks(a.Before, b.Before) && masks(a.After, b.After)
 	}
 	sameChange := func(a, b Change) bool {
-		return a.Address == b.Address && a.Type == b.Type && a.MovedFrom == b.MovedFrom &&
+		return masks(a.Address, b.Address) && a.Type == b.Type && masks(a.MovedFrom, b.MovedFrom) &&
 			a.Importing == b.Importing && a.Provisioners == b.Provisioners &&
 			slices.Equal(a.Actions, b.Actions) && slices.EqualFunc(a.Attributes, b.Attributes, sameAttribute)
 	}
 	return slices.EqualFunc(d.Resources, actual.Resources, sameChange) && slices.EqualFunc(d.Outputs, actual.Outputs, sameChange)
+}
+
+// masks reports whether shown is actual with none or some of its parts hidden.
+func masks(shown, actual string) bool {
+	parts := strings.Split(shown, Sensitive)
+	rest, ok := strings.CutPrefix(actual, parts[0])
+	if len(parts) == 1 {
+		return shown == actual
+	}
+	for _, part := range parts[1 : len(parts)-1] {
+		var found bool
+		_, rest, found = strings.Cut(rest, part)
+		ok = ok && found
+	}
+	return ok && strings.HasSuffix(rest, parts[len(parts)-1])
 }
 
 // Destructive reports whether the resource is deleted, replaced or dropped from state.

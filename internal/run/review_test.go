@@ -50,3 +50,14 @@ func TestANewerFormatIsRefusedByName(t *testing.T) {
 		}
 	}
 }
+
+func TestMasks(t *testing.T) {
+	for shown, want := range map[string]bool{
+		`a["pw"].b`: true, `(sensitive)`: true, `a["(sensitive)"].b`: true, `(sensitive)pw(sensitive)b`: true,
+		`a["pw"]`: false, `b["(sensitive)"].b`: false, `a["(sensitive)"].c`: false, `(sensitive)x(sensitive)`: false, `a["pw"].b(sensitive).b`: false,
+	} {
+		if masks(shown, `a["pw"].b`) != want {
+			t.Errorf("%s: want %v", shown, want)
+		}
+	}
+}

@@ -261,3 +261,33 @@ func TestGetRun(t *testing.T) {
 	c.Refused("get_run", mcptest.Args{"run": first.Run, "unit": "sideways"}, "no result for a unit")
 	c.Refused("get_run", mcptest.Args{"run": first.Run, "view": "everything"}, "summary, changes, log")
 }
+
+func TestASecretOfThePlanStaysMaskedInTheApply(t *testing.T) {
+	t.Parallel()
+	e := newEstate(t, mcptest.Files{"terragrunt.hcl": `inputs = { value = sensitive("planted-secret") }`, "main.tf": `
+variable "value" {}
+resource "terraform_data" "keyed" {
+  for_each = toset([var.value])
+  input    = { (var.value) = 1 }
+  provisioner "local-exec" { command = "echo ${var.value}; false" }
+}`})
+	c := e.approver()
+	r := c.Reach(run.Failed, "apply", nil)
+	seen := r.Text + e.questions[0] + c.Call("get_run", mcptest.Args{"run": r.Run, "view": "log"}).Log
+	mcptest.Says(t, seen, `keyed["(sensitive)"]`, "local-exec provisioner error")
+	mcptest.Omits(t, seen, "planted-secret")
+}
+
+func TestAnUnpushedStateStopsTheNextRun(t *testing.T) {
+	t.Parallel()
+	e := newEstate(t, mcptest.Files{"terragrunt.hcl": "", "remote.tfstate.tf": `output "value" { value = 1 }`})
+	c := e.approver()
+	c.Reach(run.Succeeded, "apply", nil)
+	// A file of code is no state, whatever it is called.
+	e.write(mcptest.Files{"remote.tfstate.tf": `output "value" { value = 2 }`})
+	mcptest.Says(t, c.Reach(run.Succeeded, "apply", nil).Message, "Applied")
+
+	trees, _ := filepath.Glob(filepath.Join(e.root, ".terragrunt-cache", "*", "*"))
+	mcptest.Write(t, trees[0], mcptest.Files{"errored.tfstate": "{}"})
+	mcptest.Says(t, c.Reach(run.Failed, "plan", nil).Message, "errored.tfstate", "tofu state push")
+}

@@ -1,0 +1,87 @@
+package runner
+
+import (
+	"fmt"
+	"path/filepath"
+	"slices"
+
+	"github.com/mcpenv/mcpenv/internal/run"
+)
+
+// conclude saves the plans of a round that can be applied.
+func (p *planner) conclude(nodes []*node, summary run.Summary) error {
+	switch {
+	case p.request.Operation == run.Plan || summary.Failure != "":
+		return nil
+	case summary.Pending == 0 && summary.Deferred > 0:
+		stuck := nodes[slices.IndexFunc(nodes, func(n *node) bool { return n.Deferred != "" })]
+		return fmt.Errorf("unit %s cannot be applied: %s, and no unit of this run changes that; apply its dependencies with it or before it", stuck.Path, stuck.Deferred)
+	case summary.Pending == 0:
+		return nil
+	}
+	err := p.writeArchive(func(a *archiveWriter) error {
+		for _, n := range nodes {
+			if !n.Pending() {
+				continue
+			}
+			if err := p.save(a, p.units[n.dir]); err != nil {
+				return fmt.Errorf("unit %s: %w", n.Path, err)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return fmt.Errorf("save the plans: %w", err)
+	}
+	return nil
+}
+
+func (p *planner) save(a *archiveWriter, u *plannedUnit) error {
+	plan, err := a.addFile(p.scratchFile(u.dir, ".tfplan"))
+	if err != nil {
+		return err
+	}
+	if err := a.addWorkdir(u.configPath, u.workdir); err != nil {
+		return err
+	}
+	saved := savedUnit{Path: u.Path, ConfigPath: u.configPath, Plan: plan, Secrets: u.secrets, After: pendingBefore(u.node, map[*node]bool{})}
+	for _, c := range u.consumed {
+		if !c.FromState {
+			continue
+		}
+		st, ok := p.states.lookup(c.ConfigPath)
+		if !ok {
+			return fmt.Errorf("the outputs of dependency %q were not recorded", c.Name)
+		}
+		hash, err := hashOutputs(st.outputs, c.Outputs)
+		if err != nil {
+			return err
+		}
+		saved.Consumed = append(saved.Consumed, consumption{c.Name, c.ConfigPath, c.Outputs, hash})
+		w := st.workdir
+		if dependency := p.units[filepath.Dir(c.ConfigPath)]; dependency != nil && dependency.workdir != nil {
+			w = dependency.workdir
+		}
+		if err := a.addWorkdir(c.ConfigPath, w); err != nil {
+			return err
+		}
+	}
+	a.index.Units = append(a.index.Units, saved)
+	return nil
+}
+
+// pendingBefore lists the nearest units with changes that n waits for, through those without.
+func pendingBefore(n *node, seen map[*node]bool) []string {
+	var paths []string
+	for _, before := range n.after {
+		switch {
+		case seen[before]:
+		case before.Pending():
+			paths = append(paths, before.Path)
+		default:
+			paths = append(paths, pendingBefore(before, seen)...)
+		}
+		seen[before] = true
+	}
+	return paths
+}
