@@ -20,13 +20,14 @@ import (
 
 // hostFlags are those of `terragrunt mcp`, and ours beside them.
 type hostFlags struct {
-	workingDir, program        string
-	allow, commands, allowRead []string
-	allowApply, denySensitive  bool
+	workingDir, program                     string
+	allow, commands, allowRead              []string
+	allowApply, denySensitive, plainModules bool
+	features                                map[string]string
 }
 
 // fromVariables are the flags that also have a TG_ variable.
-var fromVariables = []string{"working-dir", "allow", "allow-cmd", "dangerously-allow-apply", "tf-path"}
+var fromVariables = []string{"working-dir", "allow", "allow-cmd", "dangerously-allow-apply", "tf-path", "feature"}
 
 var allowable = []capability.Capability{capability.Exec, capability.HTTP, capability.Sops, capability.Env, capability.Docs}
 
@@ -39,6 +40,8 @@ func (f *hostFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.program, "tf-path", "", "the OpenTofu or Terraform program; tofu by default, or else terraform")
 	flags.BoolVar(&f.denySensitive, "deny-sensitive", false, "mask known secrets and refuse include_sensitive")
 	flags.StringArrayVar(&f.allowRead, "allow-read", nil, "let configurations read this path outside the git work tree; repeat for more")
+	flags.BoolVar(&f.plainModules, "plain-modules", false, "count a directory of .tf files with a backend block as a unit")
+	flags.StringToStringVar(&f.features, "feature", nil, "set a feature flag, as NAME=VALUE; repeat for more")
 	for _, name := range fromVariables {
 		flags.Lookup(name).Usage += " [$" + variableOf(name) + "]"
 	}
@@ -99,6 +102,7 @@ func (f *hostFlags) withServer(cmd *cobra.Command, log *slog.Logger, use func(*s
 	}
 	host, err := local.New(local.Options{
 		Root: f.workingDir, Grants: grants, AllowRead: f.allowRead, Program: cmp.Or(f.program, tofu.DefaultProgram()), Log: log,
+		PlainModules: f.plainModules, Features: f.features,
 	})
 	if err != nil {
 		return err

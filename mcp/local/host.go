@@ -23,7 +23,10 @@ type Options struct {
 	AllowRead []string
 	// Program is tofu, terraform, or a path to either.
 	Program string
-	Log     *slog.Logger
+	// PlainModules and Features are those of tools.Workspace.
+	PlainModules bool
+	Features     map[string]string
+	Log          *slog.Logger
 }
 
 // Host is a tools.Host and a tools.Decider.
@@ -91,7 +94,10 @@ func (h *Host) Open(ctx context.Context) (*tools.Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	ws := &tools.Workspace{Root: r.Root, Gate: r.Gate, MaskSecrets: !r.Gate.Has(capability.Sensitive)}
+	ws := &tools.Workspace{
+		Root: r.Root, Gate: r.Gate, MaskSecrets: !r.Gate.Has(capability.Sensitive),
+		PlainModules: h.options.PlainModules, Features: h.options.Features,
+	}
 	if r.Gate.Has(capability.Exec) {
 		ws.Outputs = r.OutputReader
 	}

@@ -23,6 +23,10 @@ type Workspace struct {
 	Outputs func(command string) terragrunt.OutputReader
 	// MaskSecrets hides known secrets unless the call asks for them.
 	MaskSecrets bool
+	// PlainModules makes a unit of a directory of .tf files with a backend block.
+	PlainModules bool
+	// Features override the defaults of feature blocks.
+	Features map[string]string
 	// Close releases the workspace. It may be nil.
 	Close func()
 }
