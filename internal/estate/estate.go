@@ -32,7 +32,7 @@ type Unit struct {
 	// Outline is set in every selected unit, unless the query was PathsOnly.
 	Outline *terragrunt.Outline
 
-	stack bool
+	stack, removed bool
 }
 
 // Query says where to look, and for what.
@@ -53,6 +53,8 @@ type Query struct {
 type Estate struct {
 	// Units and Stacks are the selected ones, sorted by path.
 	Units, Stacks []*Unit
+	// Removed are those that a git range selected and that are not on disk. They can only be listed.
+	Removed []*Unit
 	// HiddenCount is how many more Query.Hidden would have selected.
 	HiddenCount int
 
@@ -82,6 +84,8 @@ func Discover(ctx context.Context, ev *terragrunt.Evaluator, q Query) (*Estate, 
 		case !capability.Within(q.Root, u.Dir):
 		case !q.Hidden && isHidden(u.Path):
 			e.HiddenCount++
+		case u.removed:
+			e.Removed = append(e.Removed, u)
 		case u.stack:
 			e.Stacks = append(e.Stacks, u)
 		default:
@@ -90,6 +94,7 @@ func Discover(ctx context.Context, ev *terragrunt.Evaluator, q Query) (*Estate, 
 	}
 	slices.SortFunc(e.Units, byPath)
 	slices.SortFunc(e.Stacks, byPath)
+	slices.SortFunc(e.Removed, byPath)
 	if !q.PathsOnly {
 		idx.withDependencies(ctx, e.Units, unlimited)
 		e.markExcluded(q.Command)

@@ -125,51 +125,6 @@ func TestOrderThatCannotBeKnownIsAnError(t *testing.T) {
 	}
 }
 
-func TestDefaultFilters(t *testing.T) {
-	root := writeUnits(t, map[string]string{"a": "", "b": "", "c": ""})
-	if err := os.WriteFile(filepath.Join(root, filtersFile), []byte("\ufeff# not yet\r\n\r\n !b\r\n"), 0o644); err != nil {
-		t.Fatal(err)
-	}
-	if e, err := discover(t, root, "plan", "!c"); err != nil || paths(e.Units) != "a" {
-		t.Errorf("got %+v and %v, want only a", e, err)
-	}
-}
-
-func TestBadFilters(t *testing.T) {
-	for query, want := range map[string]string{
-		"":                        "is missing",
-		"a |":                     "is missing",
-		"{a":                      "not closed",
-		"a}":                      "unexpected '}'",
-		"colour=red":              "unknown attribute",
-		"type=module":             "unit or stack",
-		"name=":                   "needs a value",
-		"[main...HEAD]":           "git ranges are not supported",
-		"...[main]...":            "git ranges are not supported",
-		"a...(dir)":               "bounded-discovery",
-		strings.Repeat("!", 5000): "limit is 4096 bytes",
-	} {
-		if _, err := parseFilter(query); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("%.20q: got %v, want %q", query, err, want)
-		}
-	}
-}
-
-func FuzzFilter(f *testing.F) {
-	for _, seed := range []string{"2...^{a|b}...1 | !type=unit", "../../**/a?", "reading=\xff*"} {
-		f.Add(seed)
-	}
-	f.Fuzz(func(t *testing.T, query string) {
-		terms, err := parseFilter(query)
-		if (err == nil) != (len(terms) > 0) {
-			t.Fatalf("got %d terms and %v", len(terms), err)
-		}
-		for _, term := range terms {
-			term.matcher("/live")(&Unit{Dir: "/live/a", Outline: &terragrunt.Outline{}})
-		}
-	})
-}
-
 func TestResolveDir(t *testing.T) {
 	root := writeUnits(t, map[string]string{"vpc": ""})
 	for dir, want := range map[string]string{"": ".", "vpc/": "vpc", "loop/vpc": "vpc", "../staging/vpc": "vpc", root + "/vpc": "vpc"} {

@@ -4,9 +4,7 @@ import (
 	"context"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
 )
@@ -14,14 +12,20 @@ import (
 // applyFilters returns the union of the filters with a positive term, or all
 // that was found if none has one, less what the purely negative ones reject.
 func (idx *index) applyFilters(ctx context.Context, filters []filter, found []*Unit) (unitSet, error) {
+	removed, err := idx.resolveRanges(ctx, filters)
+	if err != nil {
+		return nil, err
+	}
 	var selected unitSet
 	var negative filter
-	for _, f := range filters {
+	for i, f := range filters {
 		if !slices.ContainsFunc(f, func(t *term) bool { return t.negated == nil || t.followsGraph() }) {
 			negative = append(negative, f...)
 			continue
 		}
-		units, err := idx.applyFilter(ctx, f, setOf(found))
+		candidates := setOf(found)
+		maps.Copy(candidates, removed[i])
+		units, err := idx.applyFilter(ctx, f, candidates)
 		if err != nil {
 			return nil, err
 		}
@@ -41,7 +45,16 @@ func (idx *index) applyFilters(ctx context.Context, filters []filter, found []*U
 		}
 		maps.DeleteFunc(selected, func(u *Unit, _ bool) bool { return !kept[u] })
 	}
+	idx.noteRemoved(selected)
 	return selected, nil
+}
+
+// innermost returns the term that holds the atom, and whether the atom is negated.
+func (t *term) innermost() (atom *term, negated bool) {
+	for ; t.negated != nil; t = t.negated {
+		negated = !negated
+	}
+	return t, negated
 }
 
 func (t *term) followsGraph() bool {
@@ -70,7 +83,7 @@ func (idx *index) applyTerm(ctx context.Context, t *term, candidates unitSet) (u
 		}
 		targets = slices.DeleteFunc(targets, func(u *Unit) bool { return rejected[u] })
 	} else {
-		if t.key == "source" || t.key == "reading" {
+		if t.key == "source" || t.key == "reading" || t.revisions != nil {
 			idx.evaluate(ctx, targets)
 		}
 		matches := t.matcher(idx.query.WorkingDir)
@@ -92,44 +105,22 @@ func (idx *index) applyTerm(ctx context.Context, t *term, candidates unitSet) (u
 
 func (t *term) matcher(workingDir string) func(*Unit) bool {
 	switch t.key {
+	case "git":
+		return t.revisions.matcher()
 	case "type":
 		return func(u *Unit) bool { return u.stack == (t.value == "stack") }
 	case "external":
 		return func(u *Unit) bool { return capability.Within(workingDir, u.Dir) == (t.value == "false") }
 	case "name":
-		glob := compileGlob("", t.value)
+		glob := t.glob.after("")
 		return func(u *Unit) bool { return glob.MatchString(filepath.Base(u.Dir)) }
 	case "source":
-		glob := compileGlob("", t.value)
+		glob := t.glob.after("")
 		return func(u *Unit) bool { return u.Outline.Source != "" && glob.MatchString(u.Outline.Source) }
 	case "reading":
-		glob := compilePathGlob(workingDir, t.value)
+		glob := t.path.under(workingDir)
 		return func(u *Unit) bool { return slices.ContainsFunc(u.Outline.FilesRead, glob.MatchString) }
 	}
-	glob := compilePathGlob(workingDir, t.value)
+	glob := t.path.under(workingDir)
 	return func(u *Unit) bool { return glob.MatchString(u.Dir) }
-}
-
-// compilePathGlob matches absolute paths. The name of dir is no part of the glob.
-func compilePathGlob(dir, glob string) *regexp.Regexp {
-	glob = filepath.Clean(glob)
-	if filepath.IsAbs(glob) {
-		return compileGlob("", glob)
-	}
-	for glob == ".." || strings.HasPrefix(glob, "../") {
-		dir, glob = filepath.Dir(dir), filepath.Clean("."+glob[2:])
-	}
-	if glob == "." {
-		return compileGlob(dir, "")
-	}
-	return compileGlob(strings.TrimSuffix(dir, "/")+"/", glob)
-}
-
-var globWildcards = strings.NewReplacer(`\*\*`, `.*`, `\*`, `[^/]*`, `\?`, `[^/]`)
-
-// compileGlob matches prefix, then glob. Unlike doublestar's, a/**/b does not match a/b.
-func compileGlob(prefix, glob string) *regexp.Regexp {
-	expr := "(?s)^" + regexp.QuoteMeta(prefix) + globWildcards.Replace(regexp.QuoteMeta(glob)) + "$"
-	// All else is quoted, and invalid bytes match as the replacement character.
-	return regexp.MustCompile(strings.ToValidUTF8(expr, "\ufffd"))
 }

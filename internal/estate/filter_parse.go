@@ -26,6 +26,10 @@ type term struct {
 	// Exactly one of negated and key is set.
 	negated    *term
 	key, value string
+	// The key says which of these the value was parsed into.
+	glob      glob
+	path      pathGlob
+	revisions *gitRange
 	// dependents and dependencies are how many steps to follow.
 	dependents, dependencies int
 	withoutTargets           bool
@@ -33,36 +37,46 @@ type term struct {
 
 // loadFilters parses the query's filters, and the defaults in its working directory.
 func loadFilters(ev *terragrunt.Evaluator, q Query) ([]filter, error) {
-	texts := slices.Clone(q.Filter)
+	filters, err := parseFilters(q.Filter)
+	if err != nil {
+		return nil, err
+	}
 	defaults, err := ev.ReadFile(filepath.Join(q.WorkingDir, filtersFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	for line := range strings.Lines(strings.TrimPrefix(string(defaults), "\ufeff")) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
-			texts = append(texts, line)
-		}
+	if slices.Contains(defaults, 0) {
+		return nil, fmt.Errorf("%s holds zero bytes, as UTF-16 does: save it as UTF-8", filtersFile)
 	}
-	filters := make([]filter, len(texts))
-	for i, text := range texts {
-		if filters[i], err = parseFilter(text); err != nil {
-			if i >= len(q.Filter) {
-				err = fmt.Errorf("%w (in %s)", err, filtersFile)
-			}
-			return nil, fmt.Errorf("filter %.100q: %w", text, err)
+	for i, line := range strings.Split(strings.TrimPrefix(string(defaults), "\ufeff"), "\n") {
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+			continue
 		}
+		f, err := parseFilter(line)
+		if err != nil {
+			return nil, fmt.Errorf("%s:%d: filter %.100q: %w", filtersFile, i+1, line, err)
+		}
+		filters = append(filters, f)
 	}
 	return filters, nil
 }
 
 // CheckFilter reports the first of the queries that does not parse.
 func CheckFilter(queries []string) error {
+	_, err := parseFilters(queries)
+	return err
+}
+
+func parseFilters(queries []string) ([]filter, error) {
+	var filters []filter
 	for _, text := range queries {
-		if _, err := parseFilter(text); err != nil {
-			return fmt.Errorf("filter %.100q: %w", text, err)
+		f, err := parseFilter(text)
+		if err != nil {
+			return nil, fmt.Errorf("filter %.100q: %w", text, err)
 		}
+		filters = append(filters, f)
 	}
-	return nil
+	return filters, nil
 }
 
 func parseFilter(text string) (filter, error) {
@@ -91,11 +105,16 @@ func parseFilter(text string) (filter, error) {
 var (
 	dependentsPrefix   = regexp.MustCompile(`^(\d*)\.\.\.`)
 	dependenciesSuffix = regexp.MustCompile(`\.\.\.(\d*)$`)
+	directoryBound     = regexp.MustCompile(`^\([^()]*\)\s*\.\.\.|\.\.\.\s*\([^()]*\)$`)
 )
 
 func parseTerm(text string) (*term, error) {
 	t := &term{}
 	text = strings.TrimSpace(text)
+	if directoryBound.MatchString(text) {
+		return nil, fmt.Errorf("a directory as a bound needs the bounded-discovery experiment, which is %w: "+
+			"give a depth, or narrow the result, as in `...vpc | ./prod/**`", terragrunt.ErrNotSupported)
+	}
 	if match := dependentsPrefix.FindStringSubmatch(text); match != nil {
 		t.dependents, text = parseDepth(match[1]), strings.TrimSpace(text[len(match[0]):])
 	}
@@ -108,7 +127,22 @@ func parseTerm(text string) (*term, error) {
 	if match := dependenciesSuffix.FindStringSubmatch(text); match != nil {
 		t.dependencies, text = parseDepth(match[1]), strings.TrimSuffix(text, match[0])
 	}
-	return t, t.parseAtom(strings.TrimSpace(text))
+	if err := t.parseAtom(strings.TrimSpace(text)); err != nil {
+		return nil, err
+	}
+	return t, t.parseValue()
+}
+
+func (t *term) parseValue() (err error) {
+	switch t.key {
+	case "git":
+		t.revisions, err = parseRange(t.value)
+	case "path", "reading":
+		t.path, err = parsePathGlob(t.value)
+	case "name", "source":
+		t.glob, err = parseGlob(t.value)
+	}
+	return err
 }
 
 func parseDepth(digits string) int {
@@ -123,13 +157,16 @@ func (t *term) parseAtom(text string) error {
 	switch {
 	case text == "":
 		return errors.New("a name, a path or key=value is missing")
+	case text[0] == '[' && text[len(text)-1] == ']':
+		t.key, t.value = "git", text[1:len(text)-1]
+		return nil
 	case text[0] == '[':
-		return fmt.Errorf("git ranges are %w: name the units by path", terragrunt.ErrNotSupported)
+		return errors.New("a git range ends with ], as in [main...HEAD]")
 	case text[0] == '{' && len(text) > 2 && strings.Index(text, "}") == len(text)-1:
 		t.key, t.value = "path", strings.TrimSpace(text[1:len(text)-1])
 		return nil
-	case strings.Contains(text, ")...") || strings.Contains(text, "...("):
-		return fmt.Errorf("the bounded-discovery experiment is %w", terragrunt.ErrNotSupported)
+	case strings.Contains(text, "..."):
+		return errors.New(`unexpected "...": it stands before or after a term, or between git refs in brackets`)
 	}
 	key, value, isAttribute := strings.Cut(text, "=")
 	switch {

@@ -55,6 +55,11 @@ func NewEvaluator(opts Options) *Evaluator {
 	return &Evaluator{opts: opts}
 }
 
+// Gate returns the gate that the evaluator passes through.
+func (e *Evaluator) Gate() *capability.Gate {
+	return e.opts.Gate
+}
+
 // Load evaluates all of the unit whose file is at the absolute configPath.
 // Mistakes in the configuration come as hcl.Diagnostics.
 func (e *Evaluator) Load(ctx context.Context, configPath string) (*Config, error) {

@@ -33,6 +33,7 @@ type discoveredUnit struct {
 	Path         string   `json:"path"`
 	Dependencies []string `json:"dependencies,omitempty"`
 	Excluded     bool     `json:"excluded,omitempty"`
+	Removed      bool     `json:"removed,omitempty" jsonschema:"A git range selected it, and it is not on disk."`
 	stack        bool
 }
 
@@ -54,8 +55,8 @@ func (r *reader) discover(ctx context.Context, ws *Workspace, in discoverInput) 
 	noteBrokenUnits(ws, found.Units)
 
 	var entries []discoveredUnit
-	for _, u := range slices.Concat(found.Units, found.Stacks) {
-		entry := discoveredUnit{Path: u.Path, stack: u.IsStack()}
+	for _, u := range slices.Concat(found.Units, found.Stacks, found.Removed) {
+		entry := discoveredUnit{Path: u.Path, Removed: u.IsRemoved(), stack: u.IsStack()}
 		if in.Dependencies {
 			entry.Excluded = u.Excluded
 			for _, dependency := range u.Dependencies {
@@ -69,7 +70,7 @@ func (r *reader) discover(ctx context.Context, ws *Workspace, in discoverInput) 
 		WorkingDir:  dir,
 		Units:       []discoveredUnit{},
 		Stacks:      []discoveredUnit{},
-		UnitCount:   len(found.Units),
+		UnitCount:   len(slices.DeleteFunc(slices.Concat(found.Units, found.Removed), (*estate.Unit).IsStack)),
 		HiddenCount: found.HiddenCount,
 		Degraded:    degradedNotes(ws),
 	}

@@ -1,0 +1,205 @@
+package estate
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/terragrunt"
+)
+
+// gitRange is the atom [from...to]. Git is asked only which files differ, and
+// the units are judged as they are on disk, which is how they would run. So no
+// commit is checked out, and nothing is written.
+type gitRange struct {
+	from, to string
+	// changed holds the absolute paths that differ, once the range is resolved.
+	changed map[string]bool
+	// touched holds the directories in which those lie.
+	touched map[string]bool
+}
+
+func (r *gitRange) String() string {
+	return "[" + r.from + "..." + r.to + "]"
+}
+
+// resolveRanges asks git about every range in filters. It returns, for each
+// filter, the units that its ranges select although they are not on disk.
+func (idx *index) resolveRanges(ctx context.Context, filters []filter) ([]unitSet, error) {
+	absent, byDir := make([]unitSet, len(filters)), map[string]*Unit{}
+	for i, f := range filters {
+		absent[i] = unitSet{}
+		for _, t := range f {
+			atom, negated := t.innermost()
+			if atom.revisions == nil {
+				continue
+			}
+			if err := atom.revisions.resolve(ctx, idx.ev.Gate(), idx.query.WorkingDir); err != nil {
+				return nil, fmt.Errorf("filter %s: %w", atom.revisions, err)
+			}
+			for path := range atom.revisions.changed {
+				if u := idx.absentUnit(path); u != nil && !negated {
+					if byDir[u.Dir] == nil {
+						byDir[u.Dir] = u
+					}
+					absent[i][byDir[u.Dir]] = true
+				}
+			}
+		}
+	}
+	return absent, nil
+}
+
+// absentUnit returns the unit or stack that configPath would make, if its directory now holds none.
+func (idx *index) absentUnit(configPath string) *Unit {
+	dir, name := filepath.Dir(configPath), filepath.Base(configPath)
+	isConfig := name == terragrunt.UnitFile || name == terragrunt.UnitFileJSON || name == terragrunt.StackFile
+	if !isConfig || !capability.Within(idx.query.WorkingDir, dir) || idx.at(dir) != nil {
+		return nil
+	}
+	return &Unit{
+		Path: Relative(idx.query.WorkingDir, dir), Dir: dir, ConfigPath: configPath,
+		Outline: &terragrunt.Outline{}, stack: name == terragrunt.StackFile, removed: true,
+	}
+}
+
+// IsRemoved reports whether the unit is known only from a git range.
+func (u *Unit) IsRemoved() bool {
+	return u.removed
+}
+
+// noteRemoved says that the removed units are only listed, so that nobody takes their resources to be gone.
+func (idx *index) noteRemoved(selected unitSet) {
+	for _, u := range slices.SortedFunc(maps.Keys(selected), byPath) {
+		if u.removed {
+			idx.ev.Gate().Degrade("%q is in the git range but not on disk, so it is neither evaluated nor run: "+
+				"to destroy what a removed unit made, check out a commit that has it", u.Path)
+		}
+	}
+}
+
+func (r *gitRange) resolve(ctx context.Context, gate *capability.Gate, dir string) error {
+	if err := gate.Require(capability.Exec, "comparing git refs"); err != nil {
+		return err
+	}
+	repo := repository{gate: gate, top: capability.WorkTree(dir)}
+	if repo.top == "" {
+		return fmt.Errorf("%s is in no git work tree: select the units by path", dir)
+	}
+	from, err := repo.commit(ctx, r.from)
+	if err != nil {
+		return err
+	}
+	to, err := repo.commit(ctx, r.to)
+	if err != nil {
+		return err
+	}
+	// As in Terragrunt, and unlike git's own three dots, the two commits are compared with no merge base.
+	names, err := repo.git(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", from, to, "--")
+	if err != nil {
+		return err
+	}
+	r.changed, r.touched = map[string]bool{}, map[string]bool{}
+	for name := range strings.FieldsFuncSeq(names, func(c rune) bool { return c == 0 }) {
+		path := filepath.Join(repo.top, name)
+		r.changed[path], r.touched[filepath.Dir(path)] = true, true
+	}
+	return nil
+}
+
+// matcher selects the units in whose own directory a file differs, and those that read one that does.
+func (r *gitRange) matcher() func(*Unit) bool {
+	known := map[string]bool{}
+	differs := func(path string) bool {
+		answer, ok := known[path]
+		if !ok {
+			target, err := filepath.EvalSymlinks(path)
+			answer = r.covers(path) || err == nil && r.covers(target)
+			known[path] = answer
+		}
+		return answer
+	}
+	return func(u *Unit) bool {
+		return r.touched[u.Dir] || differs(u.ConfigPath) || slices.ContainsFunc(u.Outline.FilesRead, differs)
+	}
+}
+
+// covers reports whether path differs, or lies under a submodule or a link that does.
+func (r *gitRange) covers(path string) bool {
+	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
+		if r.changed[path] {
+			return true
+		}
+	}
+	return false
+}
+
+// repository is the user's, and is only read.
+type repository struct {
+	gate *capability.Gate
+	top  string
+}
+
+var objectName = regexp.MustCompile(`^[0-9a-f]{40,64}$`)
+
+// commit returns the object name of ref. Only that goes into later commands.
+func (repo repository) commit(ctx context.Context, ref string) (string, error) {
+	shallow, err := repo.git(ctx, "rev-parse", "--is-shallow-repository")
+	if err != nil {
+		return "", err
+	}
+	name, err := repo.git(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
+	switch {
+	case err == nil && objectName.MatchString(name):
+		return name, nil
+	case ctx.Err() != nil:
+		return "", ctx.Err()
+	case shallow == "true":
+		return "", fmt.Errorf("%q names no commit in this shallow clone: fetch its history (git fetch --unshallow), or select the units by path", ref)
+	}
+	return "", fmt.Errorf("%q names no commit: fetch it, or give a branch, tag or commit that this repository has", ref)
+}
+
+func (repo repository) git(ctx context.Context, args ...string) (string, error) {
+	// The repository's own settings may name a monitor to start, and a partial clone fetches what it lacks.
+	cmd, err := repo.gate.Tool(ctx, "git", append([]string{"-C", repo.top, "-c", "core.fsmonitor=false"}, args...)...)
+	if err != nil {
+		return "", err
+	}
+	// A server started by a git hook inherits the hook's repository in GIT_DIR.
+	cmd.Env = slices.DeleteFunc(cmd.Env, func(variable string) bool { return strings.HasPrefix(variable, "GIT_DIR=") })
+	cmd.Env = append(cmd.Env, "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=", "GIT_OPTIONAL_LOCKS=0")
+	var stderr strings.Builder
+	cmd.Stderr = &stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return "", fmt.Errorf("git %s: %w: %.300s", args[0], err, strings.Join(strings.Fields(stderr.String()), " "))
+	}
+	return strings.TrimSuffix(string(out), "\n"), nil
+}
+
+// parseRange takes what stands between the brackets.
+func parseRange(text string) (*gitRange, error) {
+	from, to, both := strings.Cut(text, "...")
+	if !both {
+		to = "HEAD"
+	}
+	r := &gitRange{from: strings.TrimSpace(from), to: strings.TrimSpace(to)}
+	for _, ref := range []string{r.from, r.to} {
+		switch {
+		case ref == "":
+			return nil, errors.New("a git ref is missing: write [main] or [main...HEAD]")
+		case strings.Contains(ref, ".."):
+			return nil, errors.New("a git range has two refs with three dots between them, as in [main...HEAD]")
+		case ref[0] == '-' || strings.ContainsFunc(ref, func(c rune) bool { return c < ' ' || c == '[' || c == ']' }):
+			return nil, fmt.Errorf("%q is not a git ref", ref)
+		}
+	}
+	return r, nil
+}
