@@ -52,7 +52,7 @@ func (s *step) treeOf(w *workdir) string {
 }
 
 func (s *step) cli(w *workdir) tofu.CLI {
-	cli := tofu.CLI{Gate: s.Gate, Program: s.Program, Dir: filepath.Join(s.treeOf(w), w.Subdir), LogPath: s.scratchFile(w.UnitDir, ".log")}
+	cli := tofu.CLI{Gate: s.Gate.ForUnit(w.UnitDir, true), Program: s.Program, Dir: filepath.Join(s.treeOf(w), w.Subdir), LogPath: s.scratchFile(w.UnitDir, ".log")}
 	for name, value := range w.Inputs {
 		cli.Defaults = append(cli.Defaults, "TF_VAR_"+name+"="+value)
 	}

@@ -9,8 +9,10 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/shlex"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/mcp"
@@ -20,14 +22,13 @@ import (
 
 // hostFlags are those of `terragrunt mcp`, and ours beside them.
 type hostFlags struct {
-	workingDir, program                     string
-	allow, commands, allowRead              []string
+	workingDir, program, authProvider       string
+	allow, commands, allowRead, features    []string
 	allowApply, denySensitive, plainModules bool
-	features                                map[string]string
 }
 
 // fromVariables are the flags that also have a TG_ variable.
-var fromVariables = []string{"working-dir", "allow", "allow-cmd", "dangerously-allow-apply", "tf-path", "feature"}
+var fromVariables = []string{"working-dir", "allow", "allow-cmd", "dangerously-allow-apply", "tf-path", "auth-provider-cmd", "feature"}
 
 var allowable = []capability.Capability{capability.Exec, capability.HTTP, capability.Sops, capability.Env, capability.Docs}
 
@@ -38,10 +39,11 @@ func (f *hostFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.commands, "allow-cmd", nil, "let configurations run commands that match a pattern, such as 'jq **'; repeat for more")
 	flags.BoolVar(&f.allowApply, "dangerously-allow-apply", false, "offer apply and destroy, which ask before they change anything")
 	flags.StringVar(&f.program, "tf-path", "", "the OpenTofu or Terraform program; tofu by default, or else terraform")
+	flags.StringVar(&f.authProvider, "auth-provider-cmd", "", "a command that prints a unit's credentials as JSON; it needs an --allow-cmd pattern")
 	flags.BoolVar(&f.denySensitive, "deny-sensitive", false, "mask known secrets and refuse include_sensitive")
 	flags.StringArrayVar(&f.allowRead, "allow-read", nil, "let configurations read this path outside the git work tree; repeat for more")
 	flags.BoolVar(&f.plainModules, "plain-modules", false, "count a directory of .tf files with a backend block as a unit")
-	flags.StringToStringVar(&f.features, "feature", nil, "set a feature flag, as NAME=VALUE; repeat for more")
+	flags.StringArrayVar(&f.features, "feature", nil, "set a feature flag, as NAME=VALUE; repeat for more")
 	for _, name := range fromVariables {
 		flags.Lookup(name).Usage += " [$" + variableOf(name) + "]"
 	}
@@ -58,8 +60,9 @@ func readVariables(cmd *cobra.Command) error {
 		if values[0] == "" || cmd.Flags().Changed(name) {
 			continue
 		}
-		if name == "allow-cmd" {
-			values = strings.Split(values[0], ",")
+		// As in Terragrunt, a list is split at every comma, whatever the quotes.
+		if _, isList := cmd.Flag(name).Value.(pflag.SliceValue); isList {
+			values = strings.FieldsFunc(values[0], func(r rune) bool { return r == ',' })
 		}
 		for _, value := range values {
 			if err := cmd.Flags().Set(name, value); err != nil {
@@ -91,21 +94,49 @@ func (f *hostFlags) grants() (capability.Grants, error) {
 	return grants, nil
 }
 
+func parseFeatures(pairs []string) (map[string]string, error) {
+	features := map[string]string{}
+	for _, pair := range pairs {
+		name, value, _ := strings.Cut(pair, "=")
+		if name = strings.TrimSpace(name); name == "" || strings.Count(pair, "=") != 1 {
+			return nil, fmt.Errorf("--feature=%q: write NAME=VALUE, and repeat the flag for another feature", pair)
+		}
+		features[name] = strings.TrimSpace(value)
+	}
+	return features, nil
+}
+
+func (f *hostFlags) options() (options local.Options, err error) {
+	options = local.Options{Root: f.workingDir, AllowRead: f.allowRead, Program: cmp.Or(f.program, tofu.DefaultProgram()), PlainModules: f.plainModules}
+	if options.Grants, err = f.grants(); err != nil {
+		return options, err
+	}
+	if options.Features, err = parseFeatures(f.features); err != nil {
+		return options, err
+	}
+	if options.AuthProvider, err = shlex.Split(f.authProvider); err != nil {
+		return options, fmt.Errorf("--auth-provider-cmd does not split into words: %w", err)
+	}
+	options.Helper, err = helperCommandLine()
+	return options, err
+}
+
 // withServer calls use with a local server, and waits for its runs to stop.
 func (f *hostFlags) withServer(cmd *cobra.Command, log *slog.Logger, use func(*sdk.Server) error) error {
 	if err := readVariables(cmd); err != nil {
 		return err
 	}
-	grants, err := f.grants()
+	options, err := f.options()
 	if err != nil {
 		return err
 	}
-	host, err := local.New(local.Options{
-		Root: f.workingDir, Grants: grants, AllowRead: f.allowRead, Program: cmp.Or(f.program, tofu.DefaultProgram()), Log: log,
-		PlainModules: f.plainModules, Features: f.features,
-	})
+	options.Log = log
+	host, err := local.New(options)
 	if err != nil {
 		return err
+	}
+	if options.Grants.Has(capability.Docs) {
+		slog.WarnContext(cmd.Context(), "--allow=docs has no effect: this version has no docs tools")
 	}
 	return errors.Join(use(mcp.NewServer(host, "the Terragrunt units under "+host.Root())), host.Close())
 }

@@ -13,6 +13,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
+	"github.com/mcpenv/mcpenv/internal/capability/helper"
 	"github.com/mcpenv/mcpenv/internal/job"
 	"github.com/mcpenv/mcpenv/internal/pod"
 	"github.com/mcpenv/mcpenv/internal/terminal"
@@ -33,7 +34,9 @@ func main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(serveCommand(), callCommand(), jobCommand())
+	root.AddCommand(serveCommand(), callCommand(), jobCommand(), helperCommand())
+	tolerateTerragruntFlags(root)
+	root.SetArgs(withDoubleDashes(root, os.Args[1:]))
 	err := root.ExecuteContext(ctx)
 	stop()
 	if err != nil {
@@ -78,7 +81,7 @@ func serveCommand() *cobra.Command {
 }
 
 func serveInPod(ctx context.Context, brokerURL, listen string) error {
-	p, err := pod.Current(brokerURL)
+	p, err := currentPod(brokerURL)
 	if err != nil {
 		return err
 	}
@@ -129,7 +132,7 @@ func jobCommand() *cobra.Command {
 		Short: "Do the work of a plan or apply Job; the operator starts this",
 		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, err := pod.Current(brokerURL)
+			p, err := currentPod(brokerURL)
 			if err != nil {
 				return err
 			}
@@ -138,4 +141,27 @@ func jobCommand() *cobra.Command {
 	}
 	cmd.Flags().StringVar(&brokerURL, "broker", "", "the operator's URL")
 	return cmd
+}
+
+func currentPod(brokerURL string) (*pod.Pod, error) {
+	p, err := pod.Current(brokerURL)
+	if err == nil {
+		p.Helper, err = helperCommandLine()
+	}
+	return p, err
+}
+
+func helperCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "helper",
+		Short:  "Decrypt a file or ask AWS; a server starts this, in the environment that is granted",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE:   func(cmd *cobra.Command, _ []string) error { return helper.Serve(cmd.Context(), os.Stdin, os.Stdout) },
+	}
+}
+
+func helperCommandLine() ([]string, error) {
+	self, err := os.Executable()
+	return []string{self, "helper"}, err
 }

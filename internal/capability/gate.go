@@ -3,7 +3,6 @@ package capability
 import (
 	"fmt"
 	"maps"
-	"os"
 	"slices"
 	"sync"
 )
@@ -22,6 +21,11 @@ type Options struct {
 	Environment string
 	// Secrets are the values known to be secret from the start.
 	Secrets []string
+	// AuthProvider is the command line of a program that prints a unit's credentials.
+	AuthProvider []string
+	// Helper is the command line of a process that runs helper.Serve. Without
+	// it, nothing can be decrypted and AWS cannot be asked.
+	Helper []string
 }
 
 // Gate enforces the grants of one tool call or run, and remembers what its
@@ -30,10 +34,21 @@ type Gate struct {
 	opts     Options
 	patterns []pattern
 	bounds   readBounds
+	// unit is nil unless ForUnit made the gate and there is an auth provider.
+	unit *unitCredentials
+	*record
+}
 
+// record is what a gate shares with the gates of its units.
+type record struct {
 	mu       sync.RWMutex
 	degraded map[string]struct{}
 	secrets  map[string]struct{}
+	// refused holds a command line for each refused program.
+	refused   map[string]string
+	consented []string
+	// answers holds the helper's, by request and credentials.
+	answers sync.Map
 }
 
 // NewGate returns a gate for opts. It fails on a malformed command pattern or
@@ -52,8 +67,7 @@ func NewGate(opts Options) (*Gate, error) {
 		opts:     opts,
 		patterns: patterns,
 		bounds:   bounds,
-		degraded: map[string]struct{}{},
-		secrets:  map[string]struct{}{},
+		record:   &record{degraded: map[string]struct{}{}, secrets: map[string]struct{}{}, refused: map[string]string{}},
 	}
 	for _, secret := range opts.Secrets {
 		g.Conceal(secret)
@@ -127,23 +141,4 @@ func (g *Gate) Degraded() []string {
 	}
 	slices.Sort(notes)
 	return slices.Compact(notes)
-}
-
-// Environ returns the environment that programs see.
-func (g *Gate) Environ() []string {
-	if g.Has(Env) {
-		return os.Environ()
-	}
-	return []string{"HOME=" + g.opts.EmptyHome, "PATH=" + os.Getenv("PATH")}
-}
-
-// LookupEnv returns a variable as configurations see it.
-func (g *Gate) LookupEnv(name string) (string, bool) {
-	switch {
-	case g.Has(Env):
-		return os.LookupEnv(name)
-	case name == "HOME":
-		return g.opts.EmptyHome, true
-	}
-	return "", false
 }

@@ -1,6 +1,7 @@
 package capability
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"mvdan.cc/sh/v3/syntax"
 )
@@ -19,24 +21,22 @@ func (g *Gate) Tool(ctx context.Context, program string, args ...string) (*exec.
 	if err := g.Require(Exec, "running "+program); err != nil {
 		return nil, err
 	}
+	if err := g.Authenticate(ctx); err != nil {
+		return nil, err
+	}
 	return g.command(ctx, program, args)
 }
 
 // Program prepares a command line that a configuration names, to run in dir.
-// The error is a *Refusal if no pattern allows it.
+// The error is a *Refusal unless Admit allows it.
 func (g *Gate) Program(ctx context.Context, dir string, argv []string) (*exec.Cmd, error) {
-	if err := g.CheckProgram(argv); err != nil {
+	if err := g.Admit(dir, argv); err != nil {
 		return nil, err
 	}
-	program := argv[0]
-	// What runs is the cleaned path that was matched: ".." after a symlink
-	// would lead to another file.
-	if filepath.IsAbs(program) {
-		program = filepath.Clean(program)
-	} else if isPath(program) {
-		program = filepath.Join(dir, program)
+	if err := g.Authenticate(ctx); err != nil {
+		return nil, err
 	}
-	cmd, err := g.command(ctx, program, argv[1:])
+	cmd, err := g.command(ctx, locateProgram(dir, argv[0]), argv[1:])
 	if err != nil {
 		return nil, err
 	}
@@ -44,7 +44,55 @@ func (g *Gate) Program(ctx context.Context, dir string, argv []string) (*exec.Cm
 	return cmd, nil
 }
 
-// CheckProgram returns a *Refusal unless a configuration may run argv.
+// locateProgram makes a path absolute and leaves a bare name alone. What runs is
+// the cleaned path that was matched: ".." after a symlink would lead to another file.
+func locateProgram(dir, program string) string {
+	switch {
+	case filepath.IsAbs(program):
+		return filepath.Clean(program)
+	case isPath(program):
+		return filepath.Join(dir, program)
+	}
+	return program
+}
+
+// MaxOutputBytes bounds what Output takes from a program.
+const MaxOutputBytes = 16 << 20
+
+// Output runs a Program and returns what it printed.
+func (g *Gate) Output(ctx context.Context, dir string, argv []string) (string, error) {
+	cmd, err := g.Program(ctx, dir, argv)
+	if err != nil {
+		return "", err
+	}
+	stdout, stderr := &cappedBuffer{limit: MaxOutputBytes}, &cappedBuffer{limit: 4 << 10}
+	cmd.Stdout, cmd.Stderr = stdout, stderr
+	// A child that outlives the program would otherwise hold the pipes open.
+	cmd.WaitDelay = time.Second
+	if err := cmd.Run(); err != nil {
+		return "", fmt.Errorf("run %s: %w: %s", argv[0], err, strings.TrimSpace(stderr.kept.String()))
+	}
+	if stdout.overflowed {
+		return "", fmt.Errorf("%s printed more than the limit of %d MiB", argv[0], MaxOutputBytes>>20)
+	}
+	return stdout.kept.String(), nil
+}
+
+// cappedBuffer keeps the start of what is written to it.
+type cappedBuffer struct {
+	kept       bytes.Buffer
+	limit      int
+	overflowed bool
+}
+
+func (b *cappedBuffer) Write(p []byte) (int, error) {
+	room := b.limit - b.kept.Len()
+	b.overflowed = b.overflowed || len(p) > room
+	b.kept.Write(p[:min(len(p), room)])
+	return len(p), nil
+}
+
+// CheckProgram returns a *Refusal unless a pattern allows argv.
 func (g *Gate) CheckProgram(argv []string) error {
 	if len(argv) == 0 || argv[0] == "" {
 		return errors.New("the command line names no program")
@@ -52,13 +100,8 @@ func (g *Gate) CheckProgram(argv []string) error {
 	if g.Has(Exec) && slices.ContainsFunc(g.patterns, func(p pattern) bool { return p.matches(argv) }) {
 		return nil
 	}
-	// Masking comes first, since quoting changes how a secret is spelled.
-	words := make([]string, len(argv))
-	for i, arg := range argv {
-		words[i] = quote(g.Mask(arg))
-	}
-	refusal := &Refusal{Action: "running `" + strings.Join(words, " ") + "`"}
-	example := words[0] + " **"
+	refusal := &Refusal{Action: "running `" + g.commandLine(argv...) + "`"}
+	example := g.commandLine(argv[0]) + " **"
 	if g.inCluster() {
 		refusal.Remedy = fmt.Sprintf("add a pattern such as %q to spec.allowedCommands of McpEnvironment %q", example, g.opts.Environment)
 	} else {
@@ -83,6 +126,15 @@ func (g *Gate) command(ctx context.Context, program string, args []string) (*exe
 	cmd := exec.CommandContext(ctx, path, args...)
 	cmd.Env = g.Environ()
 	return cmd, nil
+}
+
+// commandLine spells argv for people. Masking comes first, since quoting changes how a secret is spelled.
+func (g *Gate) commandLine(argv ...string) string {
+	words := make([]string, len(argv))
+	for i, arg := range argv {
+		words[i] = quote(g.Mask(arg))
+	}
+	return strings.Join(words, " ")
 }
 
 func quote(word string) string {

@@ -24,6 +24,8 @@ type Pod struct {
 	WorkDir         string
 	SourceSecretDir string
 	SecretsDir      string
+	// Helper is that of capability.Options.
+	Helper []string
 }
 
 // Current returns the pod that this process runs in.
@@ -44,7 +46,7 @@ func (p *Pod) Gate(env broker.Environment, grants capability.Grants, root string
 	if err := errors.Join(err, os.MkdirAll(home, 0o700)); err != nil {
 		return nil, fmt.Errorf("prepare the pod: %w", err)
 	}
-	return capability.NewGate(capability.Options{Grants: grants, Root: root, EmptyHome: home, Environment: env.Name, Secrets: secrets})
+	return capability.NewGate(capability.Options{Grants: grants, Root: root, EmptyHome: home, Environment: env.Name, Secrets: secrets, Helper: p.Helper})
 }
 
 func (p *Pod) secrets() ([]string, error) {

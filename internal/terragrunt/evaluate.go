@@ -19,6 +19,7 @@ const (
 	forReader
 	outlineOnly
 	remoteStateOnly
+	roleOnly
 )
 
 func (s selection) whole() bool {

@@ -15,6 +15,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/meter"
 )
 
 // OutputReader reads the outputs in a dependency's state.
@@ -47,7 +48,8 @@ type Evaluator struct {
 	outlines memo[*Outline]
 	programs memo[string]
 	// acyclic holds the files from which no dependency cycle can be reached.
-	acyclic sync.Map
+	acyclic  sync.Map
+	overruns overruns
 }
 
 // NewEvaluator returns an evaluator with nothing cached but opts.Cache.
@@ -153,9 +155,12 @@ const (
 // One goroutine uses it.
 type evaluation struct {
 	*Evaluator
-	ctx  context.Context //nolint:containedctx // HCL gives functions no other way to get it
-	unit string
-	mode mode
+	ctx   context.Context //nolint:containedctx // HCL gives functions no other way to get it
+	unit  string
+	mode  mode
+	meter *meter.Meter
+	// base is the parent of every scope's context.
+	base *hcl.EvalContext
 
 	// reading is the chain of files that are being read within one another.
 	reading []string
@@ -171,12 +176,16 @@ type evaluation struct {
 	missingOutputs error
 	// absentOutput is one that is referred to and not in state. That is no error under try().
 	absentOutput *MissingOutputsError
+	identity     identity
 	// fatal is the first failure that try() and can() must not hide.
 	fatal error
 }
 
 func (e *Evaluator) begin(ctx context.Context, configPath string, m mode) *evaluation {
+	spent := meter.New(ctx, unitLimits)
 	return &evaluation{
+		meter:           spent,
+		base:            spent.Attach(pureFunctions),
 		Evaluator:       e,
 		ctx:             ctx,
 		unit:            configPath,

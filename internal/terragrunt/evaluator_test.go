@@ -85,7 +85,7 @@ func TestLoadRefusesBadInput(t *testing.T) {
 		"a read of .git":          {app(`inputs = { a = filebase64("../.git/config") }`), "never read .git"},
 		"an include outside":      {app(`include "a" { path = "../../outside.txt" }`), "--allow-read"},
 		"a required variable":     {app(`inputs = { a = get_env("PATH") }`), "--allow=env"},
-		"sops, even in try":       {app(`inputs = { a = try(sops_decrypt_file("s"), "") }`), "sops_decrypt_file, which is not supported"},
+		"sops, even in try":       {app(`inputs = { a = try(sops_decrypt_file("terragrunt.hcl"), "") }`), "--allow=sops"},
 		"an experiment":           {app(`terraform { version = "1" }`), "version-attribute experiment"},
 		"an autoinclude":          {files{"app/terragrunt.hcl": "", "app/terragrunt.autoinclude.hcl": ""}, "autoinclude files are not supported"},
 		"a null in a list":        {app(`dependencies { paths = [null] }`), "holds a null"},

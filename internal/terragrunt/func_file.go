@@ -23,6 +23,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/mcpenv/mcpenv/internal/terragrunt/meter"
 )
 
 // fileFunctions resolve paths against the file that calls them, even an included one.
@@ -55,8 +57,7 @@ func (s *scope) expandHome(name string) string {
 	if name != "~" && !strings.HasPrefix(name, "~/") {
 		return name
 	}
-	home, _ := s.opts.Gate.LookupEnv("HOME")
-	return filepath.Join(home, name[1:])
+	return filepath.Join(s.home(), name[1:])
 }
 
 func (s *scope) locate(name string) string {
@@ -160,10 +161,10 @@ func (s *scope) renderTemplate(name string, vars map[string]cty.Value) (cty.Valu
 		return cty.NilVal, diags
 	}
 	// A template gets the functions, but of the variables only those passed.
-	ctx := pureFunctions.NewChild()
+	ctx := s.base.NewChild()
 	ctx.Functions, ctx.Variables = s.hcl.Functions, map[string]cty.Value{}
 	maps.Copy(ctx.Variables, vars)
-	v, diags := value(template, ctx)
+	v, diags := s.value(meter.Instrument(template), ctx)
 	if diags.HasErrors() {
 		return cty.NilVal, diags
 	}

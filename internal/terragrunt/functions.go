@@ -26,15 +26,14 @@ func (s *scope) functions() map[string]function.Function {
 		"get_terraform_command":  textFunc(0, 0, func([]string) (string, error) { return s.command(), nil }),
 		"get_terraform_cli_args": newFunc(stringList, 0, 0, func([]string) (cty.Value, error) { return listOfStrings(s.command()), nil }),
 
-		"sops_decrypt_file":               s.unsupportedFunc("sops_decrypt_file", cty.String),
-		"get_aws_account_id":              s.unsupportedFunc("get_aws_account_id", cty.String),
-		"get_aws_account_alias":           s.unsupportedFunc("get_aws_account_alias", cty.String),
-		"get_aws_caller_identity_arn":     s.unsupportedFunc("get_aws_caller_identity_arn", cty.String),
-		"get_aws_caller_identity_user_id": s.unsupportedFunc("get_aws_caller_identity_user_id", cty.String),
+		"sops_decrypt_file":               newFunc(cty.String, 1, 1, s.sopsDecryptFile),
+		"get_aws_account_id":              s.awsFunc(capability.AskAccountID),
+		"get_aws_account_alias":           s.awsFunc(capability.AskAccountAlias),
+		"get_aws_caller_identity_arn":     s.awsFunc(capability.AskCallerARN),
+		"get_aws_caller_identity_user_id": s.awsFunc(capability.AskCallerUserID),
 		"get_working_dir":                 s.unsupportedFunc("get_working_dir", cty.String),
 		"mark_glob_as_read":               s.unsupportedFunc("mark_glob_as_read", stringList),
 		"deep_merge":                      s.unsupportedFunc("deep_merge (the deep-merge experiment)", anyType),
-		"defaults":                        s.unsupportedFunc("defaults", anyType),
 	}
 	maps.Copy(table, s.pathFunctions())
 	maps.Copy(table, s.fileFunctions())
@@ -98,12 +97,16 @@ func (s *scope) command() string {
 }
 
 func (s *scope) getEnv(args []string) (cty.Value, error) {
-	name, gate := args[0], s.opts.Gate
+	name := args[0]
 	if name == "" {
 		return cty.NilVal, errors.New("the variable's name is empty")
 	}
+	gate, err := s.unitGate()
+	if err != nil {
+		return cty.NilVal, err
+	}
 	refusal := gate.Require(capability.Env, fmt.Sprintf("get_env(%q)", name))
-	if refusal != nil {
+	if gate.HidesVariable(name) {
 		gate.Degrade("get_env(%q) saw an empty environment: %s", name, gate.Remedy(capability.Env))
 	}
 	switch text, ok := gate.LookupEnv(name); {
@@ -118,6 +121,16 @@ func (s *scope) getEnv(args []string) (cty.Value, error) {
 		return cty.UnknownVal(cty.String), nil
 	}
 	return cty.NilVal, refusal
+}
+
+// home is what ~ stands for.
+func (s *scope) home() string {
+	gate := s.opts.Gate
+	if gate.HidesVariable("HOME") {
+		gate.Degrade("~ stood for an empty directory: %s", gate.Remedy(capability.Env))
+	}
+	home, _ := gate.LookupEnv("HOME")
+	return home
 }
 
 // sensitiveFunc leaves no mark, which Terragrunt would drop, but has the gate mask the value.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 )
 
@@ -21,22 +22,10 @@ type scope struct {
 
 func (c *configuration) newScope(f *file) *scope {
 	s := &scope{configuration: c, file: f, doc: newDocument()}
-	s.hcl = pureFunctions.NewChild()
+	s.hcl = c.base.NewChild()
 	s.hcl.Variables = map[string]cty.Value{}
 	s.hcl.Functions = s.functions()
 	return s
-}
-
-// value evaluates an expression. After an error the value is unknown.
-func value(expr hcl.Expression, ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-	v, diags := expr.Value(ctx)
-	if diags.HasErrors() {
-		return cty.DynamicVal, diags
-	}
-	if err := new(valueBudget).spend(v, 0); err != nil {
-		return cty.DynamicVal, errorAt(expr.Range(), "Value too large", "This value cannot be used: %v.", err)
-	}
-	return v, nil
 }
 
 // values is the content of a terragrunt.values.hcl.
@@ -51,7 +40,7 @@ func (s *scope) loadValues(inherited *values) hcl.Diagnostics {
 		if f, err := s.parse(path); err != nil {
 			diags = errorAt(hcl.Range{Filename: path}, "Cannot read values", "%v.", err)
 		} else {
-			s.values.object, diags = attributeValues(f, s.hcl)
+			s.values.object, diags = s.attributeValues(f, s.hcl)
 		}
 	}
 	if s.values != nil {
@@ -61,11 +50,11 @@ func (s *scope) loadValues(inherited *values) hcl.Diagnostics {
 }
 
 // attributeValues evaluates a file that holds only attributes.
-func attributeValues(f *file, ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
+func (ev *evaluation) attributeValues(f *file, ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	attrs, diags := f.attributes()
 	object := map[string]cty.Value{}
 	for _, name := range sortedKeys(attrs) {
-		v, more := value(attrs[name].Expr, ctx)
+		v, more := ev.value(attrs[name].Expr, ctx)
 		object[name], diags = v, append(diags, more...)
 	}
 	return cty.ObjectVal(object), diags
@@ -83,9 +72,17 @@ func (s *scope) loadLocals() hcl.Diagnostics {
 				needed[name] = earlier.value
 			}
 		}
+		if l.misspelt {
+			// Only so that the error can suggest one.
+			for _, other := range s.file.locals {
+				if _, ok := needed[other.Name]; !ok {
+					needed[other.Name] = cty.DynamicVal
+				}
+			}
+		}
 		ctx := s.hcl.NewChild()
 		ctx.Variables = map[string]cty.Value{"local": cty.ObjectVal(needed)}
-		v, more := value(l.Expr, ctx)
+		v, more := s.value(l.Expr, ctx)
 		locals[l.Name], diags = setting{value: v, origin: l.Range}, append(diags, more...)
 	}
 	if len(locals) > 0 {
@@ -102,6 +99,8 @@ func (s *scope) loadBody(part selection) hcl.Diagnostics {
 		// A source that cannot be evaluated does not change the order of a run.
 		_ = s.loadBlocks(terraformBlock, "source")
 		return append(s.loadBlocks(dependenciesBlock), s.loadBlocks(excludeBlock)...)
+	case roleOnly:
+		return s.loadAttributes(roleAttributes...)
 	case remoteStateOnly:
 		return append(s.loadBlocks(remoteStateBlock), s.loadAttributes("remote_state")...)
 	default:
@@ -138,7 +137,7 @@ func (s *scope) block(kind *blockKind, syntax *blockSyntax, only ...string) (blo
 		if !ok || only != nil && !slices.Contains(only, f.name) {
 			continue
 		}
-		v, more := value(attr.Expr, s.hcl)
+		v, more := s.value(attr.Expr, s.hcl)
 		diags = append(diags, more...)
 		diags = append(diags, b.set(f, v, attr.Range)...)
 	}
@@ -172,7 +171,12 @@ func splitInputs(inputs setting, expr hcl.Expression) settings {
 	keys := map[string]hcl.Range{}
 	pairs, _ := hcl.ExprMap(expr) // fails for a computed object, which has no keys to point at
 	for _, pair := range pairs {
-		keys[hcl.ExprAsKeyword(pair.Key)] = pair.Key.Range()
+		name := hcl.ExprAsKeyword(pair.Key)
+		if quoted, ok := hcl.UnwrapExpression(pair.Key).(*hclsyntax.TemplateExpr); ok && quoted.IsStringLiteral() {
+			text, _ := quoted.Value(nil)
+			name = text.AsString()
+		}
+		keys[name] = pair.Key.Range()
 	}
 	split := settings{}
 	for name, v := range inputs.value.AsValueMap() {

@@ -23,6 +23,8 @@ type Options struct {
 	AllowRead []string
 	// Program is tofu, terraform, or a path to either.
 	Program string
+	// AuthProvider and Helper are those of capability.Options.
+	AuthProvider, Helper []string
 	// PlainModules and Features are those of tools.Workspace.
 	PlainModules bool
 	Features     map[string]string
@@ -85,7 +87,10 @@ func (h *Host) home() string { return filepath.Join(h.dir, "home") }
 
 // Gate implements tools.Host.
 func (h *Host) Gate(context.Context) (*capability.Gate, error) {
-	return capability.NewGate(capability.Options{Grants: h.options.Grants, Root: h.options.Root, AllowRead: h.options.AllowRead, EmptyHome: h.home()})
+	return capability.NewGate(capability.Options{
+		Grants: h.options.Grants, Root: h.options.Root, AllowRead: h.options.AllowRead, EmptyHome: h.home(),
+		AuthProvider: h.options.AuthProvider, Helper: h.options.Helper,
+	})
 }
 
 // Open implements tools.Host.

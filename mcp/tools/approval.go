@@ -2,69 +2,19 @@ package tools
 
 import (
 	"context"
-	"crypto/rand"
-	"errors"
 	"fmt"
-	"maps"
-	"reflect"
 	"strings"
-	"sync"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
-const (
-	approvalInput = "approval"
-	// questionLifetime is how long an answer is taken.
-	questionLifetime = time.Hour
-	// maxReviewBytes bounds the changes that a question shows.
-	maxReviewBytes = 100_000
-)
+// maxReviewBytes bounds the changes that a question shows.
+const maxReviewBytes = 100_000
 
-// question is an approval that was asked for.
-type question struct {
-	tool        string
-	arguments   applyInput
-	run, digest string
-	asked       time.Time
-}
-
-// questions are the open ones, by the random state that the client must echo.
-// The SDK verifies neither that state nor that anything was asked.
-type questions struct {
-	mu   sync.Mutex
-	open map[string]question
-}
-
-func (qs *questions) add(q question) (state string) {
-	qs.mu.Lock()
-	defer qs.mu.Unlock()
-	if qs.open == nil {
-		qs.open = map[string]question{}
-	}
-	maps.DeleteFunc(qs.open, func(_ string, old question) bool { return time.Since(old.asked) > questionLifetime })
-	state = rand.Text()
-	qs.open[state] = q
-	return state
-}
-
-// take returns a question once.
-func (qs *questions) take(state string) (question, bool) {
-	qs.mu.Lock()
-	defer qs.mu.Unlock()
-	q, ok := qs.open[state]
-	delete(qs.open, state)
-	return q, ok
-}
-
-func canElicit(req *mcp.CallToolRequest) bool {
-	client := req.ClientCapabilities()
-	// A client that names no mode has forms.
-	return client != nil && client.Elicitation != nil && (client.Elicitation.Form != nil || client.Elicitation.URL == nil)
-}
+// askedPlan is what an approval is about.
+type askedPlan struct{ run, digest string }
 
 // ask puts the run's plan to the client's user.
 func (t *runTools) ask(ctx context.Context, req *mcp.CallToolRequest, in applyInput, state run.State) (*mcp.CallToolResult, error) {
@@ -83,26 +33,16 @@ func (t *runTools) ask(ctx context.Context, req *mcp.CallToolRequest, in applyIn
 	if summary.Deferred > 0 {
 		message += "\nThe deferred units are then planned with real values and applied without another question, unless they delete or replace anything."
 	}
-	return &mcp.CallToolResult{
-		RequestState: t.questions.add(question{req.Params.Name, in, state.Name, state.Digest, time.Now()}),
-		InputRequests: mcp.InputRequestMap{approvalInput: &mcp.ElicitParams{
-			Message:         message,
-			RequestedSchema: map[string]any{"type": "object", "properties": map[string]any{}},
-		}},
-	}, nil
+	return t.questions.ask(req, in, askedPlan{state.Name, state.Digest}, message), nil
 }
 
 // takeAnswer passes the client's answer on to the run that it was asked about.
 func (t *runTools) takeAnswer(req *mcp.CallToolRequest, in applyInput) (name, digest string, err error) {
-	q, asked := t.questions.take(req.Params.RequestState)
-	answer, answered := req.Params.InputResponses[approvalInput].(*mcp.ElicitResult)
-	switch {
-	case !asked || !answered:
-		return "", "", errors.New("this answers no open question, or was used before; nothing was changed, call again without it")
-	case q.tool != req.Params.Name || !reflect.DeepEqual(q.arguments, in):
-		return "", "", errors.New("this answer was given for other arguments; nothing was changed, call again without it")
+	plan, accepted, err := t.questions.take(req, in)
+	if err != nil {
+		return "", "", err
 	}
-	return q.run, q.digest, t.decider.Decide(q.run, q.digest, answer.Action == "accept")
+	return plan.run, plan.digest, t.decider.Decide(plan.run, plan.digest, accepted)
 }
 
 // commandLine spells a request as a command.

@@ -34,7 +34,7 @@ func addReading[In, Out any](s *mcp.Server, open Opener, name, title, descriptio
 		// Open, because an allowed run_cmd or a read of state can leave the machine.
 		Annotations: &mcp.ToolAnnotations{Title: title, ReadOnlyHint: true, DestructiveHint: new(false), OpenWorldHint: new(true)},
 	}
-	add(s, open, tool, func(ctx context.Context, ws *Workspace, in In) (Out, error) {
+	addAsking(s, open, tool, func(ctx context.Context, ws *Workspace, in In) (Out, error) {
 		out, err := handle(ctx, ws, in)
 		if err == nil {
 			return out, nil

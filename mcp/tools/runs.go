@@ -59,7 +59,7 @@ type runTools struct {
 	host Host
 	// decider is nil where approvals do not come through the client.
 	decider   Decider
-	questions questions
+	questions questions[askedPlan]
 }
 
 func addRunTools(s *mcp.Server, host Host) {

@@ -29,6 +29,9 @@ type Workspace struct {
 	Features map[string]string
 	// Close releases the workspace. It may be nil.
 	Close func()
+
+	// mayAsk lets the client's user allow refused programs.
+	mayAsk bool
 }
 
 // Opener returns the workspace of the call that ctx belongs to.
@@ -64,22 +67,10 @@ type Host interface {
 
 // Add registers all tools.
 func Add(s *mcp.Server, host Host) {
-	addReadingTools(s, host.Open)
+	open := Opener(host.Open)
+	if _, local := host.(Decider); local {
+		open = asking(open)
+	}
+	addReadingTools(s, open)
 	addRunTools(s, host)
-}
-
-// add registers a tool that works on a workspace.
-func add[In, Out any](s *mcp.Server, open Opener, tool *mcp.Tool, handle func(context.Context, *Workspace, In) (Out, error)) {
-	mcp.AddTool(s, tool, func(ctx context.Context, _ *mcp.CallToolRequest, in In) (*mcp.CallToolResult, Out, error) {
-		var out Out
-		ws, err := open(ctx)
-		if err != nil {
-			return nil, out, err
-		}
-		if ws.Close != nil {
-			defer ws.Close()
-		}
-		out, err = handle(ctx, ws, in)
-		return nil, out, err
-	})
 }

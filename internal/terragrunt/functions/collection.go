@@ -142,6 +142,10 @@ var sumFunc = whollyKnown(cty.Number, func(args []cty.Value) (cty.Value, error) 
 	if len(elements) == 0 {
 		return cty.NilVal, function.NewArgErrorf(0, "it must have at least one element")
 	}
+	// Terragrunt converts every element but the first.
+	if elements[0].Type() != cty.Number {
+		return cty.NilVal, function.NewArgErrorf(0, "the first element must be a number; convert it with tonumber")
+	}
 	sum := cty.Zero
 	for _, element := range elements {
 		n, err := convert.Convert(element, cty.Number)

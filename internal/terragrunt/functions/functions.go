@@ -5,7 +5,7 @@ package functions
 import (
 	"crypto/sha256"
 	"crypto/sha512"
-	"fmt"
+	"errors"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -49,8 +49,9 @@ func Pure() map[string]function.Function {
 		"concat":           stdlib.ConcatFunc,
 		"contains":         stdlib.ContainsFunc,
 		"csvdecode":        stdlib.CSVDecodeFunc,
+		"defaults":         failing("it belongs to an experiment of Terraform 0.15 that Terragrunt never enables: use merge, try or coalesce"),
 		"dirname":          transform(filepath.Dir),
-		"distinct":         stdlib.DistinctFunc,
+		"distinct":         distinctFunc,
 		"element":          stdlib.ElementFunc,
 		"flatten":          stdlib.FlattenFunc,
 		"floor":            stdlib.FloorFunc,
@@ -108,7 +109,7 @@ func Pure() map[string]function.Function {
 		"tomap":            stdlib.MakeToFunc(cty.Map(anyType)),
 		"tonumber":         stdlib.MakeToFunc(cty.Number),
 		"toset":            stdlib.MakeToFunc(cty.Set(anyType)),
-		"tostring":         stdlib.MakeToFunc(cty.String),
+		"tostring":         toStringFunc,
 		"transpose":        transposeFunc,
 		"trim":             stdlib.TrimFunc,
 		"trimprefix":       stdlib.TrimPrefixFunc,
@@ -174,10 +175,14 @@ func constant(v cty.Value) function.Function {
 }
 
 func removed(replacement string) function.Function {
+	return failing("the function was removed from the language: write " + replacement)
+}
+
+func failing(why string) function.Function {
 	return function.New(&function.Spec{
 		VarParam: &function.Parameter{Name: "value", Type: anyType, AllowNull: true},
 		Type: func([]cty.Value) (cty.Type, error) {
-			return anyType, fmt.Errorf("the function was removed from the language: write %s", replacement)
+			return anyType, errors.New(why)
 		},
 	})
 }

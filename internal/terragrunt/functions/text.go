@@ -43,6 +43,21 @@ func base64Hash(newHash func() hash.Hash) function.Function {
 	})
 }
 
+var convertToString = stdlib.MakeToFunc(cty.String)
+
+// toStringFunc gives "" for a null that has no type. In Terragrunt that call
+// has an unknown result, which reaches the module as "".
+var toStringFunc = function.New(&function.Spec{
+	Params: convertToString.Params(),
+	Type:   convertToString.ReturnTypeForValues,
+	Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+		if args[0].IsNull() && args[0].Type() == anyType {
+			return cty.StringVal(""), nil
+		}
+		return convertToString.Call(args)
+	},
+})
+
 // base64DecodeFunc replaces that of go-cty-funcs, which logs the bytes that it refuses.
 var base64DecodeFunc = define(cty.String, func(args []cty.Value) (cty.Value, error) {
 	decoded, err := base64.StdEncoding.DecodeString(args[0].AsString())

@@ -1,0 +1,29 @@
+// Package helper is the process in which the sops library and the AWS SDK run.
+// It checks no grant: a capability.Gate starts it, with the environment that is
+// granted. Only cmd/mcpenv imports it, so no other program links these libraries.
+package helper
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
+)
+
+// Serve answers one request.
+func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
+	var request capability.HelperRequest
+	if err := json.NewDecoder(in).Decode(&request); err != nil {
+		return fmt.Errorf("read the request: %w", err)
+	}
+	if request.Ask == capability.AskPlaintext {
+		return json.NewEncoder(out).Encode(decryptFile(request.FileName, request.Encrypted))
+	}
+	answer, err := askAWS(ctx, request.Ask, request.Role)
+	if err != nil {
+		answer = capability.HelperAnswer{Failure: err.Error(), Unavailable: true}
+	}
+	return json.NewEncoder(out).Encode(answer)
+}

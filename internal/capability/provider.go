@@ -1,0 +1,144 @@
+package capability
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+)
+
+// unitCredentials are the variables that the auth provider gives one unit.
+type unitCredentials struct {
+	dir string
+	// required makes a refused provider an error.
+	required bool
+
+	once      sync.Once
+	variables atomic.Pointer[map[string]string]
+	err       error
+}
+
+// ForUnit returns the gate for the unit in dir. It is g, with the credentials
+// that the auth provider prints in that directory: providers choose an account
+// by it. Each such gate runs the provider once, when something first needs it.
+//
+// A provider that no pattern allows is noted in Degraded, and the unit goes on
+// without it, unless it is required, as in an apply.
+func (g *Gate) ForUnit(dir string, required bool) *Gate {
+	if len(g.opts.AuthProvider) == 0 {
+		return g
+	}
+	return g.with(&unitCredentials{dir: dir, required: required})
+}
+
+func (g *Gate) with(unit *unitCredentials) *Gate {
+	derived := *g
+	derived.unit = unit
+	return &derived
+}
+
+// withVariables returns a gate whose provider has already answered.
+func (g *Gate) withVariables(variables map[string]string) *Gate {
+	unit := &unitCredentials{}
+	unit.once.Do(func() { unit.variables.Store(&variables) })
+	return g.with(unit)
+}
+
+// HasAuthProvider reports whether units may differ in what ForUnit gives them.
+func (g *Gate) HasAuthProvider() bool {
+	return len(g.opts.AuthProvider) > 0
+}
+
+// Authenticate gives Environ and LookupEnv the unit's credentials. The methods
+// that take a context call it themselves.
+func (g *Gate) Authenticate(ctx context.Context) error {
+	unit := g.unit
+	if unit == nil {
+		return nil
+	}
+	unit.once.Do(func() {
+		variables, err := g.with(nil).askProvider(ctx, unit.dir)
+		if _, refused := errors.AsType[*Refusal](err); refused {
+			g.Degrade("the auth provider gave no credentials: %v", err)
+			if !unit.required {
+				return
+			}
+		}
+		if err != nil {
+			unit.err = fmt.Errorf("get credentials from --auth-provider-cmd: %w", err)
+		}
+		unit.variables.Store(&variables)
+	})
+	return unit.err
+}
+
+func (g *Gate) provided() map[string]string {
+	if g.unit == nil || g.unit.variables.Load() == nil {
+		return nil
+	}
+	return *g.unit.variables.Load()
+}
+
+// providerAnswer is the format that Terragrunt defines.
+type providerAnswer struct {
+	Credentials *AWSCredentials   `json:"awsCredentials"`
+	Role        *AWSRole          `json:"awsRole"`
+	Variables   map[string]string `json:"envs"`
+}
+
+func (g *Gate) askProvider(ctx context.Context, dir string) (map[string]string, error) {
+	stdout, err := g.Output(ctx, dir, g.opts.AuthProvider)
+	if err != nil {
+		return nil, err
+	}
+	var answer providerAnswer
+	if json.Unmarshal([]byte(stdout), &answer) != nil {
+		// The decoder's error can quote the output, which holds credentials.
+		return nil, fmt.Errorf(`%s must print a JSON object with "awsCredentials", "awsRole" or "envs", whose values are strings`, g.opts.AuthProvider[0])
+	}
+	variables := map[string]string{}
+	maps.Copy(variables, answer.Variables)
+	for _, value := range variables {
+		g.Conceal(value)
+	}
+	if answer.Credentials == nil && answer.Role != nil {
+		if answer.Credentials, err = g.withVariables(answer.Variables).assumeProvidedRole(ctx, *answer.Role); err != nil {
+			return nil, err
+		}
+	}
+	if c := answer.Credentials; c != nil {
+		if c.AccessKeyID == "" || c.SecretAccessKey == "" {
+			return nil, errors.New(`"awsCredentials" needs both ACCESS_KEY_ID and SECRET_ACCESS_KEY`)
+		}
+		// An empty token is set too, so that the server's own is not paired with these keys.
+		for name, value := range map[string]string{
+			"AWS_ACCESS_KEY_ID": c.AccessKeyID, "AWS_SECRET_ACCESS_KEY": c.SecretAccessKey,
+			"AWS_SESSION_TOKEN": c.SessionToken, "AWS_SECURITY_TOKEN": c.SessionToken,
+		} {
+			variables[name] = value
+			g.Conceal(value)
+		}
+	}
+	return variables, nil
+}
+
+func (g *Gate) assumeProvidedRole(ctx context.Context, role AWSRole) (*AWSCredentials, error) {
+	if role.ARN == "" {
+		return nil, errors.New(`"awsRole" needs a roleARN`)
+	}
+	if filepath.IsAbs(role.WebIdentityToken) {
+		token, err := os.ReadFile(role.WebIdentityToken)
+		if err != nil {
+			return nil, fmt.Errorf("read the web identity token: %w", err)
+		}
+		role.WebIdentityToken = strings.TrimSpace(string(token))
+	}
+	answer, err := g.askAWS(ctx, "assuming the role "+role.ARN, HelperRequest{Ask: AskCredentials, Role: role})
+	return answer.Credentials, err
+}
