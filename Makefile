@@ -4,6 +4,8 @@ SHELL := bash
 .NOTPARALLEL:
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+ESTATES ?= 8
+SEED ?= 1
 LDFLAGS = -s -w -X github.com/mcpenv/mcpenv/internal/version.Version=$(VERSION)
 
 # Only the race detector needs cgo. Everything else shares one set of cached builds.
@@ -11,7 +13,7 @@ export CGO_ENABLED := 0
 # Puts the pinned tools on PATH and points OpenTofu, envtest and kubectl at this checkout's own files.
 TOOLS := source hack/lib.sh &&
 
-.PHONY: help tools build image generate check lint test test-unit test-e2e demo cluster-up cluster-env cluster-down
+.PHONY: help tools build image generate check lint test test-unit test-e2e conformance demo cluster-up cluster-env cluster-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -51,6 +53,10 @@ test-unit: tools ## Run the unit and envtest tests with the race detector
 
 test-e2e: cluster-up ## Run the end-to-end tests on the cluster
 	$(TOOLS) go test -tags e2e -count=1 -timeout 20m ./internal/e2e/...
+
+conformance: tools ## Replay the corpus, and compare random estates with Terragrunt: ESTATES=8 SEED=1
+	$(TOOLS) go test -count=1 -timeout 0 -v -run '^(TestCorpus|TestRandomEstates)' ./mcp/tools -estates $(ESTATES) -seed $(SEED) | \
+	  grep -vE '^ *(=== |--- PASS)|fails in both'
 
 demo: cluster-up ## Show a plan, a refusal, an approval and an apply on the cluster
 	hack/demo-environment demo

@@ -1,15 +1,16 @@
 package tools
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -19,17 +20,40 @@ import (
 
 const corpusDir = "../../../shared/corpus/terragrunt"
 
+// minAgreement is the share of the corpus, in percent, that must agree whatever is listed below.
+const minAgreement = 99
+
 // corpusDifferences lists the cases where we answer otherwise on purpose, as
-// "estate kind dir". docs/language.md explains them to users.
-var corpusDifferences = map[string]string{
-	"tg-get-output--cycle find .":                  "Terragrunt leaves out the units of a cycle; we list them",
-	"tg-include-multiple find .":                   "Terragrunt 1.0.6 does not find terragrunt.hcl.json, and leaves out two units that it renders",
-	"tg-modules find .":                            "Terragrunt 1.0.6 does not find terragrunt.hcl.json",
-	"transcend-examples find .":                    "Terragrunt 1.0.6 does not find terragrunt.hcl.json",
-	"tg-modules error hcl-module-b/module-b-child": "Terragrunt 1.0.6 parses a JSON file as HCL when a bare include names it",
-	"tg-hclvalidate error second/d":                "a mistake in a dependency's file does not stop us rendering with its mocks",
-	"tg-output-from-dependency render app":         "Terragrunt renders {} for outputs that it has neither read nor mocked; we fail",
-	"tg-locals render local-in-include/qa/my-app":  "get_terraform_cli_args holds a flag of the command line that made the corpus",
+// "estate kind dir". docs/conformance.md gives each one's reason.
+var corpusDifferences = []string{
+	"tg-get-output--cycle find .",
+	"tg-hclvalidate error second/d",
+	"tg-include-multiple find .",
+	"tg-locals render local-in-include/qa/my-app",
+	"tg-modules error hcl-module-b/module-b-child",
+	"tg-modules find .",
+	"tg-output-from-dependency render app",
+	"transcend-examples find .",
+}
+
+func TestCorpusDifferencesAreDocumented(t *testing.T) {
+	page, err := os.ReadFile("../../docs/conformance.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	// A row is a difference, its reason, and its cases.
+	var documented []string
+	for _, row := range regexp.MustCompile(`(?m)^\| \S.+ \| \S.+ \| (.+) \|$`).FindAllStringSubmatch(string(page), -1) {
+		documented = append(documented, regexp.MustCompile(`[\w-]+ (find|render|error) [\w./-]+`).FindAllString(row[1], -1)...)
+	}
+	slices.Sort(documented)
+	if diff := cmp.Diff(corpusDifferences, documented); diff != "" {
+		t.Errorf("(-test +docs/conformance.md):\n%s", diff)
+	}
+	const cases = 983
+	if figure := fmt.Sprintf("%d of %d", cases-len(corpusDifferences), cases); !strings.Contains(string(page), figure) {
+		t.Errorf("docs/conformance.md does not say that %s cases agree", figure)
+	}
 }
 
 type corpusCase struct {
@@ -53,8 +77,14 @@ func TestCorpus(t *testing.T) {
 		}
 		estates[c.Estate] = append(estates[c.Estate], c)
 	}
-	var agreed, replayed atomic.Int64
-	t.Cleanup(func() { t.Logf("%d of %d cases agree", agreed.Load(), replayed.Load()) })
+	var score tally
+	t.Cleanup(func() {
+		t.Log(&score)
+		// A run of some estates only, by -run, is not held to the share.
+		if score.compared.Load() == int64(bytes.Count(lines, []byte("\n"))) && score.percent() < minAgreement {
+			t.Errorf("fewer than %d%% agree", minAgreement)
+		}
+	})
 	for name, cases := range estates {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -63,13 +93,11 @@ func TestCorpus(t *testing.T) {
 			for _, c := range cases {
 				id := strings.Join([]string{c.Estate, c.Kind, c.Dir}, " ")
 				difference := c.replay(client, root)
-				replayed.Add(1)
-				switch _, listed := corpusDifferences[id]; {
+				score.add(difference == "")
+				switch listed := slices.Contains(corpusDifferences, id); {
 				case difference == "" && listed:
 					t.Errorf("%s agrees: take it off the list of differences", id)
-				case difference == "":
-					agreed.Add(1)
-				case !listed:
+				case difference != "" && !listed:
 					t.Errorf("%s (-terragrunt +ours):\n%s", id, difference)
 				}
 			}
