@@ -13,6 +13,7 @@ linters:
     - durationcheck
     - errname
     - errorlint
+    - forbidigo
     - gocheckcompilerdirectives
     - gocritic
     - gosec
@@ -33,6 +34,47 @@ linters:
           deny:
             - {pkg: github.com/gruntwork-io/terragrunt, desc: Terragrunt is the oracle of the tests and is never imported}
             - {pkg: github.com/hashicorp/terraform/, desc: it forces an ancient client-go on the module}
+        # A configuration reaches programs, the network, the environment and keys only through
+        # internal/capability. The list is of what is allowed, so a new import needs a decision.
+        gate:
+          files: ["**/internal/terragrunt/**", "**/internal/estate/**", "!$test"]
+          list-mode: strict
+          allow:
+            - $gostd
+            - github.com/apparentlymart/go-cidr
+            - github.com/agext/levenshtein
+            - github.com/bmatcuk/doublestar
+            - github.com/hashicorp/go-cty-funcs/cidr
+            - github.com/hashicorp/go-cty-funcs/crypto
+            - github.com/hashicorp/go-cty-funcs/encoding
+            - github.com/hashicorp/go-cty-funcs/uuid
+            - github.com/hashicorp/go-version
+            - github.com/hashicorp/hcl/v2
+            - github.com/mcpenv/mcpenv/internal/capability$
+            - github.com/mcpenv/mcpenv/internal/terragrunt
+            - github.com/zclconf/go-cty
+            - go.yaml.in/yaml/v3
+            - golang.org/x/sync
+            - golang.org/x/text
+          deny:
+            - {pkg: os/exec, desc: start programs through capability.Gate}
+            - {pkg: os/user, desc: ask capability.Gate for HOME}
+            - {pkg: net/http, desc: reach the network through capability.Gate}
+            - {pkg: net/rpc, desc: reach the network through capability.Gate}
+            - {pkg: net/smtp, desc: reach the network through capability.Gate}
+            - {pkg: net/textproto, desc: reach the network through capability.Gate}
+            - {pkg: crypto/tls, desc: reach the network through capability.Gate}
+            - {pkg: log/syslog, desc: reach the network through capability.Gate}
+            - {pkg: plugin, desc: it runs code past capability.Gate}
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - pattern: ^(os|syscall)\.(Getenv|LookupEnv|Environ|ExpandEnv|Setenv|Unsetenv|Clearenv|User\w+Dir)$
+          msg: read the environment through capability.Gate
+        - pattern: ^(os\.StartProcess|syscall\.(Exec|ForkExec|StartProcess|(Raw)?Syscall\d*))$
+          msg: start programs through capability.Gate
+        - pattern: ^(net\.(Dial|Listen|Lookup|Resolve|DefaultResolver)\w*|syscall\.Socket)$
+          msg: reach the network through capability.Gate
     gosec:
       excludes:
         # Starting programs and opening files that a repository names is the product's job;
@@ -49,7 +91,8 @@ linters:
   exclusions:
     presets: [comments, std-error-handling]
     rules:
-      - {path: _test\.go$, linters: [gosec]}
+      - {path: _test\.go$, linters: [gosec, forbidigo]}
+      - {path-except: ^internal/(terragrunt|estate)/, linters: [forbidigo]}
 
 formatters:
   enable: [gofmt, goimports]

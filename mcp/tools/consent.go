@@ -46,7 +46,7 @@ func addAsking[In, Out any](s *mcp.Server, open Opener, tool *mcp.Tool, handle f
 		if len(refused) == 0 || !ws.mayAsk || carriesAnswer(req) || !canElicit(req) || ctx.Err() != nil {
 			return nil, out, err
 		}
-		programs, message := consentQuestion(tool.Name, refused)
+		programs, message := consentQuestion(ws, tool.Name, refused)
 		return asked.ask(req, in, programs, message), none, nil
 	})
 }
@@ -62,7 +62,7 @@ func asking(open Opener) Opener {
 	}
 }
 
-func consentQuestion(tool string, refused []capability.RefusedProgram) (programs []string, message string) {
+func consentQuestion(ws *Workspace, tool string, refused []capability.RefusedProgram) (programs []string, message string) {
 	var text strings.Builder
 	fmt.Fprintf(&text, "Let %s run these programs? The configuration names them, and no --allow-cmd pattern allows them.\n\n", tool)
 	for _, r := range refused[:min(len(refused), maxProgramsAsked)] {
@@ -71,7 +71,7 @@ func consentQuestion(tool string, refused []capability.RefusedProgram) (programs
 		if characters := []rune(line); len(characters) > maxShownCommand {
 			line = string(characters[:maxShownCommand]) + " ... (cut)"
 		}
-		fmt.Fprintf(&text, "- %s, as in: %s\n", run.Printable(r.Program), run.Printable(line))
+		fmt.Fprintf(&text, "- %s, as in: %s\n", run.Printable(maskedText(ws, r.Program)), run.Printable(line))
 	}
 	if rest := len(refused) - len(programs); rest > 0 {
 		fmt.Fprintf(&text, "\n%d more stay refused; a narrower working_dir or filter asks about them.\n", rest)

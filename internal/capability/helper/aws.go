@@ -15,7 +15,7 @@ import (
 	"github.com/mcpenv/mcpenv/internal/capability"
 )
 
-// Terragrunt's defaults. A trust policy may test the session's name.
+// Terragrunt's defaults for a run. A trust policy may test the session's name.
 const (
 	defaultRegion        = "us-east-1"
 	defaultDuration      = time.Hour
