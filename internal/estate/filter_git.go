@@ -113,6 +113,9 @@ func (r *gitRange) resolve(ctx context.Context, gate *capability.Gate, dir strin
 	return nil
 }
 
+// moduleFile stands for its whole directory, so that a file removed from the module counts too.
+var moduleFile = regexp.MustCompile(`\.(tf|tofu)(\.json)?$`)
+
 // matcher selects the units in whose own directory a file differs, and those that read one that does.
 func (r *gitRange) matcher() func(*Unit) bool {
 	known := map[string]bool{}
@@ -130,8 +133,11 @@ func (r *gitRange) matcher() func(*Unit) bool {
 	}
 }
 
-// covers reports whether path differs, or lies under a submodule or a link that does.
+// covers reports whether path or its module differs, or a submodule or a link that it lies under.
 func (r *gitRange) covers(path string) bool {
+	if r.touched[filepath.Dir(path)] && moduleFile.MatchString(path) {
+		return true
+	}
 	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
 		if r.changed[path] {
 			return true

@@ -124,6 +124,42 @@ func TestGitRangesBeyondTerragrunt(t *testing.T) {
 	}
 }
 
+func TestGitRangeFollowsWhatAUnitIsMadeFrom(t *testing.T) {
+	library := writeGitRepository(t, map[string]string{"common.hcl": ""})
+	commitEdits(t, library)
+	root := writeGitRepository(t, map[string]string{
+		"modules/db/main.tf":              "",
+		"modules/db/backup.tf":            "",
+		"templates/app/terragrunt.hcl":    "",
+		"live/db/terragrunt.hcl":          `terraform { source = "../../modules//db" }`,
+		"live/dns/terragrunt.hcl":         `include { path = "../../library/common.hcl" }`,
+		"live/stack/terragrunt.stack.hcl": "unit \"app\" {\nsource = \"../../templates/app\"\npath = \"app\"\n}",
+	})
+	runGit(t, root, "-c", "protocol.file.allow=always", "submodule", "--quiet", "add", library, "library")
+	commitEdits(t, root)
+	client := connectWithGit(t, root)
+	expect := func(change, want string) {
+		t.Helper()
+		var got runOrderOutput
+		client.mustCall("run_order", map[string]any{"working_dir": "live", "filter": []string{"[HEAD~1]"}}, &got)
+		if len(got.Units) != 1 || got.Units[0].Path != want {
+			t.Errorf("after %s: got %+v, want %s", change, got, want)
+		}
+	}
+	commitEdits(t, root, "modules/db/main.tf")
+	expect("an edit of the module", "db")
+	runGit(t, root, "rm", "--quiet", "modules/db/backup.tf")
+	commitEdits(t, root)
+	expect("a removal from the module", "db")
+	commitEdits(t, filepath.Join(root, "library"), "common.hcl")
+	commitEdits(t, root)
+	expect("an update of the submodule", "dns")
+	commitEdits(t, root, "templates/app/terragrunt.hcl")
+	expect("an edit of the template", "stack/.terragrunt-stack/app")
+	commitEdits(t, root, "live/stack/terragrunt.stack.hcl")
+	expect("an edit of the stack", "stack/.terragrunt-stack/app")
+}
+
 func TestRemovedUnitIsListedAndNeverRun(t *testing.T) {
 	client := connectWithGit(t, writeHistory(t))
 	args := map[string]any{"filter": []string{"[v1] | ./live/g*", "vpc"}}
