@@ -55,11 +55,16 @@ type Estate struct {
 	Units, Stacks []*Unit
 	// Removed are those that a git range selected and that are not on disk. They can only be listed.
 	Removed []*Unit
+	// BrokenStacks are the stacks under the working directory, selected or not,
+	// that did not generate in full. Units that the query would select may be missing.
+	BrokenStacks []*Unit
 	// HiddenCount is how many more Query.Hidden would have selected.
 	HiddenCount int
 
 	// known holds the selected units and all that they depend on, by directory.
 	known map[string]*Unit
+	ev    *terragrunt.Evaluator
+	root  string
 }
 
 // Discover finds the units that q selects. A unit that fails to evaluate is
@@ -78,11 +83,12 @@ func Discover(ctx context.Context, ev *terragrunt.Evaluator, q Query) (*Estate, 
 	if err != nil {
 		return nil, err
 	}
-	e := &Estate{known: idx.units}
+	e := &Estate{known: idx.units, ev: ev, root: q.Root}
+	e.BrokenStacks = brokenStacks(found)
 	for u := range selected {
 		switch {
 		case !capability.Within(q.Root, u.Dir):
-		case !q.Hidden && isHidden(u.Path):
+		case !q.Hidden && isHidden(u.Path, ev.GeneratesStacks()):
 			e.HiddenCount++
 		case u.removed:
 			e.Removed = append(e.Removed, u)
@@ -102,15 +108,17 @@ func Discover(ctx context.Context, ev *terragrunt.Evaluator, q Query) (*Estate, 
 	return e, ctx.Err()
 }
 
-// Single is Discover for just the unit or stack in dir, with no search and no filters.
+// Single is Discover for just the unit in dir, or the stack and what it generates, with no search and no filters.
 func Single(ctx context.Context, ev *terragrunt.Evaluator, q Query, dir string) (*Estate, error) {
 	idx := &index{ev: ev, query: q, units: map[string]*Unit{}}
-	e := &Estate{known: idx.units}
+	e := &Estate{known: idx.units, ev: ev, root: q.Root}
 	switch u := idx.at(dir); {
 	case u == nil:
 		return nil, fmt.Errorf("%q holds no unit or stack: discover lists them", Relative(q.WorkingDir, dir))
 	case u.stack:
-		e.Stacks = []*Unit{u}
+		if err := e.addStack(ctx, idx, u); err != nil {
+			return nil, err
+		}
 	default:
 		e.Units = []*Unit{u}
 	}

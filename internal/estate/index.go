@@ -27,26 +27,37 @@ type index struct {
 	units map[string]*Unit
 }
 
-// walk finds the units and stacks under dir. It follows no linked directory.
+// walk finds the units and stacks under dir, and what those stacks generate. It follows no linked directory.
 func (idx *index) walk(ctx context.Context, dir string) ([]*Unit, error) {
-	var found []*Unit
+	var files []string
 	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil {
+		switch {
+		case path == dir && errors.Is(err, fs.ErrNotExist):
+			// A stack above may generate it.
+		case err != nil:
 			return fmt.Errorf("look for units: %w", err)
-		}
-		switch name := entry.Name(); {
-		case entry.IsDir() && path != dir && (name == ".git" || name == ".terraform" || name == ".terragrunt-cache"):
+		case !entry.IsDir() && idx.ev.MayMakeUnit(entry.Name()):
+			files = append(files, path)
+		case entry.IsDir() && path != dir && slices.Contains([]string{".git", ".terraform", terragrunt.CacheDir}, entry.Name()):
 			return filepath.SkipDir
-		case entry.IsDir():
-			return ctx.Err()
-		case name == terragrunt.UnitFile || name == terragrunt.UnitFileJSON || name == terragrunt.StackFile:
-			if u := idx.at(filepath.Dir(path)); u != nil && u.ConfigPath == path {
+		}
+		return ctx.Err()
+	})
+	if err != nil {
+		return nil, err
+	}
+	var found []*Unit
+	seen := map[string]bool{}
+	for _, path := range idx.generateStacks(ctx, dir, files) {
+		if dir := filepath.Dir(path); !seen[dir] && idx.ev.MayMakeUnit(filepath.Base(path)) {
+			seen[dir] = true
+			if u := idx.at(dir); u != nil {
 				found = append(found, u)
 			}
 		}
-		return nil
-	})
-	return found, err
+	}
+	idx.evaluate(ctx, slices.DeleteFunc(slices.Clone(found), func(u *Unit) bool { return !u.stack }))
+	return found, ctx.Err()
 }
 
 // at returns the unit or stack in the symlink-free dir, or nil if there is none.
@@ -54,7 +65,7 @@ func (idx *index) at(dir string) *Unit {
 	if u, ok := idx.units[dir]; ok {
 		return u
 	}
-	u := Open(idx.query.WorkingDir, dir)
+	u := Open(idx.ev, idx.query.WorkingDir, dir)
 	if u != nil {
 		idx.units[dir] = u
 	}
@@ -62,15 +73,15 @@ func (idx *index) at(dir string) *Unit {
 }
 
 // Open returns the unit or stack in dir, not yet evaluated, or nil if there is none.
-func Open(workingDir, dir string) *Unit {
-	u := &Unit{Path: Relative(workingDir, dir), Dir: dir, ConfigPath: terragrunt.ConfigFile(dir)}
-	stackFile := filepath.Join(dir, terragrunt.StackFile)
-	switch isUnit, isStack := isFile(u.ConfigPath), isFile(stackFile); {
-	case isUnit && isStack:
+func Open(ev *terragrunt.Evaluator, workingDir, dir string) *Unit {
+	unitFile, stackFile := ev.Locate(dir)
+	u := &Unit{Path: Relative(workingDir, dir), Dir: dir, ConfigPath: unitFile}
+	switch {
+	case unitFile != "" && stackFile != "":
 		u.Err = fmt.Errorf("%s: %w", dir, ErrUnitAndStack)
-	case isStack:
-		u.ConfigPath, u.stack, u.Outline = stackFile, true, &terragrunt.Outline{}
-	case !isUnit:
+	case stackFile != "":
+		u.ConfigPath, u.stack = stackFile, true
+	case unitFile == "":
 		return nil
 	}
 	return u
@@ -90,7 +101,11 @@ func (idx *index) evaluate(ctx context.Context, units []*Unit) {
 			continue
 		}
 		group.Go(func() error {
-			outline, err := idx.ev.Outline(ctx, u.ConfigPath)
+			outlineOf := idx.ev.Outline
+			if u.stack {
+				outlineOf = idx.ev.Generate
+			}
+			outline, err := outlineOf(ctx, u.ConfigPath)
 			u.Outline = outline
 			if u.Err == nil {
 				u.Err = err
@@ -172,15 +187,11 @@ func reach(start []*Unit, depth int, step func(level []*Unit) []*Unit) unitSet {
 	return reached
 }
 
-func isHidden(path string) bool {
+// isHidden does not count the directory of generated units, if those were asked for.
+func isHidden(path string, generated bool) bool {
 	return slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool {
-		return strings.HasPrefix(name, ".") && name != "." && name != ".."
+		return strings.HasPrefix(name, ".") && name != "." && name != ".." && (!generated || name != terragrunt.GeneratedDir)
 	})
-}
-
-func isFile(path string) bool {
-	info, err := os.Stat(path)
-	return err == nil && !info.IsDir()
 }
 
 func isDir(path string) bool {

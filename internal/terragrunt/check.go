@@ -9,6 +9,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
+
+	"github.com/mcpenv/mcpenv/internal/terragrunt/meter"
 )
 
 // addObject adds a block that was written as an attribute. Like Terragrunt, it ignores other keys.
@@ -59,6 +61,11 @@ func (f field) convert(v cty.Value) (cty.Value, error) {
 			return v, fmt.Errorf("it must be an object, not a %s", v.Type().FriendlyName())
 		}
 		return plain(v), nil
+	}
+	if !f.typ.IsPrimitiveType() {
+		if err := meter.CheckConvertible(v); err != nil {
+			return v, err
+		}
 	}
 	v, err := convert.Convert(v, f.typ)
 	if err != nil {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
@@ -64,6 +63,7 @@ func (c *configuration) loadOutputs(part selection) (map[string]cty.Value, hcl.D
 	outputs := map[string]cty.Value{}
 	var diags hcl.Diagnostics
 	if c.mode == resolved {
+		defer c.meter.Pause()()
 		if diags = c.checkTargets(blocks); diags == nil {
 			outputs, diags = c.resolve(blocks, part)
 		}
@@ -98,28 +98,34 @@ func (c *configuration) checkTargets(blocks []block) hcl.Diagnostics {
 			diags = errorAt(b.origin, "Invalid dependency path", "The config_path of dependency %q is empty.", b.label)
 		}
 	}
-	for _, edge := range doc.edges(c.dir) {
-		diags = append(diags, c.CheckEdge(edge)...)
+	for _, edge := range c.edges(doc, c.dir) {
+		diags = append(diags, c.CheckEdge(c.ctx, edge)...)
 	}
 	return diags
 }
 
 // CheckEdge reports an edge that leads to no unit.
-func (e *Evaluator) CheckEdge(edge Edge) hcl.Diagnostics {
+func (e *Evaluator) CheckEdge(ctx context.Context, edge Edge) hcl.Diagnostics {
 	if err := e.checkRead(edge.ConfigPath); err != nil {
 		return errorAt(edge.Origin, "Dependency out of bounds", "%v.", err)
 	}
-	switch {
-	case exists(edge.ConfigPath):
+	switch unitFile, _ := e.Locate(edge.Dir); {
+	case isStackFile(edge.ConfigPath):
+		if _, err := e.members(ctx, edge.ConfigPath); err != nil {
+			return errorAt(edge.Origin, "Dependency on a broken stack", "Its units are not known: %v", err)
+		}
 		return nil
-	case exists(filepath.Join(edge.Dir, StackFile)):
-		return errorAt(edge.Origin, "Dependency on a stack", "%s is a stack, and depending on one is %v.", edge.Dir, ErrNotSupported)
+	case unitFile != "" || e.view.exists(edge.ConfigPath):
+		return nil
 	}
-	return missingUnit(edge.Origin, edge.Dir)
+	if _, err := e.StackAbove(ctx, edge.Dir); err != nil {
+		return errorAt(edge.Origin, "Dependency not generated", "There is no unit at %s, and the stack above it failed: %v", edge.Dir, err)
+	}
+	return e.missingUnit(edge.Origin, edge.Dir)
 }
 
-func missingUnit(at hcl.Range, dir string) hcl.Diagnostics {
-	return errorAt(at, "Dependency not found", "There is no unit at %s. Correct the path, or remove the dependency.", dir)
+func (e *Evaluator) missingUnit(at hcl.Range, dir string) hcl.Diagnostics {
+	return errorAt(at, "Dependency not found", "There is no unit at %s. Correct the path, or remove the dependency.%s", dir, e.nearPath(dir))
 }
 
 // request is one dependency whose outputs the configuration refers to.
@@ -129,7 +135,9 @@ type request struct {
 	outputs map[string]cty.Value
 	// available is false if the dependency has no `outputs` at all.
 	available bool
-	err       error
+	// members are the units that were read, if the dependency is a stack.
+	members []member
+	err     error
 }
 
 func (c *configuration) resolve(blocks []block, part selection) (map[string]cty.Value, hcl.Diagnostics) {
@@ -149,7 +157,7 @@ func (c *configuration) resolve(blocks []block, part selection) (map[string]cty.
 		if !used {
 			continue
 		}
-		_, configPath := locateUnit(absolute(c.dir, b.text("config_path")))
+		_, configPath := c.locateDependency(b.text("config_path"))
 		r := &request{block: b, Consumption: Consumption{Name: b.label, ConfigPath: configPath, Outputs: names}}
 		requests = append(requests, r)
 		group.Go(func() error {
@@ -182,9 +190,25 @@ func (c *configuration) resolve(blocks []block, part selection) (map[string]cty.
 		visible := maps.Clone(r.outputs)
 		maps.DeleteFunc(visible, func(name string, _ cty.Value) bool { return !r.consumes(name) })
 		outputs[r.label] = cty.ObjectVal(visible)
-		c.consumed = append(c.consumed, r.Consumption)
+		c.consumed = append(c.consumed, r.consumptions()...)
 	}
 	return outputs, nil
+}
+
+// consumptions names each unit of a stack, with all its outputs.
+func (r *request) consumptions() []Consumption {
+	if !isStackFile(r.ConfigPath) {
+		return []Consumption{r.Consumption}
+	}
+	if len(r.members) == 0 {
+		// There is no state to name, but mocks may have been used.
+		return []Consumption{{Name: r.Name, ConfigPath: r.ConfigPath, Skipped: r.Skipped, Mocked: r.Mocked}}
+	}
+	consumed := make([]Consumption, len(r.members))
+	for i, m := range r.members {
+		consumed[i] = Consumption{Name: r.Name, ConfigPath: m.configPath, FromState: r.FromState, Mocked: r.Mocked}
+	}
+	return consumed
 }
 
 func (r *request) consumes(output string) bool {
@@ -234,6 +258,10 @@ func (r *request) fillIn(state, mocks map[string]cty.Value) {
 		strategy = "shallow"
 	}
 	r.outputs = state
+	if isStackFile(r.ConfigPath) && strategy != "deep_map_only" {
+		// A unit with no outputs has its mocks, whatever the others have.
+		strategy = "shallow"
+	}
 	if strategy != "shallow" && strategy != "deep_map_only" {
 		return
 	}
@@ -260,8 +288,30 @@ func waiting(ctx context.Context) []string {
 	return units
 }
 
-// readState returns a copy of the dependency's outputs, without marks.
+// readState returns a copy of the dependency's outputs, without marks. Those of a stack are keyed by unit.
 func (ev *evaluation) readState(r *request) (map[string]cty.Value, error) {
+	if !isStackFile(r.ConfigPath) {
+		return ev.readUnitState(r, r.ConfigPath)
+	}
+	members, err := ev.members(ev.ctx, r.ConfigPath)
+	if err != nil {
+		return nil, err
+	}
+	r.members = slices.DeleteFunc(members, func(m member) bool { return !r.consumes(m.names[0]) })
+	state := map[string]cty.Value{}
+	for _, m := range r.members {
+		outputs, err := ev.readUnitState(r, m.configPath)
+		if err != nil {
+			return nil, err
+		}
+		if len(outputs) > 0 {
+			state = nestOutputs(state, m.names, cty.ObjectVal(outputs))
+		}
+	}
+	return state, nil
+}
+
+func (ev *evaluation) readUnitState(r *request, configPath string) (map[string]cty.Value, error) {
 	state := map[string]cty.Value{}
 	if ev.opts.Outputs == nil {
 		return state, nil
@@ -272,7 +322,7 @@ func (ev *evaluation) readState(r *request) (map[string]cty.Value, error) {
 		return nil, cycleError(chain[i : len(chain)-1])
 	}
 	r.FromState = true
-	outputs, err := ev.opts.Outputs.Outputs(context.WithValue(ev.ctx, waitingKey{}, chain), r.ConfigPath)
+	outputs, err := ev.opts.Outputs.Outputs(context.WithValue(ev.ctx, waitingKey{}, chain), configPath)
 	if err != nil {
 		return nil, err
 	}

@@ -2,9 +2,9 @@ package terragrunt
 
 import (
 	"cmp"
-	"fmt"
 	"path/filepath"
 	"slices"
+	"strconv"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -33,6 +33,9 @@ type configuration struct {
 	own *scope
 	// parents are the included files, in the order of their blocks.
 	parents []*scope
+	// auto is the autoinclude file, if there is one.
+	auto             *scope
+	cachedWorkingDir cty.Value
 }
 
 // evaluate follows Terragrunt's order: values, includes, features, locals,
@@ -44,11 +47,8 @@ func (ev *evaluation) evaluate(f *file, part selection, inherited *values) (*doc
 	}
 	c := &configuration{evaluation: ev, dir: filepath.Dir(f.path)}
 	c.own = c.newScope(f)
-	if path := filepath.Join(c.dir, autoincludeFile); f.path == ev.unit && exists(path) {
-		_ = ev.fail(fmt.Errorf("%s: autoinclude files are %w", path, ErrNotSupported))
-	}
 	diags := c.own.loadValues(inherited)
-	if diags = append(diags, c.loadIncludes()...); diags.HasErrors() && part != outlineOnly {
+	if diags = slices.Concat(diags, c.loadIncludes(), c.loadAutoinclude()); diags.HasErrors() && part != outlineOnly {
 		return nil, diags
 	}
 	diags = append(diags, c.loadFeatures()...)
@@ -75,8 +75,8 @@ func (ev *evaluation) evaluate(f *file, part selection, inherited *values) (*doc
 	doc, more := c.merged(nil)
 	if b, ok := doc.single(dependenciesBlock); ok && ev.mode == resolved {
 		for _, path := range b.texts("paths") {
-			if dir := absolute(c.dir, path); !exists(dir) {
-				more = append(more, missingUnit(b.origin, dir)...)
+			if dir, _ := c.locateDependency(path); !c.view.exists(dir) {
+				more = append(more, c.missingUnit(b.origin, dir)...)
 			}
 		}
 	}
@@ -87,7 +87,16 @@ func (ev *evaluation) evaluate(f *file, part selection, inherited *values) (*doc
 }
 
 func (c *configuration) scopes() []*scope {
+	if c.auto != nil {
+		return append(slices.Clone(c.parents), c.own, c.auto)
+	}
 	return append(slices.Clone(c.parents), c.own)
+}
+
+// locateDependency may have to generate a stack, which has a budget of its own.
+func (c *configuration) locateDependency(path string) (dir, configPath string) {
+	defer c.meter.Pause()()
+	return c.locateUnit(c.ctx, absolute(c.dir, path))
 }
 
 func (c *configuration) loadBodies(part selection) hcl.Diagnostics {
@@ -104,6 +113,9 @@ func (c *configuration) loadBodies(part selection) hcl.Diagnostics {
 			diags = append(diags, c.own.loadLocals()...)
 		}
 	}
+	if c.auto != nil {
+		diags = append(diags, c.auto.loadBody(part)...)
+	}
 	return append(diags, c.own.loadBody(part)...)
 }
 
@@ -117,18 +129,44 @@ func (c *configuration) loadFeatures() hcl.Diagnostics {
 	merged, _ := c.merged(featureBlock)
 	for _, s := range c.scopes() {
 		features := map[string]cty.Value{}
+		define := func(name string, value cty.Value) {
+			features[name] = cty.ObjectVal(map[string]cty.Value{"name": cty.StringVal(name), "value": value})
+		}
+		for name, text := range c.opts.Features {
+			define(name, cty.StringVal(text))
+		}
 		for _, b := range slices.Concat(merged.blocks[featureBlock], s.doc.blocks[featureBlock]) {
-			value := cty.DynamicVal
-			if fallback, ok := b.settings["default"]; ok {
-				value = fallback.value
-			} else {
-				diags = append(diags, errorAt(b.origin, "Missing feature default", "Give feature %q a default.", b.label)...)
+			if c.auto != nil {
+				if i := indexOfLabel(c.auto.doc.blocks[featureBlock], b.label); i >= 0 {
+					b = c.auto.doc.blocks[featureBlock][i]
+				}
 			}
-			features[b.label] = cty.ObjectVal(map[string]cty.Value{"name": cty.StringVal(b.label), "value": value})
+			value, more := c.featureValue(b)
+			define(b.label, value)
+			diags = append(diags, more...)
 		}
 		s.hcl.Variables["feature"] = cty.ObjectVal(features)
 	}
 	return diags
+}
+
+// featureValue applies an override. As in Terragrunt, that is text unless the default is a bool.
+func (c *configuration) featureValue(b block) (cty.Value, hcl.Diagnostics) {
+	fallback, declared := b.settings["default"]
+	text, overridden := c.opts.Features[b.label]
+	switch {
+	case !declared:
+		return cty.DynamicVal, errorAt(b.origin, "Missing feature default", "Give feature %q a default.", b.label)
+	case !overridden:
+		return fallback.value, nil
+	case fallback.value.Type() != cty.Bool:
+		return cty.StringVal(text), nil
+	}
+	flag, err := strconv.ParseBool(text)
+	if err != nil {
+		return cty.DynamicVal, errorAt(b.origin, "Invalid feature override", "Feature %q is a bool, and --feature gives it %q. Use true or false.", b.label, text)
+	}
+	return cty.BoolVal(flag), nil
 }
 
 // requireKnown reports the values that are still unknown at the end of a resolved evaluation.

@@ -6,9 +6,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -38,6 +40,12 @@ type Options struct {
 	Outputs OutputReader
 	// Cache, if set, shares syntax trees with other evaluators.
 	Cache *ParseCache
+	// Features override the defaults of feature blocks.
+	Features map[string]string
+	// PlainModules makes a directory of .tf files with a backend block a unit with an empty configuration.
+	PlainModules bool
+	// OnDiskOnly generates no stack, as `terragrunt find` does not.
+	OnDiskOnly bool
 }
 
 // Evaluator serves one tool call or run: it reads each configuration file and
@@ -50,11 +58,28 @@ type Evaluator struct {
 	// acyclic holds the files from which no dependency cycle can be reached.
 	acyclic  sync.Map
 	overruns overruns
+	// sharedReads holds, by sharedKey, the readResults that are the same for every unit.
+	sharedReads sync.Map
+	// searchable holds whether find_in_parent_folders may look in a directory.
+	searchable memo[bool]
+	modules    memo[[]string]
+
+	view    view
+	stacks  memo[*stack]
+	sources memo[map[string]*generatedFile]
+	// searched holds the directories whose stack, and all above it, are generated.
+	searched                       sync.Map
+	componentCount, generatedCount atomic.Int64
 }
 
 // NewEvaluator returns an evaluator with nothing cached but opts.Cache.
 func NewEvaluator(opts Options) *Evaluator {
 	return &Evaluator{opts: opts}
+}
+
+// GeneratesStacks is the opposite of Options.OnDiskOnly.
+func (e *Evaluator) GeneratesStacks() bool {
+	return !e.opts.OnDiskOnly
 }
 
 // Gate returns the gate that the evaluator passes through.
@@ -105,22 +130,20 @@ func (e *Evaluator) LoadRemoteState(ctx context.Context, configPath string) (*Re
 }
 
 // Validate checks all of a unit without reading state. What it cannot or may
-// not find out counts as unknown. Of a stack it checks only the syntax.
+// not find out counts as unknown. A stack is generated for this,
+// and its units are then checked like any others.
 func (e *Evaluator) Validate(ctx context.Context, configPath string) error {
-	if strings.HasSuffix(configPath, StackFile) {
-		e.opts.Gate.Degrade("only the syntax of stack files was checked: evaluating them is not supported")
-		f, err := e.parse(configPath)
-		if err == nil && f.body == nil {
-			return f.diags
-		}
-		return err
+	var err error
+	if isStackFile(configPath) {
+		_, err = e.generate(ctx, configPath)
+	} else {
+		_, err = e.begin(ctx, configPath, tolerant).run(everything)
 	}
-	_, err := e.begin(ctx, configPath, tolerant).run(everything)
 	diags, ok := errors.AsType[hcl.Diagnostics](err)
 	if !ok {
 		return err
 	}
-	if diags = slices.DeleteFunc(diags, isRefusal); len(diags) > 0 {
+	if diags = slices.DeleteFunc(slices.Clone(diags), isRefusal); len(diags) > 0 {
 		return diags
 	}
 	return nil
@@ -168,10 +191,10 @@ type evaluation struct {
 	// evaluations, each of which must record for itself what a read consumed.
 	reads map[readKey]readResult
 
-	consumed        []Consumption
-	envDefaults     map[string]bool
-	refusedPrograms map[string]bool
-	filesRead       map[string]bool
+	consumed []Consumption
+	*trace
+	// findingSource is set while get_working_dir evaluates the source, which may call it too.
+	findingSource bool
 	// missingOutputs is why a rendering holds unknown values, if it does.
 	missingOutputs error
 	// absentOutput is one that is referred to and not in state. That is no error under try().
@@ -182,45 +205,64 @@ type evaluation struct {
 }
 
 func (e *Evaluator) begin(ctx context.Context, configPath string, m mode) *evaluation {
+	e.generateAbove(ctx, filepath.Dir(configPath))
 	spent := meter.New(ctx, unitLimits)
-	return &evaluation{
-		meter:           spent,
-		base:            spent.Attach(pureFunctions),
-		Evaluator:       e,
-		ctx:             ctx,
-		unit:            configPath,
-		mode:            m,
-		reading:         []string{configPath},
-		reads:           map[readKey]readResult{},
-		envDefaults:     map[string]bool{},
-		refusedPrograms: map[string]bool{},
-		filesRead:       map[string]bool{},
+	ev := &evaluation{
+		meter:     spent,
+		base:      spent.Attach(pureFunctions),
+		Evaluator: e,
+		ctx:       ctx,
+		unit:      configPath,
+		mode:      m,
+		reading:   []string{configPath},
+		reads:     map[readKey]readResult{},
+		trace:     newTrace(),
 	}
+	// What a stack read, or was denied, is in the values of its units.
+	if c := e.view.componentAt(configPath); c != nil {
+		ev.absorb(c.stack.trace)
+		ev.filesRead[c.stack.path] = true
+		for _, f := range c.files {
+			if f.source != "" {
+				ev.filesRead[f.source] = true
+			}
+		}
+	}
+	return ev
 }
 
 // run evaluates the unit. With an error it may still return what it could evaluate.
-func (ev *evaluation) run(part selection) (doc *document, err error) {
+func (ev *evaluation) run(part selection) (*document, error) {
+	var doc *document
+	err := ev.withFile(func(f *file) (diags hcl.Diagnostics) {
+		doc, diags = ev.evaluate(f, part, nil)
+		return diags
+	})
+	return doc, err
+}
+
+// withFile calls evaluate with the file of the unit or stack, and returns what went wrong.
+func (ev *evaluation) withFile(evaluate func(*file) hcl.Diagnostics) (err error) {
 	// cty panics on some values, such as 0/0, and one unit must not end the server.
 	defer func() {
 		if r := recover(); r != nil {
-			doc, err = nil, fmt.Errorf("evaluate %s: %v", ev.unit, r)
+			err = fmt.Errorf("evaluate %s: %v", ev.unit, r)
 		}
 	}()
 	if err := ev.ctx.Err(); err != nil {
-		return nil, err
+		return err
 	}
 	f, err := ev.parse(ev.unit)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	doc, diags := ev.evaluate(f, part, nil)
-	switch {
+	switch diags := evaluate(f); {
 	case ev.fatal != nil:
-		return doc, ev.fatal
+		return ev.fatal
 	case diags.HasErrors():
-		return doc, distinct(diags)
+		return distinct(diags)
 	}
-	return doc, nil
+	return nil
 }
 
 // fail makes err end the evaluation, whatever the expression does with it.

@@ -2,8 +2,10 @@ package terragrunt
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
@@ -14,24 +16,15 @@ const (
 	UnitFile     = "terragrunt.hcl"
 	UnitFileJSON = "terragrunt.hcl.json"
 	StackFile    = "terragrunt.stack.hcl"
+	// GeneratedDir is where a stack puts its units, beside its file.
+	GeneratedDir = ".terragrunt-stack"
 
-	valuesFile      = "terragrunt.values.hcl"
-	autoincludeFile = "terragrunt.autoinclude.hcl"
+	stackAutoincludeFile = "terragrunt.autoinclude.stack.hcl"
+	valuesFile           = "terragrunt.values.hcl"
+	autoincludeFile      = "terragrunt.autoinclude.hcl"
 )
 
-// ConfigFile returns the unit file of a directory, and any other path as it is.
-// The file that it names may not exist.
-func ConfigFile(path string) string {
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return path
-	}
-	native, inJSON := filepath.Join(path, UnitFile), filepath.Join(path, UnitFileJSON)
-	if !exists(native) && exists(inJSON) {
-		return inJSON
-	}
-	return native
-}
-
+// exists looks only at the disk.
 func exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
@@ -51,6 +44,25 @@ func (e *Evaluator) ReadFile(path string) ([]byte, error) {
 	if err := e.checkRead(path); err != nil {
 		return nil, err
 	}
+	switch f, generated := e.view.file(path); {
+	case f != nil && f.source != "":
+		return e.readDisk(f.source)
+	case f != nil:
+		return f.content, nil
+	case generated:
+		return nil, &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
+	}
+	return readRegular(path)
+}
+
+func (e *Evaluator) readDisk(path string) ([]byte, error) {
+	if err := e.checkRead(path); err != nil {
+		return nil, err
+	}
+	return readRegular(path)
+}
+
+func readRegular(path string) ([]byte, error) {
 	// Opening a pipe would block, and a device might never end.
 	info, err := os.Stat(path)
 	if err != nil {
@@ -86,13 +98,30 @@ func cleanSource(src []byte) []byte {
 }
 
 // parse reads and parses path, once for the life of the evaluator.
-func (e *Evaluator) parse(path string) (*file, error) {
-	return e.files.get(path, func() (*file, error) {
-		src, err := e.ReadFile(path)
+func (ev *evaluation) parse(path string) (*file, error) {
+	if isStackFile(path) {
+		return ev.parseAs(path, stackBody)
+	}
+	return ev.parseAs(path, fileBody)
+}
+
+func (ev *evaluation) parseAs(path string, kind *blockKind) (*file, error) {
+	// A large file that is allowed could pass the limit of time here.
+	defer ev.meter.Pause()()
+	key := kind.name + path
+	if _, generated := ev.view.file(path); generated {
+		// What was on disk may have been read before its stack was generated.
+		key += "\x00generated"
+	}
+	return ev.files.get(key, func() (*file, error) {
+		src, err := ev.ReadFile(path)
+		if errors.Is(err, fs.ErrNotExist) && filepath.Base(path) == UnitFile && ev.isPlainModule(filepath.Dir(path)) {
+			src, err = nil, nil
+		}
 		if err != nil {
 			return nil, err
 		}
-		return e.opts.Cache.parse(path, src), nil
+		return ev.opts.Cache.parse(path, src, kind), nil
 	})
 }
 
@@ -113,9 +142,9 @@ type cachedFile struct {
 	file *file
 }
 
-func (c *ParseCache) parse(path string, src []byte) *file {
-	if c == nil || len(src) > maxCachedBytes {
-		return parseFile(path, src)
+func (c *ParseCache) parse(path string, src []byte, kind *blockKind) *file {
+	if c == nil || kind != fileBody || len(src) > maxCachedBytes {
+		return parseFile(path, src, kind)
 	}
 	c.mu.Lock()
 	entry, ok := c.entries[path]
@@ -123,7 +152,7 @@ func (c *ParseCache) parse(path string, src []byte) *file {
 	if ok && bytes.Equal(entry.src, src) {
 		return entry.file
 	}
-	parsed := parseFile(path, src)
+	parsed := parseFile(path, src, kind)
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.size += len(path) + len(src); c.entries == nil || c.size > maxCachedBytes {
@@ -137,7 +166,10 @@ func (c *ParseCache) parse(path string, src []byte) *file {
 type memo[V any] struct{ entries sync.Map }
 
 func (m *memo[V]) get(key string, compute func() (V, error)) (V, error) {
-	entry, _ := m.entries.LoadOrStore(key, sync.OnceValues(compute))
+	entry, ok := m.entries.Load(key)
+	if !ok {
+		entry, _ = m.entries.LoadOrStore(key, sync.OnceValues(compute))
+	}
 	once, _ := entry.(func() (V, error))
 	return once()
 }

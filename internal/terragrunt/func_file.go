@@ -15,6 +15,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -44,8 +45,9 @@ func (s *scope) fileFunctions() map[string]function.Function {
 		"templatefile":     s.templateFileFunc(),
 		"pathexpand":       textFunc(1, 1, func(args []string) (string, error) { return s.expandHome(args[0]), nil }),
 		// Terragrunt resolves this against its process's directory, usually the unit's.
-		"abspath":          textFunc(1, 1, func(args []string) (string, error) { return absolute(filepath.Dir(s.unit), args[0]), nil }),
-		"read_tfvars_file": textFunc(1, 1, s.readTFVars),
+		"abspath":           textFunc(1, 1, func(args []string) (string, error) { return absolute(filepath.Dir(s.unit), args[0]), nil }),
+		"read_tfvars_file":  textFunc(1, 1, s.readTFVars),
+		"mark_glob_as_read": newFunc(stringList, 1, 3, s.markGlobAsRead),
 		"mark_as_read": textFunc(1, 1, func(args []string) (string, error) {
 			s.filesRead[absolute(s.dir, args[0])] = true
 			return args[0], nil
@@ -92,12 +94,12 @@ func (s *scope) fileExists(args []string) (cty.Value, error) {
 	if err := s.checkRead(name); err != nil {
 		return cty.NilVal, err
 	}
-	switch info, err := os.Stat(name); {
+	switch mode, err := s.view.stat(name); {
 	case errors.Is(err, fs.ErrNotExist):
 		return cty.False, nil
 	case err != nil:
 		return cty.NilVal, err
-	case !info.Mode().IsRegular():
+	case !mode.IsRegular():
 		return cty.NilVal, fmt.Errorf("%s is not a regular file", name)
 	}
 	return cty.True, nil
@@ -105,28 +107,65 @@ func (s *scope) fileExists(args []string) (cty.Value, error) {
 
 func (s *scope) fileSet(args []string) (cty.Value, error) {
 	prefix, pattern := doublestar.SplitPattern(path.Clean(args[1]))
-	dir := filepath.Join(s.locate(args[0]), prefix)
+	matches, err := s.glob(filepath.Join(s.locate(args[0]), prefix), pattern)
+	if len(matches) == 0 {
+		return cty.SetValEmpty(cty.String), err
+	}
+	names := make([]cty.Value, len(matches))
+	for i, match := range matches {
+		names[i] = cty.StringVal(path.Join(prefix, match))
+	}
+	return cty.SetVal(names), nil
+}
+
+// maxAlternatives bounds the groups in braces, each of which multiplies the search.
+const maxAlternatives = 8
+
+// glob returns the sorted, relative names of the readable files under dir that match pattern.
+func (s *scope) glob(dir, pattern string) ([]string, error) {
 	if err := s.checkRead(dir); err != nil {
-		return cty.NilVal, err
+		return nil, err
+	}
+	if strings.Count(pattern, "{")+strings.Count(pattern, "**") > maxAlternatives {
+		return nil, s.fail(fmt.Errorf("%s: the limit is %d of { and ** in a pattern", s.file.path, maxAlternatives))
 	}
 	// Not following links keeps a loop of them from multiplying the walk.
-	matches, err := doublestar.Glob(os.DirFS(dir), pattern, doublestar.WithNoFollow())
+	matches, err := doublestar.Glob(meteredDir{os.DirFS(dir), s.meter}, pattern, doublestar.WithNoFollow())
 	if err != nil {
-		return cty.NilVal, fmt.Errorf("pattern %q: %w", args[1], err)
+		return nil, fmt.Errorf("pattern %q: %w", pattern, err)
 	}
-	var names []cty.Value
-	for _, match := range matches {
+	for _, generated := range s.view.generatedUnder(dir) {
+		if name, err := filepath.Rel(dir, generated); err == nil && doublestar.MatchUnvalidated(pattern, name) {
+			matches = append(matches, name)
+		}
+	}
+	slices.Sort(matches)
+	return slices.DeleteFunc(slices.Compact(matches), func(match string) bool {
 		name := filepath.Join(dir, match)
 		if s.opts.Gate.CheckRead(name) != nil {
 			s.opts.Gate.Degrade("fileset left out files under %s that configurations may not read", dir)
-		} else if info, err := os.Stat(name); err == nil && info.Mode().IsRegular() {
-			names = append(names, cty.StringVal(path.Join(prefix, match)))
+			return true
 		}
+		mode, err := s.view.stat(name)
+		return err != nil || !mode.IsRegular()
+	}), nil
+}
+
+// meteredDir looks empty once the time is up, which ends a search. The call's checkpoint then reports the limit.
+type meteredDir struct {
+	fs.FS
+	meter *meter.Meter
+}
+
+func (d meteredDir) Stat(name string) (fs.FileInfo, error) {
+	return fs.Stat(d.FS, name)
+}
+
+func (d meteredDir) ReadDir(name string) ([]fs.DirEntry, error) {
+	if d.meter.Expired() {
+		return nil, nil
 	}
-	if names == nil {
-		return cty.SetValEmpty(cty.String), nil
-	}
-	return cty.SetVal(names), nil
+	return fs.ReadDir(d.FS, name)
 }
 
 func (s *scope) templateFileFunc() function.Function {

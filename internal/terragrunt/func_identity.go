@@ -26,8 +26,9 @@ var errRoleUnknown = errors.New("the unit's iam_role is not known in time")
 
 // unitGate returns the gate with the unit's credentials.
 func (ev *evaluation) unitGate() (*capability.Gate, error) {
+	defer ev.meter.Pause()()
 	if ev.identity.gate == nil {
-		ev.identity.gate = ev.opts.Gate.ForUnit(filepath.Dir(ev.unit), ev.changesInfrastructure())
+		ev.identity.gate = ev.opts.Gate.ForUnit(ev.view.programDir(filepath.Dir(ev.unit)), ev.changesInfrastructure())
 	}
 	if err := ev.identity.gate.Authenticate(ev.ctx); err != nil {
 		// A fallback in try() would be the answer for another identity.
@@ -81,6 +82,7 @@ func (ev *evaluation) webIdentityToken(text string) (string, error) {
 
 func (s *scope) awsFunc(ask capability.Question) function.Function {
 	return newFunc(cty.String, 0, 0, func([]string) (cty.Value, error) {
+		defer s.meter.Pause()()
 		gate, err := s.unitGate()
 		if err != nil {
 			return cty.NilVal, err
@@ -97,6 +99,7 @@ func (s *scope) awsFunc(ask capability.Question) function.Function {
 }
 
 func (s *scope) sopsDecryptFile(args []string) (cty.Value, error) {
+	defer s.meter.Pause()()
 	path := absolute(s.dir, args[0])
 	s.filesRead[path] = true
 	// A file that is missing is so under any grant, and try() may catch that.

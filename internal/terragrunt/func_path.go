@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path/filepath"
 
+	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
@@ -21,6 +22,7 @@ func (s *scope) pathFunctions() map[string]function.Function {
 		"get_parent_terragrunt_dir":   s.includeDirFunc(itself),
 		"path_relative_to_include":    s.includeDirFunc(toUnit),
 		"path_relative_from_include":  s.includeDirFunc(fromUnit),
+		"get_working_dir":             newFunc(cty.String, 0, 0, s.workingDir),
 		"get_repo_root":               s.repoRootFunc(itself),
 		"get_path_from_repo_root":     s.repoRootFunc(toUnit),
 		"get_path_to_repo_root":       s.repoRootFunc(fromUnit),
@@ -50,6 +52,43 @@ func (s *scope) repoRootFunc(answer func(dir string) (string, error)) function.F
 	})
 }
 
+// workingDir evaluates the configuration once more, for its source.
+func (s *scope) workingDir([]string) (cty.Value, error) {
+	if s.findingSource {
+		return emptyString, nil
+	}
+	if s.cachedWorkingDir != cty.NilVal {
+		return s.cachedWorkingDir, nil
+	}
+	early := *s.evaluation
+	early.mode, early.findingSource, early.reads = max(s.mode, withoutOutputs), true, map[readKey]readResult{}
+	early.reading = []string{s.own.file.path}
+	// Mistakes that do not touch the source are reported by the evaluation proper.
+	doc, diags := early.evaluate(s.own.file, outlineOnly, s.own.values)
+	switch {
+	case early.fatal != nil:
+		return cty.NilVal, s.fail(early.fatal)
+	case doc == nil:
+		return cty.NilVal, diags
+	}
+	b, _ := doc.single(terraformBlock)
+	if b.unknown("source") != nil {
+		return cty.UnknownVal(cty.String), nil
+	}
+	tree, subdir, err := CacheLayout(s.dir, b.text("source"))
+	if err != nil {
+		return cty.NilVal, err
+	}
+	s.cachedWorkingDir = cty.StringVal(filepath.Join(s.dir, tree, subdir))
+	return s.cachedWorkingDir, nil
+}
+
+// maySearch remembers the gate's answer, since every unit asks of the same few directories.
+func (e *Evaluator) maySearch(dir string) bool {
+	allowed, _ := e.searchable.get(dir, func() (bool, error) { return e.opts.Gate.CheckRead(dir) == nil, nil })
+	return allowed
+}
+
 func (s *scope) findInParentFolders(args []string) (string, error) {
 	name := UnitFile
 	if len(args) > 0 && args[0] != "" {
@@ -57,13 +96,13 @@ func (s *scope) findInParentFolders(args []string) (string, error) {
 	}
 	top := s.dir
 	// The search ends where reading does, so it tells nothing of files beyond.
-	for dir := filepath.Dir(top); dir != top && s.opts.Gate.CheckRead(dir) == nil; top, dir = dir, filepath.Dir(dir) {
+	for dir := filepath.Dir(top); dir != top && s.maySearch(dir); top, dir = dir, filepath.Dir(dir) {
 		path := filepath.Join(dir, name)
 		if name == UnitFile {
-			path = ConfigFile(dir)
+			path = s.view.configFile(dir)
 		}
 		// Only the directory is checked, so that the usual search for ".git" works.
-		if exists(path) && s.opts.Gate.CheckRead(filepath.Dir(path)) == nil {
+		if s.view.exists(path) && s.maySearch(filepath.Dir(path)) {
 			return path, nil
 		}
 	}

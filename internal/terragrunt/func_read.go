@@ -21,6 +21,13 @@ type readKey struct {
 type readResult struct {
 	value cty.Value
 	err   error
+	trace *trace
+}
+
+// sharedKey holds all that a read's result depends on, if that is not bound to the unit.
+type sharedKey struct {
+	file *file
+	mode mode
 }
 
 func (s *scope) readConfigFunc() function.Function {
@@ -32,13 +39,13 @@ func (s *scope) readConfigFunc() function.Function {
 			if len(args) > 2 {
 				return cty.NilVal, function.NewArgErrorf(2, "the function takes a path and at most one default")
 			}
-			path := ConfigFile(absolute(s.dir, args[0].AsString()))
+			path := s.locateRead(absolute(s.dir, args[0].AsString()))
 			f, err := s.parse(path)
 			switch {
 			case errors.Is(err, fs.ErrNotExist) && len(args) == 2:
 				return args[1], nil
 			case errors.Is(err, fs.ErrNotExist):
-				return cty.NilVal, fmt.Errorf("there is no file at %s", path)
+				return cty.NilVal, fmt.Errorf("there is no file at %s.%s", path, s.nearPath(path))
 			case err != nil:
 				return cty.NilVal, err
 			}
@@ -46,12 +53,45 @@ func (s *scope) readConfigFunc() function.Function {
 			key := readKey{path: path, values: s.values}
 			result, ok := s.reads[key]
 			if !ok {
-				result.value, result.err = s.readConfig(f)
+				result = s.readShared(f)
 				s.reads[key] = result
 			}
+			s.absorb(result.trace)
 			return result.value, result.err
 		},
 	})
+}
+
+// locateRead returns the file that read_terragrunt_config means by path.
+func (s *scope) locateRead(path string) string {
+	// A stack would wait for itself.
+	if !isStackFile(s.unit) {
+		defer s.meter.Pause()()
+		s.generateAbove(s.ctx, path)
+	}
+	configPath := s.view.configFile(path)
+	if stackFile := filepath.Join(path, StackFile); configPath != path && !s.view.exists(configPath) && s.view.exists(stackFile) {
+		return stackFile
+	}
+	return configPath
+}
+
+// readShared evaluates f, unless another unit has and nothing in it depends on who asks.
+// Units that ask at the same moment each evaluate it, so none ever waits for another.
+func (s *scope) readShared(f *file) readResult {
+	key := sharedKey{file: f, mode: s.mode}
+	if shared, ok := s.sharedReads.Load(key); ok {
+		result, _ := shared.(readResult)
+		return result
+	}
+	outer, result := s.trace, readResult{trace: newTrace()}
+	s.trace = result.trace
+	defer func() { s.trace = outer }()
+	result.value, result.err = s.readConfig(f)
+	if result.err == nil && s.fatal == nil && !result.trace.unitBound {
+		s.sharedReads.Store(key, result)
+	}
+	return result
 }
 
 func (s *scope) readConfig(f *file) (cty.Value, error) {
@@ -64,10 +104,12 @@ func (s *scope) readConfig(f *file) (cty.Value, error) {
 	var diags hcl.Diagnostics
 	switch filepath.Base(f.path) {
 	case StackFile:
-		return s.unsupported("read_terragrunt_config on a stack file", anyType)
+		var doc *stackDocument
+		doc, diags = s.evaluateStack(f, s.values)
+		v = doc.value()
 	case valuesFile:
 		reader := &configuration{evaluation: s.evaluation, dir: filepath.Dir(f.path)}
-		v, diags = attributeValues(f, reader.newScope(f).hcl)
+		v, diags = s.attributeValues(f, reader.newScope(f).hcl)
 	default:
 		var doc *document
 		if doc, diags = s.evaluate(f, forReader, s.values); doc != nil {
@@ -87,7 +129,11 @@ func (s *scope) readTFVars(args []string) (string, error) {
 		return "", err
 	}
 	s.filesRead[path] = true
-	v, diags := attributeValues(f, nil)
+	ctx := s.meter.Attach(nil)
+	if filepath.Ext(path) == ".json" {
+		ctx = nil // its strings are text, not templates
+	}
+	v, diags := s.attributeValues(f, ctx)
 	if diags.HasErrors() {
 		return "", diags
 	}

@@ -30,12 +30,13 @@ func parseRunFlags(args []string) (runFlags, []string, error) {
 }
 
 func (s *scope) runCmd(args []string) (cty.Value, error) {
+	defer s.meter.Pause()()
 	flags, argv, err := parseRunFlags(args)
 	if err != nil {
 		return cty.NilVal, err
 	}
 	var refusal *capability.Refusal
-	if err := s.opts.Gate.Admit(s.dir, argv); errors.As(err, &refusal) {
+	if err := s.opts.Gate.Admit(s.view.programDir(s.dir), argv); errors.As(err, &refusal) {
 		return s.refusedProgram(refusal)
 	} else if err != nil {
 		return cty.NilVal, err
@@ -44,7 +45,7 @@ func (s *scope) runCmd(args []string) (cty.Value, error) {
 	if err != nil {
 		return cty.NilVal, err
 	}
-	run := func() (string, error) { return gate.Output(s.ctx, s.dir, argv) }
+	run := func() (string, error) { return gate.Output(s.ctx, s.view.programDir(s.dir), argv) }
 	// A file that several units read must not give one of them what another's credentials fetched.
 	who := ""
 	if gate.HasAuthProvider() {

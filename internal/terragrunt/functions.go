@@ -31,8 +31,6 @@ func (s *scope) functions() map[string]function.Function {
 		"get_aws_account_alias":           s.awsFunc(capability.AskAccountAlias),
 		"get_aws_caller_identity_arn":     s.awsFunc(capability.AskCallerARN),
 		"get_aws_caller_identity_user_id": s.awsFunc(capability.AskCallerUserID),
-		"get_working_dir":                 s.unsupportedFunc("get_working_dir", cty.String),
-		"mark_glob_as_read":               s.unsupportedFunc("mark_glob_as_read", stringList),
 		"deep_merge":                      s.unsupportedFunc("deep_merge (the deep-merge experiment)", anyType),
 	}
 	maps.Copy(table, s.pathFunctions())

@@ -49,7 +49,7 @@ func (c *configuration) openInclude(b block) (*scope, hcl.Diagnostics) {
 	f, err := c.parse(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, errorAt(at, "Included file not found", "There is no file at %s.", path)
+		return nil, errorAt(at, "Included file not found", "There is no file at %s.%s", path, c.nearPath(path))
 	case err != nil:
 		return nil, errorAt(at, "Cannot read included file", "%v.", err)
 	case f.body == nil:

@@ -3,20 +3,18 @@ package terragrunt
 import (
 	"bytes"
 	"encoding/json"
-	"fmt"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
-	"github.com/zclconf/go-cty/cty"
+
+	"github.com/mcpenv/mcpenv/internal/terragrunt/meter"
 )
 
 const (
-	maxFileBytes  = 16 << 20
-	maxNesting    = 256
-	maxOperators  = 10_000
-	maxReadDepth  = 64
-	maxValueParts = 1_000_000
-	maxValueBytes = 64 << 20
+	maxFileBytes = 16 << 20
+	maxNesting   = meter.MaxNesting
+	maxOperators = 10_000
+	maxReadDepth = 64
 )
 
 // checkSyntaxDepth refuses what would overflow the stack of HCL's recursive
@@ -110,30 +108,4 @@ func checkTemplateDepth(src []byte, path string) hcl.Diagnostics {
 
 func tooDeep(at hcl.Range) hcl.Diagnostics {
 	return errorAt(at, "Nesting too deep", "The limit is %d levels of brackets and quotes.", maxNesting)
-}
-
-// valueBudget stops values that double from one local to the next. They share
-// their parts, so they cost nothing until something walks them.
-type valueBudget struct{ parts, bytes int }
-
-func (b *valueBudget) spend(v cty.Value, depth int) error {
-	b.parts++
-	switch {
-	case depth > maxNesting:
-		return fmt.Errorf("the limit is %d levels of nesting", maxNesting)
-	case b.parts > maxValueParts:
-		return fmt.Errorf("the limit is %d elements in one value", maxValueParts)
-	case !v.IsKnown() || v.IsNull():
-	case v.Type() == cty.String:
-		if b.bytes += len(v.AsString()); b.bytes > maxValueBytes {
-			return fmt.Errorf("the limit is %d MiB of text in one value", maxValueBytes>>20)
-		}
-	case v.CanIterateElements():
-		for _, element := range v.Elements() {
-			if err := b.spend(element, depth+1); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
 }

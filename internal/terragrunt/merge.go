@@ -9,7 +9,7 @@ import (
 )
 
 // merged lays the configuration's own file over its includes, and a later
-// include over an earlier one. With only set, it merges just that kind of block.
+// include over an earlier one, and the autoinclude over all. With only set, it merges just that kind of block.
 func (c *configuration) merged(only *blockKind) (*document, hcl.Diagnostics) {
 	doc := c.own.doc
 	var diags hcl.Diagnostics
@@ -25,6 +25,10 @@ func (c *configuration) merged(only *blockKind) (*document, hcl.Diagnostics) {
 		}
 		doc = m.document()
 		diags = append(diags, m.conflicts()...)
+	}
+	if c.auto != nil {
+		doc = merger{parent: doc, child: c.auto.doc}.document()
+		doc.locals = c.own.doc.locals
 	}
 	return doc, diags
 }
@@ -108,8 +112,14 @@ func (m merger) fields(kind *blockKind, parent, child settings) settings {
 		return merged
 	case kind == retryBlock || kind == ignoreBlock:
 		merged := overlay(parent, child, true)
-		joinLists(merged, "retryable_errors", child, parent)
-		joinLists(merged, "ignorable_errors", child, parent)
+		for _, name := range []string{"retryable_errors", "ignorable_errors"} {
+			joinLists(merged, name, child, parent)
+			if _, known := merged.known(name); known {
+				patterns := merged[name]
+				patterns.value = listOfStrings(slices.Compact(slices.Sorted(slices.Values(merged.texts(name))))...)
+				merged[name] = patterns
+			}
+		}
 		return merged
 	case kind == featureBlock || kind == engineBlock:
 		return overlay(parent, child, true)

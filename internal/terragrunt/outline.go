@@ -16,9 +16,11 @@ type Outline struct {
 	// Source is "" if there is none, or if it is made from dependency outputs.
 	Source string
 	// Edges are the enabled dependency blocks, then the dependencies paths.
+	// One on a stack gives an edge to each of its units.
 	Edges   []Edge
 	Exclude *Exclude
-	// FilesRead holds the absolute paths of the files included, read or marked.
+	// FilesRead holds the absolute paths of the files included, read or marked,
+	// of a local module, and of what a generated unit is made from.
 	FilesRead []string
 }
 
@@ -41,12 +43,21 @@ func (e *Evaluator) Outline(ctx context.Context, configPath string) (*Outline, e
 			return &Outline{}, err
 		}
 		outline := &Outline{
-			Edges:     doc.edges(filepath.Dir(configPath)),
-			Exclude:   doc.exclude(),
-			FilesRead: sortedKeys(ev.filesRead),
+			Edges:   ev.edges(doc, filepath.Dir(configPath)),
+			Exclude: doc.exclude(),
 		}
 		if b, ok := doc.single(terraformBlock); ok {
 			outline.Source = b.text("source")
+		}
+		for _, path := range e.moduleFiles(filepath.Dir(configPath), outline.Source) {
+			ev.filesRead[path] = true
+		}
+		outline.FilesRead = sortedKeys(ev.filesRead)
+		for _, edge := range outline.Edges {
+			// The units of a stack that did not generate are missing from the order.
+			if err == nil && isStackFile(edge.ConfigPath) && !e.opts.OnDiskOnly {
+				err = e.CheckEdge(ctx, edge)
+			}
 		}
 		if diags := doc.requireKnownOrder(); err == nil && diags != nil {
 			err = diags
@@ -55,10 +66,18 @@ func (e *Evaluator) Outline(ctx context.Context, configPath string) (*Outline, e
 	})
 }
 
-func (d *document) edges(unitDir string) []Edge {
+func (ev *evaluation) edges(d *document, unitDir string) []Edge {
 	var edges []Edge
 	add := func(name, path string, origin hcl.Range) {
-		dir, configPath := locateUnit(absolute(unitDir, path))
+		dir, configPath := ev.locateUnit(ev.ctx, absolute(unitDir, path))
+		if isStackFile(configPath) && !ev.opts.OnDiskOnly {
+			if members, err := ev.members(ev.ctx, configPath); err == nil {
+				for _, m := range members {
+					edges = append(edges, Edge{Name: name, Dir: m.dir, ConfigPath: m.configPath, Origin: origin})
+				}
+				return
+			}
+		}
 		edges = append(edges, Edge{Name: name, Dir: dir, ConfigPath: configPath, Origin: origin})
 	}
 	for _, b := range d.blocks[dependencyBlock] {
@@ -72,17 +91,6 @@ func (d *document) edges(unitDir string) []Edge {
 		}
 	}
 	return edges
-}
-
-// locateUnit finds the directory and the file of the unit that path names. It
-// resolves the directory's symlinks, so that a unit has one identity.
-func locateUnit(path string) (dir, configPath string) {
-	configPath = ConfigFile(path)
-	dir, err := filepath.EvalSymlinks(filepath.Dir(configPath))
-	if err != nil || !exists(path) {
-		return path, path
-	}
-	return dir, filepath.Join(dir, filepath.Base(configPath))
 }
 
 // requireKnownOrder reports the unknown values that decide when, or whether, a unit runs.
@@ -111,7 +119,7 @@ func (e *Evaluator) checkCycles(ctx context.Context, configPath string, chain []
 	outline, _ := e.Outline(ctx, configPath)
 	chain = append(chain, configPath)
 	for _, edge := range outline.Edges {
-		if edge.Name == "" {
+		if edge.Name == "" || isStackFile(edge.ConfigPath) {
 			continue
 		}
 		if err := e.checkCycles(ctx, edge.ConfigPath, chain); err != nil {

@@ -9,12 +9,16 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	hcljson "github.com/hashicorp/hcl/v2/json"
+
+	"github.com/mcpenv/mcpenv/internal/terragrunt/meter"
 )
 
 // file is the syntax of one file. It holds no values, since those of an
 // included file differ from unit to unit, and it never changes once parsed.
 type file struct {
 	path string
+	// src is kept only of a stack, whose autoinclude blocks are copied as text.
+	src []byte
 	// body is nil if the file has a syntax error.
 	body hcl.Body
 	// diags holds the syntax errors, or else what the top level should not hold.
@@ -30,6 +34,7 @@ type file struct {
 type blockSyntax struct {
 	label  string
 	origin hcl.Range
+	body   hcl.Body
 	attrs  hcl.Attributes
 	// diags holds what breaks the block's schema. It is reported only if the block is evaluated.
 	diags hcl.Diagnostics
@@ -53,17 +58,24 @@ func parseBody(path string, src []byte) (hcl.Body, hcl.Diagnostics) {
 	if diags.HasErrors() {
 		return nil, diags
 	}
+	if native, ok := parsed.Body.(*hclsyntax.Body); ok {
+		meter.InstrumentBody(native)
+	}
 	return parsed.Body, nil
 }
 
-func parseFile(path string, src []byte) *file {
+func parseFile(path string, src []byte, kind *blockKind) *file {
 	f := &file{path: path, blocks: map[*blockKind][]*blockSyntax{}}
 	if f.body, f.diags = parseBody(path, src); f.body == nil {
 		return f
 	}
-	schema := fileBody.bodySchema()
-	allowBareInclude(f.body, schema)
-	f.attrs, f.diags = f.addContent(f.body, fileBody, schema)
+	schema := kind.bodySchema()
+	if kind == fileBody {
+		allowBareInclude(f.body, schema)
+	} else {
+		f.src = cleanSource(src)
+	}
+	f.attrs, f.diags = f.addContent(f.body, kind, schema)
 	if b := f.blocks[localsBlock]; len(b) > 0 {
 		f.locals, f.localDiags = orderLocals(b[0].attrs)
 		f.localDiags = append(f.localDiags, b[0].diags...)
@@ -94,7 +106,13 @@ func (f *file) addContent(body hcl.Body, kind *blockKind, schema *hcl.BodySchema
 	content, diags := body.Content(schema)
 	for _, b := range content.Blocks {
 		child := kind.child(b.Type)
-		syntax := &blockSyntax{label: strings.Join(b.Labels, ""), origin: b.DefRange}
+		if child.experiment != "" {
+			diags = append(diags, errorAt(b.DefRange, "Unsupported block", "It belongs to the %s experiment, which is %v.", child.experiment, ErrNotSupported)...)
+		}
+		if child.experiment != "" || child == autoincludeBlock {
+			continue
+		}
+		syntax := &blockSyntax{label: strings.Join(b.Labels, ""), origin: b.DefRange, body: b.Body}
 		if earlier := f.blocks[child]; !child.labelled && len(earlier) > 0 {
 			diags = append(diags, errorAt(b.DefRange, "Duplicate "+b.Type+" block",
 				"Only one is allowed. Move its content to the one at line %d.", earlier[0].origin.Start.Line)...)
@@ -102,12 +120,23 @@ func (f *file) addContent(body hcl.Body, kind *blockKind, schema *hcl.BodySchema
 		}
 		if child == localsBlock {
 			syntax.attrs, syntax.diags = b.Body.JustAttributes()
+			instrumentJSON(syntax.attrs)
 		} else {
 			syntax.attrs, syntax.diags = f.addContent(b.Body, child, child.bodySchema())
 		}
 		f.blocks[child] = append(f.blocks[child], syntax)
 	}
+	instrumentJSON(content.Attributes)
 	return content.Attributes, diags
+}
+
+// instrumentJSON does for attributes from a JSON file what parseBody does for the others.
+func instrumentJSON(attrs hcl.Attributes) {
+	for _, attr := range attrs {
+		if _, native := attr.Expr.(hclsyntax.Expression); !native {
+			attr.Expr = meter.Instrument(meter.FromJSON(attr.Expr))
+		}
+	}
 }
 
 // attributes returns the top level of a file that holds nothing else, such as a values file.
@@ -122,6 +151,8 @@ func (f *file) attributes() (hcl.Attributes, hcl.Diagnostics) {
 type local struct {
 	*hcl.Attribute
 	needs []string
+	// misspelt means that it names a local that does not exist.
+	misspelt bool
 }
 
 func orderLocals(attrs hcl.Attributes) ([]local, hcl.Diagnostics) {
@@ -150,6 +181,8 @@ func orderLocals(attrs hcl.Attributes) ([]local, hcl.Diagnostics) {
 			case attrs[needed] != nil:
 				visit(needed)
 				l.needs = append(l.needs, needed)
+			default:
+				l.misspelt = true
 			}
 		}
 		done[name], chain = true, chain[:len(chain)-1]

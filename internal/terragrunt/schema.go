@@ -12,6 +12,8 @@ type blockKind struct {
 	labelled bool
 	fields   []field
 	children []*blockKind
+	// experiment names the Terragrunt experiment that the block belongs to.
+	experiment string
 }
 
 type field struct {
@@ -78,7 +80,8 @@ var (
 		{name: "mock_outputs_allowed_terraform_commands", typ: stringList},
 		{name: "mock_outputs_merge_strategy_with_state", typ: cty.String, oneOf: []string{"no_merge", "shallow", "deep_map_only"}},
 		{name: "mock_outputs_merge_with_state", typ: cty.Bool},
-	}}
+	}, children: []*blockKind{expansionBlock}}
+	expansionBlock    = &blockKind{name: "expansion", experiment: "block-iteration"}
 	dependenciesBlock = &blockKind{name: "dependencies", fields: []field{
 		{name: "paths", typ: stringList, required: true},
 	}}
@@ -171,6 +174,28 @@ var (
 		{name: "type", typ: cty.String},
 		{name: "meta", typ: anyType},
 	}}
+)
+
+var (
+	stackBody = &blockKind{name: "stack file", children: []*blockKind{localsBlock, stackIncludeBlock, unitBlock, stackBlock}}
+
+	stackIncludeBlock = &blockKind{name: "include", labelled: true, fields: []field{
+		{name: "path", typ: cty.String, required: true},
+	}}
+	componentFields = []field{
+		{name: "source", typ: cty.String, required: true},
+		{name: "path", typ: cty.String, required: true},
+		{name: "values", typ: anyType, object: true},
+		{name: "no_dot_terragrunt_stack", typ: cty.Bool},
+		{name: "no_validation", typ: cty.Bool},
+		{name: "mutable", typ: cty.Bool},
+		{name: "update_source_with_cas", typ: cty.Bool},
+		{name: "enabled", typ: cty.Bool, experiment: "block-iteration"},
+	}
+	unitBlock  = &blockKind{name: "unit", labelled: true, fields: componentFields, children: []*blockKind{autoincludeBlock, expansionBlock}}
+	stackBlock = &blockKind{name: "stack", labelled: true, fields: componentFields, children: []*blockKind{autoincludeBlock, expansionBlock}}
+	// autoincludeBlock holds the body of another file.
+	autoincludeBlock = &blockKind{name: "autoinclude"}
 )
 
 // bodySchema returns what HCL should accept in a block of this kind.

@@ -25,6 +25,7 @@ func (c *configuration) newScope(f *file) *scope {
 	s.hcl = c.base.NewChild()
 	s.hcl.Variables = map[string]cty.Value{}
 	s.hcl.Functions = s.functions()
+	c.unitBound = c.unitBound || c.dependsOnReader(f)
 	return s
 }
 
@@ -35,11 +36,14 @@ type values struct{ object cty.Value }
 func (s *scope) loadValues(inherited *values) hcl.Diagnostics {
 	var diags hcl.Diagnostics
 	s.values = inherited
-	if path := filepath.Join(filepath.Dir(s.file.path), valuesFile); exists(path) {
+	if path := filepath.Join(filepath.Dir(s.file.path), valuesFile); s.view.exists(path) {
 		s.values = &values{object: cty.DynamicVal}
-		if f, err := s.parse(path); err != nil {
-			diags = errorAt(hcl.Range{Filename: path}, "Cannot read values", "%v.", err)
+		if partly, ok := s.view.partlyKnownValues(path); ok {
+			s.values.object = partly
+		} else if f, err := s.parse(path); err != nil {
+			diags = errorAt(hcl.Range{Filename: path, Start: hcl.InitialPos}, "Cannot read values", "%v.", err)
 		} else {
+			s.unitBound = s.unitBound || s.dependsOnReader(f)
 			s.values.object, diags = s.attributeValues(f, s.hcl)
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 )
 
@@ -16,16 +17,24 @@ type uses struct {
 	outputs map[string][]string
 	// includeBodies means more of an exposed include than its locals.
 	includeBodies bool
+	// values means the variable of that name.
+	values bool
+	// functions holds the names of those called.
+	functions map[string]bool
 }
 
 func findUses(f *file) uses {
-	u := uses{outputs: map[string][]string{}}
+	u := uses{outputs: map[string][]string{}, functions: map[string]bool{}}
 	// A lone include without a label is exposed as include.locals, others as include.label.locals.
 	localsStep := 2
 	if includes := f.blocks[includeBlock]; len(includes) == 1 && includes[0].label == "" {
 		localsStep = 1
 	}
 	u.addAttributes(f.attrs, localsStep)
+	if native, ok := f.body.(*hclsyntax.Body); ok && (f.diags != nil || f.src != nil) {
+		// A values file and an autoinclude block hold what the schema does not describe.
+		u.addCalls(native)
+	}
 	for _, blocks := range f.blocks {
 		for _, b := range blocks {
 			u.addAttributes(b.attrs, localsStep)
@@ -36,8 +45,13 @@ func findUses(f *file) uses {
 
 func (u *uses) addAttributes(attrs hcl.Attributes, localsStep int) {
 	for _, attr := range attrs {
+		if native, ok := attr.Expr.(hclsyntax.Expression); ok {
+			u.addCalls(native)
+		}
 		for _, traversal := range attr.Expr.Variables() {
 			switch traversal.RootName() {
+			case "values":
+				u.values = true
 			case "include":
 				part, _ := stepName(traversal, localsStep)
 				u.includeBodies = u.includeBodies || part != "locals"
@@ -46,6 +60,15 @@ func (u *uses) addAttributes(attrs hcl.Attributes, localsStep int) {
 			}
 		}
 	}
+}
+
+func (u *uses) addCalls(root hclsyntax.Node) {
+	_ = hclsyntax.VisitAll(root, func(node hclsyntax.Node) hcl.Diagnostics {
+		if call, ok := node.(*hclsyntax.FunctionCallExpr); ok {
+			u.functions[call.Name] = true
+		}
+		return nil
+	})
 }
 
 func (u *uses) addDependency(traversal hcl.Traversal) {

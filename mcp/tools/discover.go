@@ -5,17 +5,19 @@ import (
 	"slices"
 
 	"github.com/mcpenv/mcpenv/internal/estate"
+	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
 const discoverDescription = "List the Terragrunt units and stacks under a directory, and optionally what each depends on. " +
-	"Start here: the other tools take these paths. It reads no state and changes nothing."
+	"Start here: the other tools take these paths. To see the units of stacks, set generate_stacks. It reads no state and changes nothing."
 
 type discoverInput struct {
-	WorkingDir   string   `json:"working_dir,omitempty" jsonschema:"The directory to search, relative to the server root. Defaults to the root."`
-	Filter       []string `json:"filter,omitempty" jsonschema:"Terragrunt filter queries, such as ./prod/** or app... (app and its dependencies) or !db. Their results are united."`
-	Dependencies bool     `json:"dependencies,omitempty" jsonschema:"Also give each unit's dependencies, and whether it is excluded."`
-	As           string   `json:"as,omitempty" jsonschema:"The command that exclude blocks are judged for: plan (default), apply or destroy."`
-	Hidden       bool     `json:"hidden,omitempty" jsonschema:"Also list what lies in hidden directories."`
+	WorkingDir     string   `json:"working_dir,omitempty" jsonschema:"The directory to search, relative to the server root. Defaults to the root."`
+	Filter         []string `json:"filter,omitempty" jsonschema:"Terragrunt filter queries, such as ./prod/** or app... (app and its dependencies) or !db. Their results are united."`
+	Dependencies   bool     `json:"dependencies,omitempty" jsonschema:"Also give each unit's dependencies, and whether it is excluded."`
+	As             string   `json:"as,omitempty" jsonschema:"The command that exclude blocks are judged for: plan (default), apply or destroy."`
+	Hidden         bool     `json:"hidden,omitempty" jsonschema:"Also list what lies in hidden directories."`
+	GenerateStacks bool     `json:"generate_stacks,omitempty" jsonschema:"Also list the units and stacks that the stacks generate, as a run would see them. Nothing is written."`
 	pageRequest
 }
 
@@ -42,17 +44,20 @@ func (r *reader) discover(ctx context.Context, ws *Workspace, in discoverInput) 
 	if err != nil {
 		return discoverOutput{}, err
 	}
-	dir, err := estate.ResolveDir(ws.Root, in.WorkingDir)
+	opts := r.options(ws, command)
+	opts.OnDiskOnly = !in.GenerateStacks
+	ev := terragrunt.NewEvaluator(opts)
+	dir, err := estate.ResolveGeneratedDir(ctx, ev, ws.Root, in.WorkingDir)
 	if err != nil {
 		return discoverOutput{}, err
 	}
-	found, err := estate.Discover(ctx, r.evaluator(ws, command), estate.Query{
+	found, err := estate.Discover(ctx, ev, estate.Query{
 		Root: ws.Root, WorkingDir: dir, Filter: in.Filter, Command: command, Hidden: in.Hidden, PathsOnly: !in.Dependencies,
 	})
 	if err != nil {
 		return discoverOutput{}, err
 	}
-	noteBrokenUnits(ws, found.Units)
+	noteBroken(ws, found)
 
 	var entries []discoveredUnit
 	for _, u := range slices.Concat(found.Units, found.Stacks, found.Removed) {

@@ -79,10 +79,10 @@ func TestReadingToolsRefuseBadArguments(t *testing.T) {
 		{"discover", map[string]any{"as": "import"}, "use one of plan, apply, destroy"},
 		{"discover", map[string]any{"limit": -1}, "limit is negative"},
 		{"discover", map[string]any{"cursor": "9"}, "start again"},
-		{"run_order", map[string]any{"filter": []string{"[main]"}}, "not supported"},
+		{"run_order", map[string]any{"filter": []string{"[main]"}}, "--allow=exec"},
 		{"render_config", map[string]any{}, "working_dir"},
 		{"render_config", map[string]any{"working_dir": "."}, "holds no terragrunt.hcl"},
-		{"render_config", map[string]any{"working_dir": "stack"}, "not supported"},
+		{"render_config", map[string]any{"working_dir": "stack"}, "render one of its units"},
 	} {
 		if err := client.call(c.tool, c.args, new(any)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s %v: got %v, want %q", c.tool, c.args, err, c.want)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 )
 
 // pageBytes is about where a list stops when the call gives no limit. Clients refuse much more.
@@ -49,6 +50,18 @@ func paginateWithin[T any](entries []T, req pageRequest, budget int) ([]T, pageI
 		info.Truncated = fmt.Sprintf("entries %d to %d of %d; call again with cursor %q, or with a larger limit", start+1, end, len(entries), info.NextCursor)
 	}
 	return append([]T{}, entries[start:end]...), info, nil
+}
+
+// clip bounds a message, which can quote a value of any size. Mask it first: half a secret is not recognized.
+func clip(message string) string {
+	return clipTo(message, 4000)
+}
+
+func clipTo(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return fmt.Sprintf("%s... (%d bytes more)", strings.ToValidUTF8(text[:limit], ""), len(text)-limit)
 }
 
 // countFitting returns how many entries fit in budget bytes of JSON; the first always does.

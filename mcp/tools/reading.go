@@ -44,21 +44,24 @@ func addReading[In, Out any](s *mcp.Server, open Opener, name, title, descriptio
 		if notes := degradedNotes(ws); len(notes) > 0 {
 			message += "\ndegraded:\n- " + strings.Join(notes, "\n- ")
 		}
-		return out, errors.New(maskedText(ws, message))
+		return out, errors.New(clipTo(maskedText(ws, message), pageBytes))
 	})
 }
 
-// evaluator returns one that reads no state.
-func (r *reader) evaluator(ws *Workspace, command string) *terragrunt.Evaluator {
-	return terragrunt.NewEvaluator(terragrunt.Options{Gate: ws.Gate, Command: command, Cache: &r.syntax})
+// options are those of an evaluator that reads no state.
+func (r *reader) options(ws *Workspace, command string) terragrunt.Options {
+	return terragrunt.Options{Gate: ws.Gate, Command: command, Cache: &r.syntax, Features: ws.Features, PlainModules: ws.PlainModules}
 }
 
-// noteBrokenUnits says which units' dependencies and exclusion may be incomplete.
-func noteBrokenUnits(ws *Workspace, units []*estate.Unit) {
-	for _, u := range units {
+// noteBroken says which units' dependencies and exclusion may be incomplete, and which stacks' units.
+func noteBroken(ws *Workspace, found *estate.Estate) {
+	for _, u := range found.Units {
 		if u.Err != nil {
-			ws.Gate.Degrade("unit %q did not evaluate, so its dependencies may be incomplete: %v", u.Path, u.Err)
+			ws.Gate.Degrade("unit %q did not evaluate, so its dependencies may be incomplete: %s", u.Path, clip(maskedText(ws, u.Err.Error())))
 		}
+	}
+	for _, stack := range found.BrokenStacks {
+		ws.Gate.Degrade("stack %q did not generate, so its units may be missing or out of date: %s", stack.Path, clip(maskedText(ws, stack.Err.Error())))
 	}
 }
 

@@ -2,11 +2,13 @@ package tools
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 
@@ -24,6 +26,7 @@ type renderConfigInput struct {
 	Format           string `json:"format,omitempty" jsonschema:"summary (default) or full."`
 	RenderMetadata   bool   `json:"render_metadata,omitempty" jsonschema:"With format=full, give each value with the file and line that set it."`
 	IncludeSensitive bool   `json:"include_sensitive,omitempty" jsonschema:"Show known secrets unmasked. Needs the sensitive capability."`
+	pageRequest
 }
 
 type renderConfigOutput struct {
@@ -31,6 +34,7 @@ type renderConfigOutput struct {
 	Summary    *configSummary `json:"summary,omitempty"`
 	Config     map[string]any `json:"config,omitempty"`
 	Degraded   []string       `json:"degraded,omitempty" jsonschema:"Where a stand-in was used, and what would allow the real value."`
+	pageInfo
 }
 
 type configSummary struct {
@@ -62,26 +66,17 @@ func (r *reader) renderConfig(ctx context.Context, ws *Workspace, in renderConfi
 	switch {
 	case format == "summary":
 		out.Summary = summarizeConfig(config, show)
+		out.Summary.InputKeys, out.pageInfo, err = paginate(out.Summary.InputKeys, in.pageRequest)
 	case in.RenderMetadata:
-		out.Config = jsonObject(config.RenderWithMetadata(), show)
+		out.Config, out.pageInfo, err = paginateConfig(jsonObject(config.RenderWithMetadata(), show), in.pageRequest)
 	default:
-		out.Config = jsonObject(config.Render(), show)
+		out.Config, out.pageInfo, err = paginateConfig(jsonObject(config.Render(), show), in.pageRequest)
 	}
-	return out, nil
+	return out, err
 }
 
 func (r *reader) loadForRender(ctx context.Context, ws *Workspace, workingDir string) (*terragrunt.Config, error) {
-	dir, err := estate.ResolveDir(ws.Root, workingDir)
-	if err != nil {
-		return nil, err
-	}
-	switch unit := estate.Open(dir, dir); {
-	case unit == nil:
-		return nil, fmt.Errorf("%q holds no %s: discover lists the units", workingDir, terragrunt.UnitFile)
-	case unit.IsStack():
-		return nil, fmt.Errorf("%q is a stack, and generating its units is %w", workingDir, terragrunt.ErrNotSupported)
-	}
-	opts := terragrunt.Options{Gate: ws.Gate, Command: "render", Cache: &r.syntax}
+	opts := r.options(ws, "render")
 	whyMocked := "its state lacks them"
 	switch refusal := ws.Gate.Require(capability.Exec, "reading state"); {
 	case refusal != nil:
@@ -91,7 +86,22 @@ func (r *reader) loadForRender(ctx context.Context, ws *Workspace, workingDir st
 	default:
 		opts.Outputs = ws.Outputs(opts.Command)
 	}
-	config, err := terragrunt.NewEvaluator(opts).Load(ctx, terragrunt.ConfigFile(dir))
+	ev := terragrunt.NewEvaluator(opts)
+	dir, err := estate.ResolveGeneratedDir(ctx, ev, ws.Root, workingDir)
+	if err != nil {
+		return nil, err
+	}
+	unit := estate.Open(ev, dir, dir)
+	switch {
+	case unit == nil:
+		return nil, fmt.Errorf("%q holds no %s: discover lists the units", workingDir, terragrunt.UnitFile)
+	case unit.IsStack():
+		return nil, fmt.Errorf("%q is a stack: render one of its units, which discover lists with generate_stacks", workingDir)
+	}
+	if _, err := ev.StackAbove(ctx, dir); err != nil {
+		ws.Gate.Degrade("the unit's stack did not generate, so the copy on disk may be out of date: %v", err)
+	}
+	config, err := ev.Load(ctx, unit.ConfigPath)
 	if _, missing := errors.AsType[*terragrunt.MissingOutputsError](err); missing && opts.Outputs == nil {
 		return nil, fmt.Errorf("%w (%s)", err, whyMocked)
 	} else if err != nil {
@@ -103,6 +113,48 @@ func (r *reader) loadForRender(ctx context.Context, ws *Workspace, workingDir st
 		}
 	}
 	return config, nil
+}
+
+// configEntry is a top-level key of a rendering, or one key in a section that can be long.
+type configEntry struct {
+	Section, Key string
+	Value        any
+}
+
+// paginateConfig returns part of a rendering, in the shape of the whole. Merging the pages by key gives the whole.
+func paginateConfig(config map[string]any, req pageRequest) (map[string]any, pageInfo, error) {
+	var entries, long []configEntry
+	for _, name := range slices.Sorted(maps.Keys(config)) {
+		section, _ := config[name].(map[string]any)
+		if len(section) == 0 || !slices.Contains([]string{"inputs", "locals", "generate", "dependency"}, name) {
+			entries = append(entries, configEntry{Key: name, Value: config[name]})
+			continue
+		}
+		for _, key := range slices.Sorted(maps.Keys(section)) {
+			long = append(long, configEntry{Section: name, Key: key, Value: section[key]})
+		}
+	}
+	entries, info, err := paginate(append(entries, long...), req)
+	if req.Limit == 0 && len(entries) == 1 {
+		// A page always holds its first entry, which here can be of any size.
+		if encoded, _ := json.Marshal(entries[0].Value); len(encoded) > pageBytes {
+			name := strings.TrimPrefix(entries[0].Section+"."+entries[0].Key, ".")
+			info.Truncated = strings.TrimSuffix(fmt.Sprintf("%s has %d bytes and was left out: repeat this call with limit 1 to get it; %s", name, len(encoded), info.Truncated), "; ")
+			entries = nil
+		}
+	}
+	page := map[string]any{}
+	for _, entry := range entries {
+		into := page
+		if entry.Section != "" {
+			if into, _ = page[entry.Section].(map[string]any); into == nil {
+				into = map[string]any{}
+				page[entry.Section] = into
+			}
+		}
+		into[entry.Key] = entry.Value
+	}
+	return page, info, err
 }
 
 func summarizeConfig(config *terragrunt.Config, show func(string) string) *configSummary {

@@ -4,10 +4,11 @@ import (
 	"context"
 
 	"github.com/mcpenv/mcpenv/internal/estate"
+	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
 const runOrderDescription = "Show the order in which plan, apply or destroy would run the units: each with those that must finish first. " +
-	"Units that an exclude block drops are left out. It reads no state and changes nothing."
+	"Stacks count as their generated units. Units that an exclude block drops are left out. It reads no state and changes nothing."
 
 type runOrderInput struct {
 	WorkingDir string   `json:"working_dir,omitempty" jsonschema:"The directory whose units are ordered, relative to the server root. Defaults to the root."`
@@ -61,20 +62,18 @@ func (r *reader) runOrder(ctx context.Context, ws *Workspace, in runOrderInput) 
 }
 
 func (r *reader) orderUnits(ctx context.Context, ws *Workspace, in runOrderInput, command string) ([]orderedUnit, error) {
-	dir, err := estate.ResolveDir(ws.Root, in.WorkingDir)
+	ev := terragrunt.NewEvaluator(r.options(ws, command))
+	dir, err := estate.ResolveGeneratedDir(ctx, ev, ws.Root, in.WorkingDir)
 	if err != nil {
 		return nil, err
 	}
-	found, err := estate.Discover(ctx, r.evaluator(ws, command), estate.Query{
+	found, err := estate.Discover(ctx, ev, estate.Query{
 		Root: ws.Root, WorkingDir: dir, Filter: in.Filter, Command: command, Hidden: true,
 	})
 	if err != nil {
 		return nil, err
 	}
-	noteBrokenUnits(ws, found.Units)
-	for _, stack := range found.Stacks {
-		ws.Gate.Degrade("generating stack %q is not supported: only units already on disk are ordered", stack.Path)
-	}
+	noteBroken(ws, found)
 	blockers, err := found.Blockers(command == "destroy")
 	if err != nil {
 		return nil, err

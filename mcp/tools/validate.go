@@ -21,7 +21,7 @@ const validateDescription = "Check Terragrunt configuration: syntax, blocks, ref
 
 type validateInput struct {
 	WorkingDir string   `json:"working_dir,omitempty" jsonschema:"The directory to check, relative to the server root. Defaults to the root."`
-	Unit       string   `json:"unit,omitempty" jsonschema:"Check just this unit or stack, relative to working_dir. Not with filter."`
+	Unit       string   `json:"unit,omitempty" jsonschema:"Check just this unit, or this stack and its units, relative to working_dir. Not with filter."`
 	Filter     []string `json:"filter,omitempty" jsonschema:"Terragrunt filter queries that select the units, as in discover."`
 	pageRequest
 }
@@ -46,11 +46,11 @@ type validateDiagnostic struct {
 }
 
 func (r *reader) validate(ctx context.Context, ws *Workspace, in validateInput) (validateOutput, error) {
-	dir, err := estate.ResolveDir(ws.Root, in.WorkingDir)
+	ev := terragrunt.NewEvaluator(r.options(ws, "validate"))
+	dir, err := estate.ResolveGeneratedDir(ctx, ev, ws.Root, in.WorkingDir)
 	if err != nil {
 		return validateOutput{}, err
 	}
-	ev := r.evaluator(ws, "validate")
 	found, err := selectForValidation(ctx, ev, estate.Query{Root: ws.Root, WorkingDir: dir, Filter: in.Filter, Hidden: true}, in.Unit)
 	if err != nil {
 		return validateOutput{}, err
@@ -59,7 +59,12 @@ func (r *reader) validate(ctx context.Context, ws *Workspace, in validateInput) 
 	if err := ctx.Err(); err != nil {
 		return validateOutput{}, err
 	}
-	findings := describeProblems(ws, dir, problems)
+	for _, stack := range found.BrokenStacks {
+		if !slices.Contains(found.Stacks, stack) {
+			ws.Gate.Degrade("stack %q did not generate, so units that the filter selects may be missing: validate it", stack.Path)
+		}
+	}
+	findings := describeProblems(ws, ev, dir, problems)
 
 	out := validateOutput{Diagnostics: []validateDiagnostic{}, Degraded: degradedNotes(ws)}
 	for _, finding := range findings {
@@ -91,7 +96,7 @@ func selectForValidation(ctx context.Context, ev *terragrunt.Evaluator, q estate
 	if !filepath.IsAbs(unit) {
 		unit = filepath.Join(estate.Relative(q.Root, q.WorkingDir), unit)
 	}
-	dir, err := estate.ResolveDir(q.Root, unit)
+	dir, err := estate.ResolveGeneratedDir(ctx, ev, q.Root, unit)
 	if err != nil {
 		return nil, err
 	}
@@ -117,7 +122,7 @@ func findProblems(ctx context.Context, ev *terragrunt.Evaluator, found *estate.E
 			problems = append(problems, u.Err)
 		}
 		for _, edge := range u.Outline.Edges {
-			problems = append(problems, ev.CheckEdge(edge))
+			problems = append(problems, ev.CheckEdge(ctx, edge))
 		}
 	}
 	for _, cycle := range found.Cycles() {
@@ -129,7 +134,7 @@ func findProblems(ctx context.Context, ev *terragrunt.Evaluator, found *estate.E
 }
 
 // describeProblems sorts the findings, and gives once those that units share through an include.
-func describeProblems(ws *Workspace, dir string, problems []error) []validateDiagnostic {
+func describeProblems(ws *Workspace, ev *terragrunt.Evaluator, dir string, problems []error) []validateDiagnostic {
 	var findings []validateDiagnostic
 	for _, problem := range problems {
 		diags, positioned := errors.AsType[hcl.Diagnostics](problem)
@@ -137,12 +142,15 @@ func describeProblems(ws *Workspace, dir string, problems []error) []validateDia
 			diags = hcl.Diagnostics{{Severity: hcl.DiagError, Summary: problem.Error()}}
 		}
 		for _, d := range diags {
-			finding := validateDiagnostic{Severity: "error", Summary: maskedText(ws, d.Summary), Detail: maskedText(ws, d.Detail)}
+			finding := validateDiagnostic{Severity: "error", Summary: clip(maskedText(ws, d.Summary)), Detail: clip(maskedText(ws, d.Detail))}
 			if d.Severity == hcl.DiagWarning {
 				finding.Severity = "warning"
 			}
 			if d.Subject != nil {
 				finding.File, finding.Line = estate.Relative(dir, d.Subject.Filename), d.Subject.Start.Line
+				if source := ev.CopiedFrom(d.Subject.Filename); source != "" {
+					finding.Detail += fmt.Sprintf(" A stack copies this file from %s.", estate.Relative(dir, source))
+				}
 			} else if finding.Detail != "" {
 				finding.Summary = fmt.Sprintf("%s: %s", finding.Summary, finding.Detail)
 			}

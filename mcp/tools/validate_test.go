@@ -16,6 +16,7 @@ func TestValidateFindings(t *testing.T) {
 		"a/terragrunt.hcl":           includeRoot,
 		"b/terragrunt.hcl":           includeRoot,
 		"both/terragrunt.hcl":        "",
+		"denied/s.yaml":              "",
 		"both/terragrunt.stack.hcl":  "",
 		"cycle/terragrunt.hcl":       "\n\ndependencies { paths = [\".\"] }",
 		"lost/terragrunt.hcl":        `dependency "x" { config_path = "../none" }`,

@@ -1,0 +1,190 @@
+package terragrunt
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/zclconf/go-cty/cty"
+)
+
+// declaration is a unit or stack block of a stack.
+type declaration struct {
+	block
+	kind   *blockKind
+	syntax *blockSyntax
+	scope  *scope
+	// dir is where it is generated, or "" if that is not known.
+	dir string
+	// broken means that evaluating it gave an error.
+	broken bool
+}
+
+// stackDocument is an evaluated stack file, with what it includes.
+type stackDocument struct {
+	locals       settings
+	declarations []*declaration
+}
+
+// evaluateStack goes on after an error, so that one broken block does not hide the others.
+func (ev *evaluation) evaluateStack(f *file, inherited *values) (*stackDocument, hcl.Diagnostics) {
+	if f.body == nil {
+		return &stackDocument{}, f.diags
+	}
+	c := &configuration{evaluation: ev, dir: filepath.Dir(f.path)}
+	c.own = c.newScope(f)
+	diags := slices.Concat(f.diags, c.own.loadValues(inherited), c.own.loadLocals())
+	doc := &stackDocument{locals: c.own.doc.locals}
+
+	scopes := []*scope{c.own}
+	for _, syntax := range f.blocks[stackIncludeBlock] {
+		b, more := c.own.block(stackIncludeBlock, syntax)
+		if diags = append(diags, more...); !more.HasErrors() {
+			included, more := c.openStackPart(absolute(c.dir, b.text("path")), b.settings["path"].origin)
+			scopes, diags = append(scopes, included...), append(diags, more...)
+		}
+	}
+	for _, s := range scopes {
+		diags = append(diags, doc.declare(s, false)...)
+	}
+	if path := filepath.Join(c.dir, stackAutoincludeFile); c.view.exists(path) {
+		included, more := c.openStackPart(path, hcl.Range{Filename: path, Start: hcl.InitialPos})
+		diags = append(diags, more...)
+		for _, s := range included {
+			diags = append(diags, doc.declare(s, true)...)
+		}
+	}
+	diags = append(diags, doc.checkPaths()...)
+
+	units, stacks := doc.references(unitBlock), doc.references(stackBlock)
+	for _, d := range doc.declarations {
+		d.scope.hcl.Variables["unit"], d.scope.hcl.Variables["stack"] = units, stacks
+		rest, more := d.scope.block(d.kind, d.syntax, "source", "values", "no_validation", "mutable", "update_source_with_cas", "enabled")
+		d.settings, d.broken = overlay(d.settings, rest.settings, false), d.broken || more.HasErrors()
+		diags = append(diags, more...)
+	}
+	return doc, diags
+}
+
+// openStackPart returns the scope of a file whose blocks join the stack's, or none after an error.
+func (c *configuration) openStackPart(path string, at hcl.Range) ([]*scope, hcl.Diagnostics) {
+	c.filesRead[path] = true
+	f, err := c.parseAs(path, stackBody)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, errorAt(at, "Included file not found", "There is no file at %s.%s", path, c.nearPath(path))
+	case err != nil:
+		return nil, errorAt(at, "Cannot read included file", "%v.", err)
+	case f.body == nil:
+		return nil, f.diags
+	case len(f.blocks[stackIncludeBlock]) > 0:
+		return nil, errorAt(at, "Nested include", "%s has an include block itself, and only one level is allowed. Include both files here.", path)
+	}
+	s := c.newScope(f)
+	s.values = c.own.values
+	for name, v := range c.own.hcl.Variables {
+		s.hcl.Variables[name] = v
+	}
+	if len(f.blocks[localsBlock]) > 0 {
+		return []*scope{s}, slices.Concat(f.diags, s.loadLocals())
+	}
+	return []*scope{s}, f.diags
+}
+
+// declare adds the blocks of s, with their places. The rest may refer to those.
+func (doc *stackDocument) declare(s *scope, override bool) hcl.Diagnostics {
+	var diags hcl.Diagnostics
+	for _, kind := range []*blockKind{unitBlock, stackBlock} {
+		positions := map[string]int{}
+		for i, d := range doc.declarations {
+			if d.kind == kind {
+				positions[d.label] = i
+			}
+		}
+		for _, syntax := range s.file.blocks[kind] {
+			b, more := s.block(kind, syntax, "path", "no_dot_terragrunt_stack")
+			d := &declaration{block: b, kind: kind, syntax: syntax, scope: s}
+			more = append(more, d.place()...)
+			d.broken, diags = more.HasErrors(), append(diags, more...)
+			switch i, taken := positions[d.label]; {
+			case !taken:
+				positions[d.label] = len(doc.declarations)
+				doc.declarations = append(doc.declarations, d)
+			case override:
+				doc.declarations[i] = d
+			default:
+				other := doc.declarations[i].origin
+				diags = append(diags, errorAt(d.origin, "Duplicate "+kind.name+" name",
+					"%q is also declared at %s:%d. Rename one.", d.label, other.Filename, other.Start.Line)...)
+			}
+		}
+	}
+	return diags
+}
+
+func (d *declaration) place() hcl.Diagnostics {
+	if _, known := d.known("path"); !known || d.unknown("no_dot_terragrunt_stack") != nil {
+		return nil
+	}
+	path, parent := d.text("path"), filepath.Join(d.scope.dir, GeneratedDir)
+	if d.flag("no_dot_terragrunt_stack", false) {
+		parent = d.scope.dir
+	}
+	if dir := filepath.Join(parent, path); filepath.IsLocal(path) && dir != d.scope.dir {
+		d.dir = dir
+		return nil
+	}
+	return errorAt(d.settings["path"].origin, "Invalid path", "%q must be a relative path to a directory under %s.", path, parent)
+}
+
+func (doc *stackDocument) checkPaths() hcl.Diagnostics {
+	var diags hcl.Diagnostics
+	taken := map[string]*declaration{}
+	for _, d := range doc.declarations {
+		if other, ok := taken[d.dir]; ok && d.dir != "" {
+			d.broken = true
+			diags = append(diags, errorAt(d.settings["path"].origin, "Duplicate path",
+				"The %s %q is generated there too. Give each a path of its own.", other.kind.name, other.label)...)
+		}
+		taken[d.dir] = d
+	}
+	return diags
+}
+
+// references is the variable `unit` or `stack`.
+func (doc *stackDocument) references(kind *blockKind) cty.Value {
+	references := map[string]cty.Value{}
+	for _, d := range doc.declarations {
+		path := cty.StringVal(d.dir)
+		if d.dir == "" {
+			path = cty.UnknownVal(cty.String)
+		}
+		if d.kind == kind {
+			references[d.label] = cty.ObjectVal(map[string]cty.Value{"name": cty.StringVal(d.label), "path": path})
+		}
+	}
+	return cty.ObjectVal(references)
+}
+
+// value is the stack as read_terragrunt_config gives it.
+func (doc *stackDocument) value() cty.Value {
+	groups := map[string]map[string]cty.Value{}
+	if doc.locals != nil {
+		groups["local"] = plain(cty.ObjectVal(doc.locals.values())).AsValueMap()
+	}
+	for _, d := range doc.declarations {
+		attrs := d.values()
+		attrs["name"] = cty.StringVal(d.label)
+		if groups[d.kind.name] == nil {
+			groups[d.kind.name] = map[string]cty.Value{}
+		}
+		groups[d.kind.name][d.label] = cty.ObjectVal(attrs)
+	}
+	out := map[string]cty.Value{}
+	for name, group := range groups {
+		out[name] = cty.ObjectVal(group)
+	}
+	return cty.ObjectVal(out)
+}

@@ -1,0 +1,157 @@
+package terragrunt
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// manifestFile lists what a generation put in a directory, so that the next can
+// remove what the source has lost. Terragrunt reads ours, and we read its.
+const manifestFile = ".terragrunt-stack-manifest"
+
+// manifestEntry is one of a stream of gobs. A directory has a manifest of its own.
+type manifestEntry struct {
+	Path  string
+	IsDir bool
+}
+
+// holdsState reports whether a file, by its path in a unit, is local state or may lie beside some.
+func holdsState(name string) bool {
+	return strings.Contains(name, ".tfstate") || slices.ContainsFunc(strings.Split(name, string(filepath.Separator)), func(part string) bool {
+		return part == CacheDir || part == ".terraform"
+	})
+}
+
+// staleFiles returns the files in c's manifests that c no longer has.
+func (e *Evaluator) staleFiles(c *component) []string {
+	var stale []string
+	seen := map[string]bool{}
+	for dirs := []string{"."}; len(dirs) > 0; dirs = dirs[1:] {
+		manifest := filepath.Join(c.dir, dirs[0], manifestFile)
+		if !exists(manifest) {
+			continue
+		}
+		content, _ := e.ReadFile(manifest) // with no list, nothing is removed
+		decoder := gob.NewDecoder(bytes.NewReader(content))
+		for entry := (manifestEntry{}); decoder.Decode(&entry) == nil; entry = (manifestEntry{}) {
+			name, err := filepath.Rel(c.dir, entry.Path)
+			switch {
+			case err != nil || !filepath.IsLocal(name) || holdsState(name) || seen[name]:
+			case entry.IsDir:
+				dirs = append(dirs, name)
+			case c.files[name] == nil:
+				stale = append(stale, name)
+			}
+			seen[name] = true
+		}
+	}
+	return stale
+}
+
+// WriteStack puts on disk what a stack and the stacks in it generate. If one of
+// them has an error it writes nothing. It never removes or replaces local
+// state, a cache, or a unit that the stack no longer declares.
+func (e *Evaluator) WriteStack(ctx context.Context, stackFile string) error {
+	if _, err := e.members(ctx, stackFile); err != nil {
+		return err
+	}
+	s, _ := e.generate(ctx, stackFile) // members has given the error
+	root, err := os.OpenRoot(filepath.Dir(stackFile))
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, c := range s.components {
+		if err := errors.Join(ctx.Err(), e.writeComponent(root, c)); err != nil {
+			return fmt.Errorf("generate %s: %w", c.dir, err)
+		}
+		if c.files[StackFile] != nil {
+			if err := e.WriteStack(ctx, filepath.Join(c.dir, StackFile)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (e *Evaluator) writeComponent(stackRoot *os.Root, c *component) error {
+	rel, err := filepath.Rel(stackRoot.Name(), c.dir)
+	if err == nil {
+		err = stackRoot.MkdirAll(rel, 0o755)
+	}
+	if err != nil {
+		return err
+	}
+	root, err := stackRoot.OpenRoot(rel)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, name := range c.stale {
+		// Through a link, the name might be that of state.
+		if dir := filepath.Join(c.dir, filepath.Dir(name)); resolveLinks(dir) != dir {
+			continue
+		}
+		if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	var manifest bytes.Buffer
+	encoder := gob.NewEncoder(&manifest)
+	for _, name := range sortedKeys(c.files) {
+		if !holdsState(name) {
+			err = encoder.Encode(manifestEntry{Path: filepath.Join(c.dir, name)})
+		} else if _, absent := root.Lstat(name); absent == nil {
+			continue
+		}
+		if err := errors.Join(err, e.writeFile(root, name, c.files[name])); err != nil {
+			return err
+		}
+	}
+	return e.writeFile(root, manifestFile, &generatedFile{content: manifest.Bytes(), mode: 0o644})
+}
+
+// writeFile replaces a file whole: another run may be reading it, and it may be a link to a shared store.
+func (e *Evaluator) writeFile(root *os.Root, name string, f *generatedFile) error {
+	if f.values != nil {
+		return errors.New("some values are unknown")
+	}
+	var content io.Reader = bytes.NewReader(f.content)
+	if f.source != "" {
+		if err := e.checkRead(f.source); err != nil {
+			return err
+		}
+		source, err := os.Open(f.source)
+		if err != nil {
+			return err
+		}
+		defer source.Close()
+		content = source
+	}
+	if err := root.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return err
+	}
+	temporary := filepath.Join(filepath.Dir(name), ".mcpenv-"+rand.Text())
+	out, err := root.OpenFile(temporary, os.O_WRONLY|os.O_CREATE|os.O_EXCL, f.mode|0o600)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(out, content)
+	if err = errors.Join(err, out.Close()); err == nil {
+		err = root.Rename(temporary, name)
+	}
+	if err != nil {
+		return errors.Join(err, root.Remove(temporary))
+	}
+	return nil
+}

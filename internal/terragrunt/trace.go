@@ -1,0 +1,51 @@
+package terragrunt
+
+import (
+	"maps"
+	"slices"
+)
+
+// trace is what an evaluation touched, apart from dependency outputs. Whoever uses a value takes over its trace.
+type trace struct {
+	envDefaults     map[string]bool
+	refusedPrograms map[string]bool
+	filesRead       map[string]bool
+	// unitBound means that another unit might have got other values.
+	unitBound bool
+}
+
+func newTrace() *trace {
+	return &trace{envDefaults: map[string]bool{}, refusedPrograms: map[string]bool{}, filesRead: map[string]bool{}}
+}
+
+func (t *trace) absorb(other *trace) {
+	maps.Copy(t.envDefaults, other.envDefaults)
+	maps.Copy(t.refusedPrograms, other.refusedPrograms)
+	maps.Copy(t.filesRead, other.filesRead)
+	t.unitBound = t.unitBound || other.unitBound
+}
+
+var (
+	// unrepeatable are the pure functions that answer otherwise each time.
+	unrepeatable = []string{"timestamp", "uuid", "bcrypt"}
+	// fileBound are the functions whose answer depends on the file that is read, and not on who reads it.
+	// One that is left out only costs time.
+	fileBound = []string{
+		"find_in_parent_folders", "get_terragrunt_dir", "get_parent_terragrunt_dir", "path_relative_to_include", "path_relative_from_include",
+		"get_repo_root", "get_path_from_repo_root", "get_path_to_repo_root", "read_terragrunt_config", "read_tfvars_file", "mark_as_read",
+		"file", "fileexists", "fileset", "pathexpand", "sensitive", "get_env",
+	}
+)
+
+// dependsOnReader reports whether the values of f can differ between the units that read it.
+func (e *Evaluator) dependsOnReader(f *file) bool {
+	if f.uses.values || len(f.blocks[dependencyBlock]) > 0 || f.uses.functions["get_env"] && e.opts.Gate.HasAuthProvider() {
+		return true
+	}
+	for name := range f.uses.functions {
+		if _, pure := pureFunctions.Functions[name]; slices.Contains(unrepeatable, name) || !pure && !slices.Contains(fileBound, name) {
+			return true
+		}
+	}
+	return false
+}
