@@ -67,6 +67,7 @@ func TestExplodingExpressionsAreStopped(t *testing.T) {
 		"a long separator":     {"join(" + megabyte + ", range(1000))", text},
 		"a long replacement":   {"replace(" + megabyte + `, " ", ` + megabyte + ")", text},
 		"a product":            {`setproduct(range(1000), range(1000), range(1000))`, elements},
+		"a product of sets":    {`setproduct(toset(range(300)), range(300))`, "product of sets"},
 		"a split":              {`split("", format("%2000000s", ""))`, elements},
 		"a slow search":        {`regex("( {1,900})x", ` + megabyte + ")", "limit for a search"},
 		"a slow conversion":    {`tolist(flatten([for a in range(20) : range(1000)]))`, "side by side"},
@@ -164,7 +165,7 @@ func TestErrorsSuggestNearNames(t *testing.T) {
 		`locals { a = uper("a") }`:                             `"upper"`,
 		`locals { a = get_terragrunt_dri() }`:                  `"get_terragrunt_dir"`,
 		`input = {}`:                                           `"inputs"`,
-		`dependency "a" { config_path = "../netwrok" }`:        `"network"`,
+		`dependency "a" { config_path = "../nettwork" }`:        `"network"`,
 		"locals { region = 1 }\ninputs = { a = local.other }":  "",
 	} {
 		_, err := load(t, files{"app/terragrunt.hcl": app, "network/terragrunt.hcl": ""}.write(t), Options{})

@@ -52,9 +52,12 @@ func (e *Evaluator) moduleFiles(unitDir, source string) []string {
 		if err := e.opts.Gate.CheckRead(top); err != nil {
 			return nil, err
 		}
-		// A source that cannot be read fails the unit's run, not its discovery.
+		// A source that is unreadable or too large fails the unit's run, not its discovery.
+		visited := 0
 		err := filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-			switch {
+			switch visited++; {
+			case visited > maxSourceFiles:
+				return filepath.SkipAll
 			case err != nil:
 				return err
 			case entry.IsDir() && path != top && strings.HasPrefix(entry.Name(), "."):

@@ -3,6 +3,8 @@ package terragrunt
 import (
 	"bytes"
 	"encoding/json"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
@@ -14,8 +16,30 @@ const (
 	maxFileBytes = 16 << 20
 	maxNesting   = meter.MaxNesting
 	maxOperators = 10_000
+	maxSymbols   = 2_000_000
 	maxReadDepth = 64
 )
+
+// checkSymbols bounds the tokens of a file before HCL makes them, at some
+// hundreds of bytes each. It counts those in strings and comments too.
+func checkSymbols(src []byte, path string) hcl.Diagnostics {
+	if len(src) <= maxSymbols {
+		return nil
+	}
+	symbols, inWord := 0, false
+	for _, c := range src {
+		letter := c >= utf8.RuneSelf || c == '_' || unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c))
+		if c != ' ' && c != '\t' && (!letter || !inWord) {
+			symbols++
+		}
+		inWord = letter
+	}
+	if symbols > maxSymbols {
+		return errorAt(hcl.Range{Filename: path, Start: hcl.InitialPos, End: hcl.InitialPos}, "File too large",
+			"The limit is %d words and symbols in a file. Move data to a file that jsondecode reads.", maxSymbols)
+	}
+	return nil
+}
 
 // checkSyntaxDepth refuses what would overflow the stack of HCL's recursive
 // parser, which Go cannot recover from.
@@ -102,6 +126,9 @@ func checkJSONDepth(src []byte, path string) hcl.Diagnostics {
 }
 
 func checkTemplateDepth(src []byte, path string) hcl.Diagnostics {
+	if diags := checkSymbols(src, path); diags != nil {
+		return diags
+	}
 	tokens, _ := hclsyntax.LexTemplate(src, path, hcl.InitialPos) // the parser reports these
 	return checkTokenDepth(tokens)
 }

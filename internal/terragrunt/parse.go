@@ -1,8 +1,10 @@
 package terragrunt
 
 import (
+	"bytes"
 	"fmt"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -48,12 +50,16 @@ func parseBody(path string, src []byte) (hcl.Body, hcl.Diagnostics) {
 	src = cleanSource(src)
 	var parsed *hcl.File
 	var diags hcl.Diagnostics
+	if diags = checkSymbols(src, path); diags != nil {
+		return nil, diags
+	}
 	if filepath.Ext(path) == ".json" {
 		if diags = checkJSONDepth(src, path); diags == nil {
 			parsed, diags = hcljson.Parse(src, path)
 		}
 	} else if diags = checkSyntaxDepth(src, path); diags == nil {
 		parsed, diags = hclsyntax.ParseConfig(src, path, hcl.InitialPos)
+		diags = explainSpacing(src, path, diags)
 	}
 	if diags.HasErrors() {
 		return nil, diags
@@ -62,6 +68,20 @@ func parseBody(path string, src []byte) (hcl.Body, hcl.Diagnostics) {
 		meter.InstrumentBody(native)
 	}
 	return parsed.Body, nil
+}
+
+var paddedHeredoc = regexp.MustCompile(`^<<-?[\w-]+[ \t]+\n`)
+
+// explainSpacing names the causes that cannot be seen in an editor.
+func explainSpacing(src []byte, path string, diags hcl.Diagnostics) hcl.Diagnostics {
+	// HCL would take all that follows the first comment for part of it.
+	if lines := bytes.TrimSpace(src); bytes.Contains(lines, []byte("\r")) && !bytes.Contains(lines, []byte("\n")) {
+		return errorAt(hcl.Range{Filename: path, Start: hcl.InitialPos, End: hcl.InitialPos}, "Invalid line ends", "The lines end in CR alone. Save the file with LF or CRLF.")
+	}
+	if len(diags) > 0 && diags[0].Subject != nil && paddedHeredoc.Match(src[diags[0].Subject.Start.Byte:]) {
+		return errorAt(*diags[0].Subject, "Space after a heredoc's marker", "The line must end right after the marker. Remove the spaces.")
+	}
+	return diags
 }
 
 func parseFile(path string, src []byte, kind *blockKind) *file {

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -25,9 +26,11 @@ type manifestEntry struct {
 	IsDir bool
 }
 
+var stateFile = regexp.MustCompile(`\.tfstate((\.\d+)?\.backup)?$`)
+
 // holdsState reports whether a file, by its path in a unit, is local state or may lie beside some.
 func holdsState(name string) bool {
-	return strings.Contains(name, ".tfstate") || slices.ContainsFunc(strings.Split(name, string(filepath.Separator)), func(part string) bool {
+	return stateFile.MatchString(name) || slices.ContainsFunc(strings.Split(name, string(filepath.Separator)), func(part string) bool {
 		return part == CacheDir || part == ".terraform"
 	})
 }

@@ -30,7 +30,7 @@ func treeListing(t *testing.T, root string) []string {
 func TestReadingToolsSeeGeneratedUnits(t *testing.T) {
 	root := writeWorkTree(t, map[string]string{
 		"catalog/db/terragrunt.hcl":  "inputs = { size = values.size }",
-		"catalog/app/terragrunt.hcl": "dependencies { paths = [values.db] }\ninputs = { a = values.nmae }",
+		"catalog/app/terragrunt.hcl": "dependencies { paths = [values.db] }\ninputs = { a = values.namme }",
 		"live/web/terragrunt.hcl":    `dependencies { paths = ["../prod"] }`,
 		"live/remote/terragrunt.stack.hcl": `unit "a" {
   source = "tfr:///a/b/c"
@@ -85,7 +85,7 @@ unit "app" {
 		client.mustCall("validate", map[string]any{"working_dir": "live", "unit": unit}, &got)
 		want := []validateDiagnostic{{
 			File: app + "/terragrunt.hcl", Line: 2, Severity: "error", Summary: "Unsupported attribute",
-			Detail: `This object does not have an attribute named "nmae". Did you mean "name"? A stack copies this file from ../catalog/app/terragrunt.hcl.`,
+			Detail: `This object does not have an attribute named "namme". Did you mean "name"? A stack copies this file from ../catalog/app/terragrunt.hcl.`,
 		}}
 		if diff := cmp.Diff(want, got.Diagnostics); diff != "" || (len(got.Degraded) > 0) != (unit == "") {
 			t.Errorf("validate %q, degraded %q:\n%s", unit, got.Degraded, diff)

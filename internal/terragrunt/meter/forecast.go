@@ -131,7 +131,7 @@ func forecastFormat(a arguments) error {
 		if verb[3] != "" {
 			copies++
 		}
-		numbers = numbers || strings.Contains("bdoxXeEfgG", verb[4])
+		numbers = numbers || strings.ContainsAny(verb[4], "bdoxXeEfgG")
 	}
 	if float64(rows)*(padding+copies*float64(perRow.text))+copies*float64(once.bytes()) > 2*maxTextBytes {
 		return errText
@@ -143,12 +143,16 @@ func forecastFormat(a arguments) error {
 }
 
 func forecastProduct(a arguments) error {
-	product := float64(len(a))
+	rows, isSet := 1.0, false
 	for _, set := range a {
-		product *= float64(length(set))
+		rows, isSet = rows*float64(length(set)), isSet || set.Type().IsSetType()
 	}
-	if product > maxElements {
+	switch {
+	case rows*float64(len(a)) > maxElements:
 		return errElements
+	case isSet && rows > maxConverted:
+		// cty sorts a set, slowly, each time that anything walks it.
+		return fmt.Errorf("the limit is %d elements in a product of sets", maxConverted)
 	}
 	return nil
 }

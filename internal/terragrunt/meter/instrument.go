@@ -59,7 +59,7 @@ func (c *checkpoint) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		return c.Expression.Value(ctx)
 	}
 	if m.err != nil {
-		return cty.DynamicVal, nil
+		return cty.DynamicVal, nil //nolint:nilerr // the meter keeps the error, where try() cannot catch it
 	}
 	v, diags := c.Expression.Value(ctx)
 	if !c.check(m, v, len(diags)) {
