@@ -165,7 +165,7 @@ func TestErrorsSuggestNearNames(t *testing.T) {
 		`locals { a = uper("a") }`:                             `"upper"`,
 		`locals { a = get_terragrunt_dri() }`:                  `"get_terragrunt_dir"`,
 		`input = {}`:                                           `"inputs"`,
-		`dependency "a" { config_path = "../nettwork" }`:        `"network"`,
+		`dependency "a" { config_path = "../nettwork" }`:       `"network"`,
 		"locals { region = 1 }\ninputs = { a = local.other }":  "",
 	} {
 		_, err := load(t, files{"app/terragrunt.hcl": app, "network/terragrunt.hcl": ""}.write(t), Options{})

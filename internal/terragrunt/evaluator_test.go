@@ -7,12 +7,14 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/meter"
 )
 
 type files map[string]string
@@ -59,6 +61,8 @@ func inputsJSON(t *testing.T, config *Config) string {
 }
 
 func TestLoadRefusesBadInput(t *testing.T) {
+	// On a busy machine, time must not run out before the limit under test is reached.
+	setLimits(t, meter.Limits{Time: time.Hour, Bytes: unitLimits.Bytes})
 	var doubling, chain = "locals {\nv0 = [1]\n", files{"app/terragrunt.hcl": `locals { a = read_terragrunt_config("../0.hcl") }`}
 	for i := range 70 {
 		doubling += fmt.Sprintf("v%d = [local.v%d, local.v%d]\n", i+1, i, i)
