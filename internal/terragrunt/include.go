@@ -44,9 +44,19 @@ func (c *configuration) openInclude(b block) (*scope, hcl.Diagnostics) {
 	if b.text("path") == "" {
 		return nil, errorAt(at, "Invalid include path", "The path is empty, or comes from a function that is denied or not supported.")
 	}
-	path := absolute(c.dir, b.text("path"))
+	f, diags := c.parseIncluded(absolute(c.dir, b.text("path")), fileBody, at)
+	if f == nil {
+		return nil, diags
+	}
+	parent := c.newScope(f)
+	parent.include = &include{label: b.label, expose: b.flag("expose", false), strategy: b.text("merge_strategy")}
+	return parent, parent.loadValues(c.own.values)
+}
+
+// parseIncluded returns the file, or else why it cannot be included.
+func (c *configuration) parseIncluded(path string, kind *blockKind, at hcl.Range) (*file, hcl.Diagnostics) {
 	c.filesRead[path] = true
-	f, err := c.parse(path)
+	f, err := c.parseAs(path, kind)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil, errorAt(at, "Included file not found", "There is no file at %s.%s", path, c.nearPath(path))
@@ -54,12 +64,10 @@ func (c *configuration) openInclude(b block) (*scope, hcl.Diagnostics) {
 		return nil, errorAt(at, "Cannot read included file", "%v.", err)
 	case f.body == nil:
 		return nil, f.diags
-	case len(f.blocks[includeBlock]) > 0:
+	case len(f.blocks[kind.child(includeBlock.name)]) > 0:
 		return nil, errorAt(at, "Nested include", "%s has an include block itself, and only one level is allowed. Include both files here.", path)
 	}
-	parent := c.newScope(f)
-	parent.include = &include{label: b.label, expose: b.flag("expose", false), strategy: b.text("merge_strategy")}
-	return parent, parent.loadValues(c.own.values)
+	return f, nil
 }
 
 // exposeIncludes defines `include` as it is before dependency outputs are read.

@@ -1,8 +1,6 @@
 package terragrunt
 
 import (
-	"errors"
-	"io/fs"
 	"path/filepath"
 	"slices"
 
@@ -70,17 +68,9 @@ func (ev *evaluation) evaluateStack(f *file, inherited *values) (*stackDocument,
 
 // openStackPart returns the scope of a file whose blocks join the stack's, or none after an error.
 func (c *configuration) openStackPart(path string, at hcl.Range) ([]*scope, hcl.Diagnostics) {
-	c.filesRead[path] = true
-	f, err := c.parseAs(path, stackBody)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return nil, errorAt(at, "Included file not found", "There is no file at %s.%s", path, c.nearPath(path))
-	case err != nil:
-		return nil, errorAt(at, "Cannot read included file", "%v.", err)
-	case f.body == nil:
-		return nil, f.diags
-	case len(f.blocks[stackIncludeBlock]) > 0:
-		return nil, errorAt(at, "Nested include", "%s has an include block itself, and only one level is allowed. Include both files here.", path)
+	f, diags := c.parseIncluded(path, stackBody, at)
+	if f == nil {
+		return nil, diags
 	}
 	s := c.newScope(f)
 	s.values = c.own.values
