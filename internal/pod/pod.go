@@ -24,6 +24,8 @@ type Pod struct {
 	WorkDir         string
 	SourceSecretDir string
 	SecretsDir      string
+	// Helper is that of capability.Options.
+	Helper []string
 
 	// startSecrets are the values that the variables keep when a Secret is rotated and its files change.
 	startSecrets []string
@@ -51,7 +53,7 @@ func (p *Pod) Gate(env broker.Environment, grants capability.Grants, root string
 	if err := os.MkdirAll(home, 0o700); err != nil {
 		return nil, fmt.Errorf("prepare the pod: %w", err)
 	}
-	return capability.NewGate(capability.Options{Grants: grants, Root: root, EmptyHome: home, Environment: env.Name, Secrets: p.startSecrets})
+	return capability.NewGate(capability.Options{Grants: grants, Root: root, EmptyHome: home, Environment: env.Name, Secrets: p.startSecrets, Helper: p.Helper})
 }
 
 func (p *Pod) secrets() ([]string, error) {

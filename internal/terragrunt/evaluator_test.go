@@ -7,12 +7,14 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/meter"
 )
 
 type files map[string]string
@@ -59,6 +61,8 @@ func inputsJSON(t *testing.T, config *Config) string {
 }
 
 func TestLoadRefusesBadInput(t *testing.T) {
+	// On a busy machine, time must not run out before the limit under test is reached.
+	setLimits(t, meter.Limits{Time: time.Hour, Bytes: unitLimits.Bytes})
 	var doubling, chain = "locals {\nv0 = [1]\n", files{"app/terragrunt.hcl": `locals { a = read_terragrunt_config("../0.hcl") }`}
 	for i := range 70 {
 		doubling += fmt.Sprintf("v%d = [local.v%d, local.v%d]\n", i+1, i, i)
@@ -69,27 +73,31 @@ func TestLoadRefusesBadInput(t *testing.T) {
 		files files
 		want  string
 	}{
-		"a mistyped local":        {app("locals { name = 1 }\ninputs = { a = local.nmae }"), `terragrunt.hcl:2,21-26: Unsupported attribute`},
-		"a cycle of locals":       {app("locals {\na = local.b\nb = local.a\n}"), "a -> b -> a"},
-		"all locals in a local":   {app(`locals { a = lookup(local, "b", 1) }`), "name one local"},
-		"a file reading itself":   {app(`locals { a = try(read_terragrunt_config("."), 1) }`), "read one another"},
-		"a template using itself": {files{"app/terragrunt.hcl": `inputs = { a = templatefile("t", {}) }`, "app/t": `${templatefile("t", {})}`}, "read one another"},
-		"a long chain of reads":   {chain, "limit is 64 files"},
-		"a file including itself": {app(`include "a" { path = "terragrunt.hcl" }`), "only one level"},
-		"deep brackets":           {app("inputs = " + strings.Repeat("[", 100_000)), "limit is 256 levels"},
-		"endless negation":        {app("inputs = " + strings.Repeat("!", 100_000) + "true"), "limit is 10000 operators"},
-		"deep JSON":               {files{"app/terragrunt.hcl": `include "a" { path = "a.json" }`, "app/a.json": strings.Repeat("[", 100_000)}, "limit is 256 levels"},
-		"a huge file":             {app(strings.Repeat(" ", maxFileBytes+1)), "limit of 16 MiB"},
-		"a doubling value":        {app(doubling + "}"), "limit is 1000000 elements"},
-		"a read outside":          {app(`inputs = { a = file("../../outside.txt") }`), "--allow-read"},
-		"a read of .git":          {app(`inputs = { a = filebase64("../.git/config") }`), "never read .git"},
-		"an include outside":      {app(`include "a" { path = "../../outside.txt" }`), "--allow-read"},
-		"a required variable":     {app(`inputs = { a = get_env("PATH") }`), "--allow=env"},
-		"sops, even in try":       {app(`inputs = { a = try(sops_decrypt_file("s"), "") }`), "sops_decrypt_file, which is not supported"},
-		"an experiment":           {app(`terraform { version = "1" }`), "version-attribute experiment"},
-		"an autoinclude":          {files{"app/terragrunt.hcl": "", "app/terragrunt.autoinclude.hcl": ""}, "autoinclude files are not supported"},
-		"a null in a list":        {app(`dependencies { paths = [null] }`), "holds a null"},
-		"a dependency on itself":  {app(`dependency "a" { config_path = "." }`), "dependency cycle"},
+		"a mistyped local":         {app("locals { name = 1 }\ninputs = { a = local.nmae }"), `terragrunt.hcl:2,21-26: Unsupported attribute`},
+		"a cycle of locals":        {app("locals {\na = local.b\nb = local.a\n}"), "a -> b -> a"},
+		"all locals in a local":    {app(`locals { a = lookup(local, "b", 1) }`), "name one local"},
+		"a file reading itself":    {app(`locals { a = try(read_terragrunt_config("."), 1) }`), "read one another"},
+		"a template using itself":  {files{"app/terragrunt.hcl": `inputs = { a = templatefile("t", {}) }`, "app/t": `${templatefile("t", {})}`}, "read one another"},
+		"a long chain of reads":    {chain, "limit is 64 files"},
+		"a file including itself":  {app(`include "a" { path = "terragrunt.hcl" }`), "only one level"},
+		"deep brackets":            {app("inputs = " + strings.Repeat("[", 100_000)), "limit is 256 levels"},
+		"endless negation":         {app("inputs = " + strings.Repeat("!", 100_000) + "true"), "limit is 10000 operators"},
+		"deep JSON":                {files{"app/terragrunt.hcl": `include "a" { path = "a.json" }`, "app/a.json": strings.Repeat("[", 100_000)}, "limit is 256 levels"},
+		"a dense file":             {app("inputs = [" + strings.Repeat("1,", maxSymbols/2)), "2000000 words and symbols"},
+		"lines that end in CR":     {app("# a unit\rinputs = { a = 1 }\r"), "CR alone"},
+		"a padded heredoc":         {app("locals {\na = <<-EOT \nb\nEOT\n}"), "Remove the spaces"},
+		"an expansion":             {app("dependency \"a\" {\nconfig_path = \"..\"\nexpansion {}\n}"), "block-iteration experiment"},
+		"a huge file":              {app(strings.Repeat(" ", maxFileBytes+1)), "limit of 16 MiB"},
+		"a doubling value":         {app(doubling + "}"), "limit is 1000000 elements"},
+		"a read outside":           {app(`inputs = { a = file("../../outside.txt") }`), "--allow-read"},
+		"a read of .git":           {app(`inputs = { a = filebase64("../.git/config") }`), "never read .git"},
+		"an include outside":       {app(`include "a" { path = "../../outside.txt" }`), "--allow-read"},
+		"a required variable":      {app(`inputs = { a = get_env("PATH") }`), "--allow=env"},
+		"sops, even in try":        {app(`inputs = { a = try(sops_decrypt_file("terragrunt.hcl"), "") }`), "--allow=sops"},
+		"an experiment":            {app(`terraform { version = "1" }`), "version-attribute experiment"},
+		"locals in an autoinclude": {files{"app/terragrunt.hcl": "", "app/terragrunt.autoinclude.hcl": "locals {}"}, "neither locals nor includes"},
+		"a null in a list":         {app(`dependencies { paths = [null] }`), "holds a null"},
+		"a dependency on itself":   {app(`dependency "a" { config_path = "." }`), "dependency cycle"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			root := c.files.write(t)
@@ -114,6 +122,7 @@ func TestLoadInputs(t *testing.T) {
 		"a clean file":        {app: clean, want: `{"a":"one\ntwo\n"}`},
 		"a BOM and CRLF":      {app: "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), want: `{"a":"one\ntwo\n"}`},
 		"nesting within use":  {app: "inputs = { a = length(" + strings.Repeat("[", 200) + strings.Repeat("]", 200) + ") }", want: `{"a":1}`},
+		"a large, plain file": {app: "# " + strings.Repeat("a", maxSymbols) + "\ninputs = { a = 1 }", want: `{"a":1}`},
 		"values":              {app: `inputs = { a = values.size }`, want: `{"a":3}`},
 		"env granted":         {app: `inputs = { a = get_env("MCPENV_TEST", "default") }`, grants: capability.Grants{Capabilities: []capability.Capability{capability.Env}}, want: `{"a":"set"}`},
 		"env denied":          {app: `inputs = { a = get_env("MCPENV_TEST", "default") }`, want: `{"a":"default"}`, degraded: "--allow=env"},

@@ -23,7 +23,12 @@ type Options struct {
 	AllowRead []string
 	// Program is tofu, terraform, or a path to either.
 	Program string
-	Log     *slog.Logger
+	// AuthProvider and Helper are those of capability.Options.
+	AuthProvider, Helper []string
+	// PlainModules and Features are those of tools.Workspace.
+	PlainModules bool
+	Features     map[string]string
+	Log          *slog.Logger
 }
 
 // Host is a tools.Host and a tools.Decider.
@@ -82,7 +87,10 @@ func (h *Host) home() string { return filepath.Join(h.dir, "home") }
 
 // Gate implements tools.Host.
 func (h *Host) Gate(context.Context) (*capability.Gate, error) {
-	return capability.NewGate(capability.Options{Grants: h.options.Grants, Root: h.options.Root, AllowRead: h.options.AllowRead, EmptyHome: h.home()})
+	return capability.NewGate(capability.Options{
+		Grants: h.options.Grants, Root: h.options.Root, AllowRead: h.options.AllowRead, EmptyHome: h.home(),
+		AuthProvider: h.options.AuthProvider, Helper: h.options.Helper,
+	})
 }
 
 // Open implements tools.Host.
@@ -91,7 +99,10 @@ func (h *Host) Open(ctx context.Context) (*tools.Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	ws := &tools.Workspace{Root: r.Root, Gate: r.Gate, MaskSecrets: !r.Gate.Has(capability.Sensitive)}
+	ws := &tools.Workspace{
+		Root: r.Root, Gate: r.Gate, MaskSecrets: !r.Gate.Has(capability.Sensitive),
+		PlainModules: h.options.PlainModules, Features: h.options.Features,
+	}
 	if r.Gate.Has(capability.Exec) {
 		ws.Outputs = r.OutputReader
 	}
