@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
 // erroredState is where OpenTofu leaves a state that it could not push.
@@ -160,10 +161,14 @@ func (a *applier) restore(ctx context.Context, configPath string) (*workdir, err
 	return a.workdirs.get(configPath, func() (*workdir, error) {
 		w := a.index.Workdirs[configPath]
 		if w == nil || w.UnitDir != filepath.Dir(configPath) || !filepath.IsLocal(w.Subdir) ||
-			w.Tree != "" && !strings.HasPrefix(filepath.Clean(w.Tree), cacheDir+"/") {
+			w.Tree != "" && !strings.HasPrefix(filepath.Clean(w.Tree), terragrunt.CacheDir+"/") {
 			return nil, errForged
 		}
 		if err := a.Gate.CheckRead(w.UnitDir); err != nil {
+			return nil, err
+		}
+		// A unit that a stack generates is not in a fresh checkout.
+		if err := os.MkdirAll(w.UnitDir, 0o750); err != nil {
 			return nil, err
 		}
 		files := map[string]archivedFile{}

@@ -10,6 +10,7 @@ import (
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
 // A plan Job runs the repository's code, which can hand in any report with any plan.
@@ -71,7 +72,7 @@ func TestApplyChecksThePlansAgainstTheDigestAndTheReview(t *testing.T) {
 			}
 			// As in a Job, nothing of the plan's working directories is left.
 			for _, unit := range []string{"a", "b"} {
-				if err := os.RemoveAll(filepath.Join(root, unit, cacheDir)); err != nil {
+				if err := os.RemoveAll(filepath.Join(root, unit, terragrunt.CacheDir)); err != nil {
 					t.Fatal(err)
 				}
 			}
@@ -81,7 +82,7 @@ func TestApplyChecksThePlansAgainstTheDigestAndTheReview(t *testing.T) {
 				t.Fatal(err)
 			}
 			mcptest.Says(t, report.Summary().Failure, c.failure)
-			states, _ := filepath.Glob(filepath.Join(root, "*", cacheDir, "*", "*", "terraform.tfstate"))
+			states, _ := filepath.Glob(filepath.Join(root, "*", terragrunt.CacheDir, "*", "*", "terraform.tfstate"))
 			if want := map[bool]int{true: 2}[c.failure == ""]; len(states) != want {
 				t.Errorf("%d units were applied, want %d: %s", len(states), want, report.Summary().Failure)
 			}

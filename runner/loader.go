@@ -41,11 +41,12 @@ type state struct {
 
 func newLoader(s *step, command string) *loader {
 	l := &loader{step: s}
-	options := terragrunt.Options{Gate: s.Gate, Command: command, Outputs: l, Cache: &terragrunt.ParseCache{}}
-	l.evaluator = terragrunt.NewEvaluator(options)
-	options.Command = "plan"
-	l.previewer = terragrunt.NewEvaluator(options)
+	l.evaluator, l.previewer = s.newEvaluator(command, l), s.newEvaluator("plan", l)
 	return l
+}
+
+func (r *Runner) newEvaluator(command string, outputs terragrunt.OutputReader) *terragrunt.Evaluator {
+	return terragrunt.NewEvaluator(terragrunt.Options{Gate: r.Gate, Command: command, Outputs: outputs, Features: r.Features, PlainModules: r.PlainModules})
 }
 
 // OutputReader reads dependencies' outputs for an evaluation that is no run.

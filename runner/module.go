@@ -1,8 +1,6 @@
 package runner
 
 import (
-	"crypto/sha1" //nolint:gosec // Terragrunt names its cache directories by SHA-1.
-	"encoding/base64"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,7 +17,6 @@ import (
 )
 
 const (
-	cacheDir = ".terragrunt-cache"
 	lockFile = ".terraform.lock.hcl"
 
 	maxModuleFiles = 100_000
@@ -59,27 +56,23 @@ func (f moduleFile) read() ([]byte, fs.FileMode, error) {
 func assemble(gate *capability.Gate, cfg *terragrunt.Config) (*module, error) {
 	unitDir := filepath.Dir(cfg.Path)
 	lister := fileLister{gate: gate, files: map[string]moduleFile{}}
-	sourceRoot, subdir := unitDir, "."
+	var source string
 	if tf := cfg.Terraform; tf != nil {
-		lister.include, lister.exclude = tf.IncludeInCopy, tf.ExcludeFromCopy
-		if tf.Source != "" {
-			var err error
-			if sourceRoot, subdir, err = localSource(unitDir, tf.Source); err != nil {
-				return nil, err
-			}
-			if err := lister.list(sourceRoot, ".", "."); err != nil {
-				return nil, fmt.Errorf("read the source %q: %w", tf.Source, err)
-			}
+		source, lister.include, lister.exclude = tf.Source, tf.IncludeInCopy, tf.ExcludeFromCopy
+	}
+	tree, subdir, err := terragrunt.CacheLayout(unitDir, source)
+	if err != nil {
+		return nil, err
+	}
+	if source != "" {
+		if err := lister.listSource(terragrunt.LocalSource(unitDir, source), subdir); err != nil {
+			return nil, fmt.Errorf("terraform.source: %w", err)
 		}
 	}
 	if err := lister.list(unitDir, ".", subdir); err != nil {
 		return nil, fmt.Errorf("read the unit's files: %w", err)
 	}
-	m := &module{
-		tree:   path.Join(cacheDir, cacheHash(unitDir), cacheHash("file://"+sourceRoot)),
-		subdir: subdir,
-		files:  lister.files,
-	}
+	m := &module{tree: tree, subdir: subdir, files: lister.files}
 	return m, m.generate(cfg)
 }
 
@@ -98,38 +91,25 @@ func (m *module) addLocalState(unitDir string) error {
 	return err
 }
 
-// localSource splits a source at "//" into the directory to copy and the one to run in.
-func localSource(unitDir, source string) (root, subdir string, err error) {
-	root, subdir, _ = strings.Cut(source, "//")
-	remote := strings.Contains(root, ":")
-	if !filepath.IsAbs(root) {
-		host, _, _ := strings.Cut(root, "/")
-		remote = remote || slices.Contains([]string{"github.com", "gitlab.com", "bitbucket.org"}, host)
-		root = filepath.Join(unitDir, root)
-	}
-	if remote {
-		return "", "", errors.New("terraform.source is remote, and this version of mcpenv runs only local sources; run this unit with Terragrunt, or leave it out with a filter")
-	}
-	subdir = path.Clean("./" + subdir)
-	if !filepath.IsLocal(subdir) {
-		return "", "", fmt.Errorf("terraform.source %q: the part after // may not leave the part before it", source)
-	}
-	if info, err := os.Stat(filepath.Join(root, subdir)); err != nil || !info.IsDir() {
-		return "", "", fmt.Errorf("terraform.source %q: there is no directory %s", source, filepath.Join(root, subdir))
-	}
-	return filepath.Clean(root), subdir, nil
-}
-
-func cacheHash(s string) string {
-	sum := sha1.Sum([]byte(s)) //nolint:gosec // A name, not a signature.
-	return base64.RawURLEncoding.EncodeToString(sum[:])
-}
-
 // fileLister finds the files that Terragrunt would copy.
 type fileLister struct {
 	gate             *capability.Gate
 	include, exclude []string
 	files            map[string]moduleFile
+}
+
+func (l *fileLister) listSource(root, subdir string) error {
+	if root == "" {
+		return errors.New("it is remote, and this version of mcpenv runs only local sources; run this unit with Terragrunt, or leave it out with a filter")
+	}
+	dir := filepath.Join(root, subdir)
+	if err := l.gate.CheckRead(dir); err != nil {
+		return err
+	}
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return fmt.Errorf("there is no directory %s", dir)
+	}
+	return l.list(root, ".", ".")
 }
 
 // list adds the file or directory root/name under the prefix dest.
@@ -170,7 +150,7 @@ func (l *fileLister) list(root, name, dest string) error {
 
 func (l *fileLister) mayHoldWanted(name string) bool {
 	base := path.Base(name)
-	if base == cacheDir || base == ".git" || matchesAny(l.exclude, name) {
+	if base == terragrunt.CacheDir || base == ".git" || matchesAny(l.exclude, name) {
 		return false
 	}
 	return len(l.include) > 0 || l.wanted(name)

@@ -39,7 +39,7 @@ type plannedUnit struct {
 // not nil, and writes the round's artifacts to the directory out.
 func (r *Runner) Plan(ctx context.Context, request run.Request, only []string, out string) (*run.Report, error) {
 	return r.perform(out, func(s *step) ([]run.Unit, error) {
-		if err := r.Check(request); err != nil {
+		if err := r.Check(ctx, request); err != nil {
 			return nil, err
 		}
 		p := &planner{loader: newLoader(s, request.Operation.Command()), request: request, units: map[string]*plannedUnit{}}
@@ -58,15 +58,15 @@ func (r *Runner) Plan(ctx context.Context, request run.Request, only []string, o
 	})
 }
 
-// Check refuses a request that cannot run, without evaluating anything.
-func (r *Runner) Check(request run.Request) error {
+// Check refuses a request that cannot run. It evaluates no unit.
+func (r *Runner) Check(ctx context.Context, request run.Request) error {
 	if err := request.Authorize(r.Gate); err != nil {
 		return err
 	}
 	if request.Parallelism < 0 {
 		return errors.New("parallelism is negative; give a positive number, or leave it out")
 	}
-	if _, err := estate.ResolveDir(r.Root, request.WorkingDir); err != nil {
+	if _, err := estate.ResolveGeneratedDir(ctx, r.newEvaluator(request.Operation.Command(), nil), r.Root, request.WorkingDir); err != nil {
 		return err
 	}
 	return estate.CheckFilter(request.Filter)
@@ -74,7 +74,7 @@ func (r *Runner) Check(request run.Request) error {
 
 // graph finds the units to plan, and those that an exclude block leaves out.
 func (p *planner) graph(ctx context.Context, only []string) (nodes []*node, excluded []run.Unit, err error) {
-	dir, err := estate.ResolveDir(p.Root, p.request.WorkingDir)
+	dir, err := estate.ResolveGeneratedDir(ctx, p.evaluator, p.Root, p.request.WorkingDir)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -84,8 +84,14 @@ func (p *planner) graph(ctx context.Context, only []string) (nodes []*node, excl
 	if err != nil {
 		return nil, nil, err
 	}
-	if len(found.Stacks) > 0 {
-		return nil, nil, fmt.Errorf("%s is a stack, and this version of mcpenv cannot run stacks; leave them out with the filter \"type=unit\"", found.Stacks[0].Path)
+	if broken := found.BrokenStacks; len(broken) > 0 {
+		return nil, nil, fmt.Errorf("the stack %s does not generate, so units may be missing; fix it, or choose a working_dir without it: %w", broken[0].Path, broken[0].Err)
+	}
+	if err := found.WriteStacks(ctx); err != nil {
+		return nil, nil, err
+	}
+	for _, u := range found.Removed {
+		p.Gate.Degrade("unit %s was removed in the git range and is not run; what it made stays", u.Path)
 	}
 	blockers, err := found.Blockers(p.request.Operation == run.Destroy)
 	if err != nil {

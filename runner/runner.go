@@ -7,6 +7,7 @@ package runner
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -32,6 +33,9 @@ type Runner struct {
 	Gate *capability.Gate
 	// Program is tofu, terraform, or a path to either.
 	Program string
+	// Features and PlainModules are those of terragrunt.Options.
+	Features     map[string]string
+	PlainModules bool
 	// EphemeralDisk refuses units whose state would be a local file.
 	EphemeralDisk bool
 	// ProviderCache is a directory in which the units share providers. It may be empty.
@@ -88,7 +92,7 @@ func WriteReport(dir string, report *run.Report) error {
 
 // scratchFile returns a path that is unique to the key and the suffix.
 func (s *step) scratchFile(key, suffix string) string {
-	return filepath.Join(s.scratch, cacheHash(key)+suffix)
+	return filepath.Join(s.scratch, fmt.Sprintf("%x%s", sha256.Sum256([]byte(key)), suffix))
 }
 
 // attempt runs work for one unit and records how it went.

@@ -21,6 +21,8 @@ type Options struct {
 	Environment string
 	// Secrets are the values known to be secret from the start.
 	Secrets []string
+	// OnRead, if set, is told each path that is checked for reading. It is called concurrently.
+	OnRead func(path string)
 	// AuthProvider is the command line of a program that prints a unit's credentials.
 	AuthProvider []string
 	// Helper is the command line of a process that runs helper.Serve. Without

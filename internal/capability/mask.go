@@ -2,6 +2,7 @@ package capability
 
 import (
 	"encoding/json"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -74,4 +75,18 @@ func (g *Gate) secretBytes(text string) []bool {
 		}
 	}
 	return hidden
+}
+
+// SecretsIn lists the known secrets that text holds, for another gate to conceal.
+func (g *Gate) SecretsIn(text string) []string {
+	g.mu.RLock()
+	defer g.mu.RUnlock()
+	var found []string
+	for secret := range g.secrets {
+		if strings.Contains(text, secret) {
+			found = append(found, secret)
+		}
+	}
+	slices.Sort(found)
+	return found
 }

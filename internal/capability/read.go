@@ -56,6 +56,9 @@ func Within(dir, path string) bool {
 // CheckRead returns a *Refusal unless a configuration may read the absolute
 // path. The answer does not depend on whether the file exists.
 func (g *Gate) CheckRead(path string) error {
+	if g.opts.OnRead != nil {
+		g.opts.OnRead(path)
+	}
 	if g.bounds.tree == "" {
 		return nil
 	}

@@ -54,6 +54,14 @@ func parseAddress(dir, source string) (address, error) {
 	return a, nil
 }
 
+// LocalSource returns the directory that a unit's source names before //, or "" if the source is remote or malformed.
+func LocalSource(unitDir, source string) string {
+	if a, err := parseAddress(unitDir, source); err == nil && a.local() {
+		return a.root
+	}
+	return ""
+}
+
 // CacheLayout returns where Terragrunt runs the unit in unitDir: the tree,
 // relative to the unit, that source is copied to, and the directory in it.
 // source is terraform.source, or "" if the unit has none.

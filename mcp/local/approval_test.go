@@ -186,3 +186,18 @@ resource "terraform_data" "late" {
 		t.Errorf("the run is %s", state.Phase)
 	}
 }
+
+func TestADeferredUnitThatIsEditedAfterTheQuestionAsksAgain(t *testing.T) {
+	t.Parallel()
+	e := newEstate(t, pair(echo))
+	c := e.user(mcptest.NewProtocol, func() string {
+		if len(e.questions) == 1 {
+			e.write(mcptest.Files{"down/more.tf": `resource "terraform_data" "slipped_in" {}`})
+		}
+		return "accept"
+	})
+	r := c.Reach(run.AwaitingApproval, "apply", nil)
+	e.requireNoState("down")
+	c.Reach(run.Succeeded, "apply", mcptest.Args{"run": r.Run})
+	mcptest.Says(t, e.questions[1], "create terraform_data.slipped_in")
+}

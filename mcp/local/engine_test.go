@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/mcp/local"
 )
 
 func TestAMockIsNeverApplied(t *testing.T) {
@@ -290,4 +291,44 @@ func TestAnUnpushedStateStopsTheNextRun(t *testing.T) {
 	trees, _ := filepath.Glob(filepath.Join(e.root, ".terragrunt-cache", "*", "*"))
 	mcptest.Write(t, trees[0], mcptest.Files{"errored.tfstate": "{}"})
 	mcptest.Says(t, c.Reach(run.Failed, "plan", nil).Message, "errored.tfstate", "tofu state push")
+}
+
+func TestAStacksUnitsAreRun(t *testing.T) {
+	t.Parallel()
+	files := mcptest.Files{"live/terragrunt.stack.hcl": `
+unit "up" {
+  source = "../units/up"
+  path   = "up"
+  values = { value = "from the stack" }
+}
+unit "down" {
+  source = "../units/down"
+  path   = "down"
+}`}
+	for name, content := range pair(echo) {
+		files["units/"+name] = strings.Replace(content, `"first"`, "values.value", 1)
+	}
+	e := newEstate(t, files)
+	c := e.approver()
+	c.Reach(run.Succeeded, "plan", mcptest.Args{"working_dir": "live/.terragrunt-stack/up"})
+	c.Reach(run.Succeeded, "apply", mcptest.Args{"working_dir": "live"})
+	if got := e.output("live/.terragrunt-stack/down", "value"); got != "from the stack" {
+		t.Errorf("down has %v", got)
+	}
+	mcptest.Says(t, c.Reach(run.Succeeded, "apply", mcptest.Args{"working_dir": "live"}).Message, "No changes")
+
+	e.write(mcptest.Files{"live/terragrunt.stack.hcl": "unit \"up\" {\n  source = \"../absent\"\n  path = \"up\"\n}"})
+	mcptest.Says(t, c.Reach(run.Failed, "apply", mcptest.Args{"working_dir": "live"}).Message, "does not generate", "absent")
+}
+
+func TestRunsHeedFeaturesAndPlainModules(t *testing.T) {
+	t.Parallel()
+	e := serveWith(t, local.Options{Features: map[string]string{"size": "large"}, PlainModules: true, Root: mcptest.Write(t, t.TempDir(), mcptest.Files{
+		"unit/terragrunt.hcl": "feature \"size\" { default = \"small\" }\ninputs = { value = feature.size.value }",
+		"unit/main.tf":        echo,
+		"plain/main.tf":       "terraform {\n  backend \"local\" { path = \"" + t.TempDir() + "/plain.tfstate\" }\n}\noutput \"one\" { value = 1 }",
+	})}, everything...)
+	if r := e.approver().Reach(run.Succeeded, "apply", nil); !r.Unit("plain").Applied || e.output("unit", "value") != "large" {
+		t.Errorf("got %s", r.Text)
+	}
 }

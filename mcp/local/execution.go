@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 	"time"
 
@@ -23,6 +24,11 @@ type execution struct {
 	run     *localRun
 	name    string
 	request run.Request
+
+	// shown is when the planning began of the last plan that the user was asked about.
+	shown time.Time
+	// lastEdit is the latest change to a file that the run has read.
+	lastEdit time.Time
 }
 
 // ending is how a run ended.
@@ -51,6 +57,7 @@ func (e *execution) round(round int, only []string) ([]string, *ending) {
 	defer os.Remove(e.Locate(e.name, plan, run.PlansArtifact))
 
 	var digest string
+	began := time.Now()
 	report, end := e.step(plan, run.Planning, func(r *runner.Runner, out string) (report *run.Report, err error) {
 		if report, err = r.Plan(e.ctx, e.request, only, out); err == nil {
 			digest, err = runner.Seal(out, run.Manifest{Run: e.name, Round: round, Operation: e.request.Operation})
@@ -69,8 +76,9 @@ func (e *execution) round(round int, only []string) ([]string, *ending) {
 		return nil, &ending{run.Succeeded, "No changes"}
 	case summary.Pending == 0:
 		return nil, &ending{run.Succeeded, "Applied; the deferred units needed no changes"}
-	case round == 1 || report.Destructive():
-		// The first question said that later rounds are applied unless they destroy.
+	case round == 1 || report.Destructive() || e.lastEdit.After(e.shown):
+		// These are the exceptions that the question names: it covers all other later rounds.
+		e.shown = began
 		if end := e.awaitApproval(); end != nil {
 			return nil, end
 		}
@@ -85,10 +93,24 @@ func (e *execution) round(round int, only []string) ([]string, *ending) {
 	return report.DeferredUnits(), end
 }
 
+// noteRead keeps track of edits, since a later round plans the files as they are by then.
+func (e *execution) noteRead(path string) {
+	if strings.HasSuffix(path, ".tfstate") || strings.HasSuffix(path, ".tfstate.backup") || strings.Contains(path, "/.terragrunt-stack/") {
+		return // the run itself writes these
+	}
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		if info.ModTime().After(e.lastEdit) {
+			e.lastEdit = info.ModTime()
+		}
+	}
+}
+
 // step runs one stage with the working directories to itself.
 func (e *execution) step(step run.Step, phase run.Phase, work func(*runner.Runner, string) (*run.Report, error)) (*run.Report, *ending) {
 	failed := func(err error) (*run.Report, *ending) { return nil, &ending{run.Failed, err.Error()} }
-	r, err := e.runner(e.ctx)
+	r, err := e.runner(e.noteRead)
 	if err != nil {
 		return failed(err)
 	}

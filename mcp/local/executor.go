@@ -23,9 +23,9 @@ type localRun struct {
 
 // Start implements tools.Executor.
 func (h *Host) Start(ctx context.Context, request run.Request) (string, error) {
-	checker, err := h.runner(ctx)
+	checker, err := h.runner(nil)
 	if err == nil {
-		err = checker.Check(request)
+		err = checker.Check(ctx, request)
 	}
 	if err != nil {
 		return "", err

@@ -31,13 +31,19 @@ type estate struct {
 
 func serve(t *testing.T, root string, capabilities ...capability.Capability) *estate {
 	t.Helper()
+	return serveWith(t, local.Options{Root: root}, capabilities...)
+}
+
+func serveWith(t *testing.T, options local.Options, capabilities ...capability.Capability) *estate {
+	t.Helper()
 	mcptest.Need(t, "tofu")
-	host, err := local.New(local.Options{Root: root, Grants: capability.Grants{Capabilities: capabilities}, Program: "tofu", Log: slog.New(slog.DiscardHandler)})
+	options.Grants.Capabilities, options.Program, options.Log = capabilities, "tofu", slog.New(slog.DiscardHandler)
+	host, err := local.New(options)
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = host.Close() })
-	return &estate{t: t, root: root, host: host}
+	return &estate{t: t, root: options.Root, host: host}
 }
 
 func newEstate(t *testing.T, files mcptest.Files) *estate {

@@ -86,16 +86,18 @@ func (h *Host) Root() string { return h.options.Root }
 func (h *Host) home() string { return filepath.Join(h.dir, "home") }
 
 // Gate implements tools.Host.
-func (h *Host) Gate(context.Context) (*capability.Gate, error) {
+func (h *Host) Gate(context.Context) (*capability.Gate, error) { return h.gate(nil) }
+
+func (h *Host) gate(onRead func(path string)) (*capability.Gate, error) {
 	return capability.NewGate(capability.Options{
 		Grants: h.options.Grants, Root: h.options.Root, AllowRead: h.options.AllowRead, EmptyHome: h.home(),
-		AuthProvider: h.options.AuthProvider, Helper: h.options.Helper,
+		AuthProvider: h.options.AuthProvider, Helper: h.options.Helper, OnRead: onRead,
 	})
 }
 
 // Open implements tools.Host.
-func (h *Host) Open(ctx context.Context) (*tools.Workspace, error) {
-	r, err := h.runner(ctx)
+func (h *Host) Open(context.Context) (*tools.Workspace, error) {
+	r, err := h.runner(nil)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +111,8 @@ func (h *Host) Open(ctx context.Context) (*tools.Workspace, error) {
 	return ws, nil
 }
 
-func (h *Host) runner(ctx context.Context) (*runner.Runner, error) {
-	gate, err := h.Gate(ctx)
-	return &runner.Runner{Root: h.options.Root, Gate: gate, Program: h.options.Program, Log: h.options.Log}, err
+func (h *Host) runner(onRead func(path string)) (*runner.Runner, error) {
+	gate, err := h.gate(onRead)
+	o := h.options
+	return &runner.Runner{Root: o.Root, Gate: gate, Program: o.Program, Features: o.Features, PlainModules: o.PlainModules, Log: o.Log}, err
 }

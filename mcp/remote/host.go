@@ -87,7 +87,7 @@ func (h *Host) Start(ctx context.Context, request run.Request) (string, error) {
 		return "", err
 	}
 	defer ws.Close()
-	if err := (&runner.Runner{Root: ws.Root, Gate: ws.Gate}).Check(request); err != nil {
+	if err := (&runner.Runner{Root: ws.Root, Gate: ws.Gate}).Check(ctx, request); err != nil {
 		return "", err
 	}
 	return h.pod.Broker.StartRun(ctx, broker.StartRun{Request: request, Commit: commit})

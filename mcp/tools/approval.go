@@ -31,7 +31,7 @@ func (t *runTools) ask(ctx context.Context, req *mcp.CallToolRequest, in applyIn
 	summary := report.Summary()
 	message := fmt.Sprintf("Approve %s?\n\n%sIn all: %s.", run.Printable(commandLine(state.Request)), review, summary.Counts)
 	if summary.Deferred > 0 {
-		message += "\nThe deferred units are then planned with real values and applied without another question, unless they delete or replace anything."
+		message += "\nThe deferred units are then planned with real values and applied without another question, unless they delete or replace anything, or their files are edited meanwhile."
 	}
 	return t.questions.ask(req, in, askedPlan{state.Name, state.Digest}, message), nil
 }
