@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/mcpenv/mcpenv/internal/mcptest/sopstest"
 )
 
 // withProvider adds a program on the PATH that prints the answer.json of its directory.
@@ -17,7 +19,7 @@ func (m machine) withProvider() (machine, []string) {
 func TestAuthProviderGivesEachUnitItsCredentials(t *testing.T) {
 	aws, key := newAWSEndpoint(t), newAgeKey(t)
 	fs := files{
-		"s.env": encrypt(t, key, "s.env", "A=hunter2\n"),
+		"s.env": sopstest.Encrypt(t, key, "s.env", "A=hunter2\n"),
 		"shared.hcl": `locals {
   account  = get_aws_account_id()
   variable = get_env("TEAM")

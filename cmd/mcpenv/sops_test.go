@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -10,13 +9,9 @@ import (
 	"testing"
 
 	"filippo.io/age"
-	"github.com/getsops/sops/v3"
-	"github.com/getsops/sops/v3/aes"
-	sopsage "github.com/getsops/sops/v3/age"
-	"github.com/getsops/sops/v3/cmd/sops/common"
-	"github.com/getsops/sops/v3/cmd/sops/formats"
-	"github.com/getsops/sops/v3/config"
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/mcpenv/mcpenv/internal/mcptest/sopstest"
 )
 
 func newAgeKey(t *testing.T) *age.X25519Identity {
@@ -26,29 +21,6 @@ func newAgeKey(t *testing.T) *age.X25519Identity {
 		t.Fatal(err)
 	}
 	return key
-}
-
-func encrypt(t *testing.T, key *age.X25519Identity, name, plaintext string) string {
-	t.Helper()
-	store := common.StoreForFormat(formats.FormatForPath(name), config.NewStoresConfig())
-	branches, err := store.LoadPlainFile([]byte(plaintext))
-	if err != nil {
-		t.Fatal(err)
-	}
-	tree := sops.Tree{Branches: branches, Metadata: sops.Metadata{
-		KeyGroups:         []sops.KeyGroup{{&sopsage.MasterKey{Recipient: key.Recipient().String()}}},
-		UnencryptedSuffix: sops.DefaultUnencryptedSuffix,
-		Version:           "3.12.2",
-	}}
-	dataKey, errs := tree.GenerateDataKey()
-	if err := errors.Join(errors.Join(errs...), common.EncryptTree(common.EncryptTreeOpts{Tree: &tree, Cipher: aes.NewCipher(), DataKey: dataKey})); err != nil {
-		t.Fatal(err)
-	}
-	encrypted, err := store.EmitEncryptedFile(tree)
-	if err != nil {
-		t.Fatal(err)
-	}
-	return string(encrypted)
 }
 
 func TestSopsDecryptsEveryFormatAsTerragruntDoes(t *testing.T) {
@@ -63,7 +35,7 @@ func TestSopsDecryptsEveryFormatAsTerragruntDoes(t *testing.T) {
 	}
 	fs, want, inputs := files{"app/terragrunt.hcl": `include "root" { path = "../root.hcl" }`}, map[string]any{}, ""
 	for name, plaintext := range plaintexts {
-		fs["app/"+name], want[name] = encrypt(t, key, name, plaintext), plaintext
+		fs["app/"+name], want[name] = sopstest.Encrypt(t, key, name, plaintext), plaintext
 		inputs += fmt.Sprintf("%q = sops_decrypt_file(%[1]q)\n", name)
 	}
 	fs["root.hcl"] = "inputs = {\n" + inputs + "}"
@@ -85,7 +57,7 @@ func TestSopsDecryptsEveryFormatAsTerragruntDoes(t *testing.T) {
 func TestSopsMasksValuesAndNotWhatTheFileShows(t *testing.T) {
 	key := newAgeKey(t)
 	m := newMachine(t, files{
-		"s.yaml":                encrypt(t, key, "s.yaml", "database:\n  password: \"it's: hunter2\"\n  pin: 12345678\nstage_unencrypted: production\n"),
+		"s.yaml":                sopstest.Encrypt(t, key, "s.yaml", "database:\n  password: \"it's: hunter2\"\n  pin: 12345678\nstage_unencrypted: production\n"),
 		"app/terragrunt.hcl":    "locals { s = yamldecode(sops_decrypt_file(\"../s.yaml\")) }\n" + `inputs = { database = "${local.s.database.password}@${local.s.database.pin}", stage = local.s.stage_unencrypted }`,
 		"broken/terragrunt.hcl": `inputs = { a = file(yamldecode(sops_decrypt_file("../s.yaml")).database.password) }`,
 	}, "SOPS_AGE_KEY="+key.String())
@@ -104,7 +76,7 @@ func TestSopsMasksValuesAndNotWhatTheFileShows(t *testing.T) {
 func TestSopsNeedsItsGrantsAndAKey(t *testing.T) {
 	key := newAgeKey(t)
 	m := newMachine(t, files{
-		"app/s.json":         encrypt(t, key, "s.json", `{"a": "hunter2"}`),
+		"app/s.json":         sopstest.Encrypt(t, key, "s.json", `{"a": "hunter2"}`),
 		"app/terragrunt.hcl": `inputs = { a = jsondecode(sops_decrypt_file("s.json")).a }`,
 		"try/terragrunt.hcl": `inputs = { a = try(sops_decrypt_file("../app/s.json"), "stand-in") }`,
 		"key.sh":             "#!/bin/sh\ntouch \"$0.ran\"\n",
@@ -135,7 +107,7 @@ func TestSopsNeedsItsGrantsAndAKey(t *testing.T) {
 
 func TestSopsNamesWhatIsWrongWithAFile(t *testing.T) {
 	key := newAgeKey(t)
-	good := encrypt(t, key, "s.yaml", "a: hunter2\nb_unencrypted: x\n")
+	good := sopstest.Encrypt(t, key, "s.yaml", "a: hunter2\nb_unencrypted: x\n")
 	m := newMachine(t, files{
 		"app/terragrunt.hcl":      `inputs = { a = sops_decrypt_file("s.yaml") }`,
 		"optional/terragrunt.hcl": `inputs = { a = try(sops_decrypt_file("none.yaml"), "absent") }`,

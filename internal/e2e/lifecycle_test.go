@@ -9,9 +9,11 @@ import (
 	"strings"
 	"testing"
 
+	"filippo.io/age"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/mcptest/sopstest"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
@@ -100,6 +102,33 @@ output "key" { value = "it is ${var.key}" }`))
 	s.approve(apply)
 	log, _ = read(outcome(c, apply, run.Succeeded).Units[0].Stdout)
 	mcptest.Says(t, log, "Apply complete!", "it is (sensitive)")
+}
+
+func TestAStacksUnitIsAppliedWithASecretThatOnlyThePlanCanDecrypt(t *testing.T) {
+	t.Parallel()
+	key, err := age.GenerateX25519Identity()
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := newSite(t, mcptest.Files{
+		"live/staging/apps/terragrunt.stack.hcl": "unit \"web\" {\n  source = \"../../../units/web\"\n  path   = \"web\"\n}",
+		"units/web/secret.yaml":                  sopstest.Encrypt(t, key, "secret.yaml", "token: planted-secret"),
+		"units/web/main.tf":                      "variable \"token\" {}\noutput \"token\" { value = var.token }",
+		"units/web/terragrunt.hcl": `include "root" { path = find_in_parent_folders("root.hcl") }
+inputs = yamldecode(sops_decrypt_file("secret.yaml"))`,
+	})
+	s.kubectl(admin, "create", "secret", "generic", "age", "--from-literal=SOPS_AGE_KEY="+key.String())
+	c := s.serve(`
+capabilities: [exec, env, sops, apply]
+identities: {plan: {envFrom: [{secretRef: {name: state-read}}, {secretRef: {name: age}}]}}`)
+	mcptest.Says(t, c.Call("validate", mcptest.Args{"working_dir": "apps"}).Text, `"valid":true`, "degraded")
+
+	r := request(c, "apps")
+	shown := s.kubectl(reviewer, "mcpenv", "approve", r.Run)
+	outcome(c, r, run.Succeeded)
+	mcptest.Says(t, shown, "output.token = (sensitive)")
+	mcptest.Omits(t, shown+c.Call("get_run", mcptest.Args{"run": r.Run, "view": "log"}).Log, "planted-secret")
+	mcptest.Says(t, s.state("apps/.terragrunt-stack/web"), "planted-secret")
 }
 
 func TestLocalStateInAPodIsRefused(t *testing.T) {
