@@ -74,8 +74,7 @@ func (r *randomEstate) sharedFile(name string) string {
 	r.locals[name] = kinds
 	if r.chance(20) {
 		parts = append(parts, r.dependency(e, "base", "${get_repo_root()}/base", "true"))
-	}
-	if r.chance(15) {
+	} else if r.chance(15) {
 		parts = append(parts, "dependencies {\npaths = [\"${get_repo_root()}/base\"]\n}\n")
 	}
 	return strings.Join(r.someOf(100, slices.Concat(parts, []string{block}, r.body(e, owner))...), "")
@@ -233,7 +232,7 @@ func (r *randomEstate) filter() []string {
 	if !strings.HasPrefix(query, "source=") && !strings.HasPrefix(query, "reading=") {
 		query = r.oneOf("", "", "...", "1...", "...^") + query + r.oneOf("", "...", "...1")
 	}
-	if r.chance(40) {
+	if !strings.Contains(query, "...") && r.chance(60) {
 		query += " | " + r.oneOf("", "!") + atom()
 	}
 	return []string{query}

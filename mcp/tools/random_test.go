@@ -91,9 +91,9 @@ func (c comparison) terragrunt(dir string, out any, args ...string) error {
 	return json.Unmarshal(stdout, out)
 }
 
-// terragruntRefusals finds the deep merges that Terragrunt fails on and we carry out:
-// see docs/conformance.md. They count as differences, and do not fail the test.
-var terragruntRefusals = regexp.MustCompile(`cannot append two slices with different type|into Go struct field CtyJSONOutput.Value`)
+// terragruntRefusals finds Terragrunt's crashes, and the deep merges that it fails on and
+// we carry out: see docs/conformance.md. They count as differences, and do not fail the test.
+var terragruntRefusals = regexp.MustCompile(`cannot append two slices with different type|into Go struct field CtyJSONOutput.Value|in goroutine \d+`)
 
 func (c comparison) judge(question string, want, got any, wantErr, gotErr error) {
 	c.t.Helper()
@@ -101,7 +101,7 @@ func (c comparison) judge(question string, want, got any, wantErr, gotErr error)
 	switch {
 	case wantErr != nil && gotErr != nil:
 		c.score.bothFail.Add(1)
-		c.t.Logf("%s fails in both: %s", question, strings.ReplaceAll(gotErr.Error(), c.root, ""))
+		c.t.Logf("%s fails in both: %s", question, strings.Join(strings.Fields(gotErr.Error()), " "))
 	case wantErr != nil && terragruntRefusals.MatchString(wantErr.Error()):
 		c.score.add(false)
 		return
@@ -117,11 +117,21 @@ func (c comparison) judge(question string, want, got any, wantErr, gotErr error)
 
 func (c comparison) render(unit string) {
 	// With no program and nowhere to download to, Terragrunt falls back on the mocks.
-	var want any
+	var want map[string]any
 	wantErr := c.terragrunt(unit, &want, "render", "--format", "json", "--tf-path", "no-tofu", "--download-dir", filepath.Join(c.root, "blocked", "x"))
-	var got struct{ Config any }
+	var got struct{ Config map[string]any }
 	gotErr := c.client.call("render_config", map[string]any{"working_dir": unit, "format": "full"}, &got)
-	c.judge("render "+unit, want, got.Config, wantErr, gotErr)
+	c.judge("render "+unit, withSortedRules(want), withSortedRules(got.Config), wantErr, gotErr)
+}
+
+// withSortedRules sorts the blocks of errors: after a deep merge, Terragrunt's order is not that of the files.
+func withSortedRules(config map[string]any) map[string]any {
+	kinds, _ := config["errors"].(map[string]any)
+	for _, rules := range kinds {
+		rules, _ := rules.([]any)
+		slices.SortFunc(rules, func(a, b any) int { return strings.Compare(fmt.Sprint(a), fmt.Sprint(b)) })
+	}
+	return config
 }
 
 // graph gives each unit's neighbours, sorted.
