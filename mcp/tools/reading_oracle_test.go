@@ -105,7 +105,7 @@ errors {
     max_attempts       = length("SIDE")
     sleep_interval_sec = 1
   }
-  ignore "shared" { ignorable_errors = ["SIDE"] }
+  ignore "shared" { ignorable_errors = ["SIDE", "both"] }
 }
 exclude {
   if      = false
