@@ -38,11 +38,14 @@ func TestTheCommandsInTheDocsRun(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
+	localize := strings.NewReplacer("-n staging", "-n "+s.namespace, "--namespace staging", "-n "+s.namespace, "-fuzztime 3m", "-fuzztime 1x", "/tmp/estates", t.TempDir())
 	run := func(script string) {
 		t.Helper()
 		// The make targets are what runs this test, so here they need only exist.
-		const prelude = `make() { grep -q "^${*: -1}:" "$ROOT/Makefile"; }` + "\n"
-		cmd := exec.Command("bash", "-euo", "pipefail", "-c", prelude+strings.NewReplacer("-n staging", "-n "+s.namespace, "--namespace staging", "-n "+s.namespace).Replace(script))
+		const prelude = `make() { for target; do [[ $target == -* ]] || grep -q "^$target:" "$ROOT/Makefile"; done; }
+go() { command go -C "$ROOT" "$@"; }
+`
+		cmd := exec.Command("bash", "-euo", "pipefail", "-c", prelude+localize.Replace(script))
 		cmd.Dir, cmd.Env = dir, append(cmd.Environ(), "ROOT="+root, "REPOSITORY="+repository, "TAG="+tag)
 		if out, err := cmd.CombinedOutput(); err != nil {
 			t.Errorf("%v:\n%s\n%s", err, script, out)
