@@ -183,6 +183,7 @@ func checkSupported(cfg *terragrunt.Config) error {
 		}
 	}
 	if tf := cfg.Terraform; tf != nil {
+		note("a remote source", tf.Source != "" && terragrunt.LocalSource(filepath.Dir(cfg.Path), tf.Source) == "")
 		note("extra_arguments", len(tf.ExtraArguments) > 0)
 		note("hooks", len(tf.BeforeHooks)+len(tf.AfterHooks)+len(tf.ErrorHooks) > 0)
 	}

@@ -52,7 +52,7 @@ func (f moduleFile) read() ([]byte, fs.FileMode, error) {
 	return content, info.Mode().Perm() | 0o600, err
 }
 
-// assemble works out a unit's module. It writes nothing.
+// assemble works out the module of a unit with a local source or none. It writes nothing.
 func assemble(gate *capability.Gate, cfg *terragrunt.Config) (*module, error) {
 	unitDir := filepath.Dir(cfg.Path)
 	lister := fileLister{gate: gate, files: map[string]moduleFile{}}
@@ -99,9 +99,6 @@ type fileLister struct {
 }
 
 func (l *fileLister) listSource(root, subdir string) error {
-	if root == "" {
-		return errors.New("it is remote, and this version of mcpenv runs only local sources; run this unit with Terragrunt, or leave it out with a filter")
-	}
 	dir := filepath.Join(root, subdir)
 	if err := l.gate.CheckRead(dir); err != nil {
 		return err

@@ -114,6 +114,9 @@ func (p *planner) graph(ctx context.Context, only []string) (nodes []*node, excl
 			}
 		}
 	}
+	if len(nodes) < len(only) {
+		return nil, nil, fmt.Errorf("of the deferred units %q, some are no longer selected; start another run", only)
+	}
 	if len(found.Units) == 0 {
 		p.Gate.Degrade("no unit was selected; call discover with the same working_dir and filter to see why")
 	}
@@ -132,7 +135,7 @@ func (p *planner) planUnit(ctx context.Context, u *plannedUnit) error {
 		u.missing = missing
 		u.Deferred = fmt.Sprintf("it needs outputs of dependency %q that are still to come", missing.Name)
 		if cfg, err := p.previewer.Load(ctx, u.configPath); err == nil {
-			p.preview(ctx, u, cfg)
+			return p.preview(ctx, u, cfg)
 		}
 		return nil
 	}
@@ -148,16 +151,19 @@ func (p *planner) planUnit(ctx context.Context, u *plannedUnit) error {
 		// No later round would change that.
 		return errors.New(u.Deferred)
 	}
-	p.preview(ctx, u, cfg)
-	return nil
+	return p.preview(ctx, u, cfg)
 }
 
-// preview plans a deferred unit, to show what is to come. It may fail, since a
-// provider need not accept a mock; the later round has the real values.
-func (p *planner) preview(ctx context.Context, u *plannedUnit, cfg *terragrunt.Config) {
+// preview plans a deferred unit, to show what is to come. OpenTofu may fail, since
+// a provider need not accept a mock; the later round has the real values.
+func (p *planner) preview(ctx context.Context, u *plannedUnit, cfg *terragrunt.Config) error {
+	if err := checkSupported(cfg); err != nil {
+		return err
+	}
 	if err := p.planConfig(ctx, u, cfg); err != nil {
 		u.Warnings = append(u.Warnings, "it cannot be planned yet: "+p.Gate.Mask(err.Error()))
 	}
+	return nil
 }
 
 // planDestroy defers nothing: dependents go first, so no output is still to come.

@@ -75,6 +75,8 @@ func (t *text) unit(u Unit) {
 		for _, file := range u.Carried {
 			t.line("  carries a file written while planning: %s", file)
 		}
+	}
+	if u.Deferred != "" || u.Pending() {
 		for _, warning := range u.Warnings {
 			t.line("  warning: %s", warning)
 		}

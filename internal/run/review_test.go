@@ -10,7 +10,7 @@ import (
 func TestReviewPutsDestructionFirstAndKeepsTextHarmless(t *testing.T) {
 	report := &Report{Units: []Unit{
 		{Path: "quiet", Result: ResultSucceeded, Diff: &Diff{}},
-		{Path: "later", Result: ResultSucceeded, Deferred: "mocks", Diff: &Diff{Resources: []Change{
+		{Path: "later", Result: ResultSucceeded, Deferred: "mocks", Warnings: []string{"beware"}, Diff: &Diff{Resources: []Change{
 			{Address: "a.b", Actions: []string{"create"}, Attributes: []Attribute{{Path: "id", After: `"mock"`}}},
 		}}},
 		{Path: "grows\n\x1b[2J\u202e", Result: ResultSucceeded, Diff: &Diff{Resources: []Change{{Address: "a.new", Actions: []string{"create"}}}}},
@@ -28,6 +28,7 @@ grows\n\x1b[2J\u202e: 1 to add, 0 to change, 0 to destroy
 
 later: deferred to a later round: mocks
   likely: create a.b
+  warning: beware
 
 quiet: no changes
 

@@ -1,6 +1,7 @@
 package local_test
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -54,4 +55,25 @@ func TestMocksThatNoRoundWouldReplaceFailBeforeTheQuestion(t *testing.T) {
 	e := newEstate(t, files)
 	mcptest.Says(t, e.approver().Reach(run.Failed, "apply", nil).Message, "mock_outputs_allowed_terraform_commands")
 	e.requireNoState(".")
+}
+
+func TestADeferredUnitThatCouldNeverRunFailsBeforeTheQuestion(t *testing.T) {
+	t.Parallel()
+	files := pair(echo)
+	files["down/terragrunt.hcl"] += "\nterraform { source = \"git::https://git.example.com/x.git\" }"
+	e := newEstate(t, files)
+	mcptest.Says(t, e.approver().Reach(run.Failed, "apply", nil).Message, "a remote source")
+	e.requireNoState(".")
+}
+
+func TestARunDoesNotSucceedWithoutADeferredUnit(t *testing.T) {
+	t.Parallel()
+	e := newEstate(t, pair(echo))
+	r := e.user(mcptest.NewProtocol, func() string {
+		if err := os.RemoveAll(e.root + "/down"); err != nil {
+			t.Error(err)
+		}
+		return "accept"
+	}).Reach(run.Failed, "apply", nil)
+	mcptest.Says(t, r.Message, "down", "no longer selected")
 }
