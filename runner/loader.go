@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/hashicorp/go-version"
@@ -118,6 +119,9 @@ func (l *loader) stateWorkdir(ctx context.Context, configPath string) (*workdir,
 	if _, missing := errors.AsType[*terragrunt.MissingOutputsError](err); missing {
 		cfg, err = l.previewer.Load(ctx, configPath)
 	}
+	if err == nil {
+		err = checkSupported(cfg, readsState)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -137,9 +141,6 @@ func locatesState(rs *terragrunt.RemoteState) bool {
 // moduleWorkdir writes the unit's module and initializes it.
 func (l *loader) moduleWorkdir(ctx context.Context, cfg *terragrunt.Config) (*workdir, error) {
 	return l.modules.get(cfg.Path, func() (*workdir, error) {
-		if err := checkSupported(cfg); err != nil {
-			return nil, err
-		}
 		m, err := assemble(l.Gate, cfg)
 		if err != nil {
 			return nil, err
@@ -174,8 +175,15 @@ func (l *loader) moduleWorkdir(ctx context.Context, cfg *terragrunt.Config) (*wo
 	})
 }
 
+// anyCommand and readsState say which commands' hooks and arguments matter.
+func anyCommand(string) bool { return true }
+
+func readsState(command string) bool {
+	return slices.Contains([]string{"init", "init-from-module", "terragrunt-read-config", "output", "state"}, command)
+}
+
 // checkSupported refuses what would make a run differ from Terragrunt's if it were ignored.
-func checkSupported(cfg *terragrunt.Config) error {
+func checkSupported(cfg *terragrunt.Config, matters func(command string) bool) error {
 	var used []string
 	note := func(name string, isUsed bool) {
 		if isUsed {
@@ -184,8 +192,12 @@ func checkSupported(cfg *terragrunt.Config) error {
 	}
 	if tf := cfg.Terraform; tf != nil {
 		note("a remote source", tf.Source != "" && terragrunt.LocalSource(filepath.Dir(cfg.Path), tf.Source) == "")
-		note("extra_arguments", len(tf.ExtraArguments) > 0)
-		note("hooks", len(tf.BeforeHooks)+len(tf.AfterHooks)+len(tf.ErrorHooks) > 0)
+		note("extra_arguments", slices.ContainsFunc(tf.ExtraArguments, func(a terragrunt.ExtraArguments) bool {
+			return slices.ContainsFunc(a.Commands, matters)
+		}))
+		note("hooks", slices.ContainsFunc(slices.Concat(tf.BeforeHooks, tf.AfterHooks, tf.ErrorHooks), func(h terragrunt.Hook) bool {
+			return slices.ContainsFunc(h.Commands, matters)
+		}))
 	}
 	note("iam_role", cfg.IAMRole != "")
 	note("download_dir", cfg.DownloadDir != "")

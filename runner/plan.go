@@ -157,7 +157,7 @@ func (p *planner) planUnit(ctx context.Context, u *plannedUnit) error {
 // preview plans a deferred unit, to show what is to come. OpenTofu may fail, since
 // a provider need not accept a mock; the later round has the real values.
 func (p *planner) preview(ctx context.Context, u *plannedUnit, cfg *terragrunt.Config) error {
-	if err := checkSupported(cfg); err != nil {
+	if err := checkSupported(cfg, anyCommand); err != nil {
 		return err
 	}
 	if err := p.planConfig(ctx, u, cfg); err != nil {
@@ -197,6 +197,9 @@ func (p *planner) planDestroy(ctx context.Context, u *plannedUnit, cfg *terragru
 }
 
 func (p *planner) planConfig(ctx context.Context, u *plannedUnit, cfg *terragrunt.Config) error {
+	if err := checkSupported(cfg, anyCommand); err != nil {
+		return err
+	}
 	w, err := p.moduleWorkdir(ctx, cfg)
 	if err != nil {
 		return err

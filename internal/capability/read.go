@@ -19,6 +19,10 @@ func newReadBounds(opts Options) (readBounds, error) {
 	if bounds.tree == "" && opts.Environment != "" {
 		bounds.tree = opts.Root
 	}
+	if opts.EmptyHome != "" {
+		// So that fileexists("~/x") is false, and no refusal.
+		bounds.extra = append(bounds.extra, resolveExisting(opts.EmptyHome))
+	}
 	for _, path := range opts.AllowRead {
 		resolved, err := filepath.Abs(path)
 		if err == nil {

@@ -30,7 +30,7 @@ func (c *configuration) loadAutoinclude() hcl.Diagnostics {
 		return errorAt(forbidden[0].origin, "Invalid autoinclude", "An autoinclude may hold neither locals nor includes. Move them to the stack or the unit.")
 	}
 	c.auto = c.newScope(f)
-	return c.auto.loadValues(c.own.values)
+	return c.auto.loadValues()
 }
 
 // addAutoinclude writes the block's body as a file, evaluated but for what needs dependency outputs.

@@ -41,13 +41,13 @@ type configuration struct {
 // evaluate follows Terragrunt's order: values, includes, features, locals,
 // dependencies, the rest, and the merge. It goes on after an error, with an
 // unknown value in its place, to report as much as it can.
-func (ev *evaluation) evaluate(f *file, part selection, inherited *values) (*document, hcl.Diagnostics) {
+func (ev *evaluation) evaluate(f *file, part selection) (*document, hcl.Diagnostics) {
 	if f.body == nil {
 		return nil, f.diags
 	}
 	c := &configuration{evaluation: ev, dir: filepath.Dir(f.path)}
 	c.own = c.newScope(f)
-	diags := c.own.loadValues(inherited)
+	diags := c.own.loadValues()
 	if diags = slices.Concat(diags, c.loadIncludes(), c.loadAutoinclude()); diags.HasErrors() && part != outlineOnly {
 		return nil, diags
 	}
@@ -75,7 +75,10 @@ func (ev *evaluation) evaluate(f *file, part selection, inherited *values) (*doc
 	doc, more := c.merged(nil)
 	if b, ok := doc.single(dependenciesBlock); ok && ev.mode == resolved {
 		for _, path := range b.texts("paths") {
-			if dir, _ := c.locateDependency(path); !c.view.exists(dir) {
+			dir, _ := c.locateDependency(path)
+			if err := c.checkRead(dir); err != nil {
+				more = append(more, errorAt(b.origin, "Dependency out of bounds", "%v.", err)...)
+			} else if !c.view.exists(dir) {
 				more = append(more, c.missingUnit(b.origin, dir)...)
 			}
 		}

@@ -101,6 +101,15 @@ func (e *Evaluator) Load(ctx context.Context, configPath string) (*Config, error
 	if err != nil {
 		return nil, err
 	}
+	if ev.missingOutputs != nil {
+		// A local often holds a whole file that was read, of which the unit uses little.
+		for name, local := range doc.locals {
+			if !local.value.IsWhollyKnown() {
+				e.opts.Gate.Degrade("parts of local.%s show as null: %v", name, ev.missingOutputs)
+				doc.locals[name] = setting{value: cty.UnknownAsNull(local.value), origin: local.origin}
+			}
+		}
+	}
 	if diags := doc.requireKnown(); diags != nil {
 		if ev.missingOutputs != nil {
 			return nil, ev.missingOutputs
@@ -189,7 +198,7 @@ type evaluation struct {
 	reading []string
 	// reads caches read_terragrunt_config. It is not shared between
 	// evaluations, each of which must record for itself what a read consumed.
-	reads map[readKey]readResult
+	reads map[string]readResult
 
 	consumed []Consumption
 	*trace
@@ -215,7 +224,7 @@ func (e *Evaluator) begin(ctx context.Context, configPath string, m mode) *evalu
 		unit:      configPath,
 		mode:      m,
 		reading:   []string{configPath},
-		reads:     map[readKey]readResult{},
+		reads:     map[string]readResult{},
 		trace:     newTrace(),
 	}
 	// What a stack read, or was denied, is in the values of its units.
@@ -235,7 +244,7 @@ func (e *Evaluator) begin(ctx context.Context, configPath string, m mode) *evalu
 func (ev *evaluation) run(part selection) (*document, error) {
 	var doc *document
 	err := ev.withFile(func(f *file) (diags hcl.Diagnostics) {
-		doc, diags = ev.evaluate(f, part, nil)
+		doc, diags = ev.evaluate(f, part)
 		return diags
 	})
 	return doc, err

@@ -1,6 +1,7 @@
 package terragrunt
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"os"
@@ -87,6 +88,11 @@ func TestLoadRefusesBadInput(t *testing.T) {
 		"lines that end in CR":     {app("# a unit\rinputs = { a = 1 }\r"), "CR alone"},
 		"a padded heredoc":         {app("locals {\na = <<-EOT \nb\nEOT\n}"), "Remove the spaces"},
 		"an expansion":             {app("dependency \"a\" {\nconfig_path = \"..\"\nexpansion {}\n}"), "block-iteration experiment"},
+		"an endless heredoc":       {app("inputs = { a = <<E\n" + strings.Repeat("a\n", 300_000) + "E\n}"), "Text too long"},
+		"an endless template":      {files{"app/terragrunt.hcl": `inputs = { a = templatefile("t", {}) }`, "app/t": strings.Repeat("a\n", 300_000)}, "Text too long"},
+		"a missing local in try":   {app(`locals { a = try(local.b, 1) }`), "not defined"},
+		"a backend without config": {app(`remote_state { backend = "s3" }`), `"config" is required`},
+		"an ordering outside":      {app(`dependencies { paths = ["/"] }`), "--allow-read"},
 		"a huge file":              {app(strings.Repeat(" ", maxFileBytes+1)), "limit of 16 MiB"},
 		"a doubling value":         {app(doubling + "}"), "limit is 1000000 elements"},
 		"a read outside":           {app(`inputs = { a = file("../../outside.txt") }`), "--allow-read"},
@@ -232,6 +238,44 @@ func TestLoadRemoteState(t *testing.T) {
 			}
 			if (state == nil) != (c.wantKey == "") || state != nil && state.Config["key"].AsString() != c.wantKey {
 				t.Errorf("got %+v, want key %q", state, c.wantKey)
+			}
+		})
+	}
+}
+
+func TestLoadAdmitsWhatRealEstatesDo(t *testing.T) {
+	setLimits(t, meter.Limits{Time: time.Hour, Bytes: unitLimits.Bytes})
+	archive := strings.Repeat("z", maxFileBytes+1)
+	for name, c := range map[string]struct {
+		files files
+		want  string
+	}{
+		"hashing a large archive": {
+			files{"app/terragrunt.hcl": `inputs = { a = filesha256("code.zip") }`, "app/code.zip": archive},
+			fmt.Sprintf(`{"a":"%x"}`, sha256.Sum256([]byte(archive))),
+		},
+		"a long heredoc":    {files{"app/terragrunt.hcl": "inputs = { a = length(<<E\n" + strings.Repeat("123456789\n", 5000) + "E\n) }"}, `{"a":50000}`},
+		"looking in a home": {files{"app/terragrunt.hcl": `inputs = { a = fileexists("~/.config") }`}, `{"a":false}`},
+		"values that an include does not see": {files{
+			"app/terragrunt.hcl":        "include { path = \"../root.hcl\" }\ninputs = { own = values.a }",
+			"app/terragrunt.values.hcl": "a = 1",
+			"root.hcl":                  `inputs = { included = try(values.a, "none") }`,
+		}, `{"included":"none","own":1}`},
+		"reading a unit whose dependency has no outputs": {files{
+			"app/terragrunt.hcl":   "locals { other = read_terragrunt_config(\"../other\") }\ninputs = { a = local.other.inputs.a }",
+			"other/terragrunt.hcl": "dependency \"d\" { config_path = \"../d\" }\ninputs = { a = 1, b = dependency.d.outputs.b }",
+			"d/terragrunt.hcl":     "",
+		}, `{"a":1}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			root := c.files.write(t)
+			ev := NewEvaluator(Options{Gate: newGate(t, root, capability.Grants{}), Command: "render"})
+			config, err := ev.Load(t.Context(), filepath.Join(root, "app", UnitFile))
+			if err != nil {
+				t.Fatal(err)
+			}
+			if got := inputsJSON(t, config); got != c.want {
+				t.Errorf("got %s, want %s", got, c.want)
 			}
 		})
 	}

@@ -38,49 +38,57 @@ func absolute(dir, path string) string {
 	return filepath.Join(dir, path)
 }
 
-// ReadFile reads a file within the gate's bounds and the size limit. It is the
-// only place where the files of a configuration are opened.
+// ReadFile reads a file within the gate's bounds and the size limit.
 func (e *Evaluator) ReadFile(path string) ([]byte, error) {
-	if err := e.checkRead(path); err != nil {
-		return nil, err
-	}
-	switch f, generated := e.view.file(path); {
-	case f != nil && f.source != "":
-		return e.readDisk(f.source)
-	case f != nil:
-		return f.content, nil
-	case generated:
-		return nil, &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
-	}
-	return readRegular(path)
+	var content bytes.Buffer
+	err := e.copyFile(&content, path, maxFileBytes)
+	return content.Bytes(), err
 }
 
-func (e *Evaluator) readDisk(path string) ([]byte, error) {
-	if err := e.checkRead(path); err != nil {
-		return nil, err
+// copyFile is the only place where the files of a configuration are opened.
+func (e *Evaluator) copyFile(to io.Writer, path string, limit int64) error {
+	f, generated := e.view.file(path)
+	if f == nil && !generated {
+		return e.copyDisk(to, path, limit)
 	}
-	return readRegular(path)
+	switch err := e.checkRead(path); {
+	case err != nil:
+		return err
+	case f == nil:
+		return &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
+	case f.source != "":
+		return e.copyDisk(to, f.source, limit)
+	default:
+		_, err := to.Write(f.content)
+		return err
+	}
 }
 
-func readRegular(path string) ([]byte, error) {
+func (e *Evaluator) copyDisk(to io.Writer, path string, limit int64) error {
+	if err := e.checkRead(path); err != nil {
+		return err
+	}
 	// Opening a pipe would block, and a device might never end.
 	info, err := os.Stat(path)
-	if err != nil {
-		return nil, err
-	}
-	if !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", path)
+	switch {
+	case err != nil:
+		return err
+	case !info.Mode().IsRegular():
+		return fmt.Errorf("%s is not a regular file", path)
 	}
 	f, err := os.Open(path)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	defer f.Close()
-	content, err := io.ReadAll(io.LimitReader(f, maxFileBytes+1))
-	if len(content) > maxFileBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, maxFileBytes>>20)
+	copied := info.Size()
+	if copied <= limit {
+		copied, err = io.Copy(to, io.LimitReader(f, limit+1))
 	}
-	return content, err
+	if copied > limit {
+		return fmt.Errorf("%s is larger than the limit of %d MiB", path, limit>>20)
+	}
+	return err
 }
 
 // checkRead records a refusal as it happens, because try() can swallow the error.

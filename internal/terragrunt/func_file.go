@@ -32,8 +32,11 @@ import (
 func (s *scope) fileFunctions() map[string]function.Function {
 	toBase64 := base64.StdEncoding.EncodeToString
 	return map[string]function.Function{
-		"file":             textFunc(1, 1, func(args []string) (string, error) { return s.readText(args[0]) }),
-		"filebase64":       s.contentFunc(toBase64),
+		"file": textFunc(1, 1, func(args []string) (string, error) { return s.readText(args[0]) }),
+		"filebase64": textFunc(1, 1, func(args []string) (string, error) {
+			content, err := s.ReadFile(s.locate(args[0]))
+			return toBase64(content), err
+		}),
 		"filemd5":          s.hashFunc(md5.New, hex.EncodeToString),
 		"filesha1":         s.hashFunc(sha1.New, hex.EncodeToString),
 		"filesha256":       s.hashFunc(sha256.New, hex.EncodeToString),
@@ -74,18 +77,11 @@ func (s *scope) readText(name string) (string, error) {
 	return string(content), err
 }
 
-func (s *scope) contentFunc(encode func([]byte) string) function.Function {
-	return textFunc(1, 1, func(args []string) (string, error) {
-		content, err := s.ReadFile(s.locate(args[0]))
-		return encode(content), err
-	})
-}
-
 func (s *scope) hashFunc(newHash func() hash.Hash, encode func([]byte) string) function.Function {
-	return s.contentFunc(func(content []byte) string {
+	return textFunc(1, 1, func(args []string) (string, error) {
 		h := newHash()
-		h.Write(content)
-		return encode(h.Sum(nil))
+		err := s.copyFile(h, s.locate(args[0]), maxHashedBytes)
+		return encode(h.Sum(nil)), err
 	})
 }
 

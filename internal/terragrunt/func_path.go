@@ -61,10 +61,10 @@ func (s *scope) workingDir([]string) (cty.Value, error) {
 		return s.cachedWorkingDir, nil
 	}
 	early := *s.evaluation
-	early.mode, early.findingSource, early.reads = max(s.mode, withoutOutputs), true, map[readKey]readResult{}
+	early.mode, early.findingSource, early.reads = max(s.mode, withoutOutputs), true, map[string]readResult{}
 	early.reading = []string{s.own.file.path}
 	// Mistakes that do not touch the source are reported by the evaluation proper.
-	doc, diags := early.evaluate(s.own.file, outlineOnly, s.own.values)
+	doc, diags := early.evaluate(s.own.file, outlineOnly)
 	switch {
 	case early.fatal != nil:
 		return cty.NilVal, s.fail(early.fatal)

@@ -12,12 +12,6 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 )
 
-// readKey holds all that a read's result depends on, within one evaluation.
-type readKey struct {
-	path   string
-	values *values
-}
-
 type readResult struct {
 	value cty.Value
 	err   error
@@ -50,11 +44,10 @@ func (s *scope) readConfigFunc() function.Function {
 				return cty.NilVal, err
 			}
 			s.filesRead[path] = true
-			key := readKey{path: path, values: s.values}
-			result, ok := s.reads[key]
+			result, ok := s.reads[path]
 			if !ok {
 				result = s.readShared(f)
-				s.reads[key] = result
+				s.reads[path] = result
 			}
 			s.absorb(result.trace)
 			return result.value, result.err
@@ -105,14 +98,14 @@ func (s *scope) readConfig(f *file) (cty.Value, error) {
 	switch filepath.Base(f.path) {
 	case StackFile:
 		var doc *stackDocument
-		doc, diags = s.evaluateStack(f, s.values)
+		doc, diags = s.evaluateStack(f)
 		v = doc.value()
 	case valuesFile:
 		reader := &configuration{evaluation: s.evaluation, dir: filepath.Dir(f.path)}
 		v, diags = s.attributeValues(f, reader.newScope(f).hcl)
 	default:
 		var doc *document
-		if doc, diags = s.evaluate(f, forReader, s.values); doc != nil {
+		if doc, diags = s.evaluate(f, forReader); doc != nil {
 			v = doc.value()
 		}
 	}

@@ -50,7 +50,7 @@ func (c *configuration) openInclude(b block) (*scope, hcl.Diagnostics) {
 	}
 	parent := c.newScope(f)
 	parent.include = &include{label: b.label, expose: b.flag("expose", false), strategy: b.text("merge_strategy")}
-	return parent, parent.loadValues(c.own.values)
+	return parent, parent.loadValues()
 }
 
 // parseIncluded returns the file, or else why it cannot be included.

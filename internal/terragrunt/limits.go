@@ -18,6 +18,10 @@ const (
 	maxOperators = 10_000
 	maxSymbols   = 2_000_000
 	maxReadDepth = 64
+	// maxHashedBytes bounds a file that is only hashed, such as a function's archive.
+	maxHashedBytes = 512 << 20
+	// maxTextWork bounds the bytes that HCL's parser copies: it joins a template's lines one at a time.
+	maxTextWork = 10_000_000_000
 )
 
 // checkSymbols bounds the tokens of a file before HCL makes them, at some
@@ -60,9 +64,18 @@ func checkTokenDepth(tokens hclsyntax.Tokens) hcl.Diagnostics {
 	// Operators nest in the syntax tree without brackets, so each open bracket
 	// counts those of its current expression.
 	operators, total := []int{0}, 0
+	// text holds the bytes so far of the template that is open at each depth.
+	var text [maxNesting + 2]int64
+	var textWork int64
 	for _, token := range tokens {
 		top := len(operators) - 1
 		switch token.Type {
+		case hclsyntax.TokenStringLit, hclsyntax.TokenQuotedLit:
+			const partBytes = 16
+			text[top] += int64(len(token.Bytes)) + partBytes
+			if textWork += text[top]; textWork > maxTextWork {
+				return errorAt(token.Range, "Text too long", "The limit is about 30,000 lines or 1 MB of heredoc or template text. Move it to a file that file() reads.")
+			}
 		case hclsyntax.TokenOBrace, hclsyntax.TokenOParen, hclsyntax.TokenOQuote, hclsyntax.TokenOHeredoc, hclsyntax.TokenTemplateInterp:
 			operators = append(operators, 0)
 		case hclsyntax.TokenOBrack, hclsyntax.TokenTemplateControl:
@@ -74,6 +87,7 @@ func checkTokenDepth(tokens hclsyntax.Tokens) hcl.Diagnostics {
 				total -= operators[top]
 				operators = operators[:top]
 			}
+			text[top] = 0
 		case hclsyntax.TokenComma, hclsyntax.TokenEqual:
 			total -= operators[top]
 			operators[top] = 0

@@ -126,7 +126,7 @@ var (
 
 	remoteStateBlock = &blockKind{name: "remote_state", fields: []field{
 		{name: "backend", typ: cty.String, required: true},
-		{name: "config", typ: anyType, object: true, unset: cty.EmptyObjectVal},
+		{name: "config", typ: anyType, object: true, required: true, unset: cty.EmptyObjectVal},
 		{name: "generate", typ: cty.Object(map[string]cty.Type{"path": cty.String, "if_exists": cty.String})},
 		{name: "disable_init", typ: cty.Bool, unset: cty.False},
 		{name: "disable_dependency_optimization", typ: cty.Bool, unset: cty.False},

@@ -15,7 +15,6 @@ type scope struct {
 	file *file
 	// include is nil for the configuration's own file.
 	include *include
-	values  *values
 	hcl     *hcl.EvalContext
 	doc     *document
 }
@@ -29,27 +28,23 @@ func (c *configuration) newScope(f *file) *scope {
 	return s
 }
 
-// values is the content of a terragrunt.values.hcl.
-type values struct{ object cty.Value }
-
-// loadValues defines `values` from the file beside this one, or else as inherited.
-func (s *scope) loadValues(inherited *values) hcl.Diagnostics {
-	var diags hcl.Diagnostics
-	s.values = inherited
-	if path := filepath.Join(filepath.Dir(s.file.path), valuesFile); s.view.exists(path) {
-		s.values = &values{object: cty.DynamicVal}
-		if partly, ok := s.view.partlyKnownValues(path); ok {
-			s.values.object = partly
-		} else if f, err := s.parse(path); err != nil {
-			diags = errorAt(hcl.Range{Filename: path, Start: hcl.InitialPos}, "Cannot read values", "%v.", err)
-		} else {
-			s.unitBound = s.unitBound || s.dependsOnReader(f)
-			s.values.object, diags = s.attributeValues(f, s.hcl)
-		}
+// loadValues defines `values` from the file beside this one. A file that is
+// included or read does not see those of the unit.
+func (s *scope) loadValues() (diags hcl.Diagnostics) {
+	path := filepath.Join(filepath.Dir(s.file.path), valuesFile)
+	if !s.view.exists(path) {
+		return nil
 	}
-	if s.values != nil {
-		s.hcl.Variables["values"] = s.values.object
+	values := cty.DynamicVal
+	if partly, ok := s.view.partlyKnownValues(path); ok {
+		values = partly
+	} else if f, err := s.parse(path); err != nil {
+		diags = errorAt(hcl.Range{Filename: path, Start: hcl.InitialPos}, "Cannot read values", "%v.", err)
+	} else {
+		s.unitBound = s.unitBound || s.dependsOnReader(f)
+		values, diags = s.attributeValues(f, s.hcl)
 	}
+	s.hcl.Variables["values"] = values
 	return diags
 }
 
@@ -87,6 +82,9 @@ func (s *scope) loadLocals() hcl.Diagnostics {
 		ctx := s.hcl.NewChild()
 		ctx.Variables = map[string]cty.Value{"local": cty.ObjectVal(needed)}
 		v, more := s.value(l.Expr, ctx)
+		if l.misspelt && !more.HasErrors() {
+			more = errorAt(l.Range, "Unknown local", "local.%s refers to a local that is not defined, which try() and can() do not allow.", l.Name)
+		}
 		locals[l.Name], diags = setting{value: v, origin: l.Range}, append(diags, more...)
 	}
 	if len(locals) > 0 {
@@ -155,6 +153,8 @@ func (s *scope) loadAttributes(only ...string) hcl.Diagnostics {
 	if inputs, ok := top.settings["inputs"]; ok && inputs.value.IsKnown() {
 		delete(top.settings, "inputs")
 		s.doc.inputs = splitInputs(inputs, s.file.attrs["inputs"].Expr)
+	} else if !ok && only == nil && s.file.attrs["inputs"] != nil {
+		s.doc.inputs = settings{} // Terragrunt takes null for no inputs
 	}
 	if state, ok := top.settings["remote_state"]; ok {
 		delete(top.settings, "remote_state")

@@ -70,7 +70,7 @@ func (e *Evaluator) generate(ctx context.Context, stackFile string) (*stack, err
 		ev := e.begin(ctx, stackFile, m)
 		s := &stack{path: stackFile, trace: ev.trace, parent: e.view.componentAt(stackFile)}
 		err := ev.withFile(func(f *file) hcl.Diagnostics {
-			doc, diags := ev.evaluateStack(f, nil)
+			doc, diags := ev.evaluateStack(f)
 			for _, d := range doc.declarations {
 				if !d.broken && ev.fatal == nil {
 					diags = append(diags, ev.addComponent(s, d)...)
@@ -214,7 +214,7 @@ func (c *component) addValues(d *declaration) hcl.Diagnostics {
 		return nil
 	}
 	if !given.value.IsWhollyKnown() {
-		c.files[valuesFile] = &generatedFile{values: &values{object: given.value}}
+		c.files[valuesFile] = &generatedFile{values: &given.value}
 		return nil
 	}
 	text, attrs := hclwrite.NewEmptyFile(), given.value.AsValueMap()

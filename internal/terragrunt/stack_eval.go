@@ -27,13 +27,13 @@ type stackDocument struct {
 }
 
 // evaluateStack goes on after an error, so that one broken block does not hide the others.
-func (ev *evaluation) evaluateStack(f *file, inherited *values) (*stackDocument, hcl.Diagnostics) {
+func (ev *evaluation) evaluateStack(f *file) (*stackDocument, hcl.Diagnostics) {
 	if f.body == nil {
 		return &stackDocument{}, f.diags
 	}
 	c := &configuration{evaluation: ev, dir: filepath.Dir(f.path)}
 	c.own = c.newScope(f)
-	diags := slices.Concat(f.diags, c.own.loadValues(inherited), c.own.loadLocals())
+	diags := slices.Concat(f.diags, c.own.loadValues(), c.own.loadLocals())
 	doc := &stackDocument{locals: c.own.doc.locals}
 
 	scopes := []*scope{c.own}
@@ -73,7 +73,6 @@ func (c *configuration) openStackPart(path string, at hcl.Range) ([]*scope, hcl.
 		return nil, diags
 	}
 	s := c.newScope(f)
-	s.values = c.own.values
 	for name, v := range c.own.hcl.Variables {
 		s.hcl.Variables[name] = v
 	}

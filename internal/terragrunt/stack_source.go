@@ -166,10 +166,14 @@ func (ev *evaluation) gitRemote(a address) (remote, ref string, err error) {
 	if path := strings.TrimPrefix(remote, "file://"); filepath.IsAbs(path) {
 		// Git gets the path that was checked, and no URL that it would decode.
 		path = resolveLinks(filepath.Clean(path))
-		if !exists(path) && ev.checkRead(path) == nil {
+		// Git follows links and alternates by itself, so a repository that the work tree holds could lead anywhere.
+		if err := ev.checkRead(filepath.Join(path, ".git")); err != nil {
+			return "", "", fmt.Errorf("a repository on this machine must lie outside the work tree, under --allow-read: %w", err)
+		}
+		if !exists(path) {
 			return "", "", fmt.Errorf("there is no repository at %s", path)
 		}
-		return path, ref, ev.checkRead(path)
+		return path, ref, nil
 	}
 	parsed, err := url.Parse(remote)
 	if err != nil || !slices.Contains([]string{"https", "http", "ssh", "git"}, parsed.Scheme) {

@@ -154,10 +154,10 @@ func TestProgramOfAGeneratedUnitRunsInItsSource(t *testing.T) {
 }
 
 func TestGitSource(t *testing.T) {
-	root := files{"catalog/unit/terragrunt.hcl": `inputs = { a = "v1" }`, "catalog/escaping/terragrunt.hcl": ""}.write(t)
-	catalog := filepath.Join(root, "catalog")
+	root := files{}.write(t)
+	catalog := filepath.Join(files{"catalog/unit/terragrunt.hcl": `inputs = { a = "v1" }`, "catalog/escaping/terragrunt.hcl": ""}.write(t), "catalog")
 	cmd := exec.CommandContext(t.Context(), "sh", "-ec", `ln -s "$PWD/../../outside.txt" escaping/link; git init -q; git add .
-git -c user.name=test -c user.email=test@localhost commit -qm v1; git tag v1; echo broken > unit/terragrunt.hcl; cp -a . ../../outside`)
+git -c user.name=test -c user.email=test@localhost commit -qm v1; git tag v1; echo broken > unit/terragrunt.hcl; cp -a . ../../outside; cp -a . "$1/inside"`, "sh", root)
 	cmd.Dir = catalog
 	if out, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, out)
@@ -169,15 +169,22 @@ git -c user.name=test -c user.email=test@localhost commit -qm v1; git tag v1; ec
 		"git::file://" + catalog + "//unit?ref=--all":     "is not a git ref",
 		"git::file://" + catalog + "//escaping":           "escapes",
 		"git::file://" + catalog + "/../../outside//unit": "--allow-read",
-		"git::ext::true": "must be an https",
+		"git::file://" + root + "/inside//unit":           "outside the work tree",
+		"git::ext::true":                                  "must be an https",
 	} {
 		stackFile := filepath.Join(root, "live", StackFile)
 		_ = os.Mkdir(filepath.Dir(stackFile), 0o755)
 		if err := os.WriteFile(stackFile, []byte(declare("unit", "a", source)), 0o644); err != nil {
 			t.Fatal(err)
 		}
-		ev := NewEvaluator(Options{Gate: newGate(t, root, capability.Grants{Capabilities: []capability.Capability{capability.Exec}})})
-		_, err := ev.Generate(t.Context(), stackFile)
+		gate, err := capability.NewGate(capability.Options{
+			Root: root, EmptyHome: t.TempDir(), AllowRead: []string{catalog}, Grants: capability.Grants{Capabilities: []capability.Capability{capability.Exec}},
+		})
+		if err != nil {
+			t.Fatal(err)
+		}
+		ev := NewEvaluator(Options{Gate: gate})
+		_, err = ev.Generate(t.Context(), stackFile)
 		got := fmt.Sprint(err)
 		if config, err := ev.Load(t.Context(), generated(root, "a")); err == nil {
 			got = inputsJSON(t, config)

@@ -39,7 +39,7 @@ var (
 
 // dependsOnReader reports whether the values of f can differ between the units that read it.
 func (e *Evaluator) dependsOnReader(f *file) bool {
-	if f.uses.values || len(f.blocks[dependencyBlock]) > 0 || f.uses.functions["get_env"] && e.opts.Gate.HasAuthProvider() {
+	if len(f.blocks[dependencyBlock]) > 0 || f.uses.functions["get_env"] && e.opts.Gate.HasAuthProvider() {
 		return true
 	}
 	for name := range f.uses.functions {

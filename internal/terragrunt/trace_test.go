@@ -15,15 +15,15 @@ func TestReadsAreSharedOnlyIfNoUnitCanTell(t *testing.T) {
 		shared       bool
 		consumed     int
 	}{
-		"constants":            {common: `inputs = { v = upper("x") }`, want: `{"v":"X"}`, shared: true},
-		"a variable's default": {common: `inputs = { v = get_env("V", "d") }`, want: `{"v":"d"}`, shared: true},
-		"the original unit":    {common: `inputs = { v = basename(get_original_terragrunt_dir()) }`, want: `{"v":"b"}`},
-		"the reader's values":  {common: `inputs = { v = values.v }`, want: `{"v":2}`},
-		"through another read": {common: `inputs = read_terragrunt_config("bound.hcl").inputs`, want: `{"v":"b"}`},
-		"through an include":   {common: `include { path = "bound.hcl" }`, want: `{"v":"b"}`},
-		"through a template":   {common: `inputs = { v = templatefile("bound.tpl", {}) }`, want: `{"v":"b"}`},
-		"through its values":   {common: `inputs = read_terragrunt_config("dir/terragrunt.values.hcl")`, want: `{"v":"b"}`},
-		"a dependency":         {common: "dependency \"d\" {\nconfig_path = \"d\"\nmock_outputs = { v = 1 }\n}\ninputs = dependency.d.outputs", want: `{"v":1}`, consumed: 1},
+		"constants":               {common: `inputs = { v = upper("x") }`, want: `{"v":"X"}`, shared: true},
+		"a variable's default":    {common: `inputs = { v = get_env("V", "d") }`, want: `{"v":"d"}`, shared: true},
+		"the original unit":       {common: `inputs = { v = basename(get_original_terragrunt_dir()) }`, want: `{"v":"b"}`},
+		"not the reader's values": {common: `inputs = { v = try(values.v, "none") }`, want: `{"v":"none"}`, shared: true},
+		"through another read":    {common: `inputs = read_terragrunt_config("bound.hcl").inputs`, want: `{"v":"b"}`},
+		"through an include":      {common: `include { path = "bound.hcl" }`, want: `{"v":"b"}`},
+		"through a template":      {common: `inputs = { v = templatefile("bound.tpl", {}) }`, want: `{"v":"b"}`},
+		"through its values":      {common: `inputs = read_terragrunt_config("dir/terragrunt.values.hcl")`, want: `{"v":"b"}`},
+		"a dependency":            {common: "dependency \"d\" {\nconfig_path = \"d\"\nmock_outputs = { v = 1 }\n}\ninputs = dependency.d.outputs", want: `{"v":1}`, consumed: 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			const unit, original = `inputs = read_terragrunt_config("../outer.hcl").inputs`, "basename(get_original_terragrunt_dir())"

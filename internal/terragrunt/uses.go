@@ -17,8 +17,6 @@ type uses struct {
 	outputs map[string][]string
 	// includeBodies means more of an exposed include than its locals.
 	includeBodies bool
-	// values means the variable of that name.
-	values bool
 	// functions holds the names of those called.
 	functions map[string]bool
 }
@@ -50,8 +48,6 @@ func (u *uses) addAttributes(attrs hcl.Attributes, localsStep int) {
 		}
 		for _, traversal := range attr.Expr.Variables() {
 			switch traversal.RootName() {
-			case "values":
-				u.values = true
 			case "include":
 				part, _ := stepName(traversal, localsStep)
 				u.includeBodies = u.includeBodies || part != "locals"

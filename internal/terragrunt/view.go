@@ -18,7 +18,7 @@ type generatedFile struct {
 	content []byte
 	mode    fs.FileMode
 	// values is set in a values file whose text cannot hold them, as some are unknown.
-	values *values
+	values *cty.Value
 }
 
 // view is the file system as it would be with the stacks generated. An
@@ -161,7 +161,7 @@ func (v *view) configFile(path string) string {
 // partlyKnownValues returns the values of a generated file whose text lacks some.
 func (v *view) partlyKnownValues(path string) (cty.Value, bool) {
 	if f, _ := v.file(path); f != nil && f.values != nil {
-		return f.values.object, true
+		return *f.values, true
 	}
 	return cty.NilVal, false
 }

@@ -77,7 +77,7 @@ func (r *reader) renderConfig(ctx context.Context, ws *Workspace, in renderConfi
 
 func (r *reader) loadForRender(ctx context.Context, ws *Workspace, workingDir string) (*terragrunt.Config, error) {
 	opts := r.options(ws, "render")
-	whyMocked := "its state lacks them"
+	whyMocked := "its state lacks them or could not be read"
 	switch refusal := ws.Gate.Require(capability.Exec, "reading state"); {
 	case refusal != nil:
 		whyMocked = refusal.Error()

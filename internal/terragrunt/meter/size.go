@@ -28,7 +28,7 @@ var (
 	errNesting   = fmt.Errorf("the limit is %d levels of nesting", MaxNesting)
 	errElements  = fmt.Errorf("the limit is %d elements in one value", maxElements)
 	errText      = fmt.Errorf("the limit is %d MiB of text in one value", maxTextBytes>>20)
-	errConverted = fmt.Errorf("the limit is %d elements side by side in a value that is converted to a list, set or map", maxConverted)
+	errConverted = fmt.Errorf("the limit is %d elements side by side in a value that is converted to a list, set or map; try(a, b) converts nothing, while ? : does", maxConverted)
 	errExponent  = fmt.Errorf("the limit for a number is 2 to the power of %d, or of -%[1]d", maxExponent)
 )
 
