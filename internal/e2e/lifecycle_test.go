@@ -208,8 +208,15 @@ func TestAnApplyPodThatIsLostEndsTheRunWithoutARetry(t *testing.T) {
 	c := s.serve("")
 	r := request(c, "slow")
 	s.approve(r)
-	s.kubectl(admin, "delete", "pod", s.heldPod("apply"), "--force", "--grace-period=0")
-	mcptest.Says(t, outcome(c, r, run.Interrupted).Message, "may be locked")
+	// A crash: even a forced deletion can leave the pod time to report. exec may die with it.
+	pod := s.heldPod("apply")
+	_, _ = s.shell(pod, "kill -QUIT 1")
+	mcptest.Says(t, outcome(c, r, run.Interrupted).Message, "exit code 2", "may be locked")
+
+	s.kubectl(admin, "wait", "job", r.Run+"-apply-1", "--for=condition=Failed", "--timeout=3m")
+	if pods := s.kubectl(admin, "get", "pods", "--selector=mcpenv.dev/component=apply", "--output=name"); pods != "pod/"+pod {
+		t.Errorf("want only the pod that crashed, for its log: %s", pods)
+	}
 }
 
 func with(text, word string) error {
