@@ -95,7 +95,8 @@ func (r *reconciler) cleanUp(ctx context.Context, run *v1alpha1.McpRun) error {
 		return err
 	}
 	// A Job that has stopped stays for its pod's log.
-	lost := meta.FindStatusCondition(run.Status.Conditions, v1alpha1.ConditionReady).Reason == v1alpha1.ReasonJobLost
+	ready := meta.FindStatusCondition(run.Status.Conditions, v1alpha1.ConditionReady)
+	lost := ready != nil && ready.Reason == v1alpha1.ReasonJobLost
 	if job != nil && !run.Status.Job.Reported && !lost && job.DeletionTimestamp == nil {
 		if err := r.Delete(ctx, job, client.PropagationPolicy(metav1.DeletePropagationBackground)); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("delete Job %s: %w", job.Name, err)
