@@ -141,7 +141,7 @@ func locatesState(rs *terragrunt.RemoteState) bool {
 // moduleWorkdir writes the unit's module and initializes it.
 func (l *loader) moduleWorkdir(ctx context.Context, cfg *terragrunt.Config) (*workdir, error) {
 	return l.modules.get(cfg.Path, func() (*workdir, error) {
-		m, err := assemble(l.Gate, cfg)
+		m, err := l.assemble(ctx, l.Gate, cfg)
 		if err != nil {
 			return nil, err
 		}

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -53,7 +54,7 @@ func (f moduleFile) read() ([]byte, fs.FileMode, error) {
 }
 
 // assemble works out the module of a unit with a local source or none. It writes nothing.
-func assemble(gate *capability.Gate, cfg *terragrunt.Config) (*module, error) {
+func (s *step) assemble(_ context.Context, gate *capability.Gate, cfg *terragrunt.Config) (*module, error) {
 	unitDir := filepath.Dir(cfg.Path)
 	lister := fileLister{gate: gate, files: map[string]moduleFile{}}
 	var source string

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/source"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
@@ -27,6 +28,9 @@ type Workspace struct {
 	PlainModules bool
 	// Features override the defaults of feature blocks.
 	Features map[string]string
+	// Propose is set where the workspace may not be written to. It returns the
+	// patch that would give these files, keyed by absolute path, their content.
+	Propose func(ctx context.Context, files map[string]source.File) (patch string, err error)
 	// Close releases the workspace. It may be nil.
 	Close func()
 
