@@ -19,6 +19,7 @@ var layers = [][]string{
 	{"internal/terragrunt", "internal/broker"},
 	{"internal/run"},
 	{"internal/source", "internal/capability", "internal/version", "api"},
+	{"internal/patch"},
 }
 
 // place returns the longest entry of layers that holds the package, and its layer.

@@ -1,9 +1,6 @@
 package source
 
-import "io/fs"
+import "github.com/mcpenv/mcpenv/internal/patch"
 
 // File is a regular file that a patch creates or changes.
-type File struct {
-	Content []byte
-	Mode    fs.FileMode
-}
+type File = patch.File

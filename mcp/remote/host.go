@@ -74,7 +74,7 @@ func (h *Host) open(ctx context.Context) (ws *tools.Workspace, commit string, er
 	if fetchErr != nil {
 		gate.Degrade("this answer is for commit %s, because the latest fetch failed: %v", c.commit, fetchErr)
 	}
-	return &tools.Workspace{Root: c.root, Gate: gate, MaskSecrets: true, Close: c.users.Done}, c.commit, nil
+	return &tools.Workspace{Root: c.root, Gate: gate, MaskSecrets: true, Propose: c.propose, Close: c.users.Done}, c.commit, nil
 }
 
 // Start implements tools.Executor. It fetches first, so that the run has what was just pushed.

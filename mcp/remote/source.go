@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/mcpenv/mcpenv/internal/broker"
+	"github.com/mcpenv/mcpenv/internal/patch"
 	"github.com/mcpenv/mcpenv/internal/pod"
 	"github.com/mcpenv/mcpenv/internal/source"
 )
@@ -139,6 +140,10 @@ func (f *follower) fetch(ctx context.Context) (_ *checkout, err error) {
 		return nil, err
 	}
 	return c, nil
+}
+
+func (c *checkout) propose(ctx context.Context, files map[string]patch.File) (string, error) {
+	return patch.Propose(ctx, filepath.Join(c.dir, pod.CheckoutName), files)
 }
 
 func (c *checkout) discard() {

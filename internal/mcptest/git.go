@@ -1,0 +1,30 @@
+package mcptest
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+)
+
+// Git runs git in dir with none of the machine's settings, and returns its trimmed output.
+func Git(t testing.TB, dir string, args ...string) string {
+	t.Helper()
+	cmd := exec.Command("git", append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "maintenance.auto=false"}, args...)...)
+	var stderr strings.Builder
+	cmd.Dir, cmd.Stderr = dir, &stderr
+	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1"}
+	out, err := cmd.Output()
+	if err != nil {
+		t.Fatalf("git %v: %v\n%s", args, err, &stderr)
+	}
+	return strings.TrimSpace(string(out))
+}
+
+// Commit commits all that has changed in dir, and returns the commit.
+func Commit(t testing.TB, dir string) string {
+	t.Helper()
+	Git(t, dir, "add", "--all")
+	Git(t, dir, "commit", "--allow-empty", "--message", "change")
+	return Git(t, dir, "rev-parse", "HEAD")
+}
