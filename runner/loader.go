@@ -199,7 +199,7 @@ func checkSupported(cfg *terragrunt.Config, matters func(command string) bool) e
 			return slices.ContainsFunc(h.Commands, matters)
 		}))
 	}
-	note("iam_role", cfg.IAMRole != "")
+	note("iam_role", cfg.Role.ARN != "")
 	note("download_dir", cfg.DownloadDir != "")
 	note("remote_state.encryption", cfg.RemoteState != nil && len(cfg.RemoteState.Encryption) > 0)
 	if len(used) == 0 {

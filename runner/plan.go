@@ -235,6 +235,9 @@ func (p *planner) planConfig(ctx context.Context, u *plannedUnit, cfg *terragrun
 	slices.Sort(u.Carried)
 	w.written = append(w.written, u.Carried...)
 
+	if len(cfg.RefusedPrograms) > 0 {
+		u.Unappliable = cfg.RefusedPrograms[0]
+	}
 	u.workdir, u.consumed, u.Diff = w, cfg.Consumed, &run.Diff{}
 	if changes {
 		u.Diff = diffOf(plan, p.Gate.Mask)

@@ -25,6 +25,8 @@ type Options struct {
 	OnRead func(path string)
 	// AuthProvider is the command line of a program that prints a unit's credentials.
 	AuthProvider []string
+	// RoleARN, if set, is the AWS role that every unit assumes instead of its iam_role.
+	RoleARN string
 	// Helper is the command line of a process that runs helper.Serve. Without
 	// it, nothing can be decrypted and AWS cannot be asked.
 	Helper []string
@@ -36,7 +38,7 @@ type Gate struct {
 	opts     Options
 	patterns []pattern
 	bounds   readBounds
-	// unit is nil unless ForUnit made the gate and there is an auth provider.
+	// unit is nil unless an auth provider or a role gives the gate credentials.
 	unit *unitCredentials
 	*record
 }

@@ -37,22 +37,6 @@ const (
 	AskCallerUserID Question = "caller's user ID"
 )
 
-// AWSRole is a role to assume. The zero value is none.
-type AWSRole struct {
-	ARN             string `json:"roleARN"`
-	SessionName     string `json:"roleSessionName"`
-	DurationSeconds int64  `json:"duration"`
-	// WebIdentityToken is the token itself. With it, no other credentials are needed.
-	WebIdentityToken string `json:"webIdentityToken"`
-}
-
-// AWSCredentials are the keys of a user or of a role's session.
-type AWSCredentials struct {
-	AccessKeyID     string `json:"ACCESS_KEY_ID"`
-	SecretAccessKey string `json:"SECRET_ACCESS_KEY"`
-	SessionToken    string `json:"SESSION_TOKEN"`
-}
-
 // HelperRequest goes to the helper's stdin, as JSON.
 type HelperRequest struct {
 	Ask Question
@@ -110,7 +94,7 @@ func (g *Gate) AskAWS(ctx context.Context, ask Question, role AWSRole) (string, 
 	if err := g.CheckAWS(ctx, ask); err != nil {
 		return "", err
 	}
-	answer, err := g.askAWS(ctx, "asking AWS for the "+string(ask), HelperRequest{Ask: ask, Role: role})
+	answer, err := g.askAWS(ctx, "asking AWS for the "+string(ask), HelperRequest{Ask: ask, Role: g.effective(role)})
 	return answer.Text, err
 }
 
@@ -118,7 +102,10 @@ func (g *Gate) askAWS(ctx context.Context, action string, request HelperRequest)
 	if err := g.Require(HTTP, action); err != nil {
 		return HelperAnswer{}, err
 	}
-	g.Conceal(request.Role.WebIdentityToken)
+	var err error
+	if request.Role, err = g.withToken(request.Role); err != nil {
+		return HelperAnswer{}, err
+	}
 	if request.Ask == AskCredentials {
 		// They expire, and a run's gate can outlive them.
 		return g.askHelper(ctx, action, request)

@@ -5,19 +5,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"os"
-	"path/filepath"
-	"strings"
 	"sync"
 	"sync/atomic"
 )
 
-// unitCredentials are the variables that the auth provider gives one unit.
+// unitCredentials are the variables that the auth provider or a role gives one unit.
 type unitCredentials struct {
-	dir string
-	// required makes a refused provider an error.
-	required bool
+	obtain func(context.Context) (map[string]string, error)
 
 	once      sync.Once
 	variables atomic.Pointer[map[string]string]
@@ -34,7 +28,27 @@ func (g *Gate) ForUnit(dir string, required bool) *Gate {
 	if len(g.opts.AuthProvider) == 0 {
 		return g
 	}
-	return g.with(&unitCredentials{dir: dir, required: required})
+	return g.with(&unitCredentials{obtain: func(ctx context.Context) (map[string]string, error) {
+		variables, err := g.with(nil).askProvider(ctx, dir)
+		if _, refused := errors.AsType[*Refusal](err); refused {
+			g.Degrade("the auth provider gave no credentials: %v", err)
+			if !required {
+				err = nil
+			}
+		}
+		if err != nil {
+			return nil, fmt.Errorf("get credentials from --auth-provider-cmd: %w", err)
+		}
+		return variables, nil
+	}})
+}
+
+// CheckAuthProvider returns a *Refusal if there is an auth provider that no pattern allows.
+func (g *Gate) CheckAuthProvider() error {
+	if !g.HasAuthProvider() {
+		return nil
+	}
+	return g.CheckProgram(g.opts.AuthProvider)
 }
 
 func (g *Gate) with(unit *unitCredentials) *Gate {
@@ -63,16 +77,8 @@ func (g *Gate) Authenticate(ctx context.Context) error {
 		return nil
 	}
 	unit.once.Do(func() {
-		variables, err := g.with(nil).askProvider(ctx, unit.dir)
-		if _, refused := errors.AsType[*Refusal](err); refused {
-			g.Degrade("the auth provider gave no credentials: %v", err)
-			if !unit.required {
-				return
-			}
-		}
-		if err != nil {
-			unit.err = fmt.Errorf("get credentials from --auth-provider-cmd: %w", err)
-		}
+		var variables map[string]string
+		variables, unit.err = unit.obtain(ctx)
 		unit.variables.Store(&variables)
 	})
 	return unit.err
@@ -102,43 +108,19 @@ func (g *Gate) askProvider(ctx context.Context, dir string) (map[string]string, 
 		// The decoder's error can quote the output, which holds credentials.
 		return nil, fmt.Errorf(`%s must print a JSON object with "awsCredentials", "awsRole" or "envs", whose values are strings`, g.opts.AuthProvider[0])
 	}
-	variables := map[string]string{}
-	maps.Copy(variables, answer.Variables)
-	for _, value := range variables {
+	for _, value := range answer.Variables {
 		g.Conceal(value)
 	}
 	if answer.Credentials == nil && answer.Role != nil {
-		if answer.Credentials, err = g.withVariables(answer.Variables).assumeProvidedRole(ctx, *answer.Role); err != nil {
+		if answer.Role.ARN == "" {
+			return nil, errors.New(`"awsRole" needs a roleARN`)
+		}
+		if answer.Credentials, err = g.withVariables(answer.Variables).sessionOf(ctx, *answer.Role); err != nil {
 			return nil, err
 		}
 	}
-	if c := answer.Credentials; c != nil {
-		if c.AccessKeyID == "" || c.SecretAccessKey == "" {
-			return nil, errors.New(`"awsCredentials" needs both ACCESS_KEY_ID and SECRET_ACCESS_KEY`)
-		}
-		// An empty token is set too, so that the server's own is not paired with these keys.
-		for name, value := range map[string]string{
-			"AWS_ACCESS_KEY_ID": c.AccessKeyID, "AWS_SECRET_ACCESS_KEY": c.SecretAccessKey,
-			"AWS_SESSION_TOKEN": c.SessionToken, "AWS_SECURITY_TOKEN": c.SessionToken,
-		} {
-			variables[name] = value
-			g.Conceal(value)
-		}
+	if answer.Credentials == nil {
+		return answer.Variables, nil
 	}
-	return variables, nil
-}
-
-func (g *Gate) assumeProvidedRole(ctx context.Context, role AWSRole) (*AWSCredentials, error) {
-	if role.ARN == "" {
-		return nil, errors.New(`"awsRole" needs a roleARN`)
-	}
-	if filepath.IsAbs(role.WebIdentityToken) {
-		token, err := os.ReadFile(role.WebIdentityToken)
-		if err != nil {
-			return nil, fmt.Errorf("read the web identity token: %w", err)
-		}
-		role.WebIdentityToken = strings.TrimSpace(string(token))
-	}
-	answer, err := g.askAWS(ctx, "assuming the role "+role.ARN, HelperRequest{Ask: AskCredentials, Role: role})
-	return answer.Credentials, err
+	return g.withKeys(answer.Variables, answer.Credentials)
 }

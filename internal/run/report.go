@@ -27,6 +27,12 @@ const (
 	ReasonExcludeBlock  = "exclude block"
 )
 
+// The reasons for a success that the unit's errors block brought about.
+const (
+	ReasonRetrySucceeded = "retry succeeded"
+	ReasonErrorIgnored   = "error ignored"
+)
+
 // Sensitive stands in for a value that must not be shown.
 const Sensitive = "(sensitive)"
 
@@ -50,10 +56,14 @@ type Unit struct {
 	DurationMS int64  `json:"duration_ms"`
 	// Deferred says why this unit is left to a later round.
 	Deferred string `json:"deferred,omitempty"`
+	// Unappliable says why a Plan run's plan of this unit is not what an apply would make.
+	Unappliable string `json:"unappliable,omitempty"`
 	// Diff is nil when the unit could not be planned.
 	Diff *Diff `json:"diff,omitempty"`
 	// Carried lists the files written while planning; they reach the apply.
-	Carried  []string `json:"carried,omitempty"`
+	Carried []string `json:"carried,omitempty"`
+	// Hooks describes the programs that applying the unit may run.
+	Hooks    []string `json:"hooks,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 
 	HasLog       bool `json:"has_log,omitempty"`
@@ -78,6 +88,8 @@ type Summary struct {
 	Pending  int
 	Counts   Counts
 	Deferred int
+	// Unappliable is the first unit's reason why the saved plans may not be applied.
+	Unappliable string
 }
 
 // Summary sums the report up.
@@ -85,6 +97,9 @@ func (r *Report) Summary() Summary {
 	s := Summary{Failure: r.Error}
 	var failed []Unit
 	for _, u := range r.Units {
+		if s.Unappliable == "" && u.Unappliable != "" {
+			s.Unappliable = fmt.Sprintf("unit %s: %s", u.Path, u.Unappliable)
+		}
 		switch {
 		case u.Result == ResultFailed:
 			failed = append(failed, u)

@@ -62,6 +62,8 @@ func (t *text) unit(u Unit) {
 				t.line("  likely: %s %s", c.verb(), c.Address)
 			}
 		}
+	case u.Reason == ReasonErrorIgnored:
+		t.line("%s: it failed, its errors block ignores that, and nothing of it is applied", u.Path)
 	case !u.Pending():
 		t.line("%s: no changes", u.Path)
 	default:
@@ -71,6 +73,9 @@ func (t *text) unit(u Unit) {
 		}
 		for _, c := range u.Diff.Outputs {
 			t.change(c, "output.")
+		}
+		for _, hook := range u.Hooks {
+			t.line("  runs %s", hook)
 		}
 		for _, file := range u.Carried {
 			t.line("  carries a file written while planning: %s", file)

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
 )
 
 // Config is a unit's configuration, merged with its includes. Every value in
@@ -21,10 +23,11 @@ type Config struct {
 	Dependencies []Dependency
 	Inputs       map[string]cty.Value
 
-	PreventDestroy             bool
-	IAMRole                    string
-	DownloadDir                string
-	TerraformVersionConstraint string
+	PreventDestroy bool
+	Role           capability.AWSRole
+	DownloadDir    string
+
+	TerraformVersionConstraint, TerragruntVersionConstraint string
 
 	// Consumed lists every dependency whose outputs entered the evaluation,
 	// through includes and read_terragrunt_config too.
@@ -33,6 +36,8 @@ type Config struct {
 	EnvDefaults []string
 	// RefusedPrograms holds the refusal of each run_cmd that gave "" instead of running.
 	RefusedPrograms []string
+	// ReadsCommand means that another command could have given other values.
+	ReadsCommand bool
 
 	doc *document
 }
@@ -73,6 +78,8 @@ type RemoteState struct {
 	Generate    *BackendFile
 	DisableInit bool
 	Encryption  map[string]cty.Value
+	// Role is the unit's, under which the state is read.
+	Role capability.AWSRole
 }
 
 // BackendFile says where remote_state writes its backend block.
@@ -128,17 +135,17 @@ func (x *Exclude) Applies(command string) bool {
 
 func (d *document) config(path string) *Config {
 	c := &Config{
-		Path:                       path,
-		Terraform:                  d.terraform(),
-		RemoteState:                d.remoteState(),
-		Errors:                     d.errors(),
-		Exclude:                    d.exclude(),
-		Inputs:                     d.inputs.values(),
-		PreventDestroy:             d.attrs.flag("prevent_destroy", false),
-		IAMRole:                    d.attrs.text("iam_role"),
-		DownloadDir:                d.attrs.text("download_dir"),
-		TerraformVersionConstraint: d.attrs.text("terraform_version_constraint"),
-		doc:                        d,
+		Path:                        path,
+		Terraform:                   d.terraform(),
+		RemoteState:                 d.remoteState(),
+		Errors:                      d.errors(),
+		Exclude:                     d.exclude(),
+		Inputs:                      d.inputs.values(),
+		PreventDestroy:              d.attrs.flag("prevent_destroy", false),
+		DownloadDir:                 d.attrs.text("download_dir"),
+		TerraformVersionConstraint:  d.attrs.text("terraform_version_constraint"),
+		TerragruntVersionConstraint: d.attrs.text("terragrunt_version_constraint"),
+		doc:                         d,
 	}
 	for _, b := range d.blocks[generateBlock] {
 		attrs := b.withDefaults(generateBlock)

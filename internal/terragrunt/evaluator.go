@@ -117,25 +117,31 @@ func (e *Evaluator) Load(ctx context.Context, configPath string) (*Config, error
 		return nil, diags
 	}
 	config := doc.config(configPath)
-	config.Consumed = ev.consumed
+	config.Consumed, config.ReadsCommand = ev.consumed, ev.readCommand
+	if config.Role = ev.roleOf(doc); config.RemoteState != nil {
+		config.RemoteState.Role = config.Role
+	}
 	config.EnvDefaults = sortedKeys(ev.envDefaults)
 	config.RefusedPrograms = sortedKeys(ev.refusedPrograms)
 	return config, nil
 }
 
-// LoadRemoteState evaluates only the unit's remote_state, reading no
-// dependency's outputs. It returns nil if there is none, if it needs outputs,
+// LoadRemoteState evaluates only the unit's remote_state and role, reading no
+// dependency's outputs. It returns nil if there is none, if they need outputs,
 // or if it sets disable_dependency_optimization.
 func (e *Evaluator) LoadRemoteState(ctx context.Context, configPath string) (*RemoteState, error) {
-	doc, err := e.begin(ctx, configPath, withoutOutputs).run(remoteStateOnly)
+	ev := e.begin(ctx, configPath, withoutOutputs)
+	doc, err := ev.run(remoteStateOnly)
 	if err != nil {
 		return nil, err
 	}
 	b, ok := doc.single(remoteStateBlock)
-	if !ok || b.unknown() != nil || b.flag("disable_dependency_optimization", false) {
+	if !ok || b.unknown() != nil || doc.attrs.unknown(roleAttributes...) != nil || b.flag("disable_dependency_optimization", false) {
 		return nil, nil //nolint:nilnil // no usable block is an answer, not a failure
 	}
-	return doc.remoteState(), nil
+	state := doc.remoteState()
+	state.Role = ev.roleOf(doc)
+	return state, nil
 }
 
 // Validate checks all of a unit without reading state. What it cannot or may

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
@@ -59,25 +58,32 @@ func (ev *evaluation) loadRole() (capability.AWSRole, error) {
 	if doc == nil || doc.attrs.unknown(roleAttributes...) != nil {
 		return capability.AWSRole{}, fmt.Errorf("%w: %w", errRoleUnknown, cmp.Or(err, errors.New("it cannot be made from dependency outputs")))
 	}
-	role := capability.AWSRole{ARN: doc.attrs.text("iam_role"), SessionName: doc.attrs.text("iam_assume_role_session_name")}
-	if role.ARN == "" {
-		return capability.AWSRole{}, nil
+	role := ev.roleOf(doc)
+	if filepath.IsAbs(role.WebIdentityToken) {
+		return role, ev.checkRead(role.WebIdentityToken)
+	}
+	return role, nil
+}
+
+// roleOf gives the token's file as an absolute path, which is not yet checked for reading.
+func (ev *evaluation) roleOf(doc *document) capability.AWSRole {
+	role := capability.AWSRole{
+		ARN: doc.attrs.text("iam_role"), SessionName: doc.attrs.text("iam_assume_role_session_name"),
+		WebIdentityToken: doc.attrs.text("iam_web_identity_token"),
+	}
+	if role.ARN == "" && !ev.opts.Gate.OverridesRoles() {
+		return capability.AWSRole{}
 	}
 	if duration, ok := doc.attrs.known("iam_assume_role_duration"); ok {
 		role.DurationSeconds, _ = duration.AsBigFloat().Int64()
 	}
-	role.WebIdentityToken, err = ev.webIdentityToken(doc.attrs.text("iam_web_identity_token"))
-	return role, err
-}
-
-// webIdentityToken takes a token, or the path of a file that holds one.
-func (ev *evaluation) webIdentityToken(text string) (string, error) {
-	path := absolute(filepath.Dir(ev.unit), text)
-	if text == "" || !filepath.IsAbs(text) && ev.opts.Gate.CheckRead(path) == nil && !exists(path) {
-		return text, nil
+	// A path out of bounds counts as a file, so that the answer does not tell whether it exists.
+	if text := role.WebIdentityToken; text != "" {
+		if path := absolute(filepath.Dir(ev.unit), text); ev.opts.Gate.CheckRead(path) != nil || exists(path) {
+			role.WebIdentityToken = path
+		}
 	}
-	token, err := ev.ReadFile(path)
-	return strings.TrimSpace(string(token)), err
+	return role
 }
 
 func (s *scope) awsFunc(ask capability.Question) function.Function {

@@ -88,6 +88,7 @@ func (s *scope) unsupported(name string, result cty.Type) (cty.Value, error) {
 
 // command is what get_terraform_command answers.
 func (s *scope) command() string {
+	s.readCommand = true
 	if len(waiting(s.ctx)) > 0 {
 		return "output"
 	}

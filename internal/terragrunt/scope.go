@@ -104,7 +104,7 @@ func (s *scope) loadBody(part selection) hcl.Diagnostics {
 	case roleOnly:
 		return s.loadAttributes(roleAttributes...)
 	case remoteStateOnly:
-		return append(s.loadBlocks(remoteStateBlock), s.loadAttributes("remote_state")...)
+		return append(s.loadBlocks(remoteStateBlock), s.loadAttributes(append([]string{"remote_state"}, roleAttributes...)...)...)
 	default:
 	}
 	diags := slices.Clone(s.file.diags)

@@ -12,6 +12,8 @@ type trace struct {
 	filesRead       map[string]bool
 	// unitBound means that another unit might have got other values.
 	unitBound bool
+	// readCommand means that another command might have.
+	readCommand bool
 }
 
 func newTrace() *trace {
@@ -23,6 +25,7 @@ func (t *trace) absorb(other *trace) {
 	maps.Copy(t.refusedPrograms, other.refusedPrograms)
 	maps.Copy(t.filesRead, other.filesRead)
 	t.unitBound = t.unitBound || other.unitBound
+	t.readCommand = t.readCommand || other.readCommand
 }
 
 var (

@@ -158,7 +158,7 @@ func paginateConfig(config map[string]any, req pageRequest) (map[string]any, pag
 }
 
 func summarizeConfig(config *terragrunt.Config, show func(string) string) *configSummary {
-	summary := &configSummary{IAMRole: show(config.IAMRole)}
+	summary := &configSummary{IAMRole: show(config.Role.ARN)}
 	if config.Terraform != nil {
 		summary.Source = show(config.Terraform.Source)
 	}
