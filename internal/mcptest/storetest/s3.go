@@ -1,9 +1,10 @@
 package storetest
 
 import (
-	"bytes"
 	"context"
 	"fmt"
+	"net/http"
+	"net/url"
 	"os"
 	"path/filepath"
 	"testing"
@@ -22,20 +23,22 @@ const (
 	S3Region    = "us-east-1"
 )
 
-// S3 starts SeaweedFS.
+// S3 starts SeaweedFS. In its first 15 seconds it makes all but one write through
+// the S3 API wait. Put avoids that, by writing to the filer behind that API.
 func S3(t testing.TB) *Store {
 	t.Helper()
 	mcptest.Need(t, "weed")
 	identities := fmt.Sprintf(`{"identities": [{"name": "test", "actions": ["Admin"], "credentials": [{"accessKey": %q, "secretKey": %q}]}]}`, S3AccessKey, S3SecretKey)
 	config := filepath.Join(mcptest.Write(t, t.TempDir(), mcptest.Files{"s3.json": identities}), "s3.json")
-	url := server{
+	var filer string
+	address := server{
 		ports: 8,
-		// In its first 15 seconds the master pauses before it adds a second volume.
-		env: []string{"WEED_MASTER_VOLUME_GROWTH_COPY_1=1"},
+		env:   []string{"WEED_MASTER_VOLUME_GROWTH_COPY_1=1"},
 		command: func(dir string, ports []string) []string {
+			filer = "127.0.0.1:" + ports[6]
 			argv := []string{
 				"weed", "server", "-dir=" + dir, "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false",
-				"-master.volumeSizeLimitMB=64", "-volume.max=32", "-volume.minFreeSpace=0", "-filer.localSocket=filer.sock",
+				"-master.volumeSizeLimitMB=64", "-volume.max=32", "-volume.minFreeSpace=0", "-filer.localSocket=filer.sock", "-filer.saveToFilerLimit=1048576",
 				"-s3", "-s3.config=" + config, "-s3.port.iceberg=0", "-s3.localSocket=s3.sock",
 			}
 			for i, part := range []string{"s3", "master", "volume", "filer"} {
@@ -45,30 +48,26 @@ func S3(t testing.TB) *Store {
 			}
 			return argv
 		},
-		prepare: func(ctx context.Context, url string) error {
-			// The bucket may be left from the last try. Only a write shows that a volume is ready.
-			_, _ = s3Client(url).CreateBucket(ctx, &s3.CreateBucketInput{Bucket: aws.String(Bucket)})
-			return putS3(ctx, url, ".ready", []byte("ready"))
+		prepare: func(ctx context.Context, address string) error {
+			client := s3.New(s3.Options{
+				BaseEndpoint: &address, Region: S3Region, UsePathStyle: true, Retryer: aws.NopRetryer{},
+				Credentials: credentials.NewStaticCredentialsProvider(S3AccessKey, S3SecretKey, ""),
+			})
+			// An earlier try may have made the bucket, and not heard of it.
+			_, _ = client.CreateBucket(ctx, &s3.CreateBucketInput{Bucket: aws.String(Bucket)})
+			_, err := client.HeadBucket(ctx, &s3.HeadBucketInput{Bucket: aws.String(Bucket)})
+			return err
 		},
 	}.start(t)
 	return &Store{
-		URL: url,
+		URL: address,
 		Env: []string{
-			"AWS_ENDPOINT_URL=" + url, "AWS_REGION=" + S3Region, "AWS_EC2_METADATA_DISABLED=true",
+			"AWS_ENDPOINT_URL=" + address, "AWS_REGION=" + S3Region, "AWS_EC2_METADATA_DISABLED=true",
 			"AWS_ACCESS_KEY_ID=" + S3AccessKey, "AWS_SECRET_ACCESS_KEY=" + S3SecretKey,
 		},
-		put: func(ctx context.Context, key string, content []byte) error { return putS3(ctx, url, key, content) },
+		put: func(ctx context.Context, key string, content []byte) error {
+			object := url.URL{Scheme: "http", Host: filer, Path: "/buckets/" + Bucket + "/" + key}
+			return send(ctx, http.MethodPut, object.String(), nil, content)
+		},
 	}
-}
-
-func s3Client(url string) *s3.Client {
-	return s3.New(s3.Options{
-		BaseEndpoint: &url, Region: S3Region, UsePathStyle: true, Retryer: aws.NopRetryer{},
-		Credentials: credentials.NewStaticCredentialsProvider(S3AccessKey, S3SecretKey, ""),
-	})
-}
-
-func putS3(ctx context.Context, url, key string, content []byte) error {
-	_, err := s3Client(url).PutObject(ctx, &s3.PutObjectInput{Bucket: aws.String(Bucket), Key: &key, Body: bytes.NewReader(content)})
-	return err
 }
