@@ -11,6 +11,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"sigs.k8s.io/yaml"
 
+	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/version"
 )
 
@@ -81,7 +82,16 @@ func (c Call) print(out io.Writer, result *sdk.CallToolResult, content map[strin
 				texts = append(texts, text.Text)
 			}
 		}
-		return errors.New(strings.Join(texts, "\n"))
+		if result.IsError {
+			return errors.New(strings.Join(texts, "\n"))
+		}
+		// The docs tools answer in text, which is somebody else's.
+		for line := range strings.Lines(strings.Join(texts, "\n")) {
+			if _, err := fmt.Fprintln(out, run.Printable(strings.TrimRight(line, "\r\n"))); err != nil {
+				return err
+			}
+		}
+		return nil
 	}
 	printed, err := json.Marshal(content)
 	if printed = append(printed, '\n'); err == nil && c.Readable {

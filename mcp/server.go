@@ -21,7 +21,8 @@ const instructions = "These tools work on %s. The usual order: discover to find 
 func NewServer(host tools.Host, subject string) *sdk.Server {
 	server := sdk.NewServer(&sdk.Implementation{Name: "mcpenv", Version: version.Version}, &sdk.ServerOptions{
 		Instructions: fmt.Sprintf(instructions, subject),
-		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
+		// The documentation server's tools and resources can come late.
+		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{ListChanged: true}, Resources: &sdk.ResourceCapabilities{ListChanged: true}},
 		// What is listed depends on the caller's grants.
 		SetCacheable: func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { c.CacheScope = "private" },
 	})

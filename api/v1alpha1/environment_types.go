@@ -76,6 +76,11 @@ type McpEnvironmentSpec struct {
 	// +optional
 	Approval ApprovalPolicy `json:"approval,omitzero"`
 
+	// docs is the documentation server that the docs capability relays. Without
+	// that capability it is never contacted.
+	// +optional
+	Docs DocsServer `json:"docs,omitzero"`
+
 	// server tunes the server pod.
 	// +optional
 	Server Workload `json:"server,omitzero"`
@@ -220,6 +225,16 @@ type ApprovalPolicy struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s"
 	// +optional
 	ExpiresAfter *metav1.Duration `json:"expiresAfter,omitempty"`
+}
+
+// DocsServer is an MCP server that answers questions about Terragrunt.
+type DocsServer struct {
+	// url is its HTTP endpoint, which is sent the arguments of the docs tools.
+	// Defaults to https://mcp.docs.terragrunt.com/mcp. A change restarts the server.
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:XValidation:rule=`isURL(self) && self.matches('^https?://[^/?#@]+([/?]|$)')`,message="must be an https:// or http:// address without credentials"
+	// +optional
+	URL string `json:"url,omitempty"`
 }
 
 // Workload tunes a pod.

@@ -15,6 +15,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/docsrelay"
 	"github.com/mcpenv/mcpenv/mcp"
 	"github.com/mcpenv/mcpenv/mcp/local"
 	"github.com/mcpenv/mcpenv/runner/tofu"
@@ -23,6 +24,7 @@ import (
 // hostFlags are those of `terragrunt mcp`, and ours beside them.
 type hostFlags struct {
 	workingDir, program, authProvider       string
+	docsURL                                 string
 	allow, commands, allowRead, features    []string
 	allowApply, denySensitive, plainModules bool
 }
@@ -44,6 +46,7 @@ func (f *hostFlags) register(cmd *cobra.Command) {
 	flags.StringArrayVar(&f.allowRead, "allow-read", nil, "let configurations read this path outside the git work tree; repeat for more")
 	flags.BoolVar(&f.plainModules, "plain-modules", false, "count a directory of .tf files with a backend block as a unit")
 	flags.StringArrayVar(&f.features, "feature", nil, "set a feature flag, as NAME=VALUE; repeat for more")
+	flags.StringVar(&f.docsURL, "docs-url", docsrelay.DefaultURL, "the MCP server that --allow=docs relays; it is sent the arguments of the docs tools")
 	for _, name := range fromVariables {
 		flags.Lookup(name).Usage += " [$" + variableOf(name) + "]"
 	}
@@ -135,8 +138,12 @@ func (f *hostFlags) withServer(cmd *cobra.Command, log *slog.Logger, use func(*s
 	if err != nil {
 		return err
 	}
-	if options.Grants.Has(capability.Docs) {
-		slog.WarnContext(cmd.Context(), "--allow=docs has no effect: this version has no docs tools")
+	docs, err := docsrelay.New(cmd.Context(), f.docsURL, host.Gate, slog.Default())
+	if err != nil {
+		return errors.Join(fmt.Errorf("--docs-url: %w", err), host.Close())
 	}
-	return errors.Join(use(mcp.NewServer(host, "the Terragrunt units under "+host.Root())), host.Close())
+	server := mcp.NewServer(host, "the Terragrunt units under "+host.Root())
+	docs.AddTo(server)
+	docs.Start(cmd.Context())
+	return errors.Join(use(server), host.Close())
 }

@@ -18,6 +18,7 @@ func TestRefusalsAtStart(t *testing.T) {
 		variable string
 		want     string
 	}{
+		{args: []string{"--docs-url=docs.example.com"}, want: "--docs-url: the documentation server needs an http or https address"},
 		{args: []string{"--allow=root"}, want: "use one of [exec http sops env docs]"},
 		{args: []string{"--allow=apply"}, want: "use one of"},
 		{args: []string{"--allow-cmd=jq **"}, want: "add --allow=exec"},
@@ -165,19 +166,6 @@ func TestPlainModules(t *testing.T) {
 		if a := c.call("discover", nil); a.failed || len(a.Units) != want {
 			t.Errorf("got %s, want %d units", a.text, want)
 		}
-	}
-}
-
-func TestGrantingDocsSaysThatThereAreNoSuchTools(t *testing.T) {
-	m := newMachine(t, nil)
-	for flag, warns := range map[string]bool{"--allow=docs": true, "--allow=env": false} {
-		out, err := m.command(binary, "call", "discover", flag).CombinedOutput()
-		if err != nil || strings.Contains(string(out), "no docs tools") != warns {
-			t.Errorf("%s: got %v: %s", flag, err, out)
-		}
-	}
-	if diff := cmp.Diff(m.serve().toolNames(), m.serve("--allow=docs").toolNames()); diff != "" {
-		t.Error(diff)
 	}
 }
 

@@ -40,6 +40,7 @@ type Environment struct {
 	Name string `json:"name"`
 	// SourceHash identifies the version of spec.source that the rest came from.
 	SourceHash           string        `json:"source_hash"`
+	DocsURL              string        `json:"docs_url,omitempty"`
 	URL                  string        `json:"url"`
 	Ref                  string        `json:"ref"`
 	Path                 string        `json:"path,omitempty"`

@@ -4,6 +4,7 @@ package mcptest
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -168,6 +169,17 @@ func Eventually(t testing.TB, check func() error) {
 			t.Fatalf("timed out: %v", err)
 		}
 	}
+}
+
+// EventuallySays polls until the text holds the word.
+func EventuallySays(t testing.TB, text func() string, word string) {
+	t.Helper()
+	Eventually(t, func() error {
+		if got := text(); !strings.Contains(got, word) {
+			return fmt.Errorf("%q is missing from:\n%s", word, got)
+		}
+		return nil
+	})
 }
 
 // Files are contents by slash path.

@@ -12,7 +12,11 @@ import (
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 )
 
-const sourceHashAnnotation = "mcpenv.dev/source-hash"
+// The server reads these settings once, so a change must make a new pod.
+const (
+	sourceHashAnnotation = "mcpenv.dev/source-hash"
+	docsURLAnnotation    = "mcpenv.dev/docs-url"
+)
 
 // ServiceAccount is the account made for a component. It is made even when the
 // identity names another, because deleting it would void a running pod's token.
@@ -55,6 +59,7 @@ func Service(env *v1alpha1.McpEnvironment) *corev1.Service {
 func (b Builder) Deployment(env *v1alpha1.McpEnvironment) *appsv1.Deployment {
 	pod := b.pod(env, Server, env.Spec.Server, "serve", fmt.Sprintf("--listen=:%d", ServerPort))
 	pod.Annotations[sourceHashAnnotation] = SourceHash(env)
+	pod.Annotations[docsURLAnnotation] = env.Spec.Docs.URL
 
 	health := corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/healthz", Port: intstr.FromString("mcp")}}
 	container := &pod.Spec.Containers[0]

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/docsrelay"
 	"github.com/mcpenv/mcpenv/internal/pod"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/mcp/tools"
@@ -23,6 +24,7 @@ type Host struct {
 	pod    *pod.Pod
 	env    broker.Environment
 	source *follower
+	docs   *docsrelay.Relay
 }
 
 // New asks the broker what to serve, and follows that source until ctx ends.
@@ -36,6 +38,9 @@ func New(ctx context.Context, p *pod.Pod, log *slog.Logger) (*Host, error) {
 	})
 	if err != nil {
 		return nil, fmt.Errorf("get the environment: %w", err)
+	}
+	if h.docs, err = docsrelay.New(ctx, h.env.DocsURL, h.Gate, log); err != nil {
+		return nil, fmt.Errorf("spec.docs.url: %w", err)
 	}
 	h.source = newFollower(p, h.env, log)
 	go h.source.follow(ctx)

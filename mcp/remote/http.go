@@ -21,6 +21,7 @@ func (h *Host) Handler() http.Handler {
 		Description: "A log or a plan that a result's stdout or plan_json names.",
 		URITemplate: resourceScheme + "runs/{run}/{round}/{stage}/{artifact}",
 	}, h.readResource)
+	h.docs.AddTo(server)
 	server.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
 		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
 			if extra := req.GetExtra(); extra != nil {

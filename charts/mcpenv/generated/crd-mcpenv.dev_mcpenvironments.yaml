@@ -119,6 +119,21 @@ spec:
                 maxItems: 9
                 type: array
                 x-kubernetes-list-type: set
+              docs:
+                description: |-
+                  docs is the documentation server that the docs capability relays. Without
+                  that capability it is never contacted.
+                properties:
+                  url:
+                    description: |-
+                      url is its HTTP endpoint, which is sent the arguments of the docs tools.
+                      Defaults to https://mcp.docs.terragrunt.com/mcp. A change restarts the server.
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an https:// or http:// address without credentials
+                      rule: isURL(self) && self.matches('^https?://[^/?#@]+([/?]|$)')
+                type: object
               env:
                 description: |-
                   env is set for all three identities. Configurations and OpenTofu see it

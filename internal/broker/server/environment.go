@@ -17,7 +17,7 @@ func (s *Server) environment(_ *http.Request, env *v1alpha1.McpEnvironment) (any
 func describeEnvironment(env *v1alpha1.McpEnvironment) broker.Environment {
 	source := env.Spec.Source
 	described := broker.Environment{
-		Name: env.Name, SourceHash: workload.SourceHash(env),
+		Name: env.Name, SourceHash: workload.SourceHash(env), DocsURL: env.Spec.Docs.URL,
 		URL: source.URL, Ref: source.Ref, Path: source.Path,
 		Interval: source.Interval.Duration, ExternalDependencies: source.ExternalDependencies,
 	}
