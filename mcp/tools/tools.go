@@ -76,5 +76,6 @@ func Add(s *mcp.Server, host Host) {
 		open = asking(open)
 	}
 	addReadingTools(s, open)
+	addFmtTool(s, host.Open)
 	addRunTools(s, host)
 }
