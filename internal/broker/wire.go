@@ -47,6 +47,14 @@ type Environment struct {
 	SecretName           string        `json:"secret_name,omitempty"`
 	Interval             time.Duration `json:"interval"`
 	ExternalDependencies []string      `json:"external_dependencies,omitempty"`
+	AllowedRefs          []string      `json:"allowed_refs,omitempty"`
+	// ApprovalRefs are current only in a Job: changing them restarts no server.
+	ApprovalRefs []string `json:"approval_refs,omitempty"`
+}
+
+// Refs returns what the environment says of refs.
+func (e Environment) Refs() run.Refs {
+	return run.Refs{Environment: e.Name, Own: e.Ref, Allowed: e.AllowedRefs, Approved: e.ApprovalRefs}
 }
 
 // SourceReport is a server's account of its latest fetch.
@@ -70,6 +78,8 @@ type Caller struct {
 type StartRun struct {
 	Request run.Request `json:"request"`
 	Commit  string      `json:"commit"`
+	// Patch is the one that the request's digest names.
+	Patch []byte `json:"patch,omitempty"`
 }
 
 // Assignment is the work that a Job's pod has claimed.

@@ -40,6 +40,8 @@ type Gate struct {
 	bounds   readBounds
 	// unit is nil unless an auth provider or a role gives the gate credentials.
 	unit *unitCredentials
+	// history is nil outside a cluster.
+	history History
 	*record
 }
 

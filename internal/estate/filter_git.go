@@ -92,21 +92,16 @@ func (r *gitRange) resolve(ctx context.Context, gate *capability.Gate, dir strin
 	if repo.top == "" {
 		return fmt.Errorf("%s is in no git work tree: select the units by path", dir)
 	}
-	from, err := repo.commit(ctx, r.from)
-	if err != nil {
-		return err
+	history := gate.History()
+	if history == nil {
+		history = repo.changed
 	}
-	to, err := repo.commit(ctx, r.to)
-	if err != nil {
-		return err
-	}
-	// As in Terragrunt, and unlike git's own three dots, the two commits are compared with no merge base.
-	names, err := repo.git(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", from, to, "--")
+	names, err := history(ctx, r.from, r.to)
 	if err != nil {
 		return err
 	}
 	r.changed, r.touched = map[string]bool{}, map[string]bool{}
-	for name := range strings.FieldsFuncSeq(names, func(c rune) bool { return c == 0 }) {
+	for _, name := range names {
 		path := filepath.Join(repo.top, name)
 		r.changed[path], r.touched[filepath.Dir(path)] = true, true
 	}
@@ -150,6 +145,19 @@ func (r *gitRange) covers(path string) bool {
 type repository struct {
 	gate *capability.Gate
 	top  string
+}
+
+// changed is the repository's capability.History.
+func (repo repository) changed(ctx context.Context, from, to string) (_ []string, err error) {
+	if from, err = repo.commit(ctx, from); err != nil {
+		return nil, err
+	}
+	if to, err = repo.commit(ctx, to); err != nil {
+		return nil, err
+	}
+	// As in Terragrunt, and unlike git's own three dots, the two commits are compared with no merge base.
+	names, err := repo.git(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", from, to, "--")
+	return strings.FieldsFunc(names, func(c rune) bool { return c == 0 }), err
 }
 
 var objectName = regexp.MustCompile(`^[0-9a-f]{40,64}$`)

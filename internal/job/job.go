@@ -16,7 +16,6 @@ import (
 	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/pod"
 	"github.com/mcpenv/mcpenv/internal/run"
-	"github.com/mcpenv/mcpenv/internal/source"
 	"github.com/mcpenv/mcpenv/runner"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
@@ -87,19 +86,19 @@ func (j *job) checkOut(ctx context.Context) (*runner.Runner, error) {
 	if err := repository.FetchCommit(ctx, j.Commit); err != nil {
 		return nil, err
 	}
-	checkout, providers := filepath.Join(j.WorkDir, pod.CheckoutName), filepath.Join(j.WorkDir, "providers")
-	if err := errors.Join(repository.Checkout(ctx, j.Commit, checkout), os.MkdirAll(providers, 0o700)); err != nil {
-		return nil, err
-	}
-	root, err := source.Root(checkout, j.Environment.Path)
+	checkout, err := pod.CheckOut(ctx, repository, j.Environment, j.Commit, "", filepath.Join(j.WorkDir, pod.CheckoutName))
 	if err != nil {
 		return nil, err
 	}
-	gate, err := j.Gate(j.Environment, j.Grants, root)
+	gate, err := j.Gate(j.Environment, j.Grants, checkout.Root)
+	if err != nil {
+		return nil, err
+	}
+	providers := filepath.Join(j.WorkDir, "providers")
 	return &runner.Runner{
-		Root: root, Gate: gate, Program: tofu.DefaultProgram(), EphemeralDisk: true, ProviderCache: providers, Log: j.log,
-		CheckExternal: func(dir string) error { return checkExternal(j.Environment, checkout, dir) },
-	}, err
+		Root: checkout.Root, Gate: gate.WithHistory(checkout.History(j.Request.Ref)), Program: tofu.DefaultProgram(), EphemeralDisk: true, ProviderCache: providers, Log: j.log,
+		CheckExternal: func(dir string) error { return checkExternal(j.Environment, checkout.Top, dir) },
+	}, os.MkdirAll(providers, 0o700)
 }
 
 // checkExternal admits the units outside the environment's path that it lists.

@@ -1,8 +1,12 @@
 package mcptest
 
 import (
+	"io"
+	"net/http/cgi" //nolint:gosec // Httpoxy was fixed in Go 1.6.3.
+	"net/http/httptest"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -19,6 +23,21 @@ func Git(t testing.TB, dir string, args ...string) string {
 		t.Fatalf("git %v: %v\n%s", args, err, &stderr)
 	}
 	return strings.TrimSpace(string(out))
+}
+
+// ServeGit serves the repository in dir over HTTP until the test ends, and returns its URL.
+func ServeGit(t testing.TB, dir string) string {
+	t.Helper()
+	git, err := exec.LookPath("git")
+	if err != nil {
+		t.Fatal(err)
+	}
+	server := httptest.NewServer(&cgi.Handler{
+		Path: git, Args: []string{"http-backend"}, Stderr: io.Discard,
+		Env: []string{"GIT_PROJECT_ROOT=" + filepath.Dir(dir), "GIT_HTTP_EXPORT_ALL=1"},
+	})
+	t.Cleanup(server.Close)
+	return server.URL + "/" + filepath.Base(dir)
 }
 
 // Commit commits all that has changed in dir, and returns the commit.

@@ -18,7 +18,10 @@ const (
 	maxFileBytes = 64 << 20
 )
 
-var binaryHunk = regexp.MustCompile(`(?m)^(?:literal|delta) (\d+)$`)
+var (
+	binaryHunk = regexp.MustCompile(`(?m)^(?:literal|delta) (\d+)$`)
+	fileHeader = regexp.MustCompile(`^diff --git .* "?b/(.*?)"?\n`)
+)
 
 // Clean returns the patch as git wrote it, whatever an editor or a client made
 // of its ends, and refuses one that is too large. A blank patch becomes empty.
@@ -57,6 +60,22 @@ func tooLarge(text string) error {
 	header, _, _ := strings.Cut(largest, "\n")
 	return fmt.Errorf("the patch has %d bytes, and the limit is %d MiB; push some of it, or leave out large files (the largest part is %.200q)",
 		len(text), MaxBytes>>20, header)
+}
+
+// Summary names the first files of a patch that git made.
+func Summary(text string) string {
+	const most = 10
+	all := sections(text)
+	var names []string
+	for _, section := range all[:min(len(all), most)] {
+		if header := fileHeader.FindStringSubmatch(section); header != nil {
+			names = append(names, header[1])
+		}
+	}
+	if len(all) > most {
+		names = append(names, fmt.Sprintf("and %d more", len(all)-most))
+	}
+	return strings.Join(names, ", ")
 }
 
 // sections splits a patch before each file. No line of content starts like a header.

@@ -34,7 +34,7 @@ func Propose(ctx context.Context, top string, files map[string]File) (string, er
 	var names strings.Builder
 	for path, file := range files {
 		name, err := filepath.Rel(top, path)
-		if err != nil || !isTrackable(name) {
+		if err != nil || !filepath.IsLocal(name) || namesGit(name) {
 			return "", fmt.Errorf("%s lies outside the repository or in .git, where no patch can write", path)
 		}
 		if err := writeFile(filepath.Join(proposed, name), file.Content, 0o600|file.Mode&0o100); err != nil {
@@ -49,8 +49,7 @@ func Propose(ctx context.Context, top string, files map[string]File) (string, er
 	return d.diff(ctx, before)
 }
 
-// isTrackable reports whether a relative path stays in the work tree and out of .git.
-func isTrackable(name string) bool {
-	isGit := func(part string) bool { return strings.EqualFold(part, ".git") }
-	return filepath.IsLocal(name) && !slices.ContainsFunc(strings.Split(filepath.ToSlash(name), "/"), isGit)
+// namesGit reports whether a path passes through .git, on any file system.
+func namesGit(path string) bool {
+	return slices.ContainsFunc(strings.Split(filepath.ToSlash(path), "/"), func(part string) bool { return strings.EqualFold(part, ".git") })
 }

@@ -108,3 +108,11 @@ func Hash(data []byte) string {
 
 // FormatHash spells a SHA-256 sum as Hash does.
 func FormatHash(sum []byte) string { return "sha256:" + hex.EncodeToString(sum) }
+
+// PatchDigest names a run's patch. It is empty for none.
+func PatchDigest(patch []byte) string {
+	if len(patch) == 0 {
+		return ""
+	}
+	return Hash(patch)
+}

@@ -65,6 +65,9 @@ type Request struct {
 	Parallelism int      `json:"parallelism,omitempty"`
 	// IncludeSensitive keeps each plan's JSON document, secrets and all.
 	IncludeSensitive bool `json:"include_sensitive,omitempty"`
+	// Ref and PatchDigest are set in a cluster, for another ref than the environment's and for a patch.
+	Ref         string `json:"ref,omitempty"`
+	PatchDigest string `json:"patch_digest,omitempty"`
 }
 
 // Authorize returns a refusal unless the gate grants all that the request needs.
@@ -73,6 +76,9 @@ func (r Request) Authorize(gate *capability.Gate) error {
 	err := cmp.Or(gate.Require(own, r.Operation.Command()), gate.Require(capability.Exec, r.Operation.Command()))
 	if err == nil && r.IncludeSensitive {
 		err = gate.Require(capability.Sensitive, "include_sensitive")
+	}
+	if err == nil && r.PatchDigest != "" {
+		err = gate.Require(capability.Patch, "a patch")
 	}
 	return err
 }

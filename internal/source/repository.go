@@ -34,8 +34,12 @@ const (
 type Repository struct {
 	dir    string
 	source Git
-	// fetching is a mutex that can be waited for with a context.
+	// tip is tipRef, or its like for a ref that At named.
+	tip string
+	// fetching is a mutex that can be waited for with a context. It guards depths.
 	fetching chan struct{}
+	// depths holds how much history was last fetched, by tip.
+	depths map[string]int
 }
 
 // Open creates or reopens the bare repository in dir, which nothing else may use. It uses no network.
@@ -53,7 +57,7 @@ func Open(dir string, g Git) (*Repository, error) {
 	if _, err := git(context.Background(), dir, nil, "init", "--bare", "--template="); err != nil {
 		return nil, fmt.Errorf("create repository in %s: %w", dir, err)
 	}
-	return &Repository{dir: dir, source: g, fetching: make(chan struct{}, 1)}, nil
+	return &Repository{dir: dir, source: g, tip: tipRef, fetching: make(chan struct{}, 1), depths: map[string]int{}}, nil
 }
 
 // Fetch downloads the commit that the ref now points at, without its history, and returns its ID.
@@ -90,6 +94,10 @@ func (r *Repository) FetchCommit(ctx context.Context, commit string) error {
 
 // withRemote calls do with the current credentials, as the repository's only writer.
 func (r *Repository) withRemote(ctx context.Context, do func(context.Context, *remote) error) error {
+	return r.exclusively(ctx, func() error { return r.loggedIn(ctx, do) })
+}
+
+func (r *Repository) exclusively(ctx context.Context, do func() error) error {
 	select {
 	case r.fetching <- struct{}{}:
 		defer func() { <-r.fetching }()
@@ -97,11 +105,15 @@ func (r *Repository) withRemote(ctx context.Context, do func(context.Context, *r
 		return fmt.Errorf("wait for another fetch of %s: %w", r.source.URL, ctx.Err())
 	}
 	// A git that was killed, with its container for one, leaves locks that would fail every later fetch.
-	for _, name := range []string{"shallow", tipRef} {
+	for _, name := range []string{"shallow", r.tip} {
 		if err := os.Remove(filepath.Join(r.dir, name+".lock")); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return err
 		}
 	}
+	return do()
+}
+
+func (r *Repository) loggedIn(ctx context.Context, do func(context.Context, *remote) error) error {
 	remote, err := login(r.source)
 	if err != nil {
 		return err
@@ -112,13 +124,13 @@ func (r *Repository) withRemote(ctx context.Context, do func(context.Context, *r
 	return do(ctx, remote)
 }
 
-// fetchTip brings tipRef up to date, and returns the ref's full name on the remote and its commit.
+// fetchTip brings the tip up to date, and returns the ref's full name on the remote and its commit.
 func (r *Repository) fetchTip(ctx context.Context, remote *remote) (name, commit string, err error) {
 	name, object, err := r.resolve(ctx, remote)
 	if err != nil {
 		return "", "", err
 	}
-	have, err := git(ctx, r.dir, nil, "for-each-ref", "--format=%(objectname)", tipRef)
+	have, err := git(ctx, r.dir, nil, "for-each-ref", "--format=%(objectname)", r.tip)
 	if err != nil {
 		return "", "", err
 	}
@@ -127,7 +139,7 @@ func (r *Repository) fetchTip(ctx context.Context, remote *remote) (name, commit
 			return "", "", err
 		}
 	}
-	commit, err = git(ctx, r.dir, nil, "rev-parse", "--verify", "--quiet", tipRef+"^{commit}")
+	commit, err = git(ctx, r.dir, nil, "rev-parse", "--verify", "--quiet", r.tip+"^{commit}")
 	if answeredNo(err) {
 		return "", "", fail(ReasonRefNotFound, "ref %q of %s does not point at a commit; name one that does", r.source.Ref, r.source.URL)
 	}
@@ -173,8 +185,15 @@ func (r *Repository) resolve(ctx context.Context, remote *remote) (name, object 
 }
 
 func (r *Repository) fetch(ctx context.Context, remote *remote, name string, depth int) error {
+	// A shallower fetch would cut off history that another ref shares.
+	for _, fetched := range r.depths {
+		depth = max(depth, fetched)
+	}
 	_, err := remote.git(ctx, r.dir, "fetch", "--quiet", "--no-tags", "--no-auto-gc", "--depth="+strconv.Itoa(depth),
-		"--", r.source.URL, "+"+name+":"+tipRef)
+		"--", r.source.URL, "+"+name+":"+r.tip)
+	if err == nil {
+		r.depths[r.tip] = depth
+	}
 	return err
 }
 
@@ -182,7 +201,7 @@ func (r *Repository) fetch(ctx context.Context, remote *remote, name string, dep
 func (r *Repository) tipReaches(ctx context.Context, commit string) (bool, error) {
 	found, err := git(ctx, r.dir, nil, "rev-parse", "--verify", "--quiet", commit+"^{commit}")
 	if err == nil {
-		_, err = git(ctx, r.dir, nil, "merge-base", "--is-ancestor", found, tipRef)
+		_, err = git(ctx, r.dir, nil, "merge-base", "--is-ancestor", found, r.tip)
 	}
 	if answeredNo(err) {
 		return false, nil

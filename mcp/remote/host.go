@@ -1,5 +1,5 @@
-// Package remote hosts the tools in a server pod: the workspace is a commit,
-// and callers, grants and runs are the broker's.
+// Package remote hosts the tools in a server pod: the workspace is a commit and
+// perhaps a patch, and callers, grants and runs are the broker's.
 package remote
 
 import (
@@ -49,37 +49,20 @@ func New(ctx context.Context, p *pod.Pod, log *slog.Logger) (*Host, error) {
 
 // Gate implements tools.Host. It asks the broker each time, so a grant needs no restart.
 func (h *Host) Gate(ctx context.Context) (*capability.Gate, error) {
-	return h.gate(ctx, h.pod.WorkDir)
-}
-
-func (h *Host) gate(ctx context.Context, root string) (*capability.Gate, error) {
 	caller, err := h.pod.Broker.Caller(ctx)
 	if err != nil {
 		return nil, err
 	}
-	return h.pod.Gate(h.env, caller.Grants, root)
+	return h.pod.Gate(h.env, caller.Grants, h.pod.WorkDir)
 }
 
 // Open implements tools.Host.
 func (h *Host) Open(ctx context.Context) (*tools.Workspace, error) {
-	ws, _, err := h.open(ctx)
-	return ws, err
-}
-
-func (h *Host) open(ctx context.Context) (ws *tools.Workspace, commit string, err error) {
-	c, fetchErr := h.source.acquire()
-	if c == nil {
-		return nil, "", fmt.Errorf("McpEnvironment %q has no source to serve: %w", h.env.Name, fetchErr)
-	}
-	gate, err := h.gate(ctx, c.root)
+	ws, err := h.open(ctx)
 	if err != nil {
-		c.users.Done()
-		return nil, "", err
+		return nil, err
 	}
-	if fetchErr != nil {
-		gate.Degrade("this answer is for commit %s, because the latest fetch failed: %v", c.commit, fetchErr)
-	}
-	return &tools.Workspace{Root: c.root, Gate: gate, MaskSecrets: true, Propose: c.propose, Close: c.users.Done}, c.commit, nil
+	return &ws.Workspace, nil
 }
 
 // Start implements tools.Executor. It fetches first, so that the run has what was just pushed.
@@ -87,7 +70,7 @@ func (h *Host) Start(ctx context.Context, request run.Request) (string, error) {
 	if err := h.source.refresh(ctx); err != nil {
 		return "", fmt.Errorf("fetch the source: %w", err)
 	}
-	ws, commit, err := h.open(ctx)
+	ws, err := h.open(ctx)
 	if err != nil {
 		return "", err
 	}
@@ -95,7 +78,7 @@ func (h *Host) Start(ctx context.Context, request run.Request) (string, error) {
 	if err := (&runner.Runner{Root: ws.Root, Gate: ws.Gate}).Check(ctx, request); err != nil {
 		return "", err
 	}
-	return h.pod.Broker.StartRun(ctx, broker.StartRun{Request: request, Commit: commit})
+	return h.pod.Broker.StartRun(ctx, ws.runOf(request))
 }
 
 // Run implements tools.Executor.

@@ -3,34 +3,29 @@ package remote
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/mcpenv/mcpenv/internal/broker"
-	"github.com/mcpenv/mcpenv/internal/patch"
 	"github.com/mcpenv/mcpenv/internal/pod"
+	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/source"
 )
 
 // retryInterval is the longest wait after a fetch or a report that failed.
 const retryInterval = 5 * time.Second
 
-// checkout is one commit on disk. It stays for as long as a call uses it.
-type checkout struct {
-	commit, dir, root string
-	users             sync.WaitGroup
-}
-
 // follower keeps a checkout of the ref's tip, and tells the operator how that goes.
 type follower struct {
-	pod *pod.Pod
-	env broker.Environment
-	log *slog.Logger
+	pod   *pod.Pod
+	env   broker.Environment
+	log   *slog.Logger
+	cache *cache
 
-	// fetching makes fetches take turns, and guards repository.
+	// fetching makes fetches take turns. repository is set before the first checkout is, and stays.
 	fetching   sync.Mutex
 	repository *source.Repository
 	// fetched wakes the loop to report a fetch that a call made.
@@ -42,7 +37,8 @@ type follower struct {
 }
 
 func newFollower(p *pod.Pod, env broker.Environment, log *slog.Logger) *follower {
-	return &follower{pod: p, env: env, log: log, fetched: make(chan struct{}, 1), err: errors.New("the first fetch is under way; try again in a moment")}
+	cache := newCache(filepath.Join(p.WorkDir, "workspaces"), maxCachedBytes)
+	return &follower{pod: p, env: env, log: log, cache: cache, fetched: make(chan struct{}, 1), err: errors.New("the first fetch is under way; try again in a moment")}
 }
 
 func (f *follower) follow(ctx context.Context) {
@@ -70,8 +66,8 @@ func (f *follower) report(ctx context.Context) error {
 	report := broker.SourceReport{SourceHash: f.env.SourceHash}
 	c, err := f.acquire()
 	if c != nil {
-		report.Commit = c.commit
-		c.users.Done()
+		report.Commit = c.Commit
+		c.release()
 	}
 	if err != nil {
 		report.Reason, report.Message = "ServerFailed", err.Error()
@@ -83,12 +79,12 @@ func (f *follower) report(ctx context.Context) error {
 }
 
 // acquire returns the latest good checkout, if there is one, and the error of
-// the latest fetch. The caller must call Done on the checkout's users.
+// the latest fetch. The caller must release the checkout.
 func (f *follower) acquire() (*checkout, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.current != nil {
-		f.current.users.Add(1)
+		f.current.hold()
 	}
 	return f.current, f.err
 }
@@ -103,9 +99,11 @@ func (f *follower) refresh(ctx context.Context) error {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.err = err
-	if old := f.current; err == nil && next != old {
+	if err == nil {
+		if f.current != nil {
+			f.current.release()
+		}
 		f.current = next
-		go old.discard()
 	}
 	select {
 	case f.fetched <- struct{}{}:
@@ -120,35 +118,29 @@ func (f *follower) fetch(ctx context.Context) (_ *checkout, err error) {
 			return nil, err
 		}
 	}
-	c := &checkout{}
-	if c.commit, err = f.repository.Fetch(ctx); err != nil {
-		return nil, err
-	}
-	if f.current != nil && f.current.commit == c.commit {
-		return f.current, nil
-	}
-	if c.dir, err = os.MkdirTemp(f.pod.WorkDir, c.commit[:7]+"-"); err != nil {
-		return nil, err
-	}
-	// The top has the name that it has in a Job, since a configuration can ask for it.
-	top := filepath.Join(c.dir, pod.CheckoutName)
-	if err = f.repository.Checkout(ctx, c.commit, top); err == nil {
-		c.root, err = source.Root(top, f.env.Path)
-	}
+	commit, err := f.repository.Fetch(ctx)
 	if err != nil {
-		c.discard()
 		return nil, err
 	}
-	return c, nil
+	return f.checkOut(ctx, commit, "")
 }
 
-func (c *checkout) propose(ctx context.Context, files map[string]patch.File) (string, error) {
-	return patch.Propose(ctx, filepath.Join(c.dir, pod.CheckoutName), files)
-}
-
-func (c *checkout) discard() {
-	if c != nil {
-		c.users.Wait()
-		_ = os.RemoveAll(c.dir)
+// fetchOther returns the commit that another ref points at now. Call it only once there is a checkout.
+func (f *follower) fetchOther(ctx context.Context, ref string) (string, error) {
+	repository, err := f.repository.At(ref)
+	if err != nil {
+		return "", err
 	}
+	return repository.Fetch(ctx)
+}
+
+// checkOut returns a fetched commit with the patch applied. The caller must release it.
+func (f *follower) checkOut(ctx context.Context, commit, patch string) (*checkout, error) {
+	return f.cache.get(ctx, commit+run.Hash([]byte(patch)), func(dir string) (*pod.Checkout, error) {
+		if patch != "" && f.cache.full() {
+			return nil, fmt.Errorf("other calls hold the server's %d GiB or %d workspaces; try again in a moment", maxCachedBytes>>30, maxCachedCheckouts)
+		}
+		// The top has the name that it has in a Job, since a configuration can ask for it.
+		return pod.CheckOut(ctx, f.repository, f.env, commit, patch, filepath.Join(dir, pod.CheckoutName))
+	})
 }

@@ -1,0 +1,40 @@
+package patch
+
+import (
+	"encoding/json"
+	"strings"
+)
+
+// The arguments that choose a call's workspace in a cluster. A result's patch has the same name.
+const (
+	RefArgument = "ref"
+	Argument    = "patch"
+)
+
+// TakenBy reports whether a tool works on a workspace, and so takes the two arguments.
+func TakenBy(tool string) bool {
+	return tool != "get_run" && tool != "cancel_run" && !strings.HasPrefix(tool, "docs_")
+}
+
+// NamesRun reports whether a call goes on with a run, which has its workspace already.
+func NamesRun(arguments map[string]json.RawMessage) bool {
+	var name string
+	return json.Unmarshal(arguments["run"], &name) == nil && name != ""
+}
+
+// A server answers with Served at TipPath, and after fetching, with the tip's ancestors too, at HistoryPath.
+const (
+	TipPath     = "/source/tip"
+	HistoryPath = "/source/history"
+)
+
+// Served is what a server applies patches to.
+type Served struct {
+	Ref string `json:"ref"`
+	// Commits are the tip and then its ancestors.
+	Commits []string `json:"commits"`
+	// Tree is the tip's.
+	Tree string `json:"tree"`
+	// Problem says why the commits may be too old or too few.
+	Problem string `json:"problem,omitempty"`
+}

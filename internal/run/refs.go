@@ -1,0 +1,65 @@
+package run
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+)
+
+// Refs says which refs of an environment's repository may be read, and which applied.
+type Refs struct {
+	// Environment is the McpEnvironment's name, and Own its spec.source.ref. A ref of "" stands for Own.
+	Environment, Own string
+	// Allowed is spec.source.allowedRefs, and Approved spec.approval.refs.
+	Allowed, Approved []string
+}
+
+// Check refuses a request that its ref or its patch rules out.
+func (r Refs) Check(request Request) error {
+	if request.Operation == Apply || request.Operation == Destroy {
+		return r.CheckApply(request)
+	}
+	return r.CheckRead(request.Ref)
+}
+
+// CheckRead refuses a ref that a call may not name.
+func (r Refs) CheckRead(ref string) error {
+	if ref == "" || ref == r.Own || matchesRef(r.Allowed, ref) {
+		return nil
+	}
+	return fmt.Errorf("ref %.255q is not allowed: McpEnvironment %q serves %q; add the ref to its spec.source.allowedRefs", ref, r.Environment, slices.Concat([]string{r.Own}, r.Allowed))
+}
+
+// CheckApply says why the request's workspace may not be applied or destroyed, if it may not.
+func (r Refs) CheckApply(request Request) error {
+	if err := r.CheckRead(request.Ref); err != nil {
+		return err
+	}
+	approved := r.Approved
+	if len(approved) == 0 {
+		approved = []string{r.Own}
+	}
+	ref := cmp.Or(request.Ref, r.Own)
+	switch {
+	case request.PatchDigest != "":
+		return fmt.Errorf("a patched workspace is never applied or destroyed: commit the changes, push or merge them to one of %q, and call again with nothing left in the patch", approved)
+	case !matchesRef(approved, ref):
+		return fmt.Errorf("ref %q is not applied or destroyed from: merge it into one of %q and call again on that, or add it to spec.approval.refs of McpEnvironment %q", ref, approved, r.Environment)
+	}
+	return nil
+}
+
+var commitName = regexp.MustCompile(`^[0-9a-fA-F]{40}$`)
+
+// matchesRef lets no wildcard stand for a commit or for the start of a full
+// name: hosts serve what strangers propose by its hash, and under refs/pull/.
+func matchesRef(patterns []string, ref string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		alike := strings.HasPrefix(pattern, "refs/") == strings.HasPrefix(ref, "refs/")
+		return pattern == ref || alike && !commitName.MatchString(ref) && doublestar.MatchUnvalidated(pattern, ref)
+	})
+}

@@ -1,0 +1,90 @@
+package remote
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/mcpenv/mcpenv/internal/broker"
+	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/patch"
+	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/mcp/tools"
+)
+
+// choice is the workspace that a call asks for. The zero value is the environment's own ref, as it is pushed.
+type choice struct{ ref, patch string }
+
+type choiceKey struct{}
+
+func choiceOf(ctx context.Context) choice {
+	chosen, _ := ctx.Value(choiceKey{}).(choice)
+	return chosen
+}
+
+// workspace is a call's checkout, with what a Job needs to make the same one.
+type workspace struct {
+	tools.Workspace
+	choice
+	commit string
+}
+
+// open returns the workspace that the call chose, if its caller may have it. The caller must close it.
+func (h *Host) open(ctx context.Context) (*workspace, error) {
+	chosen := choiceOf(ctx)
+	if chosen.ref == h.env.Ref {
+		chosen.ref = ""
+	}
+	caller, err := h.pod.Broker.Caller(ctx)
+	if err == nil {
+		err = h.authorize(caller.Grants, chosen)
+	}
+	if err != nil {
+		return nil, err
+	}
+	tip, fetchErr := h.source.acquire()
+	if tip == nil {
+		return nil, fmt.Errorf("McpEnvironment %q has no source to serve: %w", h.env.Name, fetchErr)
+	}
+	defer tip.release()
+	commit := tip.Commit
+	if chosen.ref != "" {
+		if commit, err = h.source.fetchOther(ctx, chosen.ref); err != nil {
+			return nil, err
+		}
+	}
+	c, err := h.source.checkOut(ctx, commit, chosen.patch)
+	if err != nil {
+		return nil, err
+	}
+	gate, err := h.pod.Gate(h.env, caller.Grants, c.Root)
+	if err != nil {
+		c.release()
+		return nil, err
+	}
+	if fetchErr != nil && chosen.ref == "" {
+		gate.Degrade("this answer is for commit %s, because the latest fetch failed: %v", commit, fetchErr)
+	}
+	return &workspace{choice: chosen, commit: commit, Workspace: tools.Workspace{
+		Root: c.Root, Gate: gate.WithHistory(c.History(chosen.ref)), MaskSecrets: true, Close: c.release,
+		Propose: func(ctx context.Context, files map[string]patch.File) (string, error) {
+			return patch.Propose(ctx, c.Top, files)
+		},
+	}}, nil
+}
+
+func (h *Host) authorize(grants capability.Grants, chosen choice) error {
+	if err := h.env.Refs().CheckRead(chosen.ref); err != nil || chosen.patch == "" {
+		return err
+	}
+	gate, err := h.pod.Gate(h.env, grants, h.pod.WorkDir)
+	if err != nil {
+		return err
+	}
+	return gate.Require(capability.Patch, "a patch")
+}
+
+// runOf returns the request for a run on this workspace. Every run must be started with it.
+func (w *workspace) runOf(request run.Request) broker.StartRun {
+	request.Ref, request.PatchDigest = w.ref, run.PatchDigest([]byte(w.patch))
+	return broker.StartRun{Request: request, Commit: w.commit, Patch: []byte(w.patch)}
+}
