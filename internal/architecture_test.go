@@ -17,7 +17,7 @@ var layers = [][]string{
 	{"runner", "internal/broker/server", "internal/pod", "internal/terminal", "internal/mcptest"},
 	{"internal/estate", "internal/workload", "internal/grant", "internal/approval", "internal/session"},
 	{"internal/terragrunt", "internal/broker"},
-	{"internal/run", "internal/docsrelay"},
+	{"internal/run", "internal/source/download", "internal/docsrelay"},
 	{"internal/source", "internal/capability", "internal/version", "api"},
 	{"internal/patch"},
 }

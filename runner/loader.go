@@ -191,7 +191,6 @@ func checkSupported(cfg *terragrunt.Config, matters func(command string) bool) e
 		}
 	}
 	if tf := cfg.Terraform; tf != nil {
-		note("a remote source", tf.Source != "" && terragrunt.LocalSource(filepath.Dir(cfg.Path), tf.Source) == "")
 		note("extra_arguments", slices.ContainsFunc(tf.ExtraArguments, func(a terragrunt.ExtraArguments) bool {
 			return slices.ContainsFunc(a.Commands, matters)
 		}))

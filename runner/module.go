@@ -14,6 +14,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/source/download"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
@@ -53,8 +54,8 @@ func (f moduleFile) read() ([]byte, fs.FileMode, error) {
 	return content, info.Mode().Perm() | 0o600, err
 }
 
-// assemble works out the module of a unit with a local source or none. It writes nothing.
-func (s *step) assemble(_ context.Context, gate *capability.Gate, cfg *terragrunt.Config) (*module, error) {
+// assemble works out the module of a unit, and downloads its source if need be. It writes nothing to the unit.
+func (s *step) assemble(ctx context.Context, gate *capability.Gate, cfg *terragrunt.Config) (*module, error) {
 	unitDir := filepath.Dir(cfg.Path)
 	lister := fileLister{gate: gate, files: map[string]moduleFile{}}
 	var source string
@@ -66,7 +67,7 @@ func (s *step) assemble(_ context.Context, gate *capability.Gate, cfg *terragrun
 		return nil, err
 	}
 	if source != "" {
-		if err := lister.listSource(terragrunt.LocalSource(unitDir, source), subdir); err != nil {
+		if err := lister.listSource(ctx, unitDir, source); err != nil {
 			return nil, fmt.Errorf("terraform.source: %w", err)
 		}
 	}
@@ -99,15 +100,41 @@ type fileLister struct {
 	files            map[string]moduleFile
 }
 
-func (l *fileLister) listSource(root, subdir string) error {
-	dir := filepath.Join(root, subdir)
+func (l *fileLister) listSource(ctx context.Context, unitDir, source string) error {
+	a, err := terragrunt.UnitSource(unitDir, source)
+	if err != nil {
+		return err
+	}
+	if !a.Local() {
+		return l.listRemote(ctx, a)
+	}
+	dir := filepath.Join(a.Root, a.Subdir)
 	if err := l.gate.CheckRead(dir); err != nil {
 		return err
 	}
 	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
 		return fmt.Errorf("there is no directory %s", dir)
 	}
-	return l.list(root, ".", ".")
+	return l.list(a.Root, ".", ".")
+}
+
+// listRemote adds all files of a download: Terragrunt filters only what it copies from this machine.
+func (l *fileLister) listRemote(ctx context.Context, a download.Address) error {
+	top, err := download.Fetch(ctx, l.gate, a)
+	if err != nil {
+		return err
+	}
+	if strings.ContainsAny(a.Subdir, "*?[") {
+		return errors.New("the part after // may not be a glob in a unit's source; name the directory")
+	}
+	if _, err := download.Subdir(top, a.Subdir); err != nil {
+		return err
+	}
+	files, err := download.Files(top, top, a.Subdir)
+	for name, file := range files {
+		l.files[name] = moduleFile{source: file.Path}
+	}
+	return err
 }
 
 // list adds the file or directory root/name under the prefix dest.

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/estate"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
@@ -60,6 +61,7 @@ func (r *Runner) Plan(ctx context.Context, request run.Request, only []string, o
 
 // Check refuses a request that cannot run. It evaluates no unit.
 func (r *Runner) Check(ctx context.Context, request run.Request) error {
+	defer r.Gate.Close()
 	if err := request.Authorize(r.Gate); err != nil {
 		return err
 	}
@@ -161,6 +163,9 @@ func (p *planner) preview(ctx context.Context, u *plannedUnit, cfg *terragrunt.C
 		return err
 	}
 	if err := p.planConfig(ctx, u, cfg); err != nil {
+		if _, refused := errors.AsType[*capability.Refusal](err); refused {
+			return err
+		}
 		u.Warnings = append(u.Warnings, "it cannot be planned yet: "+p.Gate.Mask(err.Error()))
 	}
 	return nil

@@ -69,6 +69,7 @@ func (r *Runner) perform(out string, work func(*step) ([]run.Unit, error)) (*run
 		return nil, err
 	}
 	defer s.close()
+	defer r.Gate.Close()
 	if err := os.MkdirAll(out, 0o700); err != nil {
 		return nil, err
 	}

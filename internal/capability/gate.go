@@ -30,6 +30,10 @@ type Options struct {
 	// Helper is the command line of a process that runs helper.Serve. Without
 	// it, nothing can be decrypted and AWS cannot be asked.
 	Helper []string
+	// Logins serve the downloads of sources, and of the modules that they call.
+	Logins Logins
+	// Program is tofu or terraform, or a path to either. It decides the default module registry.
+	Program string
 }
 
 // Gate enforces the grants of one tool call or run, and remembers what its
@@ -55,6 +59,7 @@ type record struct {
 	consented []string
 	// answers holds the helper's, by request and credentials.
 	answers sync.Map
+	scratch scratch
 }
 
 // NewGate returns a gate for opts. It fails on a malformed command pattern or
@@ -78,6 +83,7 @@ func NewGate(opts Options) (*Gate, error) {
 	for _, secret := range opts.Secrets {
 		g.Conceal(secret)
 	}
+	g.concealLogins()
 	return g, nil
 }
 

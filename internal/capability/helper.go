@@ -44,6 +44,7 @@ type HelperRequest struct {
 	FileName  string
 	Encrypted []byte
 	Role      AWSRole
+	Download  *Download
 }
 
 // HelperAnswer comes from the helper's stdout, as JSON.
@@ -140,7 +141,17 @@ func (g *Gate) askHelper(ctx context.Context, action string, request HelperReque
 	return answer, nil
 }
 
-func (g *Gate) runHelper(ctx context.Context, request HelperRequest) (answer HelperAnswer, err error) {
+func (g *Gate) runHelper(ctx context.Context, request HelperRequest) (HelperAnswer, error) {
+	limited, cancel := context.WithTimeout(ctx, helperTimeout)
+	defer cancel()
+	answer, err := g.runHelperUntilDone(limited, request)
+	if errors.Is(err, context.DeadlineExceeded) && ctx.Err() == nil {
+		return HelperAnswer{Unavailable: true, Failure: fmt.Sprintf("no answer came within the limit of %v", helperTimeout)}, nil
+	}
+	return answer, err
+}
+
+func (g *Gate) runHelperUntilDone(ctx context.Context, request HelperRequest) (answer HelperAnswer, err error) {
 	if len(g.opts.Helper) == 0 {
 		return answer, errors.New("this program was set up without the helper process")
 	}
@@ -148,9 +159,7 @@ func (g *Gate) runHelper(ctx context.Context, request HelperRequest) (answer Hel
 	if err != nil {
 		return answer, err
 	}
-	limited, cancel := context.WithTimeout(ctx, helperTimeout)
-	defer cancel()
-	cmd := exec.CommandContext(limited, g.opts.Helper[0], g.opts.Helper[1:]...)
+	cmd := exec.CommandContext(ctx, g.opts.Helper[0], g.opts.Helper[1:]...)
 	cmd.Env = g.Environ()
 	if !g.Has(Env) {
 		// The machine's own identity is part of the environment.
@@ -165,8 +174,6 @@ func (g *Gate) runHelper(ctx context.Context, request HelperRequest) (answer Hel
 		return answer, err
 	case ctx.Err() != nil:
 		return answer, ctx.Err()
-	case limited.Err() != nil:
-		return HelperAnswer{Unavailable: true, Failure: fmt.Sprintf("no answer came within the limit of %v", helperTimeout)}, nil
 	}
 	return answer, fmt.Errorf("the helper process failed: %w: %s", err, strings.TrimSpace(stderr.kept.String()))
 }

@@ -42,11 +42,11 @@ func (s *scope) markGlobAsRead(args []string) (cty.Value, error) {
 
 // moduleFiles returns the configuration files of a local source, which count as read by the unit.
 func (e *Evaluator) moduleFiles(unitDir, source string) []string {
-	a, err := parseAddress(unitDir, source)
-	if source == "" || err != nil || !a.local() {
+	a, err := UnitSource(unitDir, source)
+	if source == "" || err != nil || !a.Local() {
 		return nil
 	}
-	top := filepath.Join(a.root, a.subdir)
+	top := filepath.Join(a.Root, a.Subdir)
 	files, _ := e.modules.get(top, func() ([]string, error) {
 		var files []string
 		if err := e.opts.Gate.CheckRead(top); err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/source/download"
 )
 
 const (
@@ -133,8 +134,7 @@ func (ev *evaluation) addComponent(s *stack, d *declaration) hcl.Diagnostics {
 	}
 	c := &component{name: d.label, dir: d.dir, isStack: d.kind == stackBlock, stack: s}
 	if err := ev.copySource(c, d); err != nil {
-		_, refused := errors.AsType[*capability.Refusal](err)
-		if refused || errors.Is(err, ErrNotSupported) {
+		if _, refused := errors.AsType[*capability.Refusal](err); refused {
 			ev.opts.Gate.Degrade("%s %q of %s was not generated: %v", d.kind.name, d.label, s.path, err)
 			if ev.mode == tolerant {
 				return nil
@@ -160,12 +160,12 @@ func (ev *evaluation) copySource(c *component, d *declaration) error {
 	if d.text("source") == "" {
 		return errors.New("the source is empty")
 	}
-	a, err := parseAddress(d.scope.dir, d.text("source"))
+	a, err := download.Parse(d.scope.dir, d.text("source"))
 	if err != nil {
 		return err
 	}
-	if c.source = a.root + "//" + a.subdir + "?" + a.query; a.local() {
-		c.source = resolveLinks(filepath.Join(a.root, a.subdir))
+	if c.source = a.Root + "//" + a.Subdir + "?" + a.Query; a.Local() {
+		c.source = resolveLinks(filepath.Join(a.Root, a.Subdir))
 	}
 	if err := c.checkPlace(); err != nil {
 		return err

@@ -85,8 +85,8 @@ func TestStackMistakes(t *testing.T) {
 		declare("unit", "a", "../self"):                                                   "holds no terragrunt.hcl",
 		declare("unit", "a", "../.."):                                                     "--allow-read",
 		declare("unit", "a", "../loop"):                                                   "symlink loop",
-		declare("unit", "a", "tfr:///a/b/c"):                                              "fetching tfr sources is not supported",
-		declare("unit", "a", "oci://localhost/a"):                                         "oci experiment",
+		declare("unit", "a", "tfr:///a/b/c"):                                              "--allow=http",
+		declare("unit", "a", "oci://localhost/a"):                                         "--allow=http",
 		declare("unit", "a", "git::ssh://localhost/a"):                                    "--allow=exec",
 		declare("stack", "a", "../self"):                                                  "generates itself",
 		unit("value = {}"):                                                                `Did you mean "values"?`,
@@ -170,7 +170,7 @@ git -c user.name=test -c user.email=test@localhost commit -qm v1; git tag v1; ec
 		"git::file://" + catalog + "//escaping":           "escapes",
 		"git::file://" + catalog + "/../../outside//unit": "--allow-read",
 		"git::file://" + root + "/inside//unit":           "outside the work tree",
-		"git::ext::true":                                  "must be an https",
+		"git::ext://true":                                 "must be an https",
 	} {
 		stackFile := filepath.Join(root, "live", StackFile)
 		_ = os.Mkdir(filepath.Dir(stackFile), 0o755)
@@ -183,6 +183,7 @@ git -c user.name=test -c user.email=test@localhost commit -qm v1; git tag v1; ec
 		if err != nil {
 			t.Fatal(err)
 		}
+		t.Cleanup(gate.Close)
 		ev := NewEvaluator(Options{Gate: gate})
 		_, err = ev.Generate(t.Context(), stackFile)
 		got := fmt.Sprint(err)

@@ -60,9 +60,9 @@ func TestMocksThatNoRoundWouldReplaceFailBeforeTheQuestion(t *testing.T) {
 func TestADeferredUnitThatCouldNeverRunFailsBeforeTheQuestion(t *testing.T) {
 	t.Parallel()
 	files := pair(echo)
-	files["down/terragrunt.hcl"] += "\nterraform { source = \"git::https://git.example.com/x.git\" }"
+	files["down/terragrunt.hcl"] += "\nterraform { source = \"tfr://localhost/a/b/c\" }"
 	e := newEstate(t, files)
-	mcptest.Says(t, e.approver().Reach(run.Failed, "apply", nil).Message, "a remote source")
+	mcptest.Says(t, e.approver().Reach(run.Failed, "apply", nil).Message, "--allow=http")
 	e.requireNoState(".")
 }
 

@@ -132,7 +132,7 @@ func TestWhatARunCannotHonourIsRefused(t *testing.T) {
 		"hook":      {"terraform {\n  before_hook \"guard\" {\n    commands = [\"apply\"]\n    execute  = [\"false\"]\n  }\n}", "hooks"},
 		"arguments": {"terraform {\n  extra_arguments \"x\" { commands = [\"plan\"] }\n}", "extra_arguments"},
 		"role":      {`iam_role = "arn:aws:iam::123456789012:role/x"`, "iam_role"},
-		"remote":    {`terraform { source = "git::https://git.example.com/x.git//y" }`, "a remote source"},
+		"remote":    {`terraform { source = "tfr://localhost/a/b/c" }`, "--allow=http"},
 		"absent":    {`terraform { source = "../nowhere//x" }`, "there is no directory"},
 		"program":   {`inputs = { value = run_cmd("true") }`, "--allow-cmd"},
 		"version":   {`terraform_version_constraint = "< 1.0"`, "terraform_version_constraint"},

@@ -91,7 +91,7 @@ func (h *Host) Gate(context.Context) (*capability.Gate, error) { return h.gate(n
 func (h *Host) gate(onRead func(path string)) (*capability.Gate, error) {
 	return capability.NewGate(capability.Options{
 		Grants: h.options.Grants, Root: h.options.Root, AllowRead: h.options.AllowRead, EmptyHome: h.home(),
-		AuthProvider: h.options.AuthProvider, Helper: h.options.Helper, OnRead: onRead,
+		AuthProvider: h.options.AuthProvider, Helper: h.options.Helper, OnRead: onRead, Program: h.options.Program,
 	})
 }
 
@@ -102,7 +102,7 @@ func (h *Host) Open(context.Context) (*tools.Workspace, error) {
 		return nil, err
 	}
 	ws := &tools.Workspace{
-		Root: r.Root, Gate: r.Gate, MaskSecrets: !r.Gate.Has(capability.Sensitive),
+		Root: r.Root, Gate: r.Gate, Close: r.Gate.Close, MaskSecrets: !r.Gate.Has(capability.Sensitive),
 		PlainModules: h.options.PlainModules, Features: h.options.Features,
 	}
 	if r.Gate.Has(capability.Exec) {

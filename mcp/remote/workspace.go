@@ -64,8 +64,12 @@ func (h *Host) open(ctx context.Context) (*workspace, error) {
 	if fetchErr != nil && chosen.ref == "" {
 		gate.Degrade("this answer is for commit %s, because the latest fetch failed: %v", commit, fetchErr)
 	}
+	release := func() {
+		gate.Close()
+		c.release()
+	}
 	return &workspace{choice: chosen, commit: commit, Workspace: tools.Workspace{
-		Root: c.Root, Gate: gate.WithHistory(c.History(chosen.ref)), MaskSecrets: true, Close: c.release,
+		Root: c.Root, Gate: gate.WithHistory(c.History(chosen.ref)), MaskSecrets: true, Close: release,
 		Propose: func(ctx context.Context, files map[string]patch.File) (string, error) {
 			return patch.Propose(ctx, c.Top, files)
 		},

@@ -1,4 +1,4 @@
-// Package helper is the process in which the sops library and the AWS SDK run.
+// Package helper is the process in which sops, the cloud SDKs and the downloaders run.
 // It checks no grant: a capability.Gate starts it, with the environment that is
 // granted. Only cmd/mcpenv imports it, so no other program links these libraries.
 package helper
@@ -20,6 +20,9 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	}
 	if request.Ask == capability.AskPlaintext {
 		return json.NewEncoder(out).Encode(decryptFile(request.FileName, request.Encrypted))
+	}
+	if request.Download != nil {
+		return json.NewEncoder(out).Encode(download(ctx, *request.Download))
 	}
 	answer, err := askAWS(ctx, request.Ask, request.Role)
 	if err != nil {

@@ -1,0 +1,52 @@
+package helper
+
+import (
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
+)
+
+// loginTransport chooses a login for each request, so none follows a redirect out of its prefix.
+type loginTransport struct {
+	logins capability.Logins
+	remedy string
+	// challenges lets a 401 through, for a client that answers it.
+	challenges bool
+}
+
+func (d *downloader) client(logins capability.Logins) *http.Client {
+	return &http.Client{Transport: loginTransport{logins: logins, remedy: d.LoginRemedy}}
+}
+
+// RoundTrip implements http.RoundTripper.
+func (t loginTransport) RoundTrip(request *http.Request) (*http.Response, error) {
+	login, _ := t.logins.For(request.URL.String())
+	if login.Problem != "" {
+		return nil, errors.New(login.Problem)
+	}
+	if header := login.Authorization(); header != "" && request.Header.Get("Authorization") == "" {
+		request = request.Clone(request.Context())
+		request.Header.Set("Authorization", header)
+	}
+	transport := &http.Transport{Proxy: http.ProxyFromEnvironment, DisableKeepAlives: true}
+	if login.CA != "" {
+		roots, err := x509.SystemCertPool()
+		if err != nil {
+			return nil, err
+		}
+		roots.AppendCertsFromPEM([]byte(login.CA))
+		transport.TLSClientConfig = &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}
+	}
+	response, err := transport.RoundTrip(request)
+	if _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); untrusted {
+		return nil, fmt.Errorf("%w; if its CA is private, %s", err, t.remedy)
+	}
+	if err == nil && !t.challenges && (response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden) {
+		return nil, errors.Join(fmt.Errorf("the server answered %d %s; %s", response.StatusCode, http.StatusText(response.StatusCode), t.remedy), response.Body.Close())
+	}
+	return response, err
+}

@@ -1,0 +1,100 @@
+package download
+
+import (
+	"errors"
+	"fmt"
+	"net/url"
+	"path"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// Address is a source, taken apart.
+type Address struct {
+	// Root is what comes before //: an absolute path, or a URL without its query.
+	// A shorthand is spelled out, as in git::https://github.com/org/repo.git.
+	Root string
+	// Subdir is what comes after //, or ".".
+	Subdir string
+	Query  string
+}
+
+// Local reports whether Root is a directory of this machine, which needs no download.
+func (a Address) Local() bool { return filepath.IsAbs(a.Root) }
+
+// String leaves out what can be a credential: the login, and the query but for the revision.
+func (a Address) String() string {
+	text := userinfo.ReplaceAllString(a.Root, "$1")
+	if a.Subdir != "." {
+		text += "//" + a.Subdir
+	}
+	query, _ := url.ParseQuery(a.Query)
+	for _, name := range []string{"ref", "version", "tag", "digest"} {
+		if query.Has(name) {
+			return text + "?" + name + "=" + query.Get(name)
+		}
+	}
+	return text
+}
+
+var (
+	userinfo  = regexp.MustCompile(`(https?://)[^/]*@`)
+	forced    = regexp.MustCompile(`^\w+::`)
+	scheme    = regexp.MustCompile(`^\w[\w+.-]*:///?`)
+	scp       = regexp.MustCompile(`^(?:ssh://)?([\w.-]+@[\w.-]+):/?(\d*[^/\d].*)$`)
+	hostedGit = regexp.MustCompile(`^((?:github\.com|gitlab\.com|bitbucket\.org)/[^/]+/[^/]+?)(?:\.git)?(?:/(.*))?$`)
+	s3Host    = regexp.MustCompile(`^(?:([^./]+)\.)?(s3[\w.-]*\.amazonaws\.com)/(.+)$`)
+	gcsHost   = regexp.MustCompile(`^\w+\.googleapis\.com/(storage/.+)$`)
+)
+
+// Parse reads a source in go-getter's syntax. A relative path is resolved against dir.
+func Parse(dir, source string) (Address, error) {
+	var a Address
+	getter := forced.FindString(source)
+	source = source[len(getter):]
+	if parts := scp.FindStringSubmatch(source); parts != nil {
+		getter, source = "git::", "ssh://"+parts[1]+"/"+parts[2]
+	}
+	source = strings.TrimPrefix(source, "file://")
+	prefix := scheme.FindString(source)
+	source, a.Query, _ = strings.Cut(source[len(prefix):], "?")
+	a.Root, a.Subdir, _ = strings.Cut(source, "//")
+
+	hosted, s3, gcs := hostedGit.FindStringSubmatch(a.Root), s3Host.FindStringSubmatch(a.Root), gcsHost.FindStringSubmatch(a.Root)
+	switch {
+	case prefix != "":
+		a.Root = getter + prefix + a.Root
+	case hosted != nil:
+		a.Root, a.Subdir = "git::https://"+hosted[1]+".git", path.Join(hosted[2], a.Subdir)
+	case s3 != nil:
+		a.Root = "s3::https://" + path.Join(s3[2], s3[1]) + "/" + s3[3]
+	case gcs != nil:
+		a.Root = "gcs::https://www.googleapis.com/" + gcs[1]
+	default:
+		if !filepath.IsAbs(a.Root) {
+			a.Root = filepath.Join(dir, a.Root)
+		}
+		if a.Root = filepath.Clean(a.Root); getter != "" && getter != "file::" {
+			a.Root = getter + "file://" + a.Root
+		}
+	}
+	if a.Subdir = path.Clean("./" + a.Subdir); !filepath.IsLocal(a.Subdir) {
+		return a, fmt.Errorf("the part after // (%s) may not leave the part before it", a.Subdir)
+	}
+	return a, nil
+}
+
+// locate returns the kind of a remote source, such as git or https, and its URL with the query.
+func (a Address) locate() (kind string, u *url.URL, err error) {
+	getter := forced.FindString(a.Root)
+	if u, err = url.Parse(a.Root[len(getter):] + "?" + a.Query); err != nil {
+		// The parser's own error quotes the URL.
+		return "", nil, errors.New("it is not a valid URL; percent-encode the special characters in it")
+	}
+	u.ForceQuery = false
+	if getter == "" {
+		return u.Scheme, u, nil
+	}
+	return strings.TrimSuffix(getter, "::"), u, nil
+}
