@@ -43,6 +43,7 @@ func main() {
 	}
 	p.flags.AddFlags(root.PersistentFlags())
 	root.AddCommand(
+		p.configCommand(),
 		p.bridgeCommand(),
 		p.showCommand(),
 		p.decideCommand(v1alpha1.DecisionApprove, "Print a run's plan and approve exactly that plan"),
