@@ -18,7 +18,7 @@ var layers = [][]string{
 	{"internal/estate", "internal/workload", "internal/grant", "internal/approval", "internal/session"},
 	{"internal/terragrunt", "internal/broker"},
 	{"internal/run", "internal/source/download", "internal/docsrelay"},
-	{"internal/source", "internal/capability", "internal/version", "api"},
+	{"internal/source", "internal/capability", "internal/unitlog", "internal/version", "api"},
 	{"internal/patch"},
 }
 

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
+	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 
 // erroredState is where OpenTofu leaves a state that it could not push.
@@ -23,6 +24,7 @@ var errForged = errors.New("the saved plans do not match the review that was app
 // applier is the apply stage of one round.
 type applier struct {
 	*step
+	command  string
 	archive  fs.FS
 	index    *index
 	workdirs onceMap[*workdir]
@@ -43,7 +45,8 @@ func (r *Runner) Apply(ctx context.Context, approved Approved, out string) (*run
 			return nil, fmt.Errorf("open the saved plans: %w", err)
 		}
 		defer archive.Close()
-		a := &applier{step: s, archive: archive}
+		s.changing, s.applying = true, true
+		a := &applier{step: s, command: approved.Request.Operation.Command(), archive: archive}
 		if a.index, err = readIndex(archive); err != nil {
 			return nil, fmt.Errorf("read the saved plans: %w", err)
 		}
@@ -52,6 +55,14 @@ func (r *Runner) Apply(ctx context.Context, approved Approved, out string) (*run
 }
 
 func (a *applier) applyAll(ctx context.Context, review *run.Report, parallelism int) ([]run.Unit, error) {
+	for _, w := range a.index.Workdirs {
+		if w == nil {
+			return nil, errForged
+		}
+		for _, secret := range w.Secrets {
+			a.Gate.Conceal(secret)
+		}
+	}
 	// The plan stage ran the repository's code, so its account is checked, not believed.
 	var nodes []*node
 	byPath, saved := map[string]*node{}, map[*node]savedUnit{}
@@ -66,6 +77,9 @@ func (a *applier) applyAll(ctx context.Context, review *run.Report, parallelism 
 		unit := a.index.Units[i]
 		for _, secret := range unit.Secrets {
 			a.Gate.Conceal(secret)
+		}
+		if !reviewed.ShowsHooks(a.describeHooks(a.index, unit, a.command)) {
+			return nil, errForged
 		}
 		n := &node{Unit: run.Unit{Path: unit.Path, Diff: reviewed.Diff}, dir: filepath.Dir(unit.ConfigPath)}
 		nodes, byPath[unit.Path], saved[n] = append(nodes, n), n, unit
@@ -105,6 +119,14 @@ func (a *applier) checkUnit(ctx context.Context, n *node, unit savedUnit) error 
 	if err != nil {
 		return err
 	}
+	if err := a.checkHooks(a.hooks(w, a.command)); err != nil {
+		return err
+	}
+	for _, c := range unit.Consumed {
+		if err := a.checkDependency(ctx, c); err != nil {
+			return fmt.Errorf("dependency %q: %w", c.Name, err)
+		}
+	}
 	content, _, err := archivedFile{unit.Plan, a.archive}.read()
 	if err != nil {
 		return err
@@ -113,7 +135,9 @@ func (a *applier) checkUnit(ctx context.Context, n *node, unit savedUnit) error 
 	if err := os.WriteFile(planFile, content, 0o600); err != nil {
 		return err
 	}
-	plan, _, err := a.cli(w).Show(ctx, planFile)
+	cli := a.cli(w)
+	cli.Overrides = w.Rules.variables(a.command)
+	plan, _, err := cli.Show(ctx, planFile)
 	if err != nil {
 		return err
 	}
@@ -123,6 +147,16 @@ func (a *applier) checkUnit(ctx context.Context, n *node, unit savedUnit) error 
 	return nil
 }
 
+// checkDependency readies the reading of a dependency's outputs.
+func (a *applier) checkDependency(ctx context.Context, c consumption) error {
+	w, err := a.restore(ctx, c.ConfigPath)
+	if err != nil {
+		return err
+	}
+	return a.checkHooks(a.hooks(w, "output"))
+}
+
+// applyUnit makes one attempt: after a failed one, the saved plan no longer says what would happen.
 func (a *applier) applyUnit(ctx context.Context, n *node, unit savedUnit) error {
 	for _, c := range unit.Consumed {
 		if err := a.checkConsumed(ctx, c); err != nil {
@@ -133,11 +167,24 @@ func (a *applier) applyUnit(ctx context.Context, n *node, unit savedUnit) error 
 	if err != nil {
 		return err
 	}
-	cli := a.cli(w)
-	if err = cli.Apply(ctx, a.scratchFile(n.Path, ".tfplan")); err != nil {
-		return errors.Join(a.rescue(n, filepath.Join(cli.Dir, erroredState)), err)
+	var unpushed error
+	err = a.withHooks(ctx, w, a.command, func(cli tofu.CLI) error {
+		cli.Options = w.Rules.applyOptions(a.command, cli.Dir)
+		err := cli.Apply(ctx, a.scratchFile(n.Path, ".tfplan"))
+		if n.Applied = err == nil; !n.Applied {
+			unpushed = a.rescue(n, filepath.Join(cli.Dir, erroredState))
+		}
+		return err
+	})
+	switch {
+	case err == nil:
+		return nil
+	case unpushed != nil:
+		return errors.Join(unpushed, err)
+	case n.Applied:
+		err = fmt.Errorf("the changes were applied, but then: %w", err)
 	}
-	return nil
+	return a.ignoring(ctx, w, err)
 }
 
 func (a *applier) checkConsumed(ctx context.Context, c consumption) error {
@@ -167,9 +214,15 @@ func (a *applier) restore(ctx context.Context, configPath string) (*workdir, err
 		if err := a.Gate.CheckRead(w.UnitDir); err != nil {
 			return nil, err
 		}
-		// A unit that a stack generates is not in a fresh checkout.
-		if err := os.MkdirAll(w.UnitDir, 0o750); err != nil {
-			return nil, err
+		if w.DownloadDir != "" && w.DownloadDir != a.DownloadDir {
+			if err := a.Gate.CheckRead(w.DownloadDir); err != nil {
+				return nil, err
+			}
+		}
+		for file, saved := range w.Scripts {
+			if err := a.checkScript(file, saved); err != nil {
+				return nil, err
+			}
 		}
 		files := map[string]archivedFile{}
 		for name, file := range w.Files {
@@ -178,7 +231,13 @@ func (a *applier) restore(ctx context.Context, configPath string) (*workdir, err
 		if err := populate(a.step, w, files); err != nil {
 			return nil, err
 		}
-		return w, a.initialize(ctx, w)
+		// A unit that could not be checked stops the whole apply, whatever it would ignore.
+		preparing := *w
+		preparing.Rules.Ignore = nil
+		if err := a.afterReading(ctx, &preparing); err != nil {
+			return nil, err
+		}
+		return w, a.initialize(ctx, &preparing)
 	})
 }
 

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/mcpenv/mcpenv/internal/run"
@@ -101,36 +100,44 @@ func (a *archiveWriter) addFile(source string) (savedFile, error) {
 	return saved, err
 }
 
-// addWorkdir saves what we wrote there, and the lock file and the modules that
-// init added: a module's branch may move before the apply.
-func (a *archiveWriter) addWorkdir(configPath string, w *workdir) error {
+// addWorkdir saves what we and the plan wrote there, and the lock file and the
+// modules that init added: a module's branch may move before the apply.
+func (a *archiveWriter) addWorkdir(configPath string, w *workdir, command string) error {
 	if a.index.Workdirs[configPath] != nil {
 		return nil
 	}
 	tree := a.treeOf(w)
-	names := slices.Clone(w.written)
-	for _, top := range []string{lockFile, tofu.DataDir + "/modules"} {
-		err := fs.WalkDir(os.DirFS(tree), path.Join(w.Subdir, top), func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.IsDir() && entry.Name() == ".git" {
-				return fs.SkipDir
-			}
-			if info, err := os.Stat(filepath.Join(tree, name)); err == nil && info.Mode().IsRegular() {
-				names = append(names, name)
-			}
-			return err
-		})
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
+	names, err := a.carried(w)
+	if err != nil {
+		return err
 	}
-	w.Files = map[string]savedFile{}
+	names = append(append(names, w.written...), path.Join(w.Subdir, lockFile))
+	err = fs.WalkDir(os.DirFS(tree), path.Join(w.Subdir, tofu.DataDir, "modules"), func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() && entry.Name() == ".git" {
+			return fs.SkipDir
+		}
+		names = append(names, name)
+		return err
+	})
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+
+	w.Files, w.Scripts = map[string]savedFile{}, map[string]savedFile{}
 	for _, name := range names {
-		saved, err := a.addFile(filepath.Join(tree, name))
-		if err != nil {
+		// A hook may have removed a file.
+		if file := filepath.Join(tree, name); isRegular(file) {
+			if w.Files[name], err = a.addFile(file); err != nil {
+				return err
+			}
+		}
+	}
+	for _, file := range a.scripts(w, a.hooks(w, append(applyCommands(command), "output")...)) {
+		if w.Scripts[file], err = a.addFile(file); err != nil {
 			return err
 		}
-		w.Files[name] = saved
 	}
+	w.Secrets = a.Gate.SecretsIn(fmt.Sprint(w.Inputs, w.Rules, w.BackendSettings, w.generated))
 	a.index.Workdirs[configPath] = w
 	return nil
 }

@@ -3,13 +3,11 @@ package runner
 import (
 	"bytes"
 	"fmt"
-	"maps"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
 
-	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
@@ -97,41 +95,6 @@ func (m *module) generateFile(block terragrunt.Generate) error {
 		content = hclwrite.Format(content)
 	}
 	m.files[name] = moduleFile{content: content}
-	return nil
-}
-
-// bootstrapKeys are the remote_state settings that describe how Terragrunt
-// would create the bucket. The backends do not know them.
-var bootstrapKeys = map[string]*regexp.Regexp{
-	"s3": regexp.MustCompile(`^(skip_bucket_.*|.*accesslogging.*|bucket_sse_.*|s3_bucket_tags|dynamodb_table_tags|` +
-		`disable_bucket_update|enable_lock_table_ssencryption|disable_aws_client_checksums)$`),
-	"gcs": regexp.MustCompile(`^(skip_bucket_.*|project|location|gcs_bucket_labels|enable_bucket_policy_only)$`),
-}
-
-// backendBlock writes remote_state as a terraform block.
-func backendBlock(rs *terragrunt.RemoteState) ([]byte, error) {
-	file := hclwrite.NewEmptyFile()
-	backend := file.Body().AppendNewBlock("terraform", nil).Body().AppendNewBlock("backend", []string{rs.Backend})
-	err := setBackendSettings(backend.Body(), rs)
-	return file.Bytes(), err
-}
-
-// backendSettings writes remote_state as a file for `init -backend-config`.
-func backendSettings(rs *terragrunt.RemoteState) ([]byte, error) {
-	file := hclwrite.NewEmptyFile()
-	err := setBackendSettings(file.Body(), rs)
-	return file.Bytes(), err
-}
-
-func setBackendSettings(body *hclwrite.Body, rs *terragrunt.RemoteState) error {
-	for _, key := range slices.Sorted(maps.Keys(rs.Config)) {
-		if !hclsyntax.ValidIdentifier(key) {
-			return fmt.Errorf("remote_state.config has the key %q, which cannot be a backend's setting", key)
-		}
-		if skip, ok := bootstrapKeys[rs.Backend]; !ok || !skip.MatchString(key) {
-			body.SetAttributeValue(key, rs.Config[key])
-		}
-	}
 	return nil
 }
 

@@ -5,10 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"slices"
-	"strings"
 
-	"github.com/hashicorp/go-version"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
@@ -25,9 +22,6 @@ type loader struct {
 	// previewer evaluates as for a plan, where mocks are usually allowed.
 	previewer *terragrunt.Evaluator
 
-	// detached keeps workdirs out of the units' directories, where a run may be at work.
-	detached bool
-
 	// The maps are keyed by configuration file.
 	modules  onceMap[*workdir]
 	backends onceMap[*workdir]
@@ -42,6 +36,7 @@ type state struct {
 
 func newLoader(s *step, command string) *loader {
 	l := &loader{step: s}
+	s.changing = command == "apply" || command == "destroy"
 	l.evaluator, l.previewer = s.newEvaluator(command, l), s.newEvaluator("plan", l)
 	return l
 }
@@ -102,25 +97,12 @@ func (l *loader) stateWorkdir(ctx context.Context, configPath string) (*workdir,
 	if err != nil {
 		return nil, err
 	}
-	if rs != nil && len(rs.Encryption) == 0 && locatesState(rs) {
-		return l.backends.get(configPath, func() (*workdir, error) {
-			block, err := backendBlock(rs)
-			if err != nil {
-				return nil, err
-			}
-			w := &workdir{UnitDir: filepath.Dir(configPath), Subdir: ".", Backend: rs.Backend}
-			if err := populate(l.step, w, map[string]moduleFile{"backend.tf": {content: block}}); err != nil {
-				return nil, err
-			}
-			return w, l.initialize(ctx, w)
-		})
+	if rs != nil && locatesState(rs) {
+		return l.backendWorkdir(ctx, configPath, rs)
 	}
 	cfg, err := l.evaluator.Load(ctx, configPath)
 	if _, missing := errors.AsType[*terragrunt.MissingOutputsError](err); missing {
 		cfg, err = l.previewer.Load(ctx, configPath)
-	}
-	if err == nil {
-		err = checkSupported(cfg, readsState)
 	}
 	if err != nil {
 		return nil, err
@@ -128,99 +110,91 @@ func (l *loader) stateWorkdir(ctx context.Context, configPath string) (*workdir,
 	return l.moduleWorkdir(ctx, cfg)
 }
 
-// locatesState reports whether remote_state finds the state from any directory.
-// Without generate, the module's own backend block may hold further settings.
-func locatesState(rs *terragrunt.RemoteState) bool {
-	if rs.Backend != "local" {
-		return rs.Generate != nil
-	}
-	path, ok := rs.Config["path"]
-	return ok && path.Type() == cty.String && !path.IsNull() && filepath.IsAbs(path.AsString())
-}
-
-// moduleWorkdir writes the unit's module and initializes it.
-func (l *loader) moduleWorkdir(ctx context.Context, cfg *terragrunt.Config) (*workdir, error) {
-	return l.modules.get(cfg.Path, func() (*workdir, error) {
-		m, err := l.assemble(ctx, l.Gate, cfg)
+// backendWorkdir holds only the unit's backend.
+func (l *loader) backendWorkdir(ctx context.Context, configPath string, rs *terragrunt.RemoteState) (*workdir, error) {
+	return l.backends.get(configPath, func() (*workdir, error) {
+		concealSettings(l.Gate, rs)
+		block, err := backendBlock(rs)
 		if err != nil {
 			return nil, err
 		}
-		w := &workdir{UnitDir: filepath.Dir(cfg.Path), Tree: m.tree, Subdir: m.subdir}
-		if l.detached {
-			if err := m.addLocalState(w.UnitDir); err != nil {
-				return nil, err
-			}
-			w.Tree = ""
-		}
-		if w.Inputs, err = inputVariables(cfg.Inputs); err != nil {
-			return nil, err
-		}
-		if rs := cfg.RemoteState; rs != nil {
-			w.Backend = rs.Backend
-			if rs.Generate == nil {
-				settings, err := backendSettings(rs)
-				if err != nil {
-					return nil, err
-				}
-				w.BackendSettings = string(settings)
-			}
-		}
-		if err := populate(l.step, w, m.files); err != nil {
-			return nil, err
-		}
-		if err := checkVersion(ctx, l.cli(w), cfg.TerraformVersionConstraint); err != nil {
+		w := &workdir{UnitDir: filepath.Dir(configPath), Subdir: ".", Backend: rs.Backend, Rules: rules{Role: rs.Role}, generated: []string{string(block)}}
+		if err := populate(l.step, w, map[string]moduleFile{"backend.tf": {content: block}}); err != nil {
 			return nil, err
 		}
 		return w, l.initialize(ctx, w)
 	})
 }
 
-// anyCommand and readsState say which commands' hooks and arguments matter.
-func anyCommand(string) bool { return true }
-
-func readsState(command string) bool {
-	return slices.Contains([]string{"init", "init-from-module", "terragrunt-read-config", "output", "state"}, command)
+// moduleWorkdir writes the unit's module and initializes it.
+func (l *loader) moduleWorkdir(ctx context.Context, cfg *terragrunt.Config) (*workdir, error) {
+	return l.modules.get(cfg.Path, func() (*workdir, error) {
+		w, err := l.describeWorkdir(cfg)
+		if err != nil {
+			return nil, err
+		}
+		if err := l.checkVersions(ctx, cfg, w); err != nil {
+			return nil, err
+		}
+		if err := l.afterReading(ctx, w); err != nil {
+			return nil, err
+		}
+		err = l.retrying(ctx, w, func() error {
+			return l.withHooks(ctx, w, initFromModule, func(cli tofu.CLI) error { return l.writeModule(ctx, cli.Gate, cfg, w) })
+		})
+		if err != nil {
+			return nil, err
+		}
+		if err := l.initialize(ctx, w); err != nil {
+			return nil, err
+		}
+		return w, l.keepLockFile(cfg, w)
+	})
 }
 
-// checkSupported refuses what would make a run differ from Terragrunt's if it were ignored.
-func checkSupported(cfg *terragrunt.Config, matters func(command string) bool) error {
-	var used []string
-	note := func(name string, isUsed bool) {
-		if isUsed {
-			used = append(used, name)
+// describeWorkdir takes from the configuration all that a workdir needs but its files.
+func (l *loader) describeWorkdir(cfg *terragrunt.Config) (w *workdir, err error) {
+	w = &workdir{UnitDir: filepath.Dir(cfg.Path), Subdir: "."}
+	if w.Rules, err = rulesOf(cfg); err != nil {
+		return nil, err
+	}
+	if w.Inputs, err = inputVariables(cfg.Inputs); err != nil {
+		return nil, err
+	}
+	switch {
+	case l.EphemeralDisk:
+		// A pod's disk holds no state to find, and little of it is writable.
+	case l.DownloadDir != "":
+		w.DownloadDir = l.DownloadDir
+	case cfg.DownloadDir != "":
+		w.DownloadDir = absolute(w.UnitDir, cfg.DownloadDir)
+		if err := l.Gate.CheckRead(w.DownloadDir); err != nil {
+			return nil, fmt.Errorf("download_dir: %w", err)
 		}
 	}
-	if tf := cfg.Terraform; tf != nil {
-		note("extra_arguments", slices.ContainsFunc(tf.ExtraArguments, func(a terragrunt.ExtraArguments) bool {
-			return slices.ContainsFunc(a.Commands, matters)
-		}))
-		note("hooks", slices.ContainsFunc(slices.Concat(tf.BeforeHooks, tf.AfterHooks, tf.ErrorHooks), func(h terragrunt.Hook) bool {
-			return slices.ContainsFunc(h.Commands, matters)
-		}))
+	if rs := cfg.RemoteState; rs != nil {
+		concealSettings(l.Gate, rs)
+		if w.Backend = rs.Backend; rs.Generate == nil {
+			w.BackendSettings, err = backendSettings(rs)
+		}
 	}
-	note("iam_role", cfg.Role.ARN != "")
-	note("download_dir", cfg.DownloadDir != "")
-	note("remote_state.encryption", cfg.RemoteState != nil && len(cfg.RemoteState.Encryption) > 0)
-	if len(used) == 0 {
-		return nil
-	}
-	return fmt.Errorf("this version of mcpenv cannot run a unit that uses %s; run it with Terragrunt, or leave it out with a filter", strings.Join(used, ", "))
+	return w, err
 }
 
-func checkVersion(ctx context.Context, cli tofu.CLI, constraint string) error {
-	if constraint == "" {
-		return nil
-	}
-	allowed, err := version.NewConstraint(constraint)
-	if err != nil {
-		return fmt.Errorf("terraform_version_constraint: %w", err)
-	}
-	printed, err := cli.Version(ctx)
+func (l *loader) writeModule(ctx context.Context, gate *capability.Gate, cfg *terragrunt.Config, w *workdir) error {
+	m, err := l.assemble(ctx, gate, cfg)
 	if err != nil {
 		return err
 	}
-	if actual, err := version.NewVersion(printed); err != nil || !allowed.Check(actual) {
-		return fmt.Errorf("terraform_version_constraint is %q, but %s has version %s", constraint, cli.Program, printed)
+	w.Tree, w.Subdir = m.tree, m.subdir
+	if l.detached {
+		if err := m.addLocalState(l.treeOf(w)); err != nil {
+			return err
+		}
+		w.Tree = ""
 	}
-	return nil
+	for _, file := range m.files {
+		w.generated = append(w.generated, string(file.content))
+	}
+	return populate(l.step, w, m.files)
 }

@@ -79,8 +79,7 @@ func (s *step) assemble(ctx context.Context, gate *capability.Gate, cfg *terragr
 }
 
 // addLocalState adds copies of the state files that earlier runs left in the module's tree.
-func (m *module) addLocalState(unitDir string) error {
-	tree := filepath.Join(unitDir, m.tree)
+func (m *module) addLocalState(tree string) error {
 	err := walkFiles(os.DirFS(tree), func(name string, _ fs.DirEntry) error {
 		if isState(name) {
 			m.files[name] = moduleFile{source: filepath.Join(tree, name)}

@@ -32,8 +32,13 @@ func hashOutputs(outputs map[string]tofu.Output, names []string) (string, error)
 }
 
 // readOutputs reads a state's outputs, and has the sensitive ones masked from then on.
-func (s *step) readOutputs(ctx context.Context, w *workdir) (map[string]tofu.Output, error) {
-	outputs, err := s.cli(w).Outputs(ctx)
+func (s *step) readOutputs(ctx context.Context, w *workdir) (outputs map[string]tofu.Output, err error) {
+	err = s.retrying(ctx, w, func() error {
+		return s.withHooks(ctx, w, "output", func(cli tofu.CLI) (err error) {
+			outputs, err = cli.Outputs(ctx)
+			return err
+		})
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -2,14 +2,10 @@ package runner
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 
-	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/estate"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
@@ -54,14 +50,14 @@ func (r *Runner) Plan(ctx context.Context, request run.Request, only []string, o
 		if request.Operation != run.Destroy {
 			p.settle(nodes)
 		}
-		units := append(inOrder(nodes), excluded...)
-		return units, p.conclude(nodes, (&run.Report{Units: units}).Summary())
+		units := func() []run.Unit { return append(inOrder(nodes), excluded...) }
+		err = p.conclude(nodes, (&run.Report{Units: units()}).Summary())
+		return units(), err
 	})
 }
 
 // Check refuses a request that cannot run. It evaluates no unit.
 func (r *Runner) Check(ctx context.Context, request run.Request) error {
-	defer r.Gate.Close()
 	if err := request.Authorize(r.Gate); err != nil {
 		return err
 	}
@@ -72,6 +68,14 @@ func (r *Runner) Check(ctx context.Context, request run.Request) error {
 		return err
 	}
 	return estate.CheckFilter(request.Filter)
+}
+
+// applyCommand is the command whose hooks and arguments applying the plans would have.
+func (p *planner) applyCommand() string {
+	if p.changing {
+		return p.request.Operation.Command()
+	}
+	return "apply"
 }
 
 // graph finds the units to plan, and those that an exclude block leaves out.
@@ -100,12 +104,17 @@ func (p *planner) graph(ctx context.Context, only []string) (nodes []*node, excl
 		return nil, nil, err
 	}
 	for _, u := range found.Units {
+		unit := run.Unit{Path: u.Path}
+		if exclude := u.Outline.Exclude; !p.changing && exclude.Applies("plan") != exclude.Applies("apply") {
+			unit.Unappliable = "its exclude block differs between plan and apply" + planAgain
+		}
 		switch {
 		case only != nil && !slices.Contains(only, u.Path):
 		case u.Excluded:
-			excluded = append(excluded, run.Unit{Path: u.Path, Result: run.ResultExcluded, Reason: run.ReasonExcludeBlock})
+			unit.Result, unit.Reason = run.ResultExcluded, run.ReasonExcludeBlock
+			excluded = append(excluded, unit)
 		default:
-			n := &node{Unit: run.Unit{Path: u.Path}, dir: u.Dir, configPath: u.ConfigPath}
+			n := &node{Unit: unit, dir: u.Dir, configPath: u.ConfigPath}
 			nodes, p.units[u.Dir] = append(nodes, n), &plannedUnit{node: n, broken: u.Err}
 		}
 	}
@@ -123,143 +132,4 @@ func (p *planner) graph(ctx context.Context, only []string) (nodes []*node, excl
 		p.Gate.Degrade("no unit was selected; call discover with the same working_dir and filter to see why")
 	}
 	return nodes, excluded, nil
-}
-
-func (p *planner) planUnit(ctx context.Context, u *plannedUnit) error {
-	if u.broken != nil {
-		return u.broken
-	}
-	cfg, err := p.evaluator.Load(ctx, u.configPath)
-	if p.request.Operation == run.Destroy {
-		return p.planDestroy(ctx, u, cfg, err)
-	}
-	if missing, ok := errors.AsType[*terragrunt.MissingOutputsError](err); ok && p.mayProvide(missing) {
-		u.missing = missing
-		u.Deferred = fmt.Sprintf("it needs outputs of dependency %q that are still to come", missing.Name)
-		if cfg, err := p.previewer.Load(ctx, u.configPath); err == nil {
-			return p.preview(ctx, u, cfg)
-		}
-		return nil
-	}
-	if err != nil {
-		return err
-	}
-	u.consumed = cfg.Consumed
-	u.Deferred = p.deferral(u)
-	switch mock := mocked(cfg.Consumed); {
-	case u.Deferred == "" || p.request.Operation == run.Plan:
-		return p.planConfig(ctx, u, cfg)
-	case mock != nil && mock.Skipped:
-		// No later round would change that.
-		return errors.New(u.Deferred)
-	}
-	return p.preview(ctx, u, cfg)
-}
-
-// preview plans a deferred unit, to show what is to come. OpenTofu may fail, since
-// a provider need not accept a mock; the later round has the real values.
-func (p *planner) preview(ctx context.Context, u *plannedUnit, cfg *terragrunt.Config) error {
-	if err := checkSupported(cfg, anyCommand); err != nil {
-		return err
-	}
-	if err := p.planConfig(ctx, u, cfg); err != nil {
-		if _, refused := errors.AsType[*capability.Refusal](err); refused {
-			return err
-		}
-		u.Warnings = append(u.Warnings, "it cannot be planned yet: "+p.Gate.Mask(err.Error()))
-	}
-	return nil
-}
-
-// planDestroy defers nothing: dependents go first, so no output is still to come.
-func (p *planner) planDestroy(ctx context.Context, u *plannedUnit, cfg *terragrunt.Config, loadErr error) error {
-	var absent string
-	if missing, ok := errors.AsType[*terragrunt.MissingOutputsError](loadErr); ok {
-		absent = missing.Name
-	} else if loadErr != nil {
-		return loadErr
-	} else if cfg.PreventDestroy {
-		return errors.New("the unit sets prevent_destroy; remove that, or leave the unit out with a filter")
-	} else if mock := mocked(cfg.Consumed); mock != nil {
-		absent = mock.Name
-	} else {
-		return p.planConfig(ctx, u, cfg)
-	}
-
-	w, err := p.stateWorkdir(ctx, u.configPath)
-	if err != nil {
-		return err
-	}
-	empty, err := p.cli(w).StateIsEmpty(ctx)
-	if err != nil {
-		return err
-	}
-	if !empty {
-		return fmt.Errorf("dependency %q lacks outputs that this unit reads, and a mock is never applied; apply that dependency first", absent)
-	}
-	u.Diff = &run.Diff{}
-	return nil
-}
-
-func (p *planner) planConfig(ctx context.Context, u *plannedUnit, cfg *terragrunt.Config) error {
-	if err := checkSupported(cfg, anyCommand); err != nil {
-		return err
-	}
-	w, err := p.moduleWorkdir(ctx, cfg)
-	if err != nil {
-		return err
-	}
-	before, err := p.snapshot(w)
-	if err != nil {
-		return err
-	}
-	cli, planFile := p.cli(w), p.scratchFile(u.dir, ".tfplan")
-	changes, err := cli.Plan(ctx, planFile, p.request.Operation == run.Destroy)
-	if err != nil {
-		return err
-	}
-	plan, document, err := cli.Show(ctx, planFile)
-	if err != nil {
-		return err
-	}
-	if p.request.IncludeSensitive {
-		if err := os.WriteFile(filepath.Join(p.out, run.PlanJSONArtifact(u.Path)), document, 0o600); err != nil {
-			return err
-		}
-		u.HasPlanJSON = true
-	}
-	after, err := p.snapshot(w)
-	if err != nil {
-		return err
-	}
-	for name, stamp := range after {
-		if before[name] != stamp {
-			u.Carried = append(u.Carried, name)
-		}
-	}
-	slices.Sort(u.Carried)
-	w.written = append(w.written, u.Carried...)
-
-	if len(cfg.RefusedPrograms) > 0 {
-		u.Unappliable = cfg.RefusedPrograms[0]
-	}
-	u.workdir, u.consumed, u.Diff = w, cfg.Consumed, &run.Diff{}
-	if changes {
-		u.Diff = diffOf(plan, p.Gate.Mask)
-	}
-	for _, block := range declarations(plan) {
-		u.readsRemoteState = u.readsRemoteState || block.Type == "terraform_remote_state"
-	}
-	var values any
-	if err := json.Unmarshal(document, &values); err != nil {
-		return err
-	}
-	u.secrets = p.Gate.SecretsIn(textOf(values))
-	for _, name := range cfg.EnvDefaults {
-		u.Warnings = append(u.Warnings, fmt.Sprintf("get_env(%q) fell to its default", name))
-	}
-	if cfg.Errors != nil {
-		u.Warnings = append(u.Warnings, "the errors block has no effect: nothing is retried or ignored")
-	}
-	return nil
 }

@@ -6,6 +6,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -15,10 +16,12 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/unitlog"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 
@@ -38,6 +41,8 @@ type Runner struct {
 	PlainModules bool
 	// EphemeralDisk refuses units whose state would be a local file.
 	EphemeralDisk bool
+	// DownloadDir, if set, is absolute and replaces every unit's download_dir.
+	DownloadDir string
 	// ProviderCache is a directory in which the units share providers. It may be empty.
 	ProviderCache string
 	// CheckExternal, if set, can refuse reading the outputs of a unit outside Root.
@@ -52,6 +57,17 @@ type step struct {
 	scratch string
 	// out receives the step's artifacts.
 	out string
+
+	// changing means that the run is an apply or a destroy, in which a refused program fails its unit.
+	changing bool
+	// applying means that this is its apply stage.
+	applying bool
+	// detached keeps workdirs out of the units' directories, where a run may be at work.
+	detached bool
+
+	releases onceMap[tofu.Release]
+	// retried holds the directories of the units that needed another attempt.
+	retried sync.Map
 }
 
 func (r *Runner) newStep(out string) (*step, error) {
@@ -96,11 +112,24 @@ func (s *step) scratchFile(key, suffix string) string {
 	return filepath.Join(s.scratch, fmt.Sprintf("%x%s", sha256.Sum256([]byte(key)), suffix))
 }
 
+func (s *step) logOf(unitDir string) unitlog.Log {
+	return unitlog.Log{Path: s.scratchFile(unitDir, ".log"), Mask: s.Gate.Mask}
+}
+
+// workTree is the directory whose files are the repository's.
+func (s *step) workTree() string { return cmp.Or(capability.WorkTree(s.Root), s.Root) }
+
 // attempt runs work for one unit and records how it went.
 func (s *step) attempt(ctx context.Context, unit *run.Unit, unitDir string, work func() error) {
 	started := time.Now()
-	unit.Result = run.ResultSucceeded
+	unit.Result, unit.Reason = run.ResultSucceeded, ""
 	err := work()
+	if ignored, ok := errors.AsType[*ignoredError](err); ok && ignored.dir == unitDir {
+		err, unit.Reason, unit.Cause, unit.Deferred = nil, run.ReasonErrorIgnored, s.Gate.Mask(err.Error()), ""
+		unit.Warnings = append(unit.Warnings, s.Gate.Mask(fmt.Sprintf("ignore %q: %s", ignored.rule.Name, cmp.Or(ignored.rule.Message, "the unit failed"))))
+	} else if _, retried := s.retried.Load(unitDir); retried {
+		unit.Reason = run.ReasonRetrySucceeded
+	}
 	if err = errors.Join(err, s.keepLog(unit, unitDir)); err != nil {
 		unit.Result, unit.Reason, unit.Cause, unit.Deferred = run.ResultFailed, run.ReasonRunError, s.Gate.Mask(err.Error()), ""
 		if !s.Gate.Has(capability.Env) {
@@ -113,20 +142,13 @@ func (s *step) attempt(ctx context.Context, unit *run.Unit, unitDir string, work
 
 // keepLog turns the end of a unit's raw log into a masked artifact.
 func (s *step) keepLog(unit *run.Unit, unitDir string) error {
-	raw, err := os.Open(s.scratchFile(unitDir, ".log"))
+	text, truncated, err := s.logOf(unitDir).Tail(maxLogBytes)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
 	if err != nil {
-		return err
-	}
-	defer raw.Close()
-	// Read more than is kept, so that the cut cannot split a secret before it is masked.
-	tail, err := tofu.ReadTail(raw, 0, 2*maxLogBytes)
-	if err != nil {
 		return fmt.Errorf("read the log: %w", err)
 	}
-	text := s.Gate.Mask(string(tail))
-	unit.HasLog, unit.LogTruncated = text != "", len(text) > maxLogBytes
-	return os.WriteFile(filepath.Join(s.out, run.LogArtifact(unit.Path)), []byte(text[max(0, len(text)-maxLogBytes):]), 0o600)
+	unit.HasLog, unit.LogTruncated = text != "", truncated
+	return os.WriteFile(filepath.Join(s.out, run.LogArtifact(unit.Path)), []byte(text), 0o600)
 }

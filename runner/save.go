@@ -41,7 +41,7 @@ func (p *planner) save(a *archiveWriter, u *plannedUnit) error {
 	if err != nil {
 		return err
 	}
-	if err := a.addWorkdir(u.configPath, u.workdir); err != nil {
+	if err := a.addWorkdir(u.configPath, u.workdir, p.applyCommand()); err != nil {
 		return err
 	}
 	saved := savedUnit{Path: u.Path, ConfigPath: u.configPath, Plan: plan, Secrets: u.secrets, After: pendingBefore(u.node, map[*node]bool{})}
@@ -62,9 +62,12 @@ func (p *planner) save(a *archiveWriter, u *plannedUnit) error {
 		if dependency := p.units[filepath.Dir(c.ConfigPath)]; dependency != nil && dependency.workdir != nil {
 			w = dependency.workdir
 		}
-		if err := a.addWorkdir(c.ConfigPath, w); err != nil {
+		if err := a.addWorkdir(c.ConfigPath, w, p.applyCommand()); err != nil {
 			return err
 		}
+	}
+	for _, line := range p.describeHooks(&a.index, saved, p.applyCommand()) {
+		u.Hooks = append(u.Hooks, p.Gate.Mask(line))
 	}
 	a.index.Units = append(a.index.Units, saved)
 	return nil

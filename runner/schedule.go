@@ -2,7 +2,6 @@ package runner
 
 import (
 	"context"
-	"runtime"
 	"sync"
 
 	"github.com/mcpenv/mcpenv/internal/run"
@@ -32,7 +31,7 @@ func (n *node) finished() bool {
 // most parallelism at a time. The graph must have no cycle.
 func schedule(ctx context.Context, nodes []*node, parallelism int, work func(*node)) {
 	if parallelism == 0 {
-		parallelism = runtime.GOMAXPROCS(0)
+		parallelism = defaultParallelism()
 	}
 	slots := make(chan struct{}, parallelism)
 	for _, n := range nodes {

@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,6 +13,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 
@@ -26,17 +27,31 @@ type workdir struct {
 	UnitDir string `json:"unit_dir"`
 	// Tree is relative to UnitDir. It is empty for a directory that only serves to
 	// read state, which may be anywhere.
-	Tree   string `json:"tree,omitempty"`
-	Subdir string `json:"subdir"`
+	Tree string `json:"tree,omitempty"`
+	// DownloadDir takes the place of the cache directory that Tree starts with.
+	DownloadDir string `json:"download_dir,omitempty"`
+	Subdir      string `json:"subdir"`
 	// Backend is the type that remote_state asks for, if it does.
 	Backend string `json:"backend,omitempty"`
 	// BackendSettings go to init when remote_state generates no file.
 	BackendSettings string            `json:"backend_settings,omitempty"`
 	Inputs          map[string]string `json:"inputs,omitempty"`
-	// Files is filled in when the workdir is saved.
+	Rules           rules             `json:"rules,omitzero"`
+
+	// The rest of what is saved is filled in then.
 	Files map[string]savedFile `json:"files,omitempty"`
+	// Scripts are those that the apply's hooks run from outside the tree, by absolute path.
+	Scripts map[string]savedFile `json:"scripts,omitempty"`
+	// Secrets are those in all of the above, which the apply must mask and cannot know.
+	Secrets []string `json:"secrets,omitempty"`
 
 	written []string
+	// generated is the content of the files that the configuration wrote.
+	generated []string
+	populated map[string]stamp
+	backend   tofu.Backend
+	// unlocked means that there are providers, and that there was no lock file.
+	unlocked bool
 }
 
 // contents gives a file's bytes and permissions.
@@ -44,31 +59,43 @@ type contents interface {
 	read() ([]byte, fs.FileMode, error)
 }
 
-func (s *step) treeOf(w *workdir) string {
-	if w.Tree == "" {
-		return s.scratchFile(w.UnitDir, ".tree")
+// home returns the directory that holds the workdir's tree, and the tree's name in it.
+func (s *step) home(w *workdir) (dir, name string) {
+	switch {
+	case w.Tree == "":
+		return filepath.Split(s.scratchFile(w.UnitDir, ".tree"))
+	case w.DownloadDir != "":
+		return w.DownloadDir, strings.TrimPrefix(w.Tree, terragrunt.CacheDir+"/")
 	}
-	return filepath.Join(w.UnitDir, w.Tree)
+	return w.UnitDir, w.Tree
 }
 
+func (s *step) treeOf(w *workdir) string { return filepath.Join(s.home(w)) }
+
+// dirOf is where OpenTofu runs.
+func (s *step) dirOf(w *workdir) string { return filepath.Join(s.treeOf(w), w.Subdir) }
+
+// cli has credentials of its own, so that none expire during a long run.
 func (s *step) cli(w *workdir) tofu.CLI {
-	cli := tofu.CLI{Gate: s.Gate.ForUnit(w.UnitDir, true), Program: s.Program, Dir: filepath.Join(s.treeOf(w), w.Subdir), LogPath: s.scratchFile(w.UnitDir, ".log")}
+	cli := tofu.CLI{Gate: s.unitGate(w), Program: s.Program, Dir: s.dirOf(w), Log: s.logOf(w.UnitDir)}
 	for name, value := range w.Inputs {
 		cli.Defaults = append(cli.Defaults, "TF_VAR_"+name+"="+value)
-	}
-	if s.ProviderCache != "" {
-		cli.Defaults = append(cli.Defaults, "TF_PLUGIN_CACHE_DIR="+s.ProviderCache)
 	}
 	return cli
 }
 
-// openTree creates the workdir's tree. No symlink can lead it out of the unit.
+func (s *step) unitGate(w *workdir) *capability.Gate {
+	return s.Gate.ForUnit(w.UnitDir, s.changing).AssumeRole(w.Rules.Role)
+}
+
+// openTree creates the workdir's tree. No symlink can lead it out of its home.
 func (s *step) openTree(w *workdir) (*os.Root, error) {
-	parent, name := w.UnitDir, w.Tree
-	if w.Tree == "" {
-		parent, name = filepath.Split(s.treeOf(w))
+	home, name := s.home(w)
+	// A download_dir may be new, and a unit that a stack generates is not in a fresh checkout.
+	if err := os.MkdirAll(home, 0o750); err != nil {
+		return nil, err
 	}
-	root, err := os.OpenRoot(parent)
+	root, err := os.OpenRoot(home)
 	if err != nil {
 		return nil, err
 	}
@@ -77,6 +104,16 @@ func (s *step) openTree(w *workdir) (*os.Root, error) {
 		return nil, err
 	}
 	return root.OpenRoot(name)
+}
+
+// writeIn makes an empty file where OpenTofu runs.
+func (s *step) writeIn(w *workdir, name string) error {
+	root, err := s.openTree(w)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	return root.WriteFile(filepath.Join(w.Subdir, name), nil, 0o600)
 }
 
 // populate makes the workdir hold these files and no other code. Local state stays.
@@ -111,7 +148,8 @@ func populate[F contents](s *step, w *workdir, files map[string]F) error {
 			return fmt.Errorf("write %s to the working directory: %w", name, err)
 		}
 	}
-	return nil
+	w.populated, err = s.snapshot(w)
+	return err
 }
 
 var codeFile = regexp.MustCompile(`\.(tf|tofu|tfvars)(\.json)?$|(^|/)\.terraform\.lock\.hcl$`)
@@ -156,41 +194,8 @@ func remove(root *os.Root, name string) error {
 	return nil
 }
 
-func exists(file string) bool {
-	_, err := os.Lstat(file)
-	return err == nil
-}
-
 func isState(name string) bool {
 	return strings.Contains(path.Base(name), ".tfstate") && !codeFile.MatchString(name)
-}
-
-// initialize runs init, and checks that the state is where it should be.
-func (s *step) initialize(ctx context.Context, w *workdir) error {
-	settings := ""
-	if w.BackendSettings != "" {
-		settings = s.scratchFile(w.UnitDir, ".tfbackend")
-		if err := os.WriteFile(settings, []byte(w.BackendSettings), 0o600); err != nil {
-			return err
-		}
-	}
-	cli := s.cli(w)
-	if unpushed := filepath.Join(cli.Dir, erroredState); exists(unpushed) {
-		return fmt.Errorf("an earlier apply could not push its state and left it in %s; restore it with `tofu state push`, then delete the file", unpushed)
-	}
-	if err := cli.Init(ctx, settings); err != nil {
-		return err
-	}
-	backend, err := cli.Backend()
-	switch {
-	case err != nil:
-		return err
-	case w.Backend != "" && backend != w.Backend:
-		return fmt.Errorf("remote_state asks for the %q backend, but the module uses %q; add `generate` to remote_state, or a backend %q block to the module", w.Backend, backend, w.Backend)
-	case s.EphemeralDisk && (backend == "local" || backend == "inmem"):
-		return errors.New("this unit keeps local state, which would be lost with the pod; give it a remote backend with remote_state")
-	}
-	return nil
 }
 
 // stamp tells whether a file was written since it was last seen.
@@ -200,7 +205,7 @@ type stamp struct{ size, modified int64 }
 func (s *step) snapshot(w *workdir) (map[string]stamp, error) {
 	files := map[string]stamp{}
 	err := walkFiles(os.DirFS(s.treeOf(w)), func(name string, entry fs.DirEntry) error {
-		if !entry.Type().IsRegular() || isState(name) {
+		if base := path.Base(name); !entry.Type().IsRegular() || isState(name) || base == lockFile || base == initRequired {
 			return nil
 		}
 		info, err := entry.Info()
@@ -210,4 +215,11 @@ func (s *step) snapshot(w *workdir) (map[string]stamp, error) {
 		return err
 	})
 	return files, err
+}
+
+// carried lists the files that hooks and OpenTofu have written since the workdir was populated.
+func (s *step) carried(w *workdir) ([]string, error) {
+	now, err := s.snapshot(w)
+	maps.DeleteFunc(now, func(name string, seen stamp) bool { return w.populated[name] == seen })
+	return slices.Sorted(maps.Keys(now)), err
 }

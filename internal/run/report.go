@@ -54,6 +54,8 @@ type Unit struct {
 	Reason     string `json:"reason,omitempty"`
 	Cause      string `json:"cause,omitempty"`
 	DurationMS int64  `json:"duration_ms"`
+	// Applied means that the changes were made, even if a hook then failed.
+	Applied bool `json:"applied,omitempty"`
 	// Deferred says why this unit is left to a later round.
 	Deferred string `json:"deferred,omitempty"`
 	// Unappliable says why a Plan run's plan of this unit is not what an apply would make.
@@ -75,6 +77,9 @@ type Unit struct {
 func (u Unit) Pending() bool {
 	return u.Result == ResultSucceeded && u.Deferred == "" && u.Diff != nil && !u.Diff.Empty()
 }
+
+// ShowsHooks reports whether u, which an approver saw, lists the actual hooks. It may hide secrets in them.
+func (u Unit) ShowsHooks(actual []string) bool { return slices.EqualFunc(u.Hooks, actual, masks) }
 
 func (u Unit) destructive() bool {
 	return u.Pending() && slices.ContainsFunc(u.Diff.Resources, Change.Destructive)

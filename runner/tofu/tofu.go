@@ -15,29 +15,30 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
-	"syscall"
 
+	"github.com/hashicorp/go-version"
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/unitlog"
 )
 
 // DataDir is where init keeps providers, modules and the backend's settings.
 const DataDir = ".terraform"
-
-// maxErrorBytes bounds how much of the log an error quotes.
-const maxErrorBytes = 4 << 10
 
 // CLI runs the program in one directory.
 type CLI struct {
 	Gate    *capability.Gate
 	Program string
 	Dir     string
-	// Defaults are variables that the gate's environment overrides.
-	Defaults []string
-	// LogPath is the file that output is appended to.
-	LogPath string
+	// Defaults are variables that the gate's environment overrides, and Overrides those that override it.
+	Defaults, Overrides []string
+	// Options go to Init, Plan and Apply, before those that the method itself sets.
+	Options []string
+	Log     unitlog.Log
 }
 
 // DefaultProgram is tofu, or terraform where only that is installed.
@@ -50,11 +51,31 @@ func DefaultProgram() string {
 	return "tofu"
 }
 
-// Version returns the program's version.
-func (c CLI) Version(ctx context.Context) (string, error) {
-	var v tfjson.VersionOutput
-	err := c.decode(ctx, &v, "version", "-json")
-	return v.Version, err
+// Release is a program's name for itself, and its version.
+type Release struct {
+	Product string
+	Version *version.Version
+}
+
+// LocksProviderCache reports whether several inits may fill one provider cache at the same time.
+func (r Release) LocksProviderCache() bool {
+	return r.Product == "OpenTofu" && r.Version.GreaterThanOrEqual(version.Must(version.NewVersion("1.10")))
+}
+
+var releaseLine = regexp.MustCompile(`(?m)^(OpenTofu|Terraform) v(\S+)`)
+
+// Release asks the program what it is. The JSON answer would not say which of the two.
+func (c CLI) Release(ctx context.Context) (Release, error) {
+	out, err := c.output(ctx, "version")
+	if err != nil {
+		return Release{}, err
+	}
+	match := releaseLine.FindSubmatch(out)
+	if match == nil {
+		return Release{}, fmt.Errorf("%s is neither OpenTofu nor Terraform; name one of them with --tf-path", c.Program)
+	}
+	v, err := version.NewVersion(string(match[2]))
+	return Release{string(match[1]), v}, err
 }
 
 // Init installs providers and modules and connects the backend. backendFile
@@ -67,21 +88,23 @@ func (c CLI) Init(ctx context.Context, backendFile string) error {
 	return c.run(ctx, nil, args...)
 }
 
-// Backend returns the type of the backend that Init connected.
-func (c CLI) Backend() (string, error) {
+// Backend is where the state is. A setting that was left out is nil.
+type Backend struct {
+	Type   string
+	Config map[string]any
+}
+
+// Backend returns the backend that Init connected.
+func (c CLI) Backend() (Backend, error) {
+	settings := struct{ Backend Backend }{Backend{Type: "local"}}
 	data, err := os.ReadFile(filepath.Join(c.Dir, DataDir, "terraform.tfstate"))
-	if errors.Is(err, fs.ErrNotExist) {
-		return "local", nil
+	if err == nil {
+		err = json.Unmarshal(data, &settings)
 	}
-	if err != nil {
-		return "", err
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Backend{}, fmt.Errorf("read the backend's settings: %w", err)
 	}
-	var settings struct{ Backend struct{ Type string } }
-	settings.Backend.Type = "local"
-	if err := json.Unmarshal(data, &settings); err != nil {
-		return "", fmt.Errorf("decode the backend's settings: %w", err)
-	}
-	return settings.Backend.Type, nil
+	return settings.Backend, nil
 }
 
 // Plan saves a plan and reports whether it changes anything. It takes no state
@@ -100,16 +123,16 @@ func (c CLI) Plan(ctx context.Context, planFile string, destroy bool) (changes b
 
 // Show returns a saved plan and its JSON document, secrets and all.
 func (c CLI) Show(ctx context.Context, planFile string) (*tfjson.Plan, []byte, error) {
-	var out bytes.Buffer
-	if err := c.run(ctx, &out, "show", "-json", "-no-color", planFile); err != nil {
+	document, err := c.output(ctx, "show", "-json", "-no-color", planFile)
+	if err != nil {
 		return nil, nil, err
 	}
 	var plan tfjson.Plan
 	plan.UseJSONNumber(true)
-	if err := json.Unmarshal(out.Bytes(), &plan); err != nil {
+	if err := json.Unmarshal(document, &plan); err != nil {
 		return nil, nil, fmt.Errorf("decode the plan: %w", err)
 	}
-	return &plan, out.Bytes(), nil
+	return &plan, document, nil
 }
 
 // Apply applies a saved plan. There is no way to apply without one.
@@ -126,15 +149,21 @@ type Output struct {
 
 // Outputs reads the state's outputs.
 func (c CLI) Outputs(ctx context.Context) (map[string]Output, error) {
+	out, err := c.output(ctx, "output", "-json", "-no-color")
+	if err != nil {
+		return nil, err
+	}
 	var outputs map[string]Output
-	err := c.decode(ctx, &outputs, "output", "-json", "-no-color")
-	return outputs, err
+	if err := json.Unmarshal(out, &outputs); err != nil {
+		return nil, fmt.Errorf("decode the outputs: %w", err)
+	}
+	return outputs, nil
 }
 
 // StateIsEmpty reports whether the state holds no resource and no output.
 func (c CLI) StateIsEmpty(ctx context.Context) (bool, error) {
-	var out bytes.Buffer
-	if err := c.run(ctx, &out, "state", "pull"); err != nil {
+	out, err := c.output(ctx, "state", "pull")
+	if err != nil {
 		return false, err
 	}
 	var state struct {
@@ -142,80 +171,49 @@ func (c CLI) StateIsEmpty(ctx context.Context) (bool, error) {
 		Outputs   map[string]json.RawMessage
 	}
 	// Nothing is printed for a state that was never written.
-	if err := json.NewDecoder(&out).Decode(&state); err != nil && !errors.Is(err, io.EOF) {
+	if err := json.NewDecoder(bytes.NewReader(out)).Decode(&state); err != nil && !errors.Is(err, io.EOF) {
 		return false, fmt.Errorf("decode the state: %w", err)
 	}
 	return len(state.Resources)+len(state.Outputs) == 0, nil
 }
 
-func (c CLI) decode(ctx context.Context, into any, args ...string) error {
-	var out bytes.Buffer
-	if err := c.run(ctx, &out, args...); err != nil {
-		return err
-	}
-	if err := json.Unmarshal(out.Bytes(), into); err != nil {
-		return fmt.Errorf("decode the answer of %s %s: %w", c.Program, args[0], err)
-	}
-	return nil
+// Environ returns the variables that the program gets, given the gate's.
+func (c CLI) Environ(granted []string) []string {
+	return slices.Concat(c.Defaults, granted, c.Overrides, []string{"TF_DATA_DIR=" + DataDir, "TF_IN_AUTOMATION=1", "CHECKPOINT_DISABLE=1"})
 }
 
-// run starts the program and waits for it. With a nil stdout, that goes to the log too.
+// output runs a command that only reads, and returns what it printed.
+func (c CLI) output(ctx context.Context, args ...string) ([]byte, error) {
+	var out bytes.Buffer
+	c.Options = nil
+	err := c.run(ctx, &out, args...)
+	return out.Bytes(), err
+}
+
+// run starts the program and waits for it, however long an interrupt takes. With a nil stdout, that goes to the log.
 func (c CLI) run(ctx context.Context, stdout io.Writer, args ...string) error {
 	cmd, err := c.Gate.Tool(ctx, c.Program, args...)
 	if err != nil {
 		return err
 	}
-	// A file and not a pipe: should this process die, an apply is not killed by SIGPIPE.
-	log, err := os.OpenFile(c.LogPath, os.O_CREATE|os.O_RDWR|os.O_APPEND, 0o600)
-	if err != nil {
-		return err
+	cmd.Dir, cmd.Stdout, cmd.Env = c.Dir, stdout, c.Environ(cmd.Env)
+	if len(c.Options) > 0 {
+		cmd.Env = withOptions(cmd.Env, args[0], c.Options)
 	}
-	defer log.Close()
-	start, err := log.Seek(0, io.SeekEnd)
-	if err != nil {
-		return err
-	}
-
-	cmd.Dir = c.Dir
-	cmd.Env = append(append([]string{}, c.Defaults...), cmd.Env...)
-	cmd.Env = append(cmd.Env, "TF_DATA_DIR="+DataDir, "TF_IN_AUTOMATION=1", "CHECKPOINT_DISABLE=1")
-	cmd.Stdout, cmd.Stderr = log, log
-	if stdout != nil {
-		cmd.Stdout = stdout
-	}
-	// One interrupt makes OpenTofu save state and unlock; a second, or a kill,
-	// loses both. Its own process group keeps a terminal's Ctrl-C from being the second.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
-	cmd.WaitDelay = 0
-
-	err = cmd.Run()
-	if cmd.ProcessState != nil && cmd.ProcessState.Success() {
-		return nil
-	}
-	return fmt.Errorf("%s %s: %w%s", filepath.Base(c.Program), args[0], err, c.complaint(log, start))
+	return c.Log.Run(filepath.Base(c.Program)+" "+args[0], cmd)
 }
 
-// complaint quotes the log from the first error that was printed after offset.
-func (c CLI) complaint(log *os.File, offset int64) string {
-	printed, err := ReadTail(log, offset, 1<<20)
-	if err != nil {
-		return ""
+// withOptions adds to a command's TF_CLI_ARGS variable. In argv, a secret in a -var would be there for every user to see.
+func withOptions(environ []string, command string, options []string) []string {
+	prefix := "TF_CLI_ARGS_" + command + "="
+	variable := prefix
+	for _, set := range environ {
+		if strings.HasPrefix(set, prefix) {
+			variable = set
+		}
 	}
-	text := c.Gate.Mask(string(printed))
-	if i := strings.Index("\n"+text, "\nError: "); i >= 0 {
-		text = text[i:min(len(text), i+maxErrorBytes)]
-	} else {
-		text = text[max(0, len(text)-maxErrorBytes):]
+	for _, option := range options {
+		variable += " '" + strings.ReplaceAll(option, "'", `'"'"'`) + "'"
 	}
-	return strings.TrimRight("\n"+strings.TrimSpace(strings.ToValidUTF8(text, "")), "\n")
-}
-
-// ReadTail reads a file from offset on, or only its last limit bytes if that is less.
-func ReadTail(f *os.File, offset, limit int64) ([]byte, error) {
-	info, err := f.Stat()
-	if err != nil {
-		return nil, err
-	}
-	return io.ReadAll(io.NewSectionReader(f, max(offset, info.Size()-limit), limit))
+	return append(environ, variable)
 }

@@ -1,0 +1,112 @@
+// Package unitlog runs a unit's programs, OpenTofu and hooks alike, with their output in the unit's log.
+package unitlog
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+)
+
+const (
+	// maxQuotedBytes bounds how much of the log an error quotes.
+	maxQuotedBytes = 4 << 10
+	// maxPrintedBytes bounds how much of it a Failure keeps.
+	maxPrintedBytes = 1 << 20
+)
+
+// Log is a file that holds secrets in clear.
+type Log struct {
+	Path string
+	Mask func(string) string
+}
+
+// Failure is a program that did not succeed.
+type Failure struct {
+	name string
+	err  error
+	// Printed is the end of its output, masked.
+	Printed string
+}
+
+// Error quotes the output from its first error on, or else its end.
+func (f *Failure) Error() string {
+	quoted := f.Printed[max(0, len(f.Printed)-maxQuotedBytes):]
+	if i := strings.Index("\n"+f.Printed, "\nError: "); i >= 0 {
+		quoted = f.Printed[i:min(len(f.Printed), i+maxQuotedBytes)]
+	}
+	return strings.TrimSpace(fmt.Sprintf("%s: %v\n%s", f.name, f.err, strings.TrimSpace(strings.ToValidUTF8(quoted, ""))))
+}
+
+func (f *Failure) Unwrap() error { return f.err }
+
+// Run starts cmd and waits for it. If cmd has no Stdout, that goes to the log too.
+// When its context ends, cmd is interrupted once. With no WaitDelay it is then left to stop its own
+// children, however long that takes; with one, they are interrupted too.
+func (l Log) Run(name string, cmd *exec.Cmd) error {
+	// A file and not a pipe: should this process die, an apply is not killed by SIGPIPE.
+	file, err := l.open()
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	start, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return err
+	}
+	if cmd.Stderr = file; cmd.Stdout == nil {
+		cmd.Stdout = file
+	}
+	// One interrupt makes OpenTofu save state and unlock; a second, or a kill,
+	// loses both. Its own process group keeps a terminal's Ctrl-C from being the second.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	cmd.Cancel = func() error {
+		if cmd.WaitDelay > 0 {
+			return syscall.Kill(-cmd.Process.Pid, syscall.SIGINT)
+		}
+		return cmd.Process.Signal(os.Interrupt)
+	}
+
+	err = cmd.Run()
+	if cmd.ProcessState != nil && cmd.ProcessState.Success() {
+		return nil
+	}
+	printed, _ := l.read(start, maxPrintedBytes) // the failure stands without it
+	return &Failure{name, err, printed}
+}
+
+// Note adds a line of our own. One that cannot be written is not worth a failed unit.
+func (l Log) Note(format string, args ...any) {
+	if file, err := l.open(); err == nil {
+		defer file.Close()
+		_, _ = fmt.Fprintf(file, "mcpenv: "+format+"\n", args...)
+	}
+}
+
+// Tail returns the masked end of the log, and whether there was more than limit.
+func (l Log) Tail(limit int) (text string, truncated bool, err error) {
+	// Read more than is kept, so that the cut cannot split a secret before it is masked.
+	text, err = l.read(0, 2*int64(limit))
+	return text[max(0, len(text)-limit):], len(text) > limit, err
+}
+
+func (l Log) open() (*os.File, error) {
+	return os.OpenFile(l.Path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
+}
+
+// read masks the log from offset on, or only its last limit bytes if that is less.
+func (l Log) read(offset, limit int64) (string, error) {
+	file, err := os.Open(l.Path)
+	if err != nil {
+		return "", err
+	}
+	defer file.Close()
+	size, err := file.Seek(0, io.SeekEnd)
+	if err != nil {
+		return "", err
+	}
+	text, err := io.ReadAll(io.NewSectionReader(file, max(offset, size-limit), limit))
+	return l.Mask(string(text)), err
+}

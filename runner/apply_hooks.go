@@ -1,0 +1,105 @@
+package runner
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
+)
+
+// The hooks of the apply stage run with the right to change things, so they
+// are part of what is approved: checked beforehand, shown, and held to what was shown.
+
+// applyCommands are those that the apply stage runs for a unit.
+func applyCommands(command string) []string { return []string{readConfig, "init", command} }
+
+// readCommands are those that it runs for a dependency whose outputs it checks.
+var readCommands = []string{readConfig, "init", "output"}
+
+// errHookMissing is wrapped by the error for a hook's program that cannot be found.
+var errHookMissing = errors.New("its program is not installed")
+
+// checkHooks returns an error unless the hooks are allowed and installed.
+func (s *step) checkHooks(hooks []boundHook) error {
+	for _, h := range hooks {
+		if err := s.admit(h); err != nil {
+			return err
+		}
+		program := h.Execute[0]
+		if strings.Contains(program, "/") {
+			program = absolute(h.dir, program)
+		}
+		if _, err := exec.LookPath(program); err != nil {
+			return fmt.Errorf("%s: %w: %w", h, errHookMissing, err)
+		}
+	}
+	return nil
+}
+
+// describeHooks spells, for the review, the hooks that applying a unit may run.
+func (s *step) describeHooks(idx *index, unit savedUnit, command string) []string {
+	var lines []string
+	describe := func(configPath, whose string, commands []string) {
+		w := idx.Workdirs[configPath]
+		if w == nil {
+			return
+		}
+		for _, h := range s.hooks(w, commands...) {
+			line := fmt.Sprintf("%s%s at %s: %q", h, whose, h.command, h.Execute)
+			if h.WorkingDir != "" {
+				line += " in " + h.WorkingDir
+			}
+			lines = append(lines, line)
+		}
+	}
+	describe(unit.ConfigPath, "", applyCommands(command))
+	for _, c := range unit.Consumed {
+		describe(c.ConfigPath, fmt.Sprintf(" of dependency %q", c.Name), readCommands)
+	}
+	return lines
+}
+
+// scriptTypes mark an argument as code. Other files may be a hook's to change.
+var scriptTypes = []string{".sh", ".bash", ".py", ".rb", ".js", ".mjs", ".ts", ".pl", ".ps1", ".rego"}
+
+// scripts lists the repository's code that the hooks name and the workdir does not hold.
+func (s *step) scripts(w *workdir, hooks []boundHook) []string {
+	var files []string
+	for _, h := range hooks {
+		for i, word := range h.Execute {
+			file := absolute(h.dir, word)
+			isCode := i == 0 && strings.Contains(word, "/") || slices.Contains(scriptTypes, filepath.Ext(word))
+			if isCode && capability.Within(s.workTree(), file) && !capability.Within(s.treeOf(w), file) && s.Gate.CheckRead(file) == nil && isRegular(file) {
+				files = append(files, file)
+			}
+		}
+	}
+	return files
+}
+
+// checkScript refuses a script that is not the one that was saved with the plan.
+func (a *applier) checkScript(file string, saved savedFile) error {
+	if err := a.Gate.CheckRead(file); err != nil {
+		return err
+	}
+	want, mode, err := archivedFile{saved, a.archive}.read()
+	if err != nil {
+		return err
+	}
+	got, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) && a.EphemeralDisk {
+		// What a stack or a hook generated is not in a fresh checkout.
+		return errors.Join(os.MkdirAll(filepath.Dir(file), 0o750), os.WriteFile(file, want, mode))
+	}
+	if err != nil || !bytes.Equal(got, want) {
+		return fmt.Errorf("%s, which a hook runs, has changed since this unit was planned; nothing was applied, plan again", file)
+	}
+	return nil
+}
