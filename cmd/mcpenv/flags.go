@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -24,13 +25,13 @@ import (
 // hostFlags are those of `terragrunt mcp`, and ours beside them.
 type hostFlags struct {
 	workingDir, program, authProvider       string
-	docsURL                                 string
+	docsURL, downloadDir, role              string
 	allow, commands, allowRead, features    []string
 	allowApply, denySensitive, plainModules bool
 }
 
 // fromVariables are the flags that also have a TG_ variable.
-var fromVariables = []string{"working-dir", "allow", "allow-cmd", "dangerously-allow-apply", "tf-path", "auth-provider-cmd", "feature"}
+var fromVariables = []string{"working-dir", "allow", "allow-cmd", "dangerously-allow-apply", "tf-path", "auth-provider-cmd", "feature", "download-dir", "iam-assume-role"}
 
 var allowable = []capability.Capability{capability.Exec, capability.HTTP, capability.Sops, capability.Env, capability.Docs}
 
@@ -42,6 +43,8 @@ func (f *hostFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.allowApply, "dangerously-allow-apply", false, "offer apply and destroy, which ask before they change anything")
 	flags.StringVar(&f.program, "tf-path", "", "the OpenTofu or Terraform program; tofu by default, or else terraform")
 	flags.StringVar(&f.authProvider, "auth-provider-cmd", "", "a command that prints a unit's credentials as JSON; it needs an --allow-cmd pattern")
+	flags.StringVar(&f.role, "iam-assume-role", "", "the ARN of the AWS role that every unit assumes, instead of its iam_role")
+	flags.StringVar(&f.downloadDir, "download-dir", "", "where modules run, instead of each unit's .terragrunt-cache or download_dir")
 	flags.BoolVar(&f.denySensitive, "deny-sensitive", false, "mask known secrets and refuse include_sensitive")
 	flags.StringArrayVar(&f.allowRead, "allow-read", nil, "let configurations read this path outside the git work tree; repeat for more")
 	flags.BoolVar(&f.plainModules, "plain-modules", false, "count a directory of .tf files with a backend block as a unit")
@@ -111,6 +114,11 @@ func parseFeatures(pairs []string) (map[string]string, error) {
 
 func (f *hostFlags) options() (options local.Options, err error) {
 	options = local.Options{Root: f.workingDir, AllowRead: f.allowRead, Program: cmp.Or(f.program, tofu.DefaultProgram()), PlainModules: f.plainModules}
+	if options.RoleARN = f.role; f.downloadDir != "" {
+		if options.DownloadDir, err = filepath.Abs(f.downloadDir); err != nil {
+			return options, err
+		}
+	}
 	if options.Grants, err = f.grants(); err != nil {
 		return options, err
 	}

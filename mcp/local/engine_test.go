@@ -3,7 +3,6 @@ package local_test
 import (
 	"maps"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -129,13 +128,15 @@ func TestDestroy(t *testing.T) {
 func TestWhatARunCannotHonourIsRefused(t *testing.T) {
 	t.Parallel()
 	cases := map[string]struct{ config, says string }{
-		"hook":      {"terraform {\n  before_hook \"guard\" {\n    commands = [\"apply\"]\n    execute  = [\"false\"]\n  }\n}", "hooks"},
-		"arguments": {"terraform {\n  extra_arguments \"x\" { commands = [\"plan\"] }\n}", "extra_arguments"},
-		"role":      {`iam_role = "arn:aws:iam::123456789012:role/x"`, "iam_role"},
 		"remote":    {`terraform { source = "tfr://localhost/a/b/c" }`, "--allow=http"},
 		"absent":    {`terraform { source = "../nowhere//x" }`, "there is no directory"},
 		"program":   {`inputs = { value = run_cmd("true") }`, "--allow-cmd"},
 		"version":   {`terraform_version_constraint = "< 1.0"`, "terraform_version_constraint"},
+		"release":   {`terragrunt_version_constraint = ">= 2.0"`, "stands in for Terragrunt"},
+		"role":      {`iam_role = "arn:aws:iam::123456789012:role/x"`, "--allow=http"},
+		"migrate":   {"terraform {\n  extra_arguments \"x\" {\n    commands  = [\"init\"]\n    arguments = [\"-migrate-state\"]\n  }\n}", "with no approval"},
+		"pattern":   {"errors {\n  ignore \"x\" { ignorable_errors = [\"(\"] }\n}", `ignore "x": error parsing regexp`},
+		"clear":     {"remote_state {\n  backend    = \"local\"\n  config     = {}\n  encryption = { key_provider = \"pbkdf2\" }\n}", "written in clear"},
 		"backend":   {"remote_state {\n  backend = \"http\"\n  config  = {}\n}", `asks for the "http" backend`},
 		"escape":    {"generate \"x\" {\n  path      = \"../../x\"\n  if_exists = \"overwrite\"\n  contents  = \"\"\n}", "leaves the module"},
 		"overwrite": {"generate \"x\" {\n  path      = \"main.tf\"\n  if_exists = \"overwrite_terragrunt\"\n  contents  = \"\"\n}", "was not generated"},
@@ -185,30 +186,6 @@ func TestARemovedFileLeavesTheWorkingDirectoryAndStateStays(t *testing.T) {
 	if got := *c.Reach(run.Succeeded, "plan", nil).Units[0].Changes; got != (run.Counts{Destroy: 1}) {
 		t.Errorf("the plan has %s", got)
 	}
-}
-
-func TestLocalStateIsSharedWithTerragrunt(t *testing.T) {
-	t.Parallel()
-	mcptest.Need(t, "terragrunt")
-	e := newEstate(t, mcptest.Files{
-		"modules/echo/main.tf":   echo,
-		"sourced/terragrunt.hcl": "terraform { source = \"../modules//echo\" }\ninputs = { value = 1 }",
-		"plain/terragrunt.hcl":   `inputs = { value = 1 }`,
-		"plain/main.tf":          echo,
-	})
-	terragrunt := func(args ...string) {
-		cmd := exec.Command("terragrunt", append([]string{"run", "--all", "--non-interactive", "--"}, args...)...)
-		cmd.Dir = e.root
-		if out, err := cmd.CombinedOutput(); err != nil {
-			t.Fatalf("terragrunt %v: %v\n%s", args, err, out)
-		}
-	}
-	terragrunt("apply")
-	c := e.approver()
-	mcptest.Says(t, c.Reach(run.Succeeded, "apply", nil).Message, "No changes")
-	e.write(mcptest.Files{"plain/terragrunt.hcl": `inputs = { value = 2 }`})
-	c.Reach(run.Succeeded, "apply", nil)
-	terragrunt("plan", "-detailed-exitcode")
 }
 
 func TestASensitiveOutputStaysMaskedDownstream(t *testing.T) {

@@ -1,12 +1,14 @@
 package local_test
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"io/fs"
 	"log/slog"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"testing"
 
@@ -37,7 +39,7 @@ func serve(t *testing.T, root string, capabilities ...capability.Capability) *es
 func serveWith(t *testing.T, options local.Options, capabilities ...capability.Capability) *estate {
 	t.Helper()
 	mcptest.Need(t, "tofu")
-	options.Grants.Capabilities, options.Program, options.Log = capabilities, "tofu", slog.New(slog.DiscardHandler)
+	options.Grants.Capabilities, options.Program, options.Log = capabilities, cmp.Or(options.Program, "tofu"), slog.New(slog.DiscardHandler)
 	host, err := local.New(options)
 	if err != nil {
 		t.Fatal(err)
@@ -70,6 +72,24 @@ func (e *estate) user(protocol string, answer func() string) *mcptest.Client {
 func accept() string { return "accept" }
 
 func (e *estate) approver() *mcptest.Client { return e.user(mcptest.NewProtocol, accept) }
+
+// terragrunt runs the real program in a directory of the estate, and requires that it succeeds.
+func (e *estate) terragrunt(dir string, args ...string) string {
+	e.t.Helper()
+	out, err := e.tryTerragrunt(dir, args...)
+	if err != nil {
+		e.t.Fatalf("terragrunt %v: %v\n%s", args, err, out)
+	}
+	return out
+}
+
+func (e *estate) tryTerragrunt(dir string, args ...string) (string, error) {
+	mcptest.Need(e.t, "terragrunt")
+	cmd := exec.Command("terragrunt", append([]string{"run", "--non-interactive", "--no-color", "--no-auto-provider-cache-dir"}, args...)...)
+	cmd.Dir = filepath.Join(e.root, dir)
+	out, err := cmd.CombinedOutput()
+	return string(out), err
+}
 
 func (e *estate) write(files mcptest.Files) { mcptest.Write(e.t, e.root, files) }
 

@@ -23,8 +23,11 @@ type Options struct {
 	AllowRead []string
 	// Program is tofu, terraform, or a path to either.
 	Program string
-	// AuthProvider and Helper are those of capability.Options.
+	// DownloadDir is that of runner.Runner.
+	DownloadDir string
+	// AuthProvider, Helper and RoleARN are those of capability.Options.
 	AuthProvider, Helper []string
+	RoleARN              string
 	// PlainModules and Features are those of tools.Workspace.
 	PlainModules bool
 	Features     map[string]string
@@ -34,7 +37,7 @@ type Options struct {
 // Host is a tools.Host and a tools.Decider.
 type Host struct {
 	options Options
-	// dir is private, and holds the runs' artifacts and an empty home.
+	// dir is private, and holds the runs' artifacts, their provider cache and an empty home.
 	dir string
 
 	// ctx outlives the calls, so that a client that gives up interrupts no apply.
@@ -65,7 +68,7 @@ func New(options Options) (*Host, error) {
 	h := &Host{options: options, dir: dir}
 	h.ctx, h.interrupt = context.WithCancel(context.Background())
 	_, err = h.Gate(h.ctx)
-	if err = errors.Join(err, os.Mkdir(h.home(), 0o700)); err != nil {
+	if err = errors.Join(err, os.Mkdir(h.home(), 0o700), os.Mkdir(h.providers(), 0o700)); err != nil {
 		return nil, errors.Join(err, h.Close())
 	}
 	return h, nil
@@ -85,13 +88,15 @@ func (h *Host) Root() string { return h.options.Root }
 
 func (h *Host) home() string { return filepath.Join(h.dir, "home") }
 
+func (h *Host) providers() string { return filepath.Join(h.dir, "providers") }
+
 // Gate implements tools.Host.
 func (h *Host) Gate(context.Context) (*capability.Gate, error) { return h.gate(nil) }
 
 func (h *Host) gate(onRead func(path string)) (*capability.Gate, error) {
 	return capability.NewGate(capability.Options{
 		Grants: h.options.Grants, Root: h.options.Root, AllowRead: h.options.AllowRead, EmptyHome: h.home(),
-		AuthProvider: h.options.AuthProvider, Helper: h.options.Helper, OnRead: onRead, Program: h.options.Program,
+		AuthProvider: h.options.AuthProvider, Helper: h.options.Helper, RoleARN: h.options.RoleARN, OnRead: onRead, Program: h.options.Program,
 	})
 }
 
@@ -114,5 +119,8 @@ func (h *Host) Open(context.Context) (*tools.Workspace, error) {
 func (h *Host) runner(onRead func(path string)) (*runner.Runner, error) {
 	gate, err := h.gate(onRead)
 	o := h.options
-	return &runner.Runner{Root: o.Root, Gate: gate, Program: o.Program, Features: o.Features, PlainModules: o.PlainModules, Log: o.Log}, err
+	return &runner.Runner{
+		Root: o.Root, Gate: gate, Program: o.Program, Features: o.Features, PlainModules: o.PlainModules,
+		DownloadDir: o.DownloadDir, ProviderCache: h.providers(), Log: o.Log,
+	}, err
 }
