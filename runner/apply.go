@@ -169,8 +169,12 @@ func (a *applier) applyUnit(ctx context.Context, n *node, unit savedUnit) error 
 	}
 	var unpushed error
 	err = a.withHooks(ctx, w, a.command, func(cli tofu.CLI) error {
-		cli.Options = w.Rules.applyOptions(a.command, cli.Dir)
-		err := cli.Apply(ctx, a.scratchFile(n.Path, ".tfplan"))
+		variables, err := a.variableOptions(ctx, cli, w)
+		if err != nil {
+			return err
+		}
+		cli.Options = append(variables, w.Rules.applyOptions(a.command, cli.Dir)...)
+		err = cli.Apply(ctx, a.scratchFile(n.Path, ".tfplan"))
 		if n.Applied = err == nil; !n.Applied {
 			unpushed = a.rescue(n, filepath.Join(cli.Dir, erroredState))
 		}

@@ -37,7 +37,7 @@ func (s *step) checkHooks(hooks []boundHook) error {
 			program = absolute(h.dir, program)
 		}
 		if _, err := exec.LookPath(program); err != nil {
-			return fmt.Errorf("%s: %w: %w", h, errHookMissing, err)
+			return fmt.Errorf("%s: %w: %w", h.title(), errHookMissing, err)
 		}
 	}
 	return nil
@@ -52,7 +52,7 @@ func (s *step) describeHooks(idx *index, unit savedUnit, command string) []strin
 			return
 		}
 		for _, h := range s.hooks(w, commands...) {
-			line := fmt.Sprintf("%s%s at %s: %q", h, whose, h.command, h.Execute)
+			line := fmt.Sprintf("%s%s at %s: %q", h.title(), whose, h.command, h.Execute)
 			if h.WorkingDir != "" {
 				line += " in " + h.WorkingDir
 			}

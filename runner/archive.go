@@ -139,7 +139,7 @@ func (a *archiveWriter) addWorkdir(configPath string, w *workdir, command string
 	}
 	w.Secrets = a.Gate.SecretsIn(fmt.Sprint(w.Inputs, w.Rules, w.BackendSettings, w.generated))
 	a.index.Workdirs[configPath] = w
-	return nil
+	return a.addVariables(w)
 }
 
 func readIndex(archive fs.FS) (*index, error) {

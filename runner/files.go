@@ -5,9 +5,17 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
+
+// Writes reports whether runs themselves write the file, so that a change to it is no edit.
+func Writes(file string) bool {
+	base := filepath.Base(file)
+	return isState(base) || base == lockFile || base == signalsFile || strings.Contains(file, "/"+terragrunt.GeneratedDir+"/")
+}
 
 // replaceFile writes a file that a configuration asks for, if it lies where that may read.
 func replaceFile(gate *capability.Gate, file string, content []byte, mode fs.FileMode) error {

@@ -40,7 +40,7 @@ type hook struct {
 	SuppressStdout bool     `json:"suppress_stdout,omitempty"`
 }
 
-func (h hook) String() string { return fmt.Sprintf("%s %q", h.Kind, h.Name) }
+func (h hook) title() string { return fmt.Sprintf("%s %q", h.Kind, h.Name) }
 
 func hooksOf(unitDir, kind string, blocks []terragrunt.Hook) []hook {
 	var hooks []hook
@@ -118,15 +118,15 @@ func (s *step) runHook(ctx context.Context, cli tofu.CLI, h boundHook) error {
 	}
 	cmd, err := cli.Gate.Program(ctx, h.dir, h.Execute)
 	if err != nil {
-		return fmt.Errorf("%s: %w", h, err)
+		return fmt.Errorf("%s: %w", h.title(), err)
 	}
 	cmd.Env = append(cli.Environ(cmd.Env), "TG_CTX_TF_PATH="+s.Program, "TG_CTX_COMMAND="+h.command, "TG_CTX_HOOK_NAME="+h.Name)
 	cmd.WaitDelay = hookGrace
 	if h.SuppressStdout {
 		cmd.Stdout = io.Discard
 	}
-	cli.Log.Note("running %s", h)
-	return cli.Log.Run(h.String(), cmd)
+	cli.Log.Note("running %s", h.title())
+	return cli.Log.Run(h.title(), cmd)
 }
 
 // admit returns a refusal unless the hook may run.
@@ -136,7 +136,7 @@ func (s *step) admit(h boundHook) error {
 		err = s.Gate.CheckRead(h.WorkingDir)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", h, err)
+		return fmt.Errorf("%s: %w", h.title(), err)
 	}
 	return nil
 }

@@ -58,6 +58,7 @@ func (r *Runner) Plan(ctx context.Context, request run.Request, only []string, o
 
 // Check refuses a request that cannot run. It evaluates no unit.
 func (r *Runner) Check(ctx context.Context, request run.Request) error {
+	defer r.Gate.Close()
 	if err := request.Authorize(r.Gate); err != nil {
 		return err
 	}

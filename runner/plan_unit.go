@@ -146,6 +146,7 @@ type savedPlan struct {
 func (p *planner) makePlan(ctx context.Context, cli tofu.CLI, w *workdir) (made savedPlan, err error) {
 	command, planFile := p.request.Operation.Command(), p.scratchFile(w.UnitDir, ".tfplan")
 	cli.Options, cli.Overrides = w.Rules.planOptions(command, cli.Dir), w.Rules.variables(command)
+	w.planOptions = cli.Options
 	for _, file := range filesOf(cli.Options, "var-file", cli.Dir) {
 		if capability.Within(p.treeOf(w), file) {
 			continue

@@ -39,7 +39,7 @@ func rulesOf(cfg *terragrunt.Config) (r rules, err error) {
 func (r rules) checkPatterns() error {
 	patterns := map[string][]string{}
 	for _, h := range r.Hooks {
-		patterns[h.String()] = h.OnErrors
+		patterns[h.title()] = h.OnErrors
 	}
 	for _, rule := range r.Retry {
 		patterns[fmt.Sprintf("retry %q", rule.Name)] = rule.Patterns

@@ -42,10 +42,13 @@ type workdir struct {
 	Files map[string]savedFile `json:"files,omitempty"`
 	// Scripts are those that the apply's hooks run from outside the tree, by absolute path.
 	Scripts map[string]savedFile `json:"scripts,omitempty"`
+	// Variables are the plan's -var and -var-file options, in their order.
+	Variables []savedVariables `json:"variables,omitempty"`
 	// Secrets are those in all of the above, which the apply must mask and cannot know.
 	Secrets []string `json:"secrets,omitempty"`
 
-	written []string
+	planOptions []string
+	written     []string
 	// generated is the content of the files that the configuration wrote.
 	generated []string
 	populated map[string]stamp

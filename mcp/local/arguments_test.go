@@ -3,7 +3,6 @@ package local_test
 import (
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -26,7 +25,7 @@ terraform {
     commands           = get_terraform_commands_that_need_vars()
     arguments          = ["-var", "argument=it's \"quoted\", $(not run) ` + "`nor this`" + ` \\ \n;", "-var=required=argument", "-lock-timeout=1m", "-input=false"]
     required_var_files = ["${get_terragrunt_dir()}/../required.tfvars"]
-    optional_var_files = ["absent.tfvars", "optional.tfvars"]
+    optional_var_files = ["absent.tfvars", "optional.tfvars.json"]
     env_vars           = { TF_VAR_variable = "env_vars" }
   }
   extra_arguments "plan" {
@@ -39,14 +38,23 @@ terraform {
   }
 }
 inputs = { input = "input", variable = "input", required = "input", optional = "input", argument = "input" }`
-	files := mcptest.Files{"module/main.tf": module, "required.tfvars": "required = \"file\"\noptional = \"earlier\""}
-	for _, unit := range []string{"ours", "theirs"} {
-		files[unit+"/terragrunt.hcl"], files[unit+"/optional.tfvars"] = config, `optional = "later"`
+	units := []string{"tofu", "terraform", "terragrunt"}
+	required := mcptest.Files{"required.tfvars": "required = \"file\"\noptional = \"earlier\""}
+	files := mcptest.Files{"module/main.tf": module, "module/terraform.tfvars": `required = "module"`}
+	for _, unit := range units {
+		files[unit+"/terragrunt.hcl"], files[unit+"/optional.tfvars.json"] = config, `{"optional": "later"}`
 	}
 	e := withShell(t, files)
-	e.approver().Reach(run.Succeeded, "apply", mcptest.Args{"working_dir": "ours"})
-	e.terragrunt("theirs", "--", "apply")
-	for _, unit := range []string{"ours", "theirs"} {
+	for _, program := range units[:2] {
+		e.write(required)
+		e.through(program).user(mcptest.NewProtocol, func() string {
+			e.write(mcptest.Files{"required.tfvars": `required = "edited after the plan"`})
+			return "accept"
+		}).Reach(run.Succeeded, "apply", mcptest.Args{"working_dir": program})
+	}
+	e.write(required)
+	e.terragrunt("terragrunt", "--", "apply")
+	for _, unit := range units {
 		if diff := cmp.Diff([]any{"input", "env_vars", "file", "later", text, "apply"}, e.output(unit, "all")); diff != "" {
 			t.Errorf("%s: %s", unit, diff)
 		}
@@ -76,30 +84,4 @@ func TestAVarFileLiesWhereAConfigurationMayRead(t *testing.T) {
 	outside := filepath.Join(mcptest.Write(t, t.TempDir(), mcptest.Files{"a.tfvars": "value = 1"}), "a.tfvars")
 	e := withShell(t, mcptest.Files{"main.tf": echo, "terragrunt.hcl": terraformBlock("extra_arguments \"a\" {\ncommands = [\"plan\"]\narguments = [\"-var-file\", \"" + outside + "\"]\n}\n")})
 	mcptest.Says(t, e.approver().Reach(run.Failed, "plan", nil).Message, "a.tfvars", "--allow-read")
-}
-
-func TestAPlanThatAnApplyWouldNotMakeIsNotAppliable(t *testing.T) {
-	t.Parallel()
-	arguments := func(option string) string {
-		return terraformBlock("extra_arguments \"a\" {\ncommands = [\"apply\"]\narguments = [\"" + option + "\"]\n}\n")
-	}
-	cases := map[string]struct{ config, says string }{
-		"same":      {arguments("-lock-timeout=1m"), ""},
-		"arguments": {arguments("-refresh=false"), "extra_arguments differ"},
-		"command":   {`inputs = { a = get_terraform_command() }`, "which command runs"},
-		"exclude":   {"exclude {\nif = true\nactions = [\"apply\"]\n}", "exclude block differs"},
-		"hook":      {terraformBlock("after_hook \"a\" {\ncommands = [\"apply\"]\nexecute = [\"true\"]\n}\n"), "--allow-cmd"},
-		"run_cmd":   {`inputs = { a = run_cmd("true") }`, "--allow-cmd"},
-	}
-	files := mcptest.Files{}
-	for name, c := range cases {
-		files[name+"/terragrunt.hcl"], files[name+"/main.tf"] = c.config, marker
-	}
-	client := withShell(t, files).approver()
-	for name, c := range cases {
-		r := client.Reach(run.Succeeded, "plan", mcptest.Args{"working_dir": name})
-		if r.Appliable != (c.says == "") || !strings.Contains(r.NextStep, c.says) {
-			t.Errorf("%s: %s", name, r.Text)
-		}
-	}
 }

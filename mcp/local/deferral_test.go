@@ -77,14 +77,3 @@ func TestARunDoesNotSucceedWithoutADeferredUnit(t *testing.T) {
 	}).Reach(run.Failed, "apply", nil)
 	mcptest.Says(t, r.Message, "down", "no longer selected")
 }
-
-func TestOutputsAreReadUnlessReadingThemNeedsWhatIsUnsupported(t *testing.T) {
-	t.Parallel()
-	e := newEstate(t, pair(echo))
-	c := e.approver()
-	c.Reach(run.Succeeded, "apply", mcptest.Args{"working_dir": "up"})
-	for command, want := range map[string]string{"plan": `"inputs":{"value":"first"}`, "init": "uses extra_arguments"} {
-		e.write(mcptest.Files{"up/terragrunt.hcl": "terraform {\n  extra_arguments \"x\" { commands = [\"" + command + "\"] }\n}"})
-		mcptest.Says(t, c.Call("render_config", mcptest.Args{"working_dir": "down", "format": "full"}).Text, want)
-	}
-}

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 	"syscall"
 	"time"
 
@@ -95,8 +94,8 @@ func (e *execution) round(round int, only []string) ([]string, *ending) {
 
 // noteRead keeps track of edits, since a later round plans the files as they are by then.
 func (e *execution) noteRead(path string) {
-	if strings.HasSuffix(path, ".tfstate") || strings.HasSuffix(path, ".tfstate.backup") || strings.Contains(path, "/.terragrunt-stack/") {
-		return // the run itself writes these
+	if runner.Writes(path) {
+		return
 	}
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 		e.mu.Lock()

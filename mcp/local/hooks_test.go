@@ -167,3 +167,19 @@ func TestWhatHooksMakeWhilePlanningReachesTheApply(t *testing.T) {
 	}).Reach(run.Succeeded, "apply", nil)
 	mcptest.Says(t, e.questions[0]+e.state("."), "written while planning: function.zip", "built")
 }
+
+func TestReadingOutputsRunsTheirHooksIfAllowed(t *testing.T) {
+	t.Parallel()
+	files := pair(echo)
+	files["up/terragrunt.hcl"] += "\n" + terraformBlock(hook("before", "login", "output", ""))
+	e := withShell(t, files)
+	e.approver().Reach(run.Succeeded, "apply", mcptest.Args{"working_dir": "up"})
+	e.approver().Reach(run.Succeeded, "apply", mcptest.Args{"working_dir": "down"})
+	if mcptest.Says(t, e.questions[1], `before_hook "login" of dependency "up" at output`); e.ran("up") != "login login" {
+		t.Error("want the hook once in the plan and once in the apply")
+	}
+	r := serve(t, e.root, everything...).connect(mcptest.NewProtocol, nil).Call("render_config", mcptest.Args{"working_dir": "down", "format": "full"})
+	if mcptest.Says(t, r.Text, `"inputs":{"value":"first"}`, "a hook did not run"); e.ran("up") != "" {
+		t.Error("a refused hook ran")
+	}
+}

@@ -18,7 +18,7 @@ func TestStateIsSharedWithTerragrunt(t *testing.T) {
 	units := map[string]string{
 		"plain":   "",
 		"sourced": `terraform { source = "../modules//echo" }`,
-		"moved":   `download_dir = "${get_repo_root()}/.downloads"`,
+		"moved":   `download_dir = "${dirname(get_terragrunt_dir())}/.downloads"`,
 		"encrypted": `remote_state {
   backend    = "local"
   generate   = { path = "backend.tf", if_exists = "overwrite" }

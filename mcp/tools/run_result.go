@@ -141,7 +141,7 @@ func (t *runTools) summarize(ctx context.Context, h *history, listed []unitAt, p
 func (t *runTools) describeUnit(name string, u unitAt) unitOutput {
 	out := unitOutput{
 		Path: u.Path, Result: string(u.Result), Reason: u.Reason, Cause: u.Cause, DurationMS: u.DurationMS,
-		Applied:  u.step.Stage == run.StageApply && u.Result == run.ResultSucceeded,
+		Applied:  u.Applied,
 		Deferred: u.Deferred, Warnings: u.Warnings, StdoutTruncated: u.LogTruncated,
 	}
 	if u.Diff != nil {

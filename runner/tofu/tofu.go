@@ -59,7 +59,17 @@ type Release struct {
 
 // LocksProviderCache reports whether several inits may fill one provider cache at the same time.
 func (r Release) LocksProviderCache() bool {
-	return r.Product == "OpenTofu" && r.Version.GreaterThanOrEqual(version.Must(version.NewVersion("1.10")))
+	return r.atLeast("OpenTofu", "1.10")
+}
+
+// RechecksVariables reports whether an apply reads the variables again, and must find the values of its plan.
+// Earlier releases refuse to be given any.
+func (r Release) RechecksVariables() bool {
+	return r.atLeast("OpenTofu", "1.9") || r.atLeast("Terraform", "1.10")
+}
+
+func (r Release) atLeast(product, least string) bool {
+	return r.Product == product && r.Version.GreaterThanOrEqual(version.Must(version.NewVersion(least)))
 }
 
 var releaseLine = regexp.MustCompile(`(?m)^(OpenTofu|Terraform) v(\S+)`)
