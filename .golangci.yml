@@ -67,6 +67,11 @@ linters:
             - {pkg: crypto/tls, desc: reach the network through capability.Gate}
             - {pkg: log/syslog, desc: reach the network through capability.Gate}
             - {pkg: plugin, desc: it runs code past capability.Gate}
+        templates:
+          files: ["**/internal/scaffold/boilerplate/**"]
+          deny:
+            - {pkg: os, desc: "a template reaches no file, program or environment"}
+            - {pkg: net/http, desc: a template reaches no network}
     forbidigo:
       analyze-types: true
       forbid:

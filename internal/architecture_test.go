@@ -14,7 +14,7 @@ var layers = [][]string{
 	{"cmd", "hack"},
 	{"internal/review", "internal/job", "controllers"},
 	{"mcp"},
-	{"runner", "internal/broker/server", "internal/pod", "internal/terminal", "internal/mcptest"},
+	{"runner", "internal/scaffold", "internal/broker/server", "internal/pod", "internal/terminal", "internal/mcptest"},
 	{"internal/estate", "internal/workload", "internal/grant", "internal/approval", "internal/session"},
 	{"internal/terragrunt", "internal/broker"},
 	{"internal/run", "internal/source/download", "internal/docsrelay"},

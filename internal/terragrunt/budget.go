@@ -1,11 +1,13 @@
 package terragrunt
 
 import (
+	"context"
 	"errors"
 	"sync"
 	"time"
 
 	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/mcpenv/mcpenv/internal/terragrunt/meter"
@@ -69,4 +71,18 @@ func (ev *evaluation) stop(expr hcl.Expression, err error) hcl.Diagnostics {
 		return diags[:len(diags):len(diags)]
 	}
 	return errorAt(expr.Range(), "Evaluation stopped", "%v.", err)
+}
+
+// Constants returns an evaluator of expressions without variables or functions, from files that Parse has
+// read. All of them together have the limits of one unit. An expression cannot be walked afterwards.
+func Constants(ctx context.Context) func(hcl.Expression) (cty.Value, hcl.Diagnostics) {
+	ev := &evaluation{Evaluator: &Evaluator{}, meter: meter.New(ctx, unitLimits)}
+	base := ev.meter.Attach(nil)
+	return func(expr hcl.Expression) (cty.Value, hcl.Diagnostics) {
+		if native, ok := expr.(hclsyntax.Expression); ok {
+			return ev.value(meter.Instrument(native), base)
+		}
+		// Without a context, JSON's strings are not templates.
+		return ev.value(expr, nil)
+	}
 }

@@ -20,6 +20,7 @@ const (
 	outlineOnly
 	remoteStateOnly
 	roleOnly
+	catalogOnly
 )
 
 func (s selection) whole() bool {

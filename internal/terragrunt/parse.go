@@ -46,7 +46,9 @@ func errorAt(at hcl.Range, summary, detail string, args ...any) hcl.Diagnostics 
 	return hcl.Diagnostics{{Severity: hcl.DiagError, Summary: summary, Detail: fmt.Sprintf(detail, args...), Subject: &at}}
 }
 
-func parseBody(path string, src []byte) (hcl.Body, hcl.Diagnostics) {
+// Parse reads HCL, or JSON if the path says so, within the limits of a configuration
+// file. The result's Bytes are without a byte order mark and carriage returns.
+func Parse(path string, src []byte) (*hcl.File, hcl.Diagnostics) {
 	src = cleanSource(src)
 	var parsed *hcl.File
 	var diags hcl.Diagnostics
@@ -62,6 +64,14 @@ func parseBody(path string, src []byte) (hcl.Body, hcl.Diagnostics) {
 		diags = explainSpacing(src, path, diags)
 	}
 	if diags.HasErrors() {
+		return nil, diags
+	}
+	return parsed, nil
+}
+
+func parseBody(path string, src []byte) (hcl.Body, hcl.Diagnostics) {
+	parsed, diags := Parse(path, src)
+	if diags != nil {
 		return nil, diags
 	}
 	if native, ok := parsed.Body.(*hclsyntax.Body); ok {

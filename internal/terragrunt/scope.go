@@ -101,6 +101,8 @@ func (s *scope) loadBody(part selection) hcl.Diagnostics {
 		// A source that cannot be evaluated does not change the order of a run.
 		_ = s.loadBlocks(terraformBlock, "source")
 		return append(s.loadBlocks(dependenciesBlock), s.loadBlocks(excludeBlock)...)
+	case catalogOnly:
+		return s.loadBlocks(catalogBlock)
 	case roleOnly:
 		return s.loadAttributes(roleAttributes...)
 	case remoteStateOnly:

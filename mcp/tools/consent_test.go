@@ -83,7 +83,7 @@ var renderApp = map[string]any{"working_dir": "app", "format": "full"}
 
 func TestReadingToolsAskForRefusedPrograms(t *testing.T) {
 	for tool, args := range map[string]map[string]any{
-		"discover": {"dependencies": true}, "render_config": renderApp, "validate": nil, "run_order": nil,
+		"discover": {"dependencies": true}, "render_config": renderApp, "validate": nil, "run_order": nil, "catalog": nil,
 	} {
 		for _, protocol := range []string{oldProtocol, newProtocol} {
 			for _, action := range []string{"accept", "decline", "cancel"} {

@@ -25,6 +25,8 @@ func addReadingTools(s *mcp.Server, open Opener) {
 	addReading(s, open, "render_config", "Render a unit's configuration", renderConfigDescription, r.renderConfig)
 	addReading(s, open, "validate", "Validate configuration", validateDescription, r.validate)
 	addReading(s, open, "run_order", "Show the run order", runOrderDescription, r.runOrder)
+	addReading(s, open, "catalog", "List components to scaffold", catalogDescription, r.catalog)
+	r.addScaffold(s, open)
 }
 
 func addReading[In, Out any](s *mcp.Server, open Opener, name, title, description string, handle func(context.Context, *Workspace, In) (Out, error)) {

@@ -120,9 +120,14 @@ func localRepository(gate *capability.Gate, path string) (string, error) {
 }
 
 func (r *repository) git(ctx context.Context, args ...string) error {
+	_, err := r.output(ctx, args...)
+	return err
+}
+
+func (r *repository) output(ctx context.Context, args ...string) (string, error) {
 	cmd, err := r.gate.Tool(ctx, "git", args...)
 	if err != nil {
-		return err
+		return "", err
 	}
 	cmd.Dir = r.dir
 	cmd.Env = slices.Concat(slices.DeleteFunc(cmd.Env, ofAnotherRepository.MatchString), r.env, []string{"GIT_ALLOW_PROTOCOL=" + r.protocols})
@@ -133,11 +138,11 @@ func (r *repository) git(ctx context.Context, args ...string) error {
 	out, err := cmd.CombinedOutput()
 	// An ssh that shares its connection stays behind, and holds the pipe.
 	if cmd.ProcessState != nil && cmd.ProcessState.Success() {
-		return nil
+		return string(out), nil
 	}
 	said := strings.Join(strings.Fields(userinfo.ReplaceAllString(r.gate.Mask(string(out)), "$1")), " ")
 	// The cause comes last. It is quoted because a server wrote part of it.
-	return fmt.Errorf("git %s: %w: %q", args[0], err, said[max(0, len(said)-400):])
+	return "", fmt.Errorf("git %s: %w: %q", args[0], err, said[max(0, len(said)-400):])
 }
 
 // removeRepositories leaves only the files, so that no symlink leads into a .git.

@@ -1,0 +1,165 @@
+package boilerplate
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+	"text/template"
+	"text/template/parse"
+	"time"
+)
+
+const (
+	maxValueBytes   = 4 << 20
+	maxYAMLBytes    = 256 << 10
+	maxOutputBytes  = 16 << 20
+	maxWorkBytes    = 256 << 20
+	maxSteps        = 250_000
+	maxValueDepth   = 32
+	maxIncludeDepth = 32
+	maxTime         = 20 * time.Second
+	// elementBytes is what a value counts for apart from its text.
+	elementBytes = 16
+)
+
+var errValueTooLarge = fmt.Errorf("the limit is %d MiB for one text, list or map in a template", maxValueBytes>>20)
+
+// budget bounds a rendering, which text/template has no means to do.
+type budget struct {
+	stop                 func() error
+	steps, work, written int
+}
+
+func (b *budget) step() (string, error) {
+	if b.steps++; b.steps > maxSteps {
+		return "", fmt.Errorf("the limit is %d loop turns, branches and calls in a template", maxSteps)
+	}
+	return "", b.stop()
+}
+
+const stepFunction = "_step"
+
+var stepNode = template.Must(template.New("").Funcs(template.FuncMap{stepFunction: new(budget).step}).Parse("{{" + stepFunction + "}}")).Root.Nodes[0]
+
+// countSteps makes every body begin with a step, so that loops and recursion that print nothing end too.
+func countSteps(body *parse.ListNode) {
+	if body == nil || len(body.Nodes) > 0 && body.Nodes[0] == stepNode {
+		return
+	}
+	for _, node := range body.Nodes {
+		var branch parse.BranchNode
+		switch n := node.(type) {
+		case *parse.IfNode:
+			branch = n.BranchNode
+		case *parse.RangeNode:
+			branch = n.BranchNode
+		case *parse.WithNode:
+			branch = n.BranchNode
+		}
+		countSteps(branch.List)
+		countSteps(branch.ElseList)
+	}
+	body.Nodes = append([]parse.Node{stepNode}, body.Nodes...)
+}
+
+type output struct {
+	*budget
+	text strings.Builder
+}
+
+func (o *output) Write(p []byte) (int, error) {
+	if o.written += len(p); o.written > maxOutputBytes {
+		return 0, fmt.Errorf("the limit is %d MiB of output from a template", maxOutputBytes>>20)
+	}
+	return o.text.Write(p)
+}
+
+// inPlace are the functions that change their first argument, or return a part of it to change.
+var inPlace = map[string]bool{"set": true, "unset": true, "merge": true, "mergeOverwrite": true, "get": true}
+
+// meter makes the functions pay for their arguments and results. They get copies, so no value comes
+// to hold itself, or another one twice: printing that would cost more than was paid.
+func (b *budget) meter(functions template.FuncMap) template.FuncMap {
+	metered := template.FuncMap{stepFunction: b.step}
+	for name, function := range functions {
+		f := reflect.ValueOf(function)
+		call := f.Call
+		if f.Type().IsVariadic() {
+			call = f.CallSlice
+		}
+		metered[name] = reflect.MakeFunc(f.Type(), func(args []reflect.Value) []reflect.Value {
+			_, err := b.step()
+			abortOn(err)
+			for i, arg := range args {
+				copied, err := b.pay(arg)
+				if abortOn(err); i > 0 || !inPlace[name] {
+					args[i] = copied
+				}
+			}
+			if forecast(name, args) > maxValueBytes {
+				abortOn(errValueTooLarge)
+			}
+			results := call(args)
+			_, err = b.pay(results[0])
+			abortOn(err)
+			return results
+		}).Interface()
+	}
+	return metered
+}
+
+// abortOn fails a function that returns no error: text/template turns the panic into one.
+func abortOn(err error) {
+	if err != nil {
+		panic(err)
+	}
+}
+
+// pay charges for v, and returns a copy that shares no map or slice with it.
+func (b *budget) pay(v reflect.Value) (reflect.Value, error) {
+	var c copier
+	copied := c.copy(v, 0)
+	if b.work += c.bytes; c.err == nil && b.work > maxWorkBytes {
+		c.err = fmt.Errorf("the limit is %d MiB passed to and from a template's functions", maxWorkBytes>>20)
+	}
+	return copied, c.err
+}
+
+type copier struct {
+	bytes int
+	err   error
+}
+
+func (c *copier) copy(v reflect.Value, depth int) reflect.Value {
+	if v.Kind() == reflect.Interface && !v.IsNil() {
+		v = v.Elem()
+	}
+	if c.bytes += elementBytes; v.Kind() == reflect.String {
+		c.bytes += v.Len()
+	}
+	switch kind := v.Kind(); {
+	case c.bytes > maxValueBytes:
+		c.err = errValueTooLarge
+	case depth > maxValueDepth:
+		c.err = fmt.Errorf("the limit is %d levels of lists and maps in a template", maxValueDepth)
+	case kind == reflect.Slice && !v.IsNil():
+		copied := reflect.MakeSlice(v.Type(), v.Len(), v.Len())
+		for i := 0; i < v.Len() && c.err == nil; i++ {
+			copied.Index(i).Set(c.copy(v.Index(i), depth+1))
+		}
+		return copied
+	case kind == reflect.Map && !v.IsNil():
+		copied := reflect.MakeMap(v.Type())
+		for entries := v.MapRange(); entries.Next() && c.err == nil; {
+			copied.SetMapIndex(c.copy(entries.Key(), depth+1), c.copy(entries.Value(), depth+1))
+		}
+		return copied
+	case kind == reflect.Struct:
+		for _, field := range v.Fields() {
+			if field.Kind() == reflect.String {
+				c.bytes += field.Len()
+			}
+		}
+	}
+	return v
+}

@@ -1,0 +1,159 @@
+package boilerplate
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"text/template"
+)
+
+// templateFolder is where a template believes that it lies.
+const templateFolder = "/template"
+
+type renderer struct {
+	Input
+	budget *budget
+	// shared holds the functions and the partials. Each file is parsed into a clone of it.
+	shared *template.Template
+	// rendering holds the files that include one another, the innermost last.
+	rendering []*template.Template
+}
+
+func newRenderer(ctx context.Context, in Input) *renderer {
+	r := &renderer{Input: in, budget: &budget{stop: func() error { return context.Cause(ctx) }}}
+	r.shared = template.New("").Option("missingkey=error").Funcs(r.budget.meter(r.functions()))
+	return r
+}
+
+func (r *renderer) render(name, text string, data any) (string, error) {
+	if !strings.Contains(text, "{{") {
+		return text, nil
+	}
+	if len(r.rendering) == maxIncludeDepth {
+		return "", fmt.Errorf("the limit is %d files included within one another", maxIncludeDepth)
+	}
+	t, err := r.shared.Clone()
+	if err == nil {
+		t, err = r.parse(t, name, text)
+	}
+	if err != nil {
+		return "", err
+	}
+	r.rendering = append(r.rendering, t)
+	defer func() { r.rendering = r.rendering[:len(r.rendering)-1] }()
+	out := &output{budget: r.budget}
+	if err := t.Execute(out, data); err != nil {
+		return "", err
+	}
+	return out.text.String(), nil
+}
+
+func (r *renderer) parse(set *template.Template, name, text string) (*template.Template, error) {
+	if len(text) > maxValueBytes {
+		return nil, fmt.Errorf("%s: %w", name, errValueTooLarge)
+	}
+	t, err := set.New(name).Parse(text)
+	if err != nil {
+		return nil, err
+	}
+	for _, defined := range t.Templates() {
+		if defined.Tree != nil {
+			countSteps(defined.Root)
+		}
+	}
+	return t, nil
+}
+
+func (r *renderer) loadPartials(globs []string, data map[string]any) error {
+	for _, glob := range globs {
+		glob, err := r.render(ConfigFile, glob, data)
+		if err == nil {
+			glob, err = inside(".", glob)
+		}
+		for _, name := range slices.Sorted(maps.Keys(r.Files)) {
+			if err == nil && matches([]string{glob}, name) {
+				_, err = r.parse(r.shared, path.Base(name), string(r.Files[name]))
+			}
+		}
+		if err != nil {
+			return fmt.Errorf("partials: %w", err)
+		}
+	}
+	return nil
+}
+
+// inside returns the template's own name for a path that is relative to its directory dir.
+func inside(dir, name string) (string, error) {
+	full := path.Clean(name)
+	if !path.IsAbs(full) {
+		full = path.Join(templateFolder, dir, name)
+	}
+	if own, ok := strings.CutPrefix(full, templateFolder+"/"); ok {
+		return own, nil
+	}
+	return "", fmt.Errorf("%q lies outside the template, which reads only its own files: move it in", name)
+}
+
+func (r *renderer) current() *template.Template {
+	return r.rendering[len(r.rendering)-1]
+}
+
+func (r *renderer) read(name string) (string, error) {
+	own, err := inside(path.Dir(r.current().Name()), name)
+	if err != nil {
+		return "", err
+	}
+	content, ok := r.Files[own]
+	if !ok {
+		return "", fmt.Errorf("the template has no file %q", own)
+	}
+	return string(content), nil
+}
+
+func (r *renderer) include(name string, data any) (string, error) {
+	text, err := r.read(name)
+	if err != nil {
+		return "", err
+	}
+	// As in Boilerplate, the paths in an included file are relative to the one that includes it.
+	return r.render(r.current().Name(), text, data)
+}
+
+var snippetMarker = regexp.MustCompile(`(?i)boilerplate-snippet:\s*(.+?)(?:\s|$)`)
+
+// snippet returns a file, or its lines between two markers of that name.
+func (r *renderer) snippet(name string, marker ...string) (string, error) {
+	text, err := r.read(name)
+	if err != nil || len(marker) == 0 {
+		return text, err
+	}
+	lines, start := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n"), 0
+	for i, line := range lines {
+		switch found := snippetMarker.FindStringSubmatch(line); {
+		case found == nil || found[1] != marker[0]:
+		case start == 0:
+			start = i + 1
+		default:
+			return strings.Join(lines[start:i], "\n"), nil
+		}
+	}
+	return "", fmt.Errorf("%s has no two lines with \"boilerplate-snippet: %s\"", name, marker[0])
+}
+
+func (r *renderer) pathExists(name string) bool {
+	own, err := inside(".", name)
+	if err != nil || !path.IsAbs(name) {
+		// A relative path is one in the output folder, which is empty.
+		return false
+	}
+	for file := range r.Files {
+		if strings.HasPrefix(file+"/", own+"/") {
+			return true
+		}
+	}
+	return false
+}
