@@ -13,21 +13,16 @@ import (
 	"github.com/mcpenv/mcpenv/mcp/tools"
 )
 
-const instructions = "These tools work on %s. The usual order: discover to find units, validate and render_config to check them, " +
-	"plan to see what would change, then apply. Nothing changes until a person approves the exact plan. " +
-	"A result's `degraded` says what a missing grant changed, and `next_step` what to do."
-
 // NewServer returns a server with all tools. subject names what they work on, for the model.
 func NewServer(host tools.Host, subject string) *sdk.Server {
 	server := sdk.NewServer(&sdk.Implementation{Name: "mcpenv", Version: version.Version}, &sdk.ServerOptions{
-		Instructions: fmt.Sprintf(instructions, subject),
 		// The documentation server's tools and resources can come late.
 		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{ListChanged: true}, Resources: &sdk.ResourceCapabilities{ListChanged: true}},
 		// What is listed depends on the caller's grants.
 		SetCacheable: func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { c.CacheScope = "private" },
 	})
 	tools.Add(server, host)
-	server.AddReceivingMiddleware(recoverPanic)
+	server.AddReceivingMiddleware(recoverPanic, instruct(host, subject), nameArguments)
 	return server
 }
 

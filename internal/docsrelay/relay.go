@@ -5,6 +5,7 @@ package docsrelay
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"log/slog"
 	"net/url"
@@ -66,7 +67,7 @@ func (r *Relay) AddTo(server *mcp.Server) {
 			case *mcp.ReadResourceRequest:
 				if isRelayedURI(req.Params.URI) {
 					if err := r.admit(ctx, "reading the documentation server's resources"); err != nil {
-						return nil, err
+						return nil, unreadable(req.Params.URI, err)
 					}
 				}
 			}
@@ -119,6 +120,14 @@ func (r *Relay) list(ctx context.Context, listAll func() (mcp.Result, error)) (m
 		list.ResourceTemplates = slices.DeleteFunc(list.ResourceTemplates, func(t *mcp.ResourceTemplate) bool { return isRelayedURI(t.URITemplate) })
 	}
 	return result, nil
+}
+
+// unreadable keeps a refusal the protocol's "not found": the URI may never have been the upstream's.
+func unreadable(uri string, cause error) error {
+	if _, refused := errors.AsType[*capability.Refusal](cause); refused {
+		return fmt.Errorf("%w, and %s", mcp.ResourceNotFoundError(uri), cause.Error())
+	}
+	return cause
 }
 
 func toolError(err error) *mcp.CallToolResult {

@@ -117,7 +117,7 @@ func TestTheGrantIsCheckedOnEveryRequest(t *testing.T) {
 			t.Helper()
 			s.relay.Start(t.Context())
 			s.Refused("docs_search", question, `"docs" capability`, "--allow=docs")
-			mcptest.Says(t, s.read("docs://guide"), "--allow=docs")
+			mcptest.Says(t, s.read("docs://guide"), "not found", "--allow=docs")
 			if listed, sent := s.listed(), docs.Requests.Load()-requests; listed != "" || sent != 0 {
 				t.Errorf("without the grant, %q is listed and %d requests were sent", listed, sent)
 			}

@@ -28,6 +28,7 @@ type discoverOutput struct {
 	UnitCount   int              `json:"unit_count" jsonschema:"The number of units on all pages."`
 	HiddenCount int              `json:"hidden_count,omitempty" jsonschema:"How many more the hidden argument would list."`
 	Degraded    []string         `json:"degraded,omitempty" jsonschema:"Where the answer is incomplete, and what would complete it."`
+	NextStep    string           `json:"next_step,omitempty"`
 	pageInfo
 }
 
@@ -78,6 +79,9 @@ func (r *reader) discover(ctx context.Context, ws *Workspace, in discoverInput) 
 		UnitCount:   len(slices.DeleteFunc(slices.Concat(found.Units, found.Removed), (*estate.Unit).IsStack)),
 		HiddenCount: found.HiddenCount,
 		Degraded:    degradedNotes(ws),
+	}
+	if len(entries)+found.HiddenCount == 0 {
+		out.NextStep = noneSelected(in.Filter)
 	}
 	entries, out.pageInfo, err = paginate(entries, in.pageRequest)
 	for _, entry := range entries {

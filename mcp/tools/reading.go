@@ -67,6 +67,15 @@ func noteBroken(ws *Workspace, found *estate.Estate) {
 	}
 }
 
+// noneSelected keeps an empty answer from passing for a good one.
+func noneSelected(filter []string) string {
+	if len(filter) > 0 {
+		return "The filter selects no unit. A name matches a unit's own directory, and a path starts at working_dir, " +
+			"as in ./prod/app or ./prod/**. Call discover without filter to see them."
+	}
+	return "No unit lies under working_dir, or .terragrunt-filters leaves them all out. Call discover on the server root."
+}
+
 func maskedText(ws *Workspace, text string) string {
 	if ws.MaskSecrets {
 		return ws.Gate.Mask(text)

@@ -16,7 +16,7 @@ import (
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
-const validateDescription = "Check Terragrunt configuration: syntax, blocks, references, function calls, dependency paths and cycles. " +
+const validateDescription = "Check Terragrunt configuration: syntax, blocks, references, function calls, dependency paths and cycles. Use it after an edit, before plan. " +
 	"Findings are a successful call, with valid=false. It reads no state and does not check the OpenTofu modules: plan does."
 
 type validateInput struct {
@@ -33,6 +33,7 @@ type validateOutput struct {
 	Diagnostics  []validateDiagnostic `json:"diagnostics"`
 	ParseErrors  []string             `json:"parse_errors,omitempty" jsonschema:"The errors that have no position."`
 	Degraded     []string             `json:"degraded,omitempty" jsonschema:"What could not be checked, and what would allow it."`
+	NextStep     string               `json:"next_step,omitempty"`
 	pageInfo
 }
 
@@ -75,6 +76,9 @@ func (r *reader) validate(ctx context.Context, ws *Workspace, in validateInput) 
 		}
 	}
 	out.Valid = out.ErrorCount == 0
+	if len(found.Units)+len(found.Stacks) == 0 {
+		out.NextStep = "Nothing was checked. " + noneSelected(in.Filter)
+	}
 	findings, out.pageInfo, err = paginate(findings, in.pageRequest)
 	for _, finding := range findings {
 		if finding.File == "" {

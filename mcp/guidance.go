@@ -1,0 +1,126 @@
+package mcp
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/mcp/tools"
+)
+
+// powers are the capabilities that every host can grant, as a model is told of them.
+var powers = []struct {
+	capability capability.Capability
+	entry      string
+}{
+	{capability.Exec, "exec (plan, read state)"},
+	{capability.Env, "env (the server's variables and credentials)"},
+	{capability.HTTP, "http (downloads, cloud calls)"},
+	{capability.Sops, "sops (decrypt)"},
+	{capability.Docs, "docs (the docs_ tools)"},
+	{capability.Sensitive, "sensitive (unmasked secrets)"},
+	{capability.Apply, "apply"},
+	{capability.Destroy, "destroy"},
+}
+
+// instructions are short, because clients put them in every prompt and some cut them at 2 kB.
+func instructions(subject string, gate *capability.Gate) string {
+	var granted, denied []string
+	for _, p := range powers {
+		if gate.Has(p.capability) {
+			granted = append(granted, p.entry)
+		} else {
+			denied = append(denied, p.entry)
+		}
+	}
+	if gate.Has(capability.Patch) {
+		granted = append(granted, "patch (check and plan edits that are not pushed)")
+	}
+	lines := []string{
+		fmt.Sprintf(`These tools work on %s. The server root is that directory: working_dir is relative to it, and "." is the root itself.`, subject),
+		"Granted now: " + cmp.Or(strings.Join(granted, ", "), "nothing") + ".",
+		"Not granted: " + cmp.Or(strings.Join(denied, ", "), "nothing") + ".",
+		"Start with discover, and inspect a unit with render_config. For a new unit, call catalog, then scaffold. After an edit, call fmt, then validate.",
+	}
+	if gate.Has(capability.Exec) {
+		lines = append(lines, "Then plan shows what would change, and get_run gives a run's details and logs.")
+	}
+	if gate.Has(capability.Apply) || gate.Has(capability.Destroy) {
+		lines = append(lines, "Infrastructure changes only after a person approves the exact plan. Tell the user how to approve; never approve it yourself.")
+	}
+	return strings.Join(append(lines,
+		"In a result, follow next_step, and read degraded: it says where the answer is incomplete or rests on stand-ins.",
+		"Grants are the user's to give: pass on a refusal's remedy, and do not apply it or work around it.",
+	), "\n")
+}
+
+// instruct gives a caller who connects the instructions for their grants.
+func instruct(host tools.Host, subject string) sdk.Middleware {
+	return func(next sdk.MethodHandler) sdk.MethodHandler {
+		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
+			result, err := next(ctx, method, req)
+			if err != nil {
+				return result, err
+			}
+			var text *string
+			switch greeting := result.(type) {
+			case *sdk.InitializeResult:
+				text = &greeting.Instructions
+			case *sdk.DiscoverResult:
+				text = &greeting.Instructions
+			default:
+				return result, nil
+			}
+			gate, err := host.Gate(ctx)
+			if err != nil {
+				return nil, err
+			}
+			*text = instructions(subject, gate)
+			return result, nil
+		}
+	}
+}
+
+// nameArguments adds a tool's arguments to the SDK's refusal of others, which says only what is wrong.
+func nameArguments(next sdk.MethodHandler) sdk.MethodHandler {
+	return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
+		result, err := next(ctx, method, req)
+		call, isCall := req.(*sdk.CallToolRequest)
+		answer, _ := result.(*sdk.CallToolResult)
+		// The SDK has no type for this error.
+		if !isCall || answer == nil || !strings.HasPrefix(fmt.Sprint(answer.GetError()), `validating "arguments"`) {
+			return result, err
+		}
+		listed, _ := next(ctx, "tools/list", &sdk.ListToolsRequest{Session: call.Session, Extra: call.Extra, Params: &sdk.ListToolsParams{Meta: call.Params.Meta}})
+		if list, ok := listed.(*sdk.ListToolsResult); ok && list != nil {
+			if i := slices.IndexFunc(list.Tools, func(t *sdk.Tool) bool { return t.Name == call.Params.Name }); i >= 0 {
+				answer.Content = []sdk.Content{&sdk.TextContent{Text: fmt.Sprintf("%v\nThe arguments of %s include: %s", answer.GetError(), call.Params.Name, argumentsOf(list.Tools[i]))}}
+			}
+		}
+		return answer, err
+	}
+}
+
+func argumentsOf(tool *sdk.Tool) string {
+	var schema struct {
+		Properties map[string]any
+		Required   []string
+	}
+	// A schema can be any Go value. The SDK has checked that it encodes as an object.
+	encoded, _ := json.Marshal(tool.InputSchema)
+	_ = json.Unmarshal(encoded, &schema)
+	names := slices.Sorted(maps.Keys(schema.Properties))
+	for i, name := range names {
+		if slices.Contains(schema.Required, name) {
+			names[i] += " (required)"
+		}
+	}
+	return strings.Join(names, ", ")
+}
