@@ -45,28 +45,6 @@ func (r *Runner) newEvaluator(command string, outputs terragrunt.OutputReader) *
 	return terragrunt.NewEvaluator(terragrunt.Options{Gate: r.Gate, Command: command, Outputs: outputs, Features: r.Features, PlainModules: r.PlainModules})
 }
 
-// OutputReader reads dependencies' outputs for an evaluation that is no run.
-func (r *Runner) OutputReader(command string) terragrunt.OutputReader {
-	return oneShotReader{r, command}
-}
-
-// oneShotReader cleans up after each read.
-type oneShotReader struct {
-	*Runner
-	command string
-}
-
-func (r oneShotReader) Outputs(ctx context.Context, configPath string) (map[string]cty.Value, error) {
-	s, err := r.newStep("")
-	if err != nil {
-		return nil, err
-	}
-	defer s.close()
-	l := newLoader(s, r.command)
-	l.detached = true
-	return l.Outputs(ctx, configPath)
-}
-
 // Outputs implements terragrunt.OutputReader.
 func (l *loader) Outputs(ctx context.Context, configPath string) (map[string]cty.Value, error) {
 	if dir := filepath.Dir(configPath); l.CheckExternal != nil && !capability.Within(l.Root, dir) {

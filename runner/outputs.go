@@ -10,6 +10,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
@@ -42,21 +43,25 @@ func (s *step) readOutputs(ctx context.Context, w *workdir) (outputs map[string]
 	if err != nil {
 		return nil, err
 	}
+	return outputs, concealSensitive(s.Gate, outputs)
+}
+
+func concealSensitive(gate *capability.Gate, outputs map[string]tofu.Output) error {
 	for name, output := range outputs {
 		if !output.Sensitive {
 			continue
 		}
 		var tree any
 		if err := json.Unmarshal(output.Value, &tree); err != nil {
-			return nil, fmt.Errorf("decode the output %q: %w", name, err)
+			return fmt.Errorf("decode the output %q: %w", name, err)
 		}
 		for _, leaf := range leaves(tree) {
 			if secret, ok := leaf.(string); ok {
-				s.Gate.Conceal(secret)
+				gate.Conceal(secret)
 			}
 		}
 	}
-	return outputs, nil
+	return nil
 }
 
 func outputValues(outputs map[string]tofu.Output) (map[string]cty.Value, error) {

@@ -124,7 +124,12 @@ type answer struct {
 	text   string
 	failed bool
 
-	Config   struct{ Inputs map[string]any }
+	Config  struct{ Inputs map[string]any }
+	Outputs map[string]struct {
+		Value     any
+		Sensitive bool
+	}
+	Redacted []string
 	Degraded []string
 	Valid    bool
 	Units    []struct{ Path, Result string }

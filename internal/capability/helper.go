@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-// The sops library and the AWS SDK read their process's environment and HOME,
+// The sops library and the cloud SDKs read their process's environment and HOME,
 // and sops cannot be cancelled. So they run in a helper process, whose
 // environment is the gate's. Package helper is the other side.
 
@@ -30,6 +30,7 @@ type Question string
 // The questions that the helper answers.
 const (
 	AskPlaintext    Question = "plaintext"
+	AskOutputs      Question = "state"
 	AskCredentials  Question = "credentials"
 	AskAccountID    Question = "account ID"
 	AskAccountAlias Question = "account alias"
@@ -45,6 +46,9 @@ type HelperRequest struct {
 	Encrypted []byte
 	Role      AWSRole
 	Download  *Download
+	Backend   Backend
+	// Ambient allows the credentials that no variable holds: a metadata server's, or a CLI's.
+	Ambient bool
 }
 
 // HelperAnswer comes from the helper's stdout, as JSON.
@@ -56,6 +60,9 @@ type HelperAnswer struct {
 	// Failure is empty after a success. With Unavailable, the request is not at fault.
 	Failure     string
 	Unavailable bool
+	// NeedsEnv and NeedsOpenTofu, a reason, say that a state was not read.
+	NeedsEnv      bool
+	NeedsOpenTofu string
 }
 
 // Decrypt returns the plaintext of a sops file, whose path and content are given, and conceals it.

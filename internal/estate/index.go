@@ -87,6 +87,22 @@ func Open(ev *terragrunt.Evaluator, workingDir, dir string) *Unit {
 	return u
 }
 
+// OpenUnit returns the unit that a tool's working_dir names, not yet evaluated.
+func OpenUnit(ctx context.Context, ev *terragrunt.Evaluator, root, workingDir string) (*Unit, error) {
+	dir, err := ResolveGeneratedDir(ctx, ev, root, workingDir)
+	if err != nil {
+		return nil, err
+	}
+	switch unit := Open(ev, dir, dir); {
+	case unit == nil:
+		return nil, fmt.Errorf("%q holds no %s: discover lists the units", workingDir, terragrunt.UnitFile)
+	case unit.IsStack():
+		return nil, fmt.Errorf("%q is a stack: name one of its units, which discover lists with generate_stacks", workingDir)
+	default:
+		return unit, nil
+	}
+}
+
 // IsStack reports whether the directory holds a stack rather than a unit.
 func (u *Unit) IsStack() bool {
 	return u.stack

@@ -108,7 +108,7 @@ func (h *Host) Open(context.Context) (*tools.Workspace, error) {
 	}
 	ws := &tools.Workspace{
 		Root: r.Root, Gate: r.Gate, Close: r.Gate.Close, MaskSecrets: !r.Gate.Has(capability.Sensitive),
-		PlainModules: h.options.PlainModules, Features: h.options.Features,
+		PlainModules: h.options.PlainModules, Features: h.options.Features, ReadOutputs: r.ReadOutputs,
 	}
 	if r.Gate.Has(capability.Exec) {
 		ws.Outputs = r.OutputReader

@@ -82,7 +82,7 @@ func TestReadingToolsRefuseBadArguments(t *testing.T) {
 		{"run_order", map[string]any{"filter": []string{"[main]"}}, "--allow=exec"},
 		{"render_config", map[string]any{}, "working_dir"},
 		{"render_config", map[string]any{"working_dir": "."}, "holds no terragrunt.hcl"},
-		{"render_config", map[string]any{"working_dir": "stack"}, "render one of its units"},
+		{"render_config", map[string]any{"working_dir": "stack"}, "name one of its units"},
 	} {
 		if err := client.call(c.tool, c.args, new(any)); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%s %v: got %v, want %q", c.tool, c.args, err, c.want)

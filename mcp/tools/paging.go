@@ -52,6 +52,16 @@ func paginateWithin[T any](entries []T, req pageRequest, budget int) ([]T, pageI
 	return append([]T{}, entries[start:end]...), info, nil
 }
 
+// leaveOutLarge reports whether a page's only entry, which can be of any size, is too large, and then says so in info.
+func leaveOutLarge(info *pageInfo, name string, value any) bool {
+	encoded, _ := json.Marshal(value)
+	if len(encoded) <= pageBytes {
+		return false
+	}
+	info.Truncated = strings.TrimSuffix(fmt.Sprintf("%s has %d bytes and was left out: repeat this call with limit 1 to get it; %s", name, len(encoded), info.Truncated), "; ")
+	return true
+}
+
 // clip bounds a message, which can quote a value of any size. Mask it first: half a secret is not recognized.
 func clip(message string) string {
 	return clipTo(message, 4000)

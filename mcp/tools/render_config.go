@@ -2,7 +2,6 @@ package tools
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -87,18 +86,11 @@ func (r *reader) loadForRender(ctx context.Context, ws *Workspace, workingDir st
 		opts.Outputs = ws.Outputs(opts.Command)
 	}
 	ev := terragrunt.NewEvaluator(opts)
-	dir, err := estate.ResolveGeneratedDir(ctx, ev, ws.Root, workingDir)
+	unit, err := estate.OpenUnit(ctx, ev, ws.Root, workingDir)
 	if err != nil {
 		return nil, err
 	}
-	unit := estate.Open(ev, dir, dir)
-	switch {
-	case unit == nil:
-		return nil, fmt.Errorf("%q holds no %s: discover lists the units", workingDir, terragrunt.UnitFile)
-	case unit.IsStack():
-		return nil, fmt.Errorf("%q is a stack: render one of its units, which discover lists with generate_stacks", workingDir)
-	}
-	if _, err := ev.StackAbove(ctx, dir); err != nil {
+	if _, err := ev.StackAbove(ctx, unit.Dir); err != nil {
 		ws.Gate.Degrade("the unit's stack did not generate, so the copy on disk may be out of date: %v", err)
 	}
 	config, err := ev.Load(ctx, unit.ConfigPath)
@@ -135,13 +127,8 @@ func paginateConfig(config map[string]any, req pageRequest) (map[string]any, pag
 		}
 	}
 	entries, info, err := paginate(append(entries, long...), req)
-	if req.Limit == 0 && len(entries) == 1 {
-		// A page always holds its first entry, which here can be of any size.
-		if encoded, _ := json.Marshal(entries[0].Value); len(encoded) > pageBytes {
-			name := strings.TrimPrefix(entries[0].Section+"."+entries[0].Key, ".")
-			info.Truncated = strings.TrimSuffix(fmt.Sprintf("%s has %d bytes and was left out: repeat this call with limit 1 to get it; %s", name, len(encoded), info.Truncated), "; ")
-			entries = nil
-		}
+	if req.Limit == 0 && len(entries) == 1 && leaveOutLarge(&info, strings.TrimPrefix(entries[0].Section+"."+entries[0].Key, "."), entries[0].Value) {
+		entries = nil
 	}
 	page := map[string]any{}
 	for _, entry := range entries {

@@ -22,6 +22,8 @@ type Workspace struct {
 	// Outputs returns a reader of dependencies' state for the command being
 	// evaluated. It is nil where state cannot be read.
 	Outputs func(command string) terragrunt.OutputReader
+	// ReadOutputs reads the states that the request asks for. It is nil where there is no way to.
+	ReadOutputs func(ctx context.Context, request run.Request) (*run.Outputs, error)
 	// MaskSecrets hides known secrets unless the call asks for them.
 	MaskSecrets bool
 	// PlainModules makes a unit of a directory of .tf files with a backend block.

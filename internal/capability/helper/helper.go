@@ -24,6 +24,9 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	if request.Download != nil {
 		return json.NewEncoder(out).Encode(download(ctx, *request.Download))
 	}
+	if request.Ask == capability.AskOutputs {
+		return json.NewEncoder(out).Encode(readState(ctx, request.Backend, request.Ambient))
+	}
 	answer, err := askAWS(ctx, request.Ask, request.Role)
 	if err != nil {
 		answer = capability.HelperAnswer{Failure: err.Error(), Unavailable: true}

@@ -1,0 +1,95 @@
+package helper
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
+)
+
+// maxStateBytes bounds a state file.
+const maxStateBytes = 256 << 20
+
+const defaultWorkspace = "default"
+
+// errNoState means that the bucket is there, and the state is not.
+var errNoState = errors.New("no state")
+
+// errNeedsEnv means that the only credentials left to try are the machine's own.
+var errNeedsEnv = errors.New("no credentials")
+
+// unsupportedError says why the state is left to OpenTofu.
+type unsupportedError string
+
+func (e unsupportedError) Error() string { return string(e) }
+
+// stateRequest is one read of a state.
+type stateRequest struct {
+	settings
+	workspace string
+	// ambient allows the credentials that no variable holds: a metadata server's, or a CLI's.
+	ambient bool
+}
+
+// backends open a state file.
+var backends = map[string]func(context.Context, stateRequest) (io.ReadCloser, error){
+	"s3": openS3, "gcs": openGCS, "azurerm": openAzure,
+}
+
+func readState(ctx context.Context, backend capability.Backend, ambient bool) capability.HelperAnswer {
+	var answer capability.HelperAnswer
+	request := stateRequest{settings{backend.Settings, &answer.Secrets}, cmp.Or(variable("TF_WORKSPACE"), defaultWorkspace), ambient}
+	outputs, err := readOutputs(ctx, backend.Type, request)
+	unsupported, isUnsupported := errors.AsType[unsupportedError](err)
+	switch {
+	case err == nil:
+		answer.Text = string(outputs)
+	case isUnsupported:
+		answer.NeedsOpenTofu = string(unsupported)
+	case errors.Is(err, errNeedsEnv):
+		answer.NeedsEnv = true
+	default:
+		answer.Failure = err.Error()
+	}
+	return answer
+}
+
+func readOutputs(ctx context.Context, backend string, request stateRequest) (json.RawMessage, error) {
+	none := json.RawMessage("{}")
+	open, ok := backends[backend]
+	if !ok {
+		return nil, unsupportedError(fmt.Sprintf("the backend is %q and not s3, gcs or azurerm", backend))
+	}
+	file, err := open(ctx, request)
+	if errors.Is(err, errNoState) {
+		return none, nil
+	} else if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+
+	limited := &io.LimitedReader{R: file, N: maxStateBytes}
+	state := struct {
+		Version    int             `json:"version"`
+		Encryption string          `json:"encryption_version"`
+		Outputs    json.RawMessage `json:"outputs"`
+	}{Outputs: none}
+	switch err := json.NewDecoder(limited).Decode(&state); {
+	case errors.Is(err, io.EOF):
+		// Azure's backend locks a state by making it empty first.
+		return none, nil
+	case err != nil && limited.N == 0:
+		return nil, unsupportedError(fmt.Sprintf("the state is over the limit of %d MiB", maxStateBytes>>20))
+	case err != nil:
+		return nil, fmt.Errorf("the object is no state file (%w); check where remote_state points", err)
+	case state.Encryption != "":
+		return nil, unsupportedError("the state is encrypted")
+	case state.Version != 4:
+		return nil, unsupportedError(fmt.Sprintf("the state has version %d and not 4", state.Version))
+	}
+	return state.Outputs, nil
+}

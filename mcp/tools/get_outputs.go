@@ -1,0 +1,101 @@
+package tools
+
+import (
+	"context"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/estate"
+	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/terragrunt"
+)
+
+const getOutputsDescription = "Read the outputs in one unit's state. Sensitive ones show as (sensitive) unless include_sensitive is set. " +
+	"A unit that was never applied has none. Where the state cannot be read with what is granted, outputs is empty and degraded says why."
+
+type getOutputsInput struct {
+	WorkingDir       string `json:"working_dir" jsonschema:"The unit's directory, relative to the server root."`
+	IncludeSensitive bool   `json:"include_sensitive,omitempty" jsonschema:"Show sensitive outputs and known secrets unmasked. Needs the sensitive capability."`
+	pageRequest
+}
+
+type getOutputsOutput struct {
+	UnitDir  string                 `json:"unit_dir"`
+	Outputs  map[string]outputEntry `json:"outputs"`
+	Redacted []string               `json:"redacted,omitempty" jsonschema:"The outputs whose value became (sensitive)."`
+	Degraded []string               `json:"degraded,omitempty" jsonschema:"Why the state was not read, and what would allow it."`
+	pageInfo
+}
+
+type outputEntry struct {
+	Value     any  `json:"value"`
+	Sensitive bool `json:"sensitive"`
+}
+
+type namedOutput struct {
+	Name string
+	outputEntry
+}
+
+func (r *reader) getOutputs(ctx context.Context, ws *Workspace, in getOutputsInput) (out getOutputsOutput, err error) {
+	if in.IncludeSensitive {
+		if err := ws.Gate.Require(capability.Sensitive, "include_sensitive"); err != nil {
+			return out, err
+		}
+	}
+	unit, err := estate.OpenUnit(ctx, terragrunt.NewEvaluator(r.options(ws, "output")), ws.Root, in.WorkingDir)
+	if err != nil {
+		return out, err
+	}
+	outputs, err := readUnitOutputs(ctx, ws, unit.Dir, in.IncludeSensitive)
+	if err != nil {
+		return out, err
+	}
+
+	out = getOutputsOutput{UnitDir: unit.Dir, Outputs: map[string]outputEntry{}, Degraded: degradedNotes(ws)}
+	var entries []namedOutput
+	for _, name := range slices.Sorted(maps.Keys(outputs)) {
+		entry := outputEntry{Value: outputs[name].Value, Sensitive: outputs[name].Sensitive}
+		if outputs[name].Value == nil {
+			entry.Value, out.Redacted = run.Sensitive, append(out.Redacted, name)
+		}
+		entries = append(entries, namedOutput{name, entry})
+	}
+	entries, out.pageInfo, err = paginate(entries, in.pageRequest)
+	if in.Limit == 0 && len(entries) == 1 && leaveOutLarge(&out.pageInfo, entries[0].Name, entries[0].Value) {
+		entries = nil
+	}
+	for _, entry := range entries {
+		out.Outputs[entry.Name] = entry.outputEntry
+	}
+	return out, err
+}
+
+func readUnitOutputs(ctx context.Context, ws *Workspace, dir string, includeSensitive bool) (map[string]run.OutputValue, error) {
+	switch {
+	case !ws.Gate.Has(capability.Exec) && !ws.Gate.Has(capability.HTTP):
+		ws.Gate.Degrade("no outputs were read: %v; or, for an s3, gcs or azurerm state, %s", ws.Gate.Require(capability.Exec, "reading state"), ws.Gate.Remedy(capability.HTTP))
+		return map[string]run.OutputValue{}, nil
+	case ws.ReadOutputs == nil:
+		ws.Gate.Degrade("no outputs were read: this server reads no state")
+		return map[string]run.OutputValue{}, nil
+	}
+	workingDir, err := filepath.Rel(ws.Root, dir)
+	if err != nil {
+		return nil, err
+	}
+	read, err := ws.ReadOutputs(ctx, run.Request{WorkingDir: workingDir, IncludeSensitive: includeSensitive})
+	if err == nil && !includeSensitive {
+		err = read.Redact(func(text string) string { return maskedText(ws, text) })
+	}
+	if err != nil {
+		return nil, err
+	}
+	outputs := map[string]run.OutputValue{}
+	for _, state := range read.States {
+		maps.Copy(outputs, state.Outputs)
+	}
+	return outputs, nil
+}
