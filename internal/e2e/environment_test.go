@@ -5,6 +5,8 @@ package e2e
 import (
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/run"
@@ -58,7 +60,14 @@ func TestTheEnvironmentFollowsItsRefAndTheBridgeItsServer(t *testing.T) {
 	mcptest.Says(t, c.Call("discover", nil).Text, "cache")
 
 	s.kubectl(admin, "delete", "pod", s.serverPod())
-	mcptest.Eventually(t, func() error { return with(c.Call("discover", nil).Text, "cache") })
+	mcptest.Eventually(t, func() error {
+		// On a slow node, the bridge may give up before the new server has started.
+		answer, err := c.CallTool(t.Context(), &mcp.CallToolParams{Name: "discover"})
+		if err != nil {
+			return err
+		}
+		return with(c.Decode(answer, nil).Text, "cache")
+	})
 }
 
 func TestARunUsesWhatWasJustPushedAndOnlyCommitsOnTheRef(t *testing.T) {

@@ -122,7 +122,7 @@ func (c *Connection) Do(req *http.Request) (*http.Response, error) {
 		return nil, err
 	}
 	req.Header.Set("Authorization", "Bearer "+token)
-	resp, err := c.transport.RoundTrip(req)
+	resp, err := send(c.transport, req)
 	if err != nil || resp.StatusCode < http.StatusBadRequest || strings.HasPrefix(resp.Header.Get("Content-Type"), "application/json") {
 		return resp, err
 	}

@@ -1,6 +1,7 @@
 package bridge
 
 import (
+	"bufio"
 	"context"
 	"fmt"
 	"io"
@@ -21,8 +22,11 @@ import (
 	"github.com/mcpenv/mcpenv/internal/workload"
 )
 
-// serverPatience is how long a connection waits for a server that is starting.
-const serverPatience = 30 * time.Second
+const (
+	// serverPatience is how long a connection waits for a server that is starting.
+	serverPatience = 30 * time.Second
+	probePatience  = 10 * time.Second
+)
 
 // dial connects to the server pod. Each connection has a tunnel of its own and
 // no local port, so one that breaks takes no other call with it, and the next
@@ -54,10 +58,28 @@ func (c *Connection) dialOnce(ctx context.Context) (net.Conn, error) {
 		return nil, fmt.Errorf("McpEnvironment %q has no server: %s", env.Name, why)
 	}
 	conn, err := forward(c.cluster.config, env.Namespace, env.Status.ServerPod)
+	if err == nil {
+		err = probe(conn)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("port-forward to pod %s: %w", env.Status.ServerPod, err)
 	}
 	return conn, nil
+}
+
+// probe closes conn unless the server answers on it: a tunnel also opens to a pod that has stopped listening.
+func probe(conn net.Conn) error {
+	giveUp := time.AfterFunc(probePatience, func() { _ = conn.Close() })
+	defer giveUp.Stop()
+	_, err := io.WriteString(conn, "HEAD /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")
+	if err == nil {
+		var resp *http.Response
+		if resp, err = http.ReadResponse(bufio.NewReader(conn), &http.Request{Method: http.MethodHead}); err == nil {
+			return resp.Body.Close()
+		}
+	}
+	_ = conn.Close()
+	return fmt.Errorf("its server does not answer: %w", err)
 }
 
 func forward(config *rest.Config, namespace, pod string) (net.Conn, error) {

@@ -48,7 +48,7 @@ type params struct {
 }
 
 // Relay passes MCP messages between a client and the server at url, until the
-// client has closed its end and has had its answers. It never sends a call twice.
+// client has closed its end and has had its answers.
 func Relay(ctx context.Context, transport mcp.Transport, server Doer, url string) error {
 	client, err := transport.Connect(ctx)
 	if err != nil {
