@@ -54,9 +54,10 @@ test-unit: tools ## Run the unit and envtest tests with the race detector
 test-e2e: cluster-up ## Run the end-to-end tests on the cluster
 	$(TOOLS) go test -tags e2e -count=1 -timeout 20m ./internal/e2e/...
 
-conformance: tools ## Replay the corpus, and compare random estates with Terragrunt: ESTATES=8 SEED=1
+conformance: tools ## Compare the corpus, random estates and a large apply with Terragrunt: ESTATES=8 SEED=1
 	$(TOOLS) go test -count=1 -timeout 0 -v -run '^(TestCorpus|TestRandomEstates)' ./mcp/tools -estates $(ESTATES) -seed $(SEED) | \
 	  grep -vE '^ *(=== |--- PASS)|fails in both'
+	$(TOOLS) go test -count=1 -timeout 0 -v -run '^TestLargeEstate' ./mcp/local -large
 
 demo: cluster-up ## Show a plan, a refusal, an approval and an apply on the cluster
 	hack/demo-environment demo

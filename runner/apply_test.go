@@ -41,6 +41,7 @@ func TestApplyChecksThePlansAgainstTheDigestAndTheReview(t *testing.T) {
 		"an untouched plan is applied":        {},
 		"a review that leaves out a change":   {beforeSeal: rewrite(func(r *run.Report) { r.Units[1].Diff.Resources = nil }), failure: forged},
 		"a review that shows another value":   {beforeSeal: rewrite(func(r *run.Report) { r.Units[1].Diff.Outputs[0].Attributes[0].After = "2" }), failure: forged},
+		"a review that leaves out a hook":     {beforeSeal: rewrite(func(r *run.Report) { r.Units[1].Hooks = nil }), failure: forged},
 		"a review of a unit with no plan":     {beforeSeal: rewrite(func(r *run.Report) { r.Units[1].Path = "c" }), failure: forged},
 		"an archive changed after sealing":    {afterSeal: extend(run.PlansArtifact), failure: altered},
 		"a report changed after sealing":      {afterSeal: extend(run.ReportArtifact), failure: altered},
@@ -49,9 +50,10 @@ func TestApplyChecksThePlansAgainstTheDigestAndTheReview(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			const module = "resource \"terraform_data\" \"x\" {}\noutput \"one\" { value = 1 }"
-			root := mcptest.Write(t, t.TempDir(), mcptest.Files{"a/terragrunt.hcl": "", "a/main.tf": module, "b/terragrunt.hcl": "", "b/main.tf": module})
+			const hook = "terraform {\n after_hook \"a\" {\n commands = [\"apply\"]\n execute = [\"true\"]\n }\n}"
+			root := mcptest.Write(t, t.TempDir(), mcptest.Files{"a/terragrunt.hcl": "", "a/main.tf": module, "b/terragrunt.hcl": hook, "b/main.tf": module})
 			gate, err := capability.NewGate(capability.Options{
-				Root: root, EmptyHome: t.TempDir(), Grants: capability.Grants{Capabilities: []capability.Capability{capability.Exec, capability.Apply}},
+				Root: root, EmptyHome: t.TempDir(), Grants: capability.Grants{Capabilities: []capability.Capability{capability.Exec, capability.Apply}, Commands: []string{"true"}},
 			})
 			if err != nil {
 				t.Fatal(err)

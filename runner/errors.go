@@ -82,6 +82,7 @@ func (s *step) retrying(ctx context.Context, w *workdir, action func() error) er
 		case <-ctx.Done():
 			return err
 		case <-time.After(time.Duration(rule.SleepSeconds) * time.Second):
+			s.Gate.ForgetFailures()
 		}
 	}
 }

@@ -195,6 +195,14 @@ type Identity struct {
 	// +optional
 	Annotations map[string]string `json:"annotations,omitempty"`
 
+	// iamRole is the ARN of an AWS role that every unit assumes instead of its
+	// iam_role, so that plan and apply can have different rights. It needs the http
+	// and env capabilities. Without it, each unit's own applies.
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:Pattern=`^arn:\S+:role/\S+$`
+	// +optional
+	IAMRole string `json:"iamRole,omitempty"`
+
 	// env sets variables, over those of spec.env.
 	// +kubebuilder:validation:MaxItems=128
 	// +optional

@@ -132,6 +132,7 @@ type answer struct {
 	Redacted []string
 	Degraded []string
 	Valid    bool
+	Run      string
 	Units    []struct{ Path, Result string }
 }
 

@@ -578,6 +578,14 @@ spec:
                           type: object
                         maxItems: 16
                         type: array
+                      iamRole:
+                        description: |-
+                          iamRole is the ARN of an AWS role that every unit assumes instead of its
+                          iam_role, so that plan and apply can have different rights. It needs the http
+                          and env capabilities. Without it, each unit's own applies.
+                        maxLength: 2048
+                        pattern: ^arn:\S+:role/\S+$
+                        type: string
                       serviceAccountName:
                         description: serviceAccountName names a ServiceAccount of
                           yours. Without it, the operator makes one.
@@ -810,6 +818,14 @@ spec:
                           type: object
                         maxItems: 16
                         type: array
+                      iamRole:
+                        description: |-
+                          iamRole is the ARN of an AWS role that every unit assumes instead of its
+                          iam_role, so that plan and apply can have different rights. It needs the http
+                          and env capabilities. Without it, each unit's own applies.
+                        maxLength: 2048
+                        pattern: ^arn:\S+:role/\S+$
+                        type: string
                       serviceAccountName:
                         description: serviceAccountName names a ServiceAccount of
                           yours. Without it, the operator makes one.
@@ -1042,6 +1058,14 @@ spec:
                           type: object
                         maxItems: 16
                         type: array
+                      iamRole:
+                        description: |-
+                          iamRole is the ARN of an AWS role that every unit assumes instead of its
+                          iam_role, so that plan and apply can have different rights. It needs the http
+                          and env capabilities. Without it, each unit's own applies.
+                        maxLength: 2048
+                        pattern: ^arn:\S+:role/\S+$
+                        type: string
                       serviceAccountName:
                         description: serviceAccountName names a ServiceAccount of
                           yours. Without it, the operator makes one.

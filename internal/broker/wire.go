@@ -31,6 +31,8 @@ const (
 	SourceSecretDir = "/var/run/mcpenv/source" //nolint:gosec // A path.
 	// SecretsDir holds the values of the variables that come from Secrets, so that they can be masked.
 	SecretsDir = "/var/run/mcpenv/secrets" //nolint:gosec // A path.
+	// RoleVariable holds the identity's iamRole. The name is Terragrunt's.
+	RoleVariable = "TG_IAM_ASSUME_ROLE"
 	// WorkDir is writable, and the same in every pod.
 	WorkDir = "/workspace"
 )

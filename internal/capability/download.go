@@ -103,6 +103,16 @@ func (g *Gate) Once(key string, fill func(dir string) (string, error)) (dir, res
 	return dir, result, nil
 }
 
+// ForgetFailures makes Once try again where it has failed.
+func (g *Gate) ForgetFailures() {
+	for _, entry := range g.scratch.filled.Range {
+		f, _ := entry.(*filledDir)
+		f.mu.Lock()
+		clear(f.failures)
+		f.mu.Unlock()
+	}
+}
+
 // Close removes what was downloaded. The gate stays usable, and would download again.
 func (g *Gate) Close() {
 	g.scratch.mu.Lock()

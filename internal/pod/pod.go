@@ -53,7 +53,7 @@ func (p *Pod) Gate(env broker.Environment, grants capability.Grants, root string
 	if err := os.MkdirAll(home, 0o700); err != nil {
 		return nil, fmt.Errorf("prepare the pod: %w", err)
 	}
-	return capability.NewGate(capability.Options{Grants: grants, Root: root, EmptyHome: home, Environment: env.Name, Secrets: p.startSecrets, Helper: p.Helper})
+	return capability.NewGate(capability.Options{Grants: grants, Root: root, EmptyHome: home, Environment: env.Name, Secrets: p.startSecrets, Helper: p.Helper, RoleARN: os.Getenv(broker.RoleVariable)})
 }
 
 func (p *Pod) secrets() ([]string, error) {

@@ -46,7 +46,7 @@ func (b Builder) pod(env *v1alpha1.McpEnvironment, c Component, tuning v1alpha1.
 				ImagePullPolicy:          b.PullPolicy,
 				Command:                  []string{"/usr/local/bin/mcpenv"},
 				Args:                     append(args, "--broker="+b.BrokerURL),
-				Env:                      mergeEnv(env.Spec.Env, id.Env),
+				Env:                      mergeEnv(env.Spec.Env, id.Env, roleEnv(id)),
 				EnvFrom:                  id.EnvFrom,
 				Resources:                resources(tuning),
 				TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
@@ -114,6 +114,13 @@ func secretsOf(c *corev1.Container) []corev1.VolumeSource {
 		}
 	}
 	return volumes
+}
+
+func roleEnv(id v1alpha1.Identity) []corev1.EnvVar {
+	if id.IAMRole == "" {
+		return nil
+	}
+	return []corev1.EnvVar{{Name: broker.RoleVariable, Value: id.IAMRole}}
 }
 
 // mergeEnv joins the lists. Of two variables with one name, the later stays.

@@ -1,11 +1,14 @@
 package local_test
 
 import (
+	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/mcp/local"
 )
 
 func errorsBlock(rules ...string) string { return "errors {\n" + strings.Join(rules, "\n") + "\n}\n" }
@@ -44,6 +47,20 @@ func TestTheErrorsBlockActsAsInTerragrunt(t *testing.T) {
 				mcptest.Says(t, r.Text+mcptest.Read(t, e.root, "ours", "error-signals.json"), "it is known", `"page":false`)
 			}
 		})
+	}
+}
+
+func TestADownloadIsRetried(t *testing.T) {
+	t.Parallel()
+	// The repository appears once the first attempt has failed.
+	const publish = "git init -q $0 && cd $0 && touch main.tf && git add . && git -c user.name=test -c user.email=test@example.com commit -qm module"
+	repository := filepath.Join(t.TempDir(), "module")
+	e := withShell(t, mcptest.Files{"terragrunt.hcl": errorsBlock(retry("download")) + terraformBlock(
+		"source = \"git::file://"+repository+"\"\n",
+		hook("error", "publish", "init-from-module", strings.ReplaceAll(publish, "$0", repository), `on_errors = [".*"]`))})
+	e = serveWith(t, local.Options{Root: e.root, AllowRead: []string{filepath.Dir(repository)}, Grants: capability.Grants{Commands: []string{"sh **"}}}, everything...)
+	if r := e.approver().Reach(run.Succeeded, "plan", nil); r.Units[0].Reason != run.ReasonRetrySucceeded {
+		t.Error(r.Text)
 	}
 }
 
