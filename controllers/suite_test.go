@@ -46,6 +46,7 @@ var plane struct {
 	stop    []func()
 	config  *rest.Config
 	builder workload.Builder
+	store   *artifact.Store
 }
 
 func TestMain(m *testing.M) {
@@ -99,6 +100,7 @@ func startOperator(ctx context.Context) error {
 	if err := errors.Join(dirErr, storeErr, certErr, listenErr, mgrErr); err != nil {
 		return err
 	}
+	plane.store = store
 	plane.builder = workload.Builder{
 		Image: "example.com/mcpenv:1", PullPolicy: corev1.PullIfNotPresent, BrokerCA: keys.CAPEM,
 		BrokerURL: fmt.Sprintf("https://localhost:%d", free.Addr().(*net.TCPAddr).Port),

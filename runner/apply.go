@@ -107,7 +107,7 @@ func (a *applier) applyAll(ctx context.Context, review *run.Report, parallelism 
 			n.after = append(n.after, byPath[path])
 		}
 	}
-	schedule(ctx, nodes, parallelism, func(n *node) {
+	a.scheduleWithProgress(ctx, nodes, parallelism, func(n *node) {
 		a.attempt(ctx, &n.Unit, n.dir, func() error { return a.applyUnit(ctx, n, saved[n]) })
 	})
 	return inOrder(nodes), nil

@@ -44,7 +44,7 @@ func (r *Runner) Plan(ctx context.Context, request run.Request, only []string, o
 		if err != nil {
 			return nil, err
 		}
-		schedule(ctx, nodes, request.Parallelism, func(n *node) {
+		s.scheduleWithProgress(ctx, nodes, request.Parallelism, func(n *node) {
 			s.attempt(ctx, &n.Unit, n.dir, func() error { return p.planUnit(ctx, p.units[n.dir]) })
 		})
 		if request.Operation != run.Destroy {

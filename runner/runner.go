@@ -47,7 +47,11 @@ type Runner struct {
 	ProviderCache string
 	// CheckExternal, if set, can refuse reading the outputs of a unit outside Root.
 	CheckExternal func(unitDir string) error
-	Log           *slog.Logger
+	// MaxArchiveBytes bounds a round's saved plans, unless it is zero.
+	MaxArchiveBytes int64
+	// OnProgress, if set, is called as units start and finish, one call at a time. It must not block.
+	OnProgress func(run.Progress)
+	Log        *slog.Logger
 }
 
 // step is one call of Plan or Apply.

@@ -1,7 +1,9 @@
 package runner
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 
@@ -11,14 +13,34 @@ import (
 // conclude saves the plans of a round that can be applied.
 func (p *planner) conclude(nodes []*node, summary run.Summary) error {
 	switch {
-	case p.request.Operation == run.Plan || summary.Failure != "":
+	case summary.Failure != "":
 		return nil
+	case p.request.Operation == run.Plan:
+		return p.saveForLater(nodes, summary)
 	case summary.Pending == 0 && summary.Deferred > 0:
 		stuck := nodes[slices.IndexFunc(nodes, func(n *node) bool { return n.Deferred != "" })]
 		return fmt.Errorf("unit %s cannot be applied: %s, and no unit of this run changes that; apply its dependencies with it or before it", stuck.Path, stuck.Deferred)
 	case summary.Pending == 0:
 		return nil
 	}
+	return p.saveAll(nodes)
+}
+
+// saveForLater keeps a Plan run's plans for an apply. The run is of use without them.
+func (p *planner) saveForLater(nodes []*node, summary run.Summary) error {
+	if summary.Pending == 0 || summary.Unappliable != "" {
+		return nil
+	}
+	err := p.saveAll(nodes)
+	if err == nil {
+		return nil
+	}
+	p.Gate.Degrade("apply cannot use these plans: %v", err)
+	return os.RemoveAll(filepath.Join(p.out, run.PlansArtifact))
+}
+
+func (p *planner) saveAll(nodes []*node) error {
+	archive := filepath.Join(p.out, run.PlansArtifact)
 	err := p.writeArchive(func(a *archiveWriter) error {
 		for _, n := range nodes {
 			if !n.Pending() {
@@ -32,6 +54,9 @@ func (p *planner) conclude(nodes []*node, summary run.Summary) error {
 	})
 	if err != nil {
 		return fmt.Errorf("save the plans: %w", err)
+	}
+	if info, err := os.Stat(archive); err == nil && p.MaxArchiveBytes > 0 && info.Size() > p.MaxArchiveBytes {
+		return errors.Join(fmt.Errorf("the saved plans are over the limit of %d MiB; run fewer units at a time", p.MaxArchiveBytes>>20), os.Remove(archive))
 	}
 	return nil
 }

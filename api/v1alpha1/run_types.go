@@ -26,8 +26,7 @@ type McpRun struct {
 	metav1.TypeMeta   `json:",inline"`
 	metav1.ObjectMeta `json:"metadata,omitempty"`
 
-	// spec is what to run. It cannot be changed.
-	// +kubebuilder:validation:XValidation:rule="self == oldSelf",message="a run's spec cannot be changed; create another run"
+	// spec is what to run. Only cancel can be changed.
 	Spec McpRunSpec `json:"spec"`
 	// status is how far the run has come.
 	// +optional
@@ -48,6 +47,16 @@ const (
 )
 
 // McpRunSpec is what to run.
+//
+// +kubebuilder:validation:XValidation:rule="self.environment == oldSelf.environment && self.operation == oldSelf.operation && self.requester == oldSelf.requester",message="environment, operation and requester cannot be changed; create another run"
+// +kubebuilder:validation:XValidation:rule="has(self.commit) ? has(oldSelf.commit) && self.commit == oldSelf.commit : !has(oldSelf.commit)",message="commit cannot be changed; create another run"
+// +kubebuilder:validation:XValidation:rule="has(self.workingDir) ? has(oldSelf.workingDir) && self.workingDir == oldSelf.workingDir : !has(oldSelf.workingDir)",message="workingDir cannot be changed; create another run"
+// +kubebuilder:validation:XValidation:rule="has(self.filter) ? has(oldSelf.filter) && self.filter == oldSelf.filter : !has(oldSelf.filter)",message="filter cannot be changed; create another run"
+// +kubebuilder:validation:XValidation:rule="has(self.parallelism) ? has(oldSelf.parallelism) && self.parallelism == oldSelf.parallelism : !has(oldSelf.parallelism)",message="parallelism cannot be changed; create another run"
+// +kubebuilder:validation:XValidation:rule="has(self.includeSensitive) ? has(oldSelf.includeSensitive) && self.includeSensitive == oldSelf.includeSensitive : !has(oldSelf.includeSensitive)",message="includeSensitive cannot be changed; create another run"
+// +kubebuilder:validation:XValidation:rule="has(self.planRun) ? has(oldSelf.planRun) && self.planRun == oldSelf.planRun : !has(oldSelf.planRun)",message="planRun cannot be changed; create another run"
+// +kubebuilder:validation:XValidation:rule="self.?cancel.orValue(false) || !oldSelf.?cancel.orValue(false)",message="a cancellation cannot be taken back; create another run"
+// +kubebuilder:validation:XValidation:rule="!has(self.planRun) || self.operation == 'Apply'",message="planRun needs the operation Apply"
 type McpRunSpec struct {
 	// environment names a McpEnvironment in this namespace.
 	// +kubebuilder:validation:MaxLength=36
@@ -86,6 +95,20 @@ type McpRunSpec struct {
 	// includeSensitive keeps each plan as JSON, secrets and all. It needs the sensitive capability.
 	// +optional
 	IncludeSensitive bool `json:"includeSensitive,omitempty"`
+
+	// planRun names a Plan run whose saved plans become this run's first round.
+	// It must have the same requester and select the same units, and its plans
+	// can be used once. Without it, the run plans for itself.
+	// +kubebuilder:validation:MaxLength=52
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	// +optional
+	PlanRun string `json:"planRun,omitempty"`
+
+	// cancel ends the run. OpenTofu is interrupted once and waited for, so what
+	// it has created stays in the state. The requester may set it, and whoever
+	// may approve or delete the run.
+	// +optional
+	Cancel bool `json:"cancel,omitempty"`
 }
 
 // RunPhase is where a run stands.
@@ -109,7 +132,7 @@ const (
 	PhaseRejected RunPhase = "Rejected"
 	// PhaseExpired was not applied in time.
 	PhaseExpired RunPhase = "Expired"
-	// PhaseCancelled was deleted, or its environment was.
+	// PhaseCancelled was cancelled or deleted, or its environment was deleted.
 	PhaseCancelled RunPhase = "Cancelled"
 	// PhaseInterrupted lost its apply pod: state may lack resources, and may be locked.
 	PhaseInterrupted RunPhase = "Interrupted"
@@ -182,6 +205,10 @@ type RunJob struct {
 	// +optional
 	ClaimedBy types.UID `json:"claimedBy,omitempty"`
 
+	// progress is that pod's latest account of its work.
+	// +optional
+	Progress *RunProgress `json:"progress,omitempty"`
+
 	// reported is true once that pod has handed in its results.
 	// +optional
 	Reported bool `json:"reported,omitempty"`
@@ -190,6 +217,19 @@ type RunJob struct {
 	// +kubebuilder:validation:MaxLength=2048
 	// +optional
 	Failure string `json:"failure,omitempty"`
+}
+
+// RunProgress is how far a Job has come.
+type RunProgress struct {
+	// done counts the units that have finished.
+	Done int32 `json:"done"`
+	// total counts the Job's units.
+	Total int32 `json:"total"`
+
+	// message names the units that are running.
+	// +kubebuilder:validation:MaxLength=2048
+	// +optional
+	Message string `json:"message,omitempty"`
 }
 
 // RunPlan sums up the plans of one round.
@@ -214,9 +254,17 @@ type RunPlan struct {
 	// deferredUnits counts the units that are left to a later round.
 	DeferredUnits int32 `json:"deferredUnits"`
 
+	// appliable is true if the round saved plans that an approval could apply.
+	// +optional
+	Appliable bool `json:"appliable,omitempty"`
+
 	// expiresAt is when the plan can no longer be applied.
 	// +optional
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
+
+	// usedBy names the run that has taken over a Plan run's saved plans.
+	// +optional
+	UsedBy string `json:"usedBy,omitempty"`
 }
 
 // Decision is an approver's answer.

@@ -78,5 +78,8 @@ const (
 	ReasonPolicyNotEnforced   = "PolicyNotEnforced"
 	ReasonRejected            = "Rejected"
 	ReasonPlanExpired         = "PlanExpired"
+	ReasonPlanUnusable        = "PlanUnusable"
+	ReasonCancelling          = "Cancelling"
+	ReasonCancelled           = "Cancelled"
 	ReasonDeleted             = "Deleted"
 )

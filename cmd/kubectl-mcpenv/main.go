@@ -48,6 +48,7 @@ func main() {
 		p.showCommand(),
 		p.decideCommand(v1alpha1.DecisionApprove, "Print a run's plan and approve exactly that plan"),
 		p.decideCommand(v1alpha1.DecisionReject, "Reject a run's plan, which ends the run"),
+		p.cancelCommand(),
 	)
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
@@ -148,6 +149,32 @@ func (p plugin) decideCommand(kind v1alpha1.Decision, short string) *cobra.Comma
 	if kind == v1alpha1.DecisionApprove {
 		cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask on a terminal")
 	}
+	return cmd
+}
+
+func (p plugin) cancelCommand() *cobra.Command {
+	var wait bool
+	cmd := &cobra.Command{
+		Use:     "cancel RUN",
+		Short:   "End a run; OpenTofu is interrupted once and saves its state",
+		Example: "  kubectl mcpenv cancel staging-apply-x7k2p -n staging",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			r, err := p.review(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			if err := r.Cancel(cmd.Context()); err != nil || !wait {
+				return err
+			}
+			outcome, err := r.AwaitEnd(cmd.Context())
+			if err == nil {
+				fmt.Println(outcome)
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&wait, "wait", true, "wait for the run to end")
 	return cmd
 }
 

@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/controllers/internal/optimistic"
 	"github.com/mcpenv/mcpenv/internal/grant"
 	"github.com/mcpenv/mcpenv/internal/workload"
 )
@@ -35,19 +36,10 @@ type reconciler struct {
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, env *v1alpha1.McpEnvironment) (ctrl.Result, error) {
-	result, err := r.reconcile(ctx, env)
-	if apierrors.IsConflict(err) {
-		// The newer version is on its way through the watch.
-		return ctrl.Result{}, nil
-	}
-	return result, err
-}
-
-func (r *reconciler) reconcile(ctx context.Context, env *v1alpha1.McpEnvironment) (ctrl.Result, error) {
 	if env.DeletionTimestamp != nil {
 		return ctrl.Result{}, r.finalize(ctx, env)
 	}
-	if err := r.patchFinalizer(ctx, env, controllerutil.AddFinalizer); err != nil {
+	if err := optimistic.PatchFinalizer(ctx, r, env, controllerutil.AddFinalizer); err != nil {
 		return ctrl.Result{}, err
 	}
 
@@ -139,16 +131,7 @@ func (r *reconciler) finalize(ctx context.Context, env *v1alpha1.McpEnvironment)
 			return fmt.Errorf("delete the %s ServiceAccount: %w", c, err)
 		}
 	}
-	return client.IgnoreNotFound(r.patchFinalizer(ctx, env, controllerutil.RemoveFinalizer))
-}
-
-// patchFinalizer sends only the finalizers: an update would rewrite the spec in Go's spelling.
-func (r *reconciler) patchFinalizer(ctx context.Context, env *v1alpha1.McpEnvironment, change func(client.Object, string) bool) error {
-	patch := client.MergeFromWithOptions(env.DeepCopy(), client.MergeFromWithOptimisticLock{})
-	if !change(env, v1alpha1.Finalizer) {
-		return nil
-	}
-	return r.Patch(ctx, env, patch)
+	return client.IgnoreNotFound(optimistic.PatchFinalizer(ctx, r, env, controllerutil.RemoveFinalizer))
 }
 
 func (r *reconciler) writeStatus(ctx context.Context, env *v1alpha1.McpEnvironment, status v1alpha1.McpEnvironmentStatus) error {

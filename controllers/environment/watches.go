@@ -13,9 +13,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/controllers/internal/optimistic"
 	"github.com/mcpenv/mcpenv/internal/workload"
 )
 
@@ -43,7 +43,7 @@ func Setup(mgr ctrl.Manager, workloads workload.Builder) error {
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(servedBy)).
 		Watches(&corev1.ServiceAccount{}, handler.EnqueueRequestsFromMapFunc(r.usersOf), builder.OnlyMetadata).
 		Watches(&v1alpha1.McpRun{}, handler.EnqueueRequestsFromMapFunc(environmentOf), builder.WithPredicates(onlyDeletions)).
-		Complete(reconcile.AsReconciler(r.Client, r))
+		Complete(optimistic.Reconciler(r.Client, r))
 }
 
 func servedBy(_ context.Context, pod client.Object) []ctrl.Request {

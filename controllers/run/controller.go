@@ -6,13 +6,13 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/events"
@@ -21,6 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/controller/controllerutil"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/controllers/internal/optimistic"
 	"github.com/mcpenv/mcpenv/internal/broker/artifact"
 	runs "github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/workload"
@@ -35,19 +36,13 @@ type reconciler struct {
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, run *v1alpha1.McpRun) (ctrl.Result, error) {
-	result, err := r.reconcile(ctx, run)
-	if apierrors.IsConflict(err) {
-		// The newer version is on its way through the watch.
-		return ctrl.Result{}, nil
-	}
-	return result, err
-}
-
-func (r *reconciler) reconcile(ctx context.Context, run *v1alpha1.McpRun) (ctrl.Result, error) {
 	if run.DeletionTimestamp == nil {
-		if err := r.patchFinalizer(ctx, run, controllerutil.AddFinalizer); err != nil {
+		if err := optimistic.PatchFinalizer(ctx, r, run, controllerutil.AddFinalizer); err != nil {
 			return ctrl.Result{}, err
 		}
+	}
+	if left := plansKeptFor(run, time.Now()); left > 0 {
+		return ctrl.Result{RequeueAfter: left}, nil
 	}
 	if ended(run.Status.Phase) {
 		return ctrl.Result{}, r.cleanUp(ctx, run)
@@ -65,6 +60,16 @@ func (r *reconciler) reconcile(ctx context.Context, run *v1alpha1.McpRun) (ctrl.
 			return ctrl.Result{}, err
 		}
 		status, wake = decide(run, seen, now)
+	}
+	if status.Plan != nil && run.Status.Plan == nil {
+		// No Job made this plan. Its digest comes from taking it over, which may be done twice.
+		status.Plan.Digest, err = r.takeOver(ctx, run, seen.planRun)
+		if errors.Is(err, artifact.ErrNotFound) || errors.Is(err, artifact.ErrAltered) {
+			seen.unreadable = err
+			status, wake = decide(run, seen, now)
+		} else if err != nil {
+			return ctrl.Result{}, fmt.Errorf("take over the plans of run %s: %w", run.Spec.PlanRun, err)
+		}
 	}
 	if err := r.writeStatus(ctx, run, status); err != nil {
 		return ctrl.Result{}, err
@@ -105,19 +110,21 @@ func (r *reconciler) cleanUp(ctx context.Context, run *v1alpha1.McpRun) error {
 	if run.DeletionTimestamp == nil {
 		return r.deletePlans(ctx, run)
 	}
-	if err := r.store.DeleteRun(ctx, storeID(run)); err != nil {
+	if err := r.store.DeleteRun(ctx, artifact.RunOf(run)); err != nil {
 		return fmt.Errorf("delete the run's artifacts: %w", err)
 	}
-	return client.IgnoreNotFound(r.patchFinalizer(ctx, run, controllerutil.RemoveFinalizer))
+	return client.IgnoreNotFound(optimistic.PatchFinalizer(ctx, r, run, controllerutil.RemoveFinalizer))
 }
 
 // deletePlans deletes the saved plans of the latest Job's round. They hold secrets, and cannot be used again.
 func (r *reconciler) deletePlans(ctx context.Context, run *v1alpha1.McpRun) error {
-	if run.Status.Job == nil {
-		return nil
+	step := runs.FirstPlan
+	if job := run.Status.Job; job != nil {
+		step.Round = int(job.Round)
+	} else if !ended(run.Status.Phase) {
+		return nil // it may be taking them over
 	}
-	step := runs.Step{Round: int(run.Status.Job.Round), Stage: runs.StagePlan}
-	if err := r.store.Delete(ctx, storeID(run).Key(step, runs.PlansArtifact)); err != nil {
+	if err := r.store.Delete(ctx, artifact.RunOf(run).Key(step, runs.PlansArtifact)); err != nil {
 		return fmt.Errorf("delete the saved plans: %w", err)
 	}
 	return nil
@@ -134,14 +141,6 @@ func (r *reconciler) jobOf(ctx context.Context, run *v1alpha1.McpRun) (*batchv1.
 		return nil, client.IgnoreNotFound(err)
 	}
 	return &job, nil
-}
-
-func (r *reconciler) patchFinalizer(ctx context.Context, run *v1alpha1.McpRun, change func(client.Object, string) bool) error {
-	patch := client.MergeFromWithOptions(run.DeepCopy(), client.MergeFromWithOptimisticLock{})
-	if !change(run, v1alpha1.Finalizer) {
-		return nil
-	}
-	return r.Patch(ctx, run, patch)
 }
 
 // writeStatus fails if the run has changed since it was read, so a decision on stale facts has no effect.
@@ -166,7 +165,3 @@ func (r *reconciler) writeStatus(ctx context.Context, run *v1alpha1.McpRun, stat
 }
 
 func ended(phase v1alpha1.RunPhase) bool { return phase != "" && runs.Phase(phase).Ended() }
-
-func storeID(run *v1alpha1.McpRun) artifact.Run {
-	return artifact.Run{Namespace: run.Namespace, UID: string(run.UID)}
-}

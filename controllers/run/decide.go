@@ -40,11 +40,16 @@ func decide(run *v1alpha1.McpRun, seen facts, now time.Time) (v1alpha1.McpRunSta
 	d := &decision{facts: seen, run: run, now: now, status: *run.Status.DeepCopy()}
 	d.status.Round = max(d.status.Round, 1)
 	phase := cmp.Or(d.status.Phase, v1alpha1.PhaseQueued)
+	claimed := (phase == v1alpha1.PhasePlanning || phase == v1alpha1.PhaseApplying) && d.status.Job.ClaimedBy != ""
 	switch {
-	case phase == v1alpha1.PhaseApplying && d.status.Job.ClaimedBy != "":
-		// Nothing stops an apply that has begun.
+	case claimed && phase == v1alpha1.PhaseApplying:
+		// An apply that has begun ends only with its pod, which learns of a cancellation from the broker.
 		d.followJob()
+	case !claimed && run.Spec.Cancel:
+		d.cancelled()
 	case d.endIfBarred():
+	case phase == v1alpha1.PhaseQueued && run.Spec.PlanRun != "" && d.status.Job == nil:
+		d.usePlanRun()
 	case phase == v1alpha1.PhaseQueued:
 		d.startPlan()
 	case phase == v1alpha1.PhaseAwaitingApproval:
@@ -111,6 +116,9 @@ func (d *decision) working(trouble string) {
 	if job.Stage == v1alpha1.StageApply {
 		phase, reason = v1alpha1.PhaseApplying, v1alpha1.ReasonApplying
 	}
+	if d.run.Spec.Cancel {
+		reason, trouble = v1alpha1.ReasonCancelling, cmp.Or(trouble, "Cancelling; OpenTofu is interrupted and waited for in Job "+job.Name)
+	}
 	d.enter(phase, reason, "%s", cmp.Or(trouble, fmt.Sprintf("%s round %d in Job %s", phase, job.Round, job.Name)))
 }
 
@@ -170,18 +178,29 @@ func (d *decision) awaitReport() {
 
 func (d *decision) afterPlan() {
 	switch plan := d.status.Plan; {
+	case d.run.Spec.Cancel:
+		d.cancelled()
 	case d.status.Job.Failure != "":
 		d.fail(v1alpha1.ReasonPlanFailed, "%s", d.status.Job.Failure)
 	case d.run.Spec.Operation == v1alpha1.OperationPlan:
+		if plan.Appliable {
+			d.setExpiry()
+		}
 		d.enter(v1alpha1.PhaseSucceeded, v1alpha1.ReasonPlanned, "Planned; units with changes: %d, deferred: %d", plan.Units, plan.DeferredUnits)
 	case plan.Units == 0 && plan.Round == 1:
 		d.enter(v1alpha1.PhaseSucceeded, v1alpha1.ReasonNoChanges, "No changes")
 	case plan.Units == 0:
 		d.enter(v1alpha1.PhaseSucceeded, v1alpha1.ReasonApplied, "Applied; the deferred units needed no changes")
 	default:
-		plan.ExpiresAt = new(metav1.NewTime(d.now.Add(d.env.Spec.Approval.ExpiresAfter.Duration)))
+		d.setExpiry()
 		d.awaitApproval(approval.Tally{})
 	}
+}
+
+// setExpiry leaves a plan that was taken over the time that it has left.
+func (d *decision) setExpiry() {
+	plan := d.status.Plan
+	plan.ExpiresAt = cmp.Or(plan.ExpiresAt, new(metav1.NewTime(d.now.Add(d.env.Spec.Approval.ExpiresAfter.Duration))))
 }
 
 func (d *decision) countApprovals() {
@@ -229,6 +248,8 @@ func (d *decision) record(kind v1alpha1.Decision, users []string) {
 
 func (d *decision) afterApply() {
 	switch {
+	case d.run.Spec.Cancel && (d.status.Job.Failure != "" || d.status.Plan.DeferredUnits > 0):
+		d.cancelled()
 	case d.status.Job.Failure != "":
 		d.fail(v1alpha1.ReasonApplyFailed, "%s", d.status.Job.Failure)
 	case d.status.Plan.DeferredUnits > 0:
@@ -237,6 +258,15 @@ func (d *decision) afterApply() {
 	default:
 		d.enter(v1alpha1.PhaseSucceeded, v1alpha1.ReasonApplied, "Applied")
 	}
+}
+
+// cancelled keeps the Job's failure, which may tell of a rescued state.
+func (d *decision) cancelled() {
+	message := "The run was cancelled"
+	if job := d.status.Job; job != nil && job.Failure != "" {
+		message += "; " + job.Failure
+	}
+	d.enter(v1alpha1.PhaseCancelled, v1alpha1.ReasonCancelled, "%s", message)
 }
 
 func (d *decision) fail(reason, format string, args ...any) {

@@ -30,7 +30,7 @@ func newScene(changes ...change) *scene {
 		ObjectMeta: metav1.ObjectMeta{Name: "r", Namespace: "ns", Annotations: map[string]string{}},
 		Spec:       v1alpha1.McpRunSpec{Environment: "staging", Operation: v1alpha1.OperationApply, Requester: "agent", Commit: "c0ffee"},
 	}}
-	s.setupHash, s.env = "setup", &v1alpha1.McpEnvironment{Spec: v1alpha1.McpEnvironmentSpec{
+	s.setupHash, s.env = "setup", &v1alpha1.McpEnvironment{ObjectMeta: metav1.ObjectMeta{Name: "staging"}, Spec: v1alpha1.McpEnvironmentSpec{
 		Capabilities: []v1alpha1.Capability{"exec", "apply"},
 		Approval:     v1alpha1.ApprovalPolicy{Required: 1, ExpiresAfter: &metav1.Duration{Duration: time.Hour}},
 	}}
@@ -86,6 +86,7 @@ var (
 	unenforced   change = func(s *scene) { s.unenforced = runsPolicy }
 	busy         change = func(s *scene) { s.applying = "sibling" }
 	deleted      change = func(s *scene) { s.run.DeletionTimestamp = &metav1.Time{Time: now} }
+	cancelled    change = func(s *scene) { s.run.Spec.Cancel = true }
 	needsTwo     change = func(s *scene) { s.env.Spec.Approval.Required = 2 }
 	failing      change = func(s *scene) { s.run.Status.Job.Failure = "it broke" }
 	podGone      change = func(s *scene) { s.pods = nil }
@@ -95,6 +96,13 @@ var (
 		}}}}}}
 	}
 )
+
+// withSavedPlans makes the run use those of the Plan run "p".
+func withSavedPlans(s *scene) {
+	s.planRun = newScene(func(s *scene) { s.run.Name, s.run.Spec.Operation = "p", v1alpha1.OperationPlan },
+		planning, reportPlan(1, 1), func(s *scene) { s.run.Status.Plan.Appliable = true }, pass).run
+	s.run.Spec.PlanRun = "p"
+}
 
 func TestDecide(t *testing.T) {
 	for claim, c := range map[string]struct {
@@ -135,13 +143,40 @@ func TestDecide(t *testing.T) {
 		"a deleted run is not applied":                   {steps(approved, deleted), "Cancelled Deleted", ""},
 		"nor if its pod has yet to claim the work":       {steps(approved, pass, deleted), "Cancelled Deleted", ""},
 
-		"nothing stops an apply that has begun": {steps(applying, deleted, revoked, reconfigured, later(48*time.Hour)), "Applying Applying", ""},
-		"a pod that will not go is named":       {steps(applying, func(s *scene) { s.pods[0].DeletionTimestamp = &metav1.Time{Time: now} }), "Applying Applying", "--force"},
-		"a lost apply is not retried":           {steps(applying, podGone), "Interrupted JobLost", "may be locked"},
-		"a failed apply is not retried":         {steps(applying, report, failing), "Failed ApplyFailed", "it broke"},
-		"deferred units start another round":    {steps(applying, report, pass), "Planning Planning", "r-plan-2"},
-		"which needs its own approval":          {steps(applying, report, pass, planning, reportPlan(1, 0), pass), "AwaitingApproval AwaitingApproval", "0 of 1"},
-		"the last round ends the run":           {steps(applying, report, func(s *scene) { s.run.Status.Plan.DeferredUnits = 0 }), "Succeeded Applied", ""},
+		"a cancelled run does not plan":                  {cancelled, "Cancelled Cancelled", ""},
+		"a cancelled run is not applied":                 {steps(approved, cancelled), "Cancelled Cancelled", ""},
+		"nor if its Job has yet to start":                {steps(approved, pass, cancelled), "Cancelled Cancelled", ""},
+		"a cancelled plan is waited for":                 {steps(planning, cancelled), "Planning Cancelling", ""},
+		"and asks nobody":                                {steps(planning, cancelled, reportPlan(1, 0)), "Cancelled Cancelled", ""},
+		"a cancelled apply is waited for":                {steps(applying, cancelled), "Applying Cancelling", "interrupted"},
+		"and keeps what it reports":                      {steps(applying, cancelled, report, failing), "Cancelled Cancelled", "it broke"},
+		"and starts no other round":                      {steps(applying, cancelled, report), "Cancelled Cancelled", ""},
+		"a cancellation does not hide a lost apply":      {steps(applying, cancelled, podGone), "Interrupted JobLost", "may be locked"},
+		"nor that the apply had done all that it had to": {steps(applying, cancelled, report, func(s *scene) { s.run.Status.Plan.DeferredUnits = 0 }), "Succeeded Applied", ""},
+
+		"saved plans need an approval":         {steps(withSavedPlans, pass), "AwaitingApproval AwaitingApproval", "0 of 1"},
+		"and keep their expiry":                {steps(withSavedPlans, later(59*time.Minute), pass, pass, approvedBy("reviewer"), later(time.Minute)), "Expired PlanExpired", ""},
+		"their deferred units are planned":     {steps(withSavedPlans, pass, pass, approvedBy("reviewer"), pass, claim, report, pass), "Planning Planning", "r-plan-2"},
+		"they are waited for":                  {steps(withSavedPlans, func(s *scene) { s.planRun.Status.Phase = v1alpha1.PhasePlanning }), "Queued Queued", "run p"},
+		"they need the capability":             {steps(withSavedPlans, revoked), "Failed NotGranted", ""},
+		"they are for the same identities":     {steps(withSavedPlans, reconfigured), "Failed PlanUnusable", "have changed"},
+		"they expire":                          {steps(withSavedPlans, later(time.Hour)), "Failed PlanUnusable", "expired"},
+		"they are used once":                   {steps(withSavedPlans, func(s *scene) { s.planRun.Status.Plan.UsedBy = "other" }), "Failed PlanUnusable", "used by run other"},
+		"which a restart does not count twice": {steps(withSavedPlans, func(s *scene) { s.planRun.Status.Plan.UsedBy = "r" }), "Planning Planning", "saved plans of run p"},
+		"they are their requester's":           {steps(withSavedPlans, func(s *scene) { s.run.Spec.Requester = "other" }), "Failed PlanUnusable", "requested by agent"},
+		"they are for the same units":          {steps(withSavedPlans, func(s *scene) { s.run.Spec.WorkingDir = "db" }), "Failed PlanUnusable", "other units"},
+		"they are for the same commit":         {steps(withSavedPlans, func(s *scene) { s.run.Spec.Commit = "decade" }), "Failed PlanUnusable", "another commit"},
+		"they are of the same environment":     {steps(withSavedPlans, func(s *scene) { s.planRun.Spec.Environment = "prod" }), "Failed PlanUnusable", "no Plan run"},
+		"they are those of a Plan run":         {steps(withSavedPlans, func(s *scene) { s.planRun.Spec.Operation = v1alpha1.OperationDestroy }), "Failed PlanUnusable", "no Plan run"},
+		"they must have been saved":            {steps(withSavedPlans, func(s *scene) { s.planRun.Status.Plan.ExpiresAt = nil }), "Failed PlanUnusable", "saved no plans"},
+
+		"nothing else stops an apply that has begun": {steps(applying, deleted, revoked, reconfigured, later(48*time.Hour)), "Applying Applying", ""},
+		"a pod that will not go is named":            {steps(applying, func(s *scene) { s.pods[0].DeletionTimestamp = &metav1.Time{Time: now} }), "Applying Applying", "--force"},
+		"a lost apply is not retried":                {steps(applying, podGone), "Interrupted JobLost", "may be locked"},
+		"a failed apply is not retried":              {steps(applying, report, failing), "Failed ApplyFailed", "it broke"},
+		"deferred units start another round":         {steps(applying, report, pass), "Planning Planning", "r-plan-2"},
+		"which needs its own approval":               {steps(applying, report, pass, planning, reportPlan(1, 0), pass), "AwaitingApproval AwaitingApproval", "0 of 1"},
+		"the last round ends the run":                {steps(applying, report, func(s *scene) { s.run.Status.Plan.DeferredUnits = 0 }), "Succeeded Applied", ""},
 	} {
 		t.Run(claim, func(t *testing.T) {
 			status := newScene(c.given, pass).run.Status
@@ -169,8 +204,8 @@ func TestInAnyOrderOfEventsEachApplyIsApprovedAndStartedOnce(t *testing.T) {
 			status := &s.run.Status
 			digest := fmt.Sprint("digest", 1+rng.IntN(3))
 			switch n, working := rng.IntN(40), status.Phase == v1alpha1.PhasePlanning || status.Phase == v1alpha1.PhaseApplying; {
-			case n < 4:
-				[]change{revoked, reconfigured, unenforced, later(time.Hour)}[n](s)
+			case n < 5:
+				[]change{revoked, reconfigured, unenforced, later(time.Hour), cancelled}[n](s)
 			case n < 10:
 				decided(v1alpha1.DecisionApprove, digest, "agent")(s)
 			case n < 22:
@@ -186,7 +221,7 @@ func TestInAnyOrderOfEventsEachApplyIsApprovedAndStartedOnce(t *testing.T) {
 			before := status.Phase
 			if pass(s); status.Phase == v1alpha1.PhaseApplying && before != status.Phase {
 				digest := status.Plan.Digest
-				if started[digest] || !byReviewer[digest] || s.unenforced != "" || s.setupHash != "setup" ||
+				if started[digest] || s.run.Spec.Cancel || !byReviewer[digest] || s.unenforced != "" || s.setupHash != "setup" ||
 					len(s.env.Spec.Capabilities) < 2 || !s.now.Before(status.Plan.ExpiresAt.Time) {
 					t.Fatalf("seed %d starts an apply that it may not: %+v", seed, s)
 				}

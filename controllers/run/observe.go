@@ -25,6 +25,10 @@ type facts struct {
 	applying string
 	planning int
 
+	// planRun is the one that spec.planRun names, until its plans are taken over. unreadable is why that failed.
+	planRun    *v1alpha1.McpRun
+	unreadable error
+
 	// unenforced names an admission policy that let an invalid request through.
 	unenforced string
 }
@@ -52,6 +56,14 @@ func (r *reconciler) observe(ctx context.Context, run *v1alpha1.McpRun) (seen fa
 			return seen, err
 		}
 		seen.pods = pods.Items
+	}
+	if run.Spec.PlanRun != "" && run.Status.Job == nil {
+		var planRun v1alpha1.McpRun
+		if err = r.live.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: run.Spec.PlanRun}, &planRun); err == nil {
+			seen.planRun = &planRun
+		} else if !apierrors.IsNotFound(err) {
+			return seen, err
+		}
 	}
 	// A deleted run is cancelled in any case, and a namespace that is being deleted admits no probe.
 	if restsOnApprovals(run) && run.DeletionTimestamp == nil {

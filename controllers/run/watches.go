@@ -9,9 +9,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
-	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/controllers/internal/optimistic"
 	"github.com/mcpenv/mcpenv/internal/broker/artifact"
 	"github.com/mcpenv/mcpenv/internal/workload"
 )
@@ -36,7 +36,7 @@ func Setup(mgr ctrl.Manager, workloads workload.Builder, store *artifact.Store) 
 		})).
 		// One apply at a time rests on this: no other pass runs between the check and the write.
 		WithOptions(controller.Options{MaxConcurrentReconciles: 1}).
-		Complete(reconcile.AsReconciler(r.Client, r))
+		Complete(optimistic.Reconciler(r.Client, r))
 }
 
 func runOf(_ context.Context, pod client.Object) []ctrl.Request {

@@ -89,6 +89,14 @@ func (c *Client) Run(ctx context.Context, name string) (run.State, error) {
 	return get[run.State](ctx, c, "/runs/"+url.PathEscape(name))
 }
 
+// CancelPath is where the broker, and a server in turn, takes a run's cancellation.
+func CancelPath(name string) string { return "/runs/" + url.PathEscape(name) + "/cancel" }
+
+// CancelRun cancels a run that ctx's caller requested.
+func (c *Client) CancelRun(ctx context.Context, name string) error {
+	return c.do(ctx, http.MethodPost, CancelPath(name), nil, io.Discard)
+}
+
 // ArtifactPath is where the broker, and a server in turn, serves a run's artifact.
 func ArtifactPath(name string, step run.Step, artifact string) string {
 	return fmt.Sprintf("/runs/%s/%d/%s/%s", url.PathEscape(name), step.Round, url.PathEscape(string(step.Stage)), url.PathEscape(artifact))
@@ -102,6 +110,11 @@ func (c *Client) Artifact(ctx context.Context, path string) ([]byte, error) {
 // Claim takes the work of the Job that the pod belongs to. Only one pod ever gets it.
 func (c *Client) Claim(ctx context.Context) (Assignment, error) {
 	return send[Assignment](ctx, c, http.MethodPost, "/job/claim", nil)
+}
+
+// ReportProgress says how far the Job has come, and learns whether it is to go on.
+func (c *Client) ReportProgress(ctx context.Context, progress run.Progress) (Instruction, error) {
+	return send[Instruction](ctx, c, http.MethodPut, "/job/progress", progress)
 }
 
 // DownloadPlan gives an apply Job an artifact of the approved plan.

@@ -98,6 +98,15 @@ type Assignment struct {
 	Digest string `json:"digest,omitempty"`
 }
 
+// ProgressInterval is how often a Job says how far it has come.
+const ProgressInterval = time.Second
+
+// Instruction is the broker's answer to a Job's progress.
+type Instruction struct {
+	// Cancel tells the Job to interrupt its work and hand in what it has.
+	Cancel bool `json:"cancel,omitempty"`
+}
+
 // Error is an answer other than success.
 type Error struct {
 	// Status is the HTTP status code.

@@ -26,7 +26,7 @@ func TestWithoutUseThereAreNoTools(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, nil)
 	c := s.serve("")
-	if got, want := c.ToolNames(), "apply catalog destroy discover fmt get_outputs get_run plan render_config run_order scaffold validate"; got != want {
+	if got, want := c.ToolNames(), "apply cancel_run catalog destroy discover fmt get_outputs get_run plan render_config run_order scaffold validate"; got != want {
 		t.Errorf("with use, the tools are %q, want %q", got, want)
 	}
 

@@ -52,5 +52,6 @@ func RequestOf(r *v1alpha1.McpRun) run.Request {
 		Filter:           r.Spec.Filter,
 		Parallelism:      int(r.Spec.Parallelism),
 		IncludeSensitive: r.Spec.IncludeSensitive,
+		PlanRun:          r.Spec.PlanRun,
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/bmatcuk/doublestar/v4"
@@ -27,10 +28,13 @@ type job struct {
 	*pod.Pod
 	broker.Assignment
 	log *slog.Logger
+	// progress holds the latest run.Progress.
+	progress atomic.Value
 }
 
 // Run does the Job's work. A plan or apply that fails is reported and is no
-// error here. When ctx ends, OpenTofu is interrupted, and the results are still handed in.
+// error here. When ctx ends or the run is cancelled, OpenTofu is interrupted,
+// and the results are still handed in.
 func Run(ctx context.Context, p *pod.Pod, log *slog.Logger) error {
 	j := &job{Pod: p, log: log}
 	err := retry(ctx, func(ctx context.Context) (err error) {
@@ -46,7 +50,9 @@ func Run(ctx context.Context, p *pod.Pod, log *slog.Logger) error {
 	if err := os.MkdirAll(out, 0o700); err != nil {
 		return err
 	}
-	report, err := j.work(ctx, out)
+	working, stop := j.keepInTouch(ctx)
+	report, err := j.work(working, out)
+	stop()
 	if err != nil {
 		report = &run.Report{Format: run.Format, Error: err.Error()}
 		if err := runner.WriteReport(out, report); err != nil {
@@ -98,6 +104,7 @@ func (j *job) checkOut(ctx context.Context) (*runner.Runner, error) {
 	return &runner.Runner{
 		Root: checkout.Root, Gate: gate.WithHistory(checkout.History(j.Request.Ref)), Program: tofu.DefaultProgram(), EphemeralDisk: true, ProviderCache: providers, Log: j.log,
 		CheckExternal: func(dir string) error { return checkExternal(j.Environment, checkout.Top, dir) },
+		OnProgress:    func(p run.Progress) { j.progress.Store(p) }, MaxArchiveBytes: broker.MaxArtifactBytes,
 	}, os.MkdirAll(providers, 0o700)
 }
 

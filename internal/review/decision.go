@@ -62,17 +62,17 @@ func (d *Decision) Record(ctx context.Context) (string, error) {
 	var latest v1alpha1.McpRun
 	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, countPatience, true, func(ctx context.Context) (bool, error) {
 		err := d.cluster.Get(ctx, client.ObjectKeyFromObject(d.Run), &latest)
-		return err == nil && (d.countedIn(&latest) || run.Phase(latest.Status.Phase).Ended()), nil
+		return err == nil && (d.countedIn(&latest) || ended(&latest)), nil
 	})
-	outcome := fmt.Sprintf("Run %s is %s: %s", latest.Name, latest.Status.Phase, run.Printable(message(&latest)))
+	became := outcome(&latest)
 	recorded := run.Printable(approval.Value(d.kind, digest, d.user))
 	if err == nil && !d.countedIn(&latest) {
-		return "", fmt.Errorf("the decision came too late to count. %s", outcome)
+		return "", fmt.Errorf("the decision came too late to count. %s", became)
 	}
 	if err != nil {
-		outcome = "The operator has not counted it yet."
+		became = "The operator has not counted it yet."
 	}
-	return fmt.Sprintf("Recorded: %s\n%s", recorded, outcome), nil
+	return fmt.Sprintf("Recorded: %s\n%s", recorded, became), nil
 }
 
 func (d *Decision) countedIn(r *v1alpha1.McpRun) bool {

@@ -1,4 +1,4 @@
-// Package review is what an approver does: read a run's plan, and decide on it.
+// Package review is what an approver does: read a run's plan, decide on it, or cancel the run.
 package review
 
 import (
@@ -52,6 +52,7 @@ func (r *Review) Print(ctx context.Context, out io.Writer) error {
 		field("Filter", fmt.Sprintf("%q", spec.Filter))
 	}
 	field("Requester", spec.Requester)
+	field("Plans of", spec.PlanRun)
 	field("Commit", status.Commit)
 	field("Phase", string(status.Phase))
 	field("Status", message(r.Run))

@@ -68,6 +68,8 @@ type Request struct {
 	// Ref and PatchDigest are set in a cluster, for another ref than the environment's and for a patch.
 	Ref         string `json:"ref,omitempty"`
 	PatchDigest string `json:"patch_digest,omitempty"`
+	// PlanRun names a Plan run whose saved plans are the first round of this Apply.
+	PlanRun string `json:"plan_run,omitempty"`
 }
 
 // Authorize returns a refusal unless the gate grants all that the request needs.
@@ -98,6 +100,18 @@ type State struct {
 	Message string `json:"message,omitempty"`
 	// Steps are the stages that have a report, oldest first.
 	Steps []Step `json:"steps,omitempty"`
+	// Progress is that of the step under way. It is zero until the step has its units.
+	Progress Progress `json:"progress,omitzero"`
+	// Saved is zero unless this is a Plan run that has saved its plans.
+	Saved SavedPlans `json:"saved,omitzero"`
+}
+
+// Progress is how far a step has come.
+type Progress struct {
+	Done  int `json:"done"`
+	Total int `json:"total"`
+	// Message names the units that are running.
+	Message string `json:"message,omitempty"`
 }
 
 // Step is one stage of one round. Rounds count from 1.

@@ -2,6 +2,7 @@ package local
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -14,20 +15,39 @@ import (
 	"github.com/mcpenv/mcpenv/runner"
 )
 
-// planLifetime is how long a plan waits for its approval.
+// planLifetime is how long a plan can be applied.
 const planLifetime = time.Hour
+
+var errCancelled = errors.New("cancelled")
 
 // execution takes one run through its rounds, as the run controller does in a cluster.
 type execution struct {
 	*Host
+	// ctx ends when the run is cancelled or the server stops.
+	ctx     context.Context
 	run     *localRun
 	name    string
 	request run.Request
+	// planRun is the run that request.PlanRun names, as it was when its plans were reserved.
+	planRun localRun
 
 	// shown is when the planning began of the last plan that the user was asked about.
 	shown time.Time
+}
+
+// reading is what a run has seen of the files, which may be edited while it goes on.
+type reading struct {
+	// began is when the latest planning began.
+	began time.Time
 	// lastEdit is the latest change to a file that the run has read.
 	lastEdit time.Time
+}
+
+// plan is a round's sealed plan.
+type plan struct {
+	*run.Report
+	digest  string
+	expires time.Time
 }
 
 // ending is how a run ended.
@@ -37,6 +57,7 @@ type ending struct {
 }
 
 func (e *execution) execute() {
+	defer e.run.cancel(nil)
 	var end *ending
 	var only []string
 	for round := 1; end == nil; round++ {
@@ -44,52 +65,78 @@ func (e *execution) execute() {
 		only, end = e.round(round, only)
 	}
 	if end.phase != run.Succeeded && e.ctx.Err() != nil {
-		end.phase = run.Cancelled
+		end = e.cancelled(end.message)
 	}
 	e.options.Log.Info("run ended", "run", e.name, "phase", end.phase, "message", end.message)
 	e.update(func(s *run.State) { s.Phase, s.Message = end.phase, end.message })
 }
 
+// cancelled keeps the failure of the interrupted step, which may tell of an unpushed state.
+func (e *execution) cancelled(failure string) *ending {
+	message := "The server stopped"
+	if errors.Is(context.Cause(e.ctx), errCancelled) {
+		message = "The run was cancelled"
+	}
+	if failure != "" {
+		message += "; " + failure
+	}
+	return &ending{run.Cancelled, message}
+}
+
 // round plans, waits and applies. It returns the units of the next round, or the run's end.
 func (e *execution) round(round int, only []string) ([]string, *ending) {
-	plan := run.Step{Round: round, Stage: run.StagePlan}
-	defer os.Remove(e.Locate(e.name, plan, run.PlansArtifact))
-
-	var digest string
-	began := time.Now()
-	report, end := e.step(plan, run.Planning, func(r *runner.Runner, out string) (report *run.Report, err error) {
-		if report, err = r.Plan(e.ctx, e.request, only, out); err == nil {
-			digest, err = runner.Seal(out, run.Manifest{Run: e.name, Round: round, Operation: e.request.Operation})
-			e.update(func(s *run.State) { s.Digest = digest })
-		}
-		return report, err
-	})
+	step := run.Step{Round: round, Stage: run.StagePlan}
+	if e.request.Operation != run.Plan {
+		defer os.Remove(e.Locate(e.name, step, run.PlansArtifact))
+	}
+	p, end := e.plan(step, only)
 	if end != nil {
 		return nil, end
 	}
-	summary := report.Summary()
-	switch {
+	summary := p.Summary()
+	switch seen := e.run.reading; {
 	case e.request.Operation == run.Plan:
+		e.keepPlans(p.expires)
 		return nil, &ending{run.Succeeded, fmt.Sprintf("Planned; units with changes: %d, deferred: %d", summary.Pending, summary.Deferred)}
 	case summary.Pending == 0 && round == 1:
 		return nil, &ending{run.Succeeded, "No changes"}
 	case summary.Pending == 0:
 		return nil, &ending{run.Succeeded, "Applied; the deferred units needed no changes"}
-	case round == 1 || report.Destructive() || e.lastEdit.After(e.shown):
+	case round == 1 || p.Destructive() || seen.lastEdit.After(e.shown):
 		// These are the exceptions that the question names: it covers all other later rounds.
-		e.shown = began
-		if end := e.awaitApproval(); end != nil {
+		e.shown = seen.began
+		if end := e.awaitApproval(p.expires); end != nil {
 			return nil, end
 		}
 	}
 
 	_, end = e.step(run.Step{Round: round, Stage: run.StageApply}, run.Applying, func(r *runner.Runner, out string) (*run.Report, error) {
-		return r.Apply(e.ctx, runner.Approved{Request: e.request, Digest: digest, Dir: e.Locate(e.name, plan, "")}, out)
+		return r.Apply(e.ctx, runner.Approved{Request: e.request, Digest: p.digest, Dir: e.Locate(e.name, step, "")}, out)
 	})
 	if end == nil && summary.Deferred == 0 {
 		end = &ending{run.Succeeded, "Applied"}
 	}
-	return report.DeferredUnits(), end
+	return p.DeferredUnits(), end
+}
+
+func (e *execution) plan(step run.Step, only []string) (p plan, end *ending) {
+	if step == run.FirstPlan && e.request.PlanRun != "" {
+		p, err := e.takeOverPlans()
+		if err != nil {
+			return p, &ending{run.Failed, fmt.Sprintf("The plans of run %s cannot be read (%v); plan again", e.request.PlanRun, err)}
+		}
+		return p, nil
+	}
+	e.run.reading.began = time.Now()
+	p.Report, end = e.step(step, run.Planning, func(r *runner.Runner, out string) (report *run.Report, err error) {
+		if report, err = r.Plan(e.ctx, e.request, only, out); err == nil {
+			p.digest, err = runner.Seal(out, run.Manifest{Run: e.name, Round: step.Round, Operation: e.request.Operation})
+			e.update(func(s *run.State) { s.Digest = p.digest })
+		}
+		return report, err
+	})
+	p.expires = time.Now().Add(planLifetime)
+	return p, end
 }
 
 // noteRead keeps track of edits, since a later round plans the files as they are by then.
@@ -100,8 +147,8 @@ func (e *execution) noteRead(path string) {
 	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 		e.mu.Lock()
 		defer e.mu.Unlock()
-		if info.ModTime().After(e.lastEdit) {
-			e.lastEdit = info.ModTime()
+		if seen := &e.run.reading; info.ModTime().After(seen.lastEdit) {
+			seen.lastEdit = info.ModTime()
 		}
 	}
 }
@@ -113,7 +160,11 @@ func (e *execution) step(step run.Step, phase run.Phase, work func(*runner.Runne
 	if err != nil {
 		return failed(err)
 	}
+	r.OnProgress = func(p run.Progress) { e.update(func(s *run.State) { s.Progress = p }) }
 	lock, err := e.lockTree()
+	if errors.Is(err, context.Canceled) {
+		return nil, &ending{phase: run.Cancelled}
+	}
 	if err != nil {
 		return failed(fmt.Errorf("lock the work tree: %w", err))
 	}
@@ -124,7 +175,13 @@ func (e *execution) step(step run.Step, phase run.Phase, work func(*runner.Runne
 	if err != nil {
 		return failed(err)
 	}
-	e.update(func(s *run.State) { s.Steps = append(slices.Clip(s.Steps), step) })
+	e.update(func(s *run.State) { s.Steps, s.Progress = append(slices.Clip(s.Steps), step), run.Progress{} })
+	if e.ctx.Err() != nil {
+		// The client may be gone, and the report goes with the server.
+		for _, u := range report.Units {
+			e.options.Log.Warn("interrupted", "run", e.name, "stage", step.Stage, "unit", u.Path, "result", u.Result, "cause", u.Cause)
+		}
+	}
 	if failure := report.Summary().Failure; failure != "" {
 		return failed(errors.New(failure))
 	}
@@ -136,20 +193,23 @@ func (e *execution) step(step run.Step, phase run.Phase, work func(*runner.Runne
 func (e *execution) lockTree() (*os.File, error) {
 	tree, err := os.Open(cmp.Or(capability.WorkTree(e.options.Root), e.options.Root))
 	for err == nil {
+		if err = e.ctx.Err(); err != nil {
+			break
+		}
 		err = syscall.Flock(int(tree.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 		if err == nil {
 			return tree, nil
 		}
 		if errors.Is(err, syscall.EWOULDBLOCK) {
 			time.Sleep(50 * time.Millisecond)
-			err = e.ctx.Err()
+			err = nil
 		}
 	}
 	_ = tree.Close()
 	return nil, err
 }
 
-func (e *execution) awaitApproval() *ending {
+func (e *execution) awaitApproval(expires time.Time) *ending {
 	e.update(func(s *run.State) { s.Phase = run.AwaitingApproval })
 	select {
 	case approved := <-e.run.decision:
@@ -157,10 +217,10 @@ func (e *execution) awaitApproval() *ending {
 			return &ending{run.Rejected, "The user declined, so this plan was not applied"}
 		}
 		return nil
-	case <-time.After(planLifetime):
+	case <-time.After(time.Until(expires)):
 		return &ending{run.Expired, "The plan was not approved within an hour; start another run"}
 	case <-e.ctx.Done():
-		return &ending{run.Cancelled, "The server stopped"}
+		return &ending{phase: run.Cancelled}
 	}
 }
 

@@ -19,6 +19,9 @@ type localRun struct {
 	state run.State
 	// decision gets one value each time that the run awaits approval.
 	decision chan bool
+	cancel   context.CancelCauseFunc
+	// reading is what a Plan run hands on with its saved plans.
+	reading reading
 }
 
 // Start implements tools.Executor.
@@ -35,15 +38,33 @@ func (h *Host) Start(ctx context.Context, request run.Request) (string, error) {
 		state:    run.State{Name: name, Request: request, Created: time.Now(), Phase: run.Queued, Round: 1},
 		decision: make(chan bool, 1),
 	}
+	e := &execution{Host: h, run: r, name: name, request: request}
 
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.ctx.Err() != nil {
 		return "", errors.New("the server is stopping")
 	}
+	if request.PlanRun != "" {
+		if err := e.reservePlans(); err != nil {
+			return "", err
+		}
+	}
+	e.ctx, r.cancel = context.WithCancelCause(h.ctx)
 	h.runs = append(h.runs, r)
-	h.running.Go(func() { (&execution{Host: h, run: r, name: name, request: request}).execute() })
+	h.running.Go(e.execute)
 	return name, nil
+}
+
+// Cancel implements tools.Executor.
+func (h *Host) Cancel(_ context.Context, name string) error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	r, err := h.find(name)
+	if err == nil {
+		r.cancel(errCancelled)
+	}
+	return err
 }
 
 // Run implements tools.Executor.

@@ -67,6 +67,10 @@ func (h *Host) Open(ctx context.Context) (*tools.Workspace, error) {
 
 // Start implements tools.Executor. It fetches first, so that the run has what was just pushed.
 func (h *Host) Start(ctx context.Context, request run.Request) (string, error) {
+	if request.PlanRun != "" {
+		// The operator takes the commit from that run, and checks the rest against it.
+		return h.pod.Broker.StartRun(ctx, broker.StartRun{Request: request})
+	}
 	if err := h.source.refresh(ctx); err != nil {
 		return "", fmt.Errorf("fetch the source: %w", err)
 	}
@@ -84,6 +88,11 @@ func (h *Host) Start(ctx context.Context, request run.Request) (string, error) {
 // Run implements tools.Executor.
 func (h *Host) Run(ctx context.Context, name string) (run.State, error) {
 	return h.pod.Broker.Run(ctx, name)
+}
+
+// Cancel implements tools.Executor.
+func (h *Host) Cancel(ctx context.Context, name string) error {
+	return h.pod.Broker.CancelRun(ctx, name)
 }
 
 // Runs implements tools.Executor.

@@ -13,7 +13,7 @@ import (
 	"github.com/mcpenv/mcpenv/mcp"
 )
 
-// Handler serves MCP at /mcp, runs' artifacts under /runs/, and /healthz.
+// Handler serves MCP at /mcp, runs' artifacts and cancellation under /runs/, and /healthz.
 func (h *Host) Handler() http.Handler {
 	server := mcp.NewServer(h, fmt.Sprintf("the environment %q: the directory %q of %s, at ref %q. They see only what is pushed", h.env.Name, h.env.Path, h.env.URL, h.env.Ref))
 	server.AddResourceTemplate(&sdk.ResourceTemplate{
@@ -34,6 +34,7 @@ func (h *Host) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", h.requireUse(mcp.StatelessHandler(server)))
 	mux.HandleFunc("GET /runs/{run}/{round}/{stage}/{artifact}", h.serveArtifact)
+	mux.HandleFunc("POST /runs/{run}/cancel", h.serveCancel)
 	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
 	return mux
 }
@@ -64,6 +65,12 @@ func (h *Host) serveArtifact(w http.ResponseWriter, r *http.Request) {
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
 	_, _ = w.Write(content) //nolint:gosec // Not served as a page.
+}
+
+func (h *Host) serveCancel(w http.ResponseWriter, r *http.Request) {
+	if err := h.Cancel(asCaller(r.Context(), r.Header), r.PathValue("run")); err != nil {
+		writeError(w, err)
+	}
 }
 
 func (h *Host) readResource(ctx context.Context, req *sdk.ReadResourceRequest) (*sdk.ReadResourceResult, error) {

@@ -14,10 +14,14 @@ import (
 const maxReviewBytes = 100_000
 
 // askedPlan is what an approval is about.
-type askedPlan struct{ run, digest string }
+type askedPlan struct {
+	Run, Digest string
+	// Progress is where the call's notifications go on from.
+	Progress float64
+}
 
 // ask puts the run's plan to the client's user.
-func (t *runTools) ask(ctx context.Context, req *mcp.CallToolRequest, in applyInput, state run.State) (*mcp.CallToolResult, error) {
+func (t *runTools) ask(ctx context.Context, req *mcp.CallToolRequest, in applyInput, state run.State, progress float64) (*mcp.CallToolResult, error) {
 	step := run.Step{Round: state.Round, Stage: run.StagePlan}
 	report, err := t.report(ctx, state.Name, step)
 	if err != nil {
@@ -30,19 +34,22 @@ func (t *runTools) ask(ctx context.Context, req *mcp.CallToolRequest, in applyIn
 	}
 	summary := report.Summary()
 	message := fmt.Sprintf("Approve %s?\n\n%sIn all: %s.", run.Printable(commandLine(state.Request)), review, summary.Counts)
+	if state.PlanRun != "" && state.Round == 1 {
+		message += fmt.Sprintf("\nThese are the saved plans of run %s. Files edited since then are not in them.", state.PlanRun)
+	}
 	if summary.Deferred > 0 {
 		message += "\nThe deferred units are then planned with real values and applied without another question, unless they delete or replace anything, or their files are edited meanwhile."
 	}
-	return t.questions.ask(req, in, askedPlan{state.Name, state.Digest}, message), nil
+	return t.questions.ask(req, in, askedPlan{state.Name, state.Digest, progress}, message)
 }
 
 // takeAnswer passes the client's answer on to the run that it was asked about.
-func (t *runTools) takeAnswer(req *mcp.CallToolRequest, in applyInput) (name, digest string, err error) {
+func (t *runTools) takeAnswer(req *mcp.CallToolRequest, in applyInput) (askedPlan, error) {
 	plan, accepted, err := t.questions.take(req, in)
 	if err != nil {
-		return "", "", err
+		return plan, err
 	}
-	return plan.run, plan.digest, t.decider.Decide(plan.run, plan.digest, accepted)
+	return plan, t.decider.Decide(plan.Run, plan.Digest, accepted)
 }
 
 // commandLine spells a request as a command.

@@ -47,7 +47,8 @@ func addAsking[In, Out any](s *mcp.Server, open Opener, tool *mcp.Tool, handle f
 			return nil, out, err
 		}
 		programs, message := consentQuestion(ws, tool.Name, refused)
-		return asked.ask(req, in, programs, message), none, nil
+		question, err := asked.ask(req, in, programs, message)
+		return question, none, err
 	})
 }
 

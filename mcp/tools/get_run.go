@@ -42,7 +42,7 @@ type unitChange struct {
 	run.Change
 }
 
-func (t *runTools) getRun(ctx context.Context, _ *mcp.CallToolRequest, in getRunInput) (*mcp.CallToolResult, *getRunOutput, error) {
+func (t *runTools) getRun(ctx context.Context, req *mcp.CallToolRequest, in getRunInput) (*mcp.CallToolResult, *getRunOutput, error) {
 	view, err := choice("view", in.View, "summary", "changes", "log")
 	if err != nil {
 		return nil, nil, err
@@ -51,7 +51,7 @@ func (t *runTools) getRun(ctx context.Context, _ *mcp.CallToolRequest, in getRun
 		out, err := t.listRuns(ctx, in.pageRequest)
 		return nil, out, err
 	}
-	h, err := t.follow(ctx, in)
+	h, err := t.follow(ctx, req, in)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -82,14 +82,14 @@ func (t *runTools) getRun(ctx context.Context, _ *mcp.CallToolRequest, in getRun
 	return nil, out, err
 }
 
-func (t *runTools) follow(ctx context.Context, in getRunInput) (*history, error) {
+func (t *runTools) follow(ctx context.Context, req *mcp.CallToolRequest, in getRunInput) (*history, error) {
 	wait, err := t.waitOf(&in.WaitSeconds)
 	if err != nil {
 		return nil, err
 	}
 	state, err := t.host.Run(ctx, in.Run)
 	if err == nil && wait > 0 {
-		state, err = t.await(ctx, in.Run, awaitedDigest(state), wait)
+		state, err = t.await(ctx, in.Run, wait, asksAnew(awaitedDigest(state)), &notifier{req: req})
 	}
 	if err != nil {
 		return nil, err

@@ -1,14 +1,22 @@
 package tools
 
 import (
+	"crypto/hmac"
 	"crypto/rand"
+	"crypto/sha256"
+	"encoding/base64"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
-	"reflect"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpenv/mcpenv/internal/run"
 )
 
 const (
@@ -18,55 +26,100 @@ const (
 	questionLifetime = time.Hour
 )
 
-// question is one that was put to the client's user about a subject.
+var errNoQuestion = errors.New("this answers no open question, or was used before; nothing was changed, call again without it")
+
+// question is one that was put to the client's user about a subject. The client
+// holds it, signed, and sends it back with the answer.
 type question[Subject any] struct {
-	tool      string
-	arguments any
-	subject   Subject
-	asked     time.Time
+	// Call is a hash of the tool and its arguments.
+	Call    string
+	Subject Subject
+	Expires time.Time
+	Nonce   string
 }
 
-// questions are the open ones, by the random state that the client must echo.
-// The SDK verifies neither that state nor that anything was asked.
+// questions signs questions and takes their answers. The SDK verifies neither
+// the state that a client sends nor that anything was asked.
 type questions[Subject any] struct {
-	mu   sync.Mutex
-	open map[string]question[Subject]
+	mu sync.Mutex
+	// key dies with the process, as used does, so a restart revives no answer.
+	key string
+	// used holds the expiry of each nonce that was answered.
+	used map[string]time.Time
 }
 
 // ask returns the result that puts a yes-or-no question. The call then comes
 // again, with the answer. Clients before protocol 2026-07-28 bear one such round.
-func (qs *questions[Subject]) ask(req *mcp.CallToolRequest, arguments any, subject Subject, message string) *mcp.CallToolResult {
-	qs.mu.Lock()
-	defer qs.mu.Unlock()
-	if qs.open == nil {
-		qs.open = map[string]question[Subject]{}
+func (qs *questions[Subject]) ask(req *mcp.CallToolRequest, arguments any, subject Subject, message string) (*mcp.CallToolResult, error) {
+	call, err := hashCall(req, arguments)
+	if err != nil {
+		return nil, err
 	}
-	maps.DeleteFunc(qs.open, func(_ string, old question[Subject]) bool { return time.Since(old.asked) > questionLifetime })
-	state := rand.Text()
-	qs.open[state] = question[Subject]{req.Params.Name, arguments, subject, time.Now()}
+	data, err := json.Marshal(question[Subject]{call, subject, time.Now().Add(questionLifetime), rand.Text()})
+	if err != nil {
+		return nil, err
+	}
 	return &mcp.CallToolResult{
-		RequestState: state,
+		RequestState: qs.sign(data),
 		InputRequests: mcp.InputRequestMap{approvalInput: &mcp.ElicitParams{
 			Message:         message,
 			RequestedSchema: map[string]any{"type": "object", "properties": map[string]any{}},
 		}},
-	}
+	}, nil
 }
 
 // take returns, once, what the call's answer is about and whether it is a yes.
 func (qs *questions[Subject]) take(req *mcp.CallToolRequest, arguments any) (subject Subject, accepted bool, err error) {
+	q, ok := qs.verify(req.Params.RequestState)
+	if !ok || !qs.useOnce(q) {
+		return subject, false, errNoQuestion
+	}
+	call, err := hashCall(req, arguments)
+	answer, _ := req.Params.InputResponses[approvalInput].(*mcp.ElicitResult)
+	switch {
+	case err != nil:
+		return subject, false, err
+	case call != q.Call:
+		return subject, false, errors.New("this answer was given for other arguments; nothing was changed, call again without it")
+	case answer == nil || !slices.Contains([]string{"accept", "decline", "cancel"}, answer.Action):
+		return subject, false, fmt.Errorf("the answer to %q is not accept, decline or cancel; nothing was changed, call again without it", approvalInput)
+	}
+	return q.Subject, answer.Action == "accept", nil
+}
+
+// sign returns the data and its HMAC, as text.
+func (qs *questions[Subject]) sign(data []byte) string {
 	qs.mu.Lock()
 	defer qs.mu.Unlock()
-	q, asked := qs.open[req.Params.RequestState]
-	delete(qs.open, req.Params.RequestState)
-	answer, answered := req.Params.InputResponses[approvalInput].(*mcp.ElicitResult)
-	switch {
-	case !asked || !answered || time.Since(q.asked) > questionLifetime:
-		return subject, false, errors.New("this answers no open question, or was used before; nothing was changed, call again without it")
-	case q.tool != req.Params.Name || !reflect.DeepEqual(q.arguments, arguments):
-		return subject, false, errors.New("this answer was given for other arguments; nothing was changed, call again without it")
+	if qs.key == "" {
+		qs.key, qs.used = rand.Text(), map[string]time.Time{}
 	}
-	return q.subject, answer.Action == "accept", nil
+	mac := hmac.New(sha256.New, []byte(qs.key))
+	mac.Write(data)
+	return base64.RawURLEncoding.EncodeToString(data) + "." + base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
+}
+
+func (qs *questions[Subject]) verify(state string) (q question[Subject], ok bool) {
+	encoded, _, _ := strings.Cut(state, ".")
+	data, err := base64.RawURLEncoding.DecodeString(encoded)
+	ok = err == nil && hmac.Equal([]byte(state), []byte(qs.sign(data))) && json.Unmarshal(data, &q) == nil
+	return q, ok
+}
+
+// useOnce reports whether the question is open, and closes it.
+func (qs *questions[Subject]) useOnce(q question[Subject]) bool {
+	qs.mu.Lock()
+	defer qs.mu.Unlock()
+	now := time.Now()
+	maps.DeleteFunc(qs.used, func(_ string, expires time.Time) bool { return !now.Before(expires) })
+	_, used := qs.used[q.Nonce]
+	qs.used[q.Nonce] = q.Expires
+	return !used && now.Before(q.Expires)
+}
+
+func hashCall(req *mcp.CallToolRequest, arguments any) (string, error) {
+	data, err := json.Marshal([]any{req.Params.Name, arguments})
+	return run.Hash(data), err
 }
 
 func carriesAnswer(req *mcp.CallToolRequest) bool {

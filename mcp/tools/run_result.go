@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/run"
@@ -129,7 +130,7 @@ func (t *runTools) summarize(ctx context.Context, h *history, listed []unitAt, p
 	}
 	units := make([]unitOutput, len(listed))
 	for i, u := range listed {
-		units[i] = t.describeUnit(h.Name, u)
+		units[i] = t.describeUnit(h.State, u)
 	}
 	out.Units, out.pageInfo, err = paginate(units, page)
 	if out.Truncated != "" {
@@ -138,7 +139,7 @@ func (t *runTools) summarize(ctx context.Context, h *history, listed []unitAt, p
 	return out, err
 }
 
-func (t *runTools) describeUnit(name string, u unitAt) unitOutput {
+func (t *runTools) describeUnit(state run.State, u unitAt) unitOutput {
 	out := unitOutput{
 		Path: u.Path, Result: string(u.Result), Reason: u.Reason, Cause: u.Cause, DurationMS: u.DurationMS,
 		Applied:  u.Applied,
@@ -152,10 +153,10 @@ func (t *runTools) describeUnit(name string, u unitAt) unitOutput {
 		}
 	}
 	if u.HasLog {
-		out.Stdout = t.host.Locate(name, u.step, run.LogArtifact(u.Path))
+		out.Stdout = t.host.Locate(state.Name, u.step, run.LogArtifact(u.Path))
 	}
-	if u.HasPlanJSON {
-		out.PlanJSON = t.host.Locate(name, u.step, run.PlanJSONArtifact(u.Path))
+	if u.HasPlanJSON && state.Operation == run.Plan {
+		out.PlanJSON = t.host.Locate(state.Name, u.step, run.PlanJSONArtifact(u.Path))
 	}
 	return out
 }
@@ -174,6 +175,8 @@ func (t *runTools) nextStep(h *history, gate *capability.Gate) (appliable bool, 
 		return false, "The run goes on: " + follow + "."
 	case h.Phase == run.Failed:
 		return false, "Fix the cause, then start another run. get_run with view log has each unit's output."
+	case h.Phase == run.Cancelled && slices.ContainsFunc(h.Steps, func(s run.Step) bool { return s.Stage == run.StageApply }):
+		return false, "What was applied stays. Call plan to see what is left."
 	case h.Phase != run.Succeeded || h.Operation != run.Plan:
 		return false, ""
 	case h.plan.Pending == 0 && h.plan.Deferred > 0:
@@ -183,5 +186,19 @@ func (t *runTools) nextStep(h *history, gate *capability.Gate) (appliable bool, 
 	case !gate.Has(capability.Apply):
 		return false, gate.Require(capability.Apply, "Applying").Error() + "."
 	}
-	return true, "Call apply with the same working_dir and filter. It plans again and asks for approval."
+	if err := h.checkSaved(); err != nil {
+		return false, err.Error() + "."
+	}
+	return true, fmt.Sprintf("Call apply with run %q before %s. It asks for approval of these very plans.", h.Name, h.Saved.Expires.UTC().Format(time.RFC3339))
+}
+
+// checkSaved says why apply cannot use the plans of a Plan run.
+func (h *history) checkSaved() error {
+	switch {
+	case !h.Phase.Ended():
+		return fmt.Errorf("run %s is still %s; wait for it with get_run", h.Name, h.Phase)
+	case h.Phase == run.Succeeded && h.plan.Unappliable != "":
+		return fmt.Errorf("the plans of run %s cannot be applied: %s", h.Name, h.plan.Unappliable)
+	}
+	return h.Saved.Check(h.Name, time.Now())
 }

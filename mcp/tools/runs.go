@@ -1,11 +1,10 @@
 package tools
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -14,22 +13,16 @@ import (
 )
 
 const (
-	// clusterWait is below the minute after which common clients give up on a call.
-	clusterWait = 45 * time.Second
-	// maxClusterWait is well within the life of the caller's token.
-	maxClusterWait = 10 * time.Minute
-	pollInterval   = 100 * time.Millisecond
-)
-
-const (
 	planDescription = "Plan the units under working_dir in dependency order and list what would change. It changes nothing. " +
-		"Call it before apply. A unit that needs outputs which do not exist yet is planned on mocks and marked deferred."
+		"Call it before apply, which can use its saved plans. A unit that needs outputs which do not exist yet is planned on mocks and marked deferred."
 	applyDescription = "Plan the units under working_dir and ask a person to approve the plans; only then are exactly those plans applied. " +
 		"Read next_step in the result: it says who must do what. Deferred units follow in later rounds of the same run."
 	destroyDescription = "Plan the destruction of the units under working_dir, dependents first, and ask a person to approve it; " +
 		"only then is anything destroyed. Read next_step in the result."
 	getRunDescription = "Get a run's state, its attribute-level changes or its logs, optionally waiting for it to move on. " +
 		"Without run, list the recent runs."
+	cancelRunDescription = "End a run that you started. OpenTofu is interrupted once and waited for, so what it has created stays in the state. " +
+		"Nothing is undone. The result says how far each unit came."
 )
 
 // selection holds the arguments that plan, apply and destroy share.
@@ -51,7 +44,12 @@ type planInput struct {
 
 type applyInput struct {
 	selection
-	Run string `json:"run,omitempty" jsonschema:"Go on with this run of an earlier call instead of starting one."`
+	Run string `json:"run,omitempty" jsonschema:"The run of an earlier call. For apply, a plan's run: its saved plans are applied, once, without planning again. Any other run goes on."`
+}
+
+type cancelInput struct {
+	Run         string `json:"run" jsonschema:"The run's name."`
+	WaitSeconds *int   `json:"wait_seconds,omitempty" jsonschema:"Answer after this long, even if OpenTofu has not stopped yet. Defaults to no limit locally and 45 in a cluster."`
 }
 
 // runTools implements the tools that start and follow runs.
@@ -74,6 +72,7 @@ func addRunTools(s *mcp.Server, host Host) {
 	mcp.AddTool(s, tool("apply", "Apply after approval", applyDescription, true), t.changing(run.Apply))
 	mcp.AddTool(s, tool("destroy", "Destroy after approval", destroyDescription, true), t.changing(run.Destroy))
 	mcp.AddTool(s, tool("get_run", "Get a run", getRunDescription, false), t.getRun)
+	mcp.AddTool(s, tool("cancel_run", "Cancel a run", cancelRunDescription, true), t.cancelRun)
 	s.AddReceivingMiddleware(t.hideUngranted)
 }
 
@@ -96,7 +95,7 @@ func (t *runTools) hideUngranted(next mcp.MethodHandler) mcp.MethodHandler {
 	}
 }
 
-func (t *runTools) plan(ctx context.Context, _ *mcp.CallToolRequest, in planInput) (*mcp.CallToolResult, *runOutput, error) {
+func (t *runTools) plan(ctx context.Context, req *mcp.CallToolRequest, in planInput) (*mcp.CallToolResult, *runOutput, error) {
 	wait, err := t.waitOf(in.WaitSeconds)
 	if err != nil {
 		return nil, nil, err
@@ -107,7 +106,7 @@ func (t *runTools) plan(ctx context.Context, _ *mcp.CallToolRequest, in planInpu
 	if err != nil {
 		return nil, nil, err
 	}
-	state, err := t.await(ctx, name, "", wait)
+	state, err := t.await(ctx, name, wait, asksAnew(""), &notifier{req: req})
 	if err != nil {
 		return nil, nil, err
 	}
@@ -121,23 +120,24 @@ func (t *runTools) changing(operation run.Operation) mcp.ToolHandlerFor[applyInp
 		if err != nil {
 			return nil, nil, err
 		}
-		var name, known string
-		answered := req.Params.RequestState != "" || len(req.Params.InputResponses) > 0
+		var known askedPlan
+		answered := carriesAnswer(req)
 		if answered {
-			name, known, err = t.takeAnswer(req, in)
+			known, err = t.takeAnswer(req, in)
 		} else {
-			name, known, err = t.startOrResume(ctx, req, operation, in)
+			known.Run, known.Digest, err = t.startOrResume(ctx, req, operation, in)
 		}
 		if err != nil {
 			return nil, nil, err
 		}
-		state, err := t.await(ctx, name, known, wait)
+		progress := &notifier{req: req, sent: known.Progress}
+		state, err := t.await(ctx, known.Run, wait, asksAnew(known.Digest), progress)
 		if err != nil {
 			return nil, nil, err
 		}
 		// Older clients break on a second question in one call, so that one takes another call.
 		if t.decider != nil && state.Phase == run.AwaitingApproval && !answered {
-			question, err := t.ask(ctx, req, in, state)
+			question, err := t.ask(ctx, req, in, state, progress.sent)
 			return question, nil, err
 		}
 		return t.answer(ctx, state)
@@ -165,57 +165,49 @@ func (t *runTools) startOrResume(ctx context.Context, req *mcp.CallToolRequest, 
 	switch {
 	case err != nil:
 		return "", "", err
-	case state.Operation != operation:
+	case state.Operation != operation && (state.Operation != run.Plan || operation != run.Apply):
 		return "", "", fmt.Errorf("run %s was started by %s; call %s without run, which plans again", in.Run, state.Operation.Command(), operation.Command())
 	case in.WorkingDir != "" && in.WorkingDir != state.WorkingDir || len(in.Filter) > 0 && !slices.Equal(in.Filter, state.Filter):
 		return "", "", fmt.Errorf("run %s has another working_dir or filter; leave them out to go on with it", in.Run)
+	case state.Operation == run.Plan:
+		name, err = t.applySaved(ctx, state, in.Parallelism)
+		return name, "", err
 	case t.decider == nil:
 		known = awaitedDigest(state)
 	}
 	return in.Run, known, nil
 }
 
-func awaitedDigest(state run.State) string {
-	if state.Phase == run.AwaitingApproval {
-		return state.Digest
+// applySaved starts an apply of a Plan run's saved plans.
+func (t *runTools) applySaved(ctx context.Context, state run.State, parallelism int) (string, error) {
+	h, err := t.history(ctx, state)
+	if err != nil {
+		return "", err
 	}
-	return ""
+	if err := h.checkSaved(); err != nil {
+		return "", err
+	}
+	request := state.Request
+	request.Operation, request.PlanRun, request.IncludeSensitive = run.Apply, state.Name, false
+	request.Parallelism = cmp.Or(parallelism, request.Parallelism)
+	return t.host.Start(ctx, request)
 }
 
-// waitOf turns wait_seconds into a duration.
-func (t *runTools) waitOf(seconds *int) (time.Duration, error) {
-	standard, longest := clusterWait, maxClusterWait
-	if t.decider != nil {
-		const unlimited = 365 * 24 * time.Hour
-		standard, longest = unlimited, unlimited
+func (t *runTools) cancelRun(ctx context.Context, req *mcp.CallToolRequest, in cancelInput) (*mcp.CallToolResult, *runOutput, error) {
+	wait, err := t.waitOf(in.WaitSeconds)
+	if err != nil {
+		return nil, nil, err
 	}
-	switch {
-	case seconds == nil:
-		return standard, nil
-	case *seconds < 0:
-		return 0, errors.New("wait_seconds is negative; give 0 to answer at once")
+	if err := t.host.Cancel(ctx, in.Run); err != nil {
+		return nil, nil, err
 	}
-	return time.Duration(min(*seconds, int(longest.Seconds()))) * time.Second, nil
-}
-
-// await returns the run once it has ended, or awaits approval of a digest other
-// than known, or the time is up. Giving up on it does not stop the run.
-func (t *runTools) await(ctx context.Context, name, known string, wait time.Duration) (run.State, error) {
-	deadline := time.Now().Add(wait)
-	for {
-		state, err := t.host.Run(ctx, name)
-		if err != nil {
-			return state, fmt.Errorf("follow run %s: %w", name, err)
-		}
-		if state.Phase.Ended() || state.Phase == run.AwaitingApproval && state.Digest != known || !time.Now().Before(deadline) {
-			return state, nil
-		}
-		select {
-		case <-ctx.Done():
-			return state, ctx.Err()
-		case <-time.After(pollInterval):
-		}
+	state, err := t.await(ctx, in.Run, wait, func(run.State) bool { return false }, &notifier{req: req})
+	if err != nil {
+		return nil, nil, err
 	}
+	// That the run did not succeed is no failure of this call.
+	_, out, err := t.answer(ctx, state)
+	return nil, out, err
 }
 
 // answer is the result of plan, apply and destroy. Units that fail to plan are

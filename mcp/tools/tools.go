@@ -48,6 +48,8 @@ type Executor interface {
 	// Start checks the request against the caller's grants and the server root, and returns the new run's name.
 	Start(ctx context.Context, request run.Request) (string, error)
 	Run(ctx context.Context, name string) (run.State, error)
+	// Cancel interrupts a run, once, and does not wait for it. One that has ended stays as it is.
+	Cancel(ctx context.Context, name string) error
 	// Runs lists the runs, newest first.
 	Runs(ctx context.Context) ([]run.State, error)
 	Artifact(ctx context.Context, name string, step run.Step, artifact string) ([]byte, error)

@@ -60,6 +60,13 @@ spec:
         in ['approve' + variables.signature, 'reject' + variables.signature])
     message: a reason must have the label of your own approval or rejection of the current plan
     reason: Forbidden
+  # The operator cancels for a requester who asks through the broker.
+  - expression: >-
+      oldObject == null || object.spec.?cancel.orValue(false) == oldObject.spec.?cancel.orValue(false) || variables.isOperator ||
+        object.spec.requester == variables.user && variables.environment.check('use').allowed() ||
+        variables.environment.check('approve').allowed() || authorizer.requestResource.check('delete').allowed()
+    message: only a run's requester, or one who may approve or delete it, may cancel it
+    reason: Forbidden
   # Without this an approver, who may patch runs, could have one collected or hold it forever.
   - expression: >-
       oldObject == null || variables.isOperator || variables.isCollector ||

@@ -67,8 +67,14 @@ spec:
           metadata:
             type: object
           spec:
-            description: spec is what to run. It cannot be changed.
+            description: spec is what to run. Only cancel can be changed.
             properties:
+              cancel:
+                description: |-
+                  cancel ends the run. OpenTofu is interrupted once and waited for, so what
+                  it has created stays in the state. The requester may set it, and whoever
+                  may approve or delete the run.
+                type: boolean
               commit:
                 description: commit must be on the environment's ref. Defaults to
                   the one that the environment serves.
@@ -105,6 +111,14 @@ spec:
                 format: int32
                 minimum: 0
                 type: integer
+              planRun:
+                description: |-
+                  planRun names a Plan run whose saved plans become this run's first round.
+                  It must have the same requester and select the same units, and its plans
+                  can be used once. Without it, the run plans for itself.
+                maxLength: 52
+                pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                type: string
               requester:
                 description: requester is the user who asked for the run. If you create
                   one, it must be your own username.
@@ -122,8 +136,32 @@ spec:
             - requester
             type: object
             x-kubernetes-validations:
-            - message: a run's spec cannot be changed; create another run
-              rule: self == oldSelf
+            - message: environment, operation and requester cannot be changed; create
+                another run
+              rule: self.environment == oldSelf.environment && self.operation == oldSelf.operation
+                && self.requester == oldSelf.requester
+            - message: commit cannot be changed; create another run
+              rule: 'has(self.commit) ? has(oldSelf.commit) && self.commit == oldSelf.commit
+                : !has(oldSelf.commit)'
+            - message: workingDir cannot be changed; create another run
+              rule: 'has(self.workingDir) ? has(oldSelf.workingDir) && self.workingDir
+                == oldSelf.workingDir : !has(oldSelf.workingDir)'
+            - message: filter cannot be changed; create another run
+              rule: 'has(self.filter) ? has(oldSelf.filter) && self.filter == oldSelf.filter
+                : !has(oldSelf.filter)'
+            - message: parallelism cannot be changed; create another run
+              rule: 'has(self.parallelism) ? has(oldSelf.parallelism) && self.parallelism
+                == oldSelf.parallelism : !has(oldSelf.parallelism)'
+            - message: includeSensitive cannot be changed; create another run
+              rule: 'has(self.includeSensitive) ? has(oldSelf.includeSensitive) &&
+                self.includeSensitive == oldSelf.includeSensitive : !has(oldSelf.includeSensitive)'
+            - message: planRun cannot be changed; create another run
+              rule: 'has(self.planRun) ? has(oldSelf.planRun) && self.planRun == oldSelf.planRun
+                : !has(oldSelf.planRun)'
+            - message: a cancellation cannot be taken back; create another run
+              rule: self.?cancel.orValue(false) || !oldSelf.?cancel.orValue(false)
+            - message: planRun needs the operation Apply
+              rule: '!has(self.planRun) || self.operation == ''Apply'''
           status:
             description: status is how far the run has come.
             properties:
@@ -239,6 +277,25 @@ spec:
                   name:
                     description: name is the Job's name.
                     type: string
+                  progress:
+                    description: progress is that pod's latest account of its work.
+                    properties:
+                      done:
+                        description: done counts the units that have finished.
+                        format: int32
+                        type: integer
+                      message:
+                        description: message names the units that are running.
+                        maxLength: 2048
+                        type: string
+                      total:
+                        description: total counts the Job's units.
+                        format: int32
+                        type: integer
+                    required:
+                    - done
+                    - total
+                    type: object
                   reported:
                     description: reported is true once that pod has handed in its
                       results.
@@ -292,6 +349,10 @@ spec:
                     description: add counts the resources to create.
                     format: int32
                     type: integer
+                  appliable:
+                    description: appliable is true if the round saved plans that an
+                      approval could apply.
+                    type: boolean
                   change:
                     description: change counts the resources to update.
                     format: int32
@@ -329,6 +390,10 @@ spec:
                     description: units counts the units that an approval applies.
                     format: int32
                     type: integer
+                  usedBy:
+                    description: usedBy names the run that has taken over a Plan run's
+                      saved plans.
+                    type: string
                 required:
                 - add
                 - change

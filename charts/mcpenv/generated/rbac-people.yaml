@@ -37,4 +37,5 @@ metadata:
 rules:
 - {apiGroups: [mcpenv.dev], resources: [mcpenvironments], verbs: [get, list, watch, create, update, patch, delete, deletecollection, use]}
 - {apiGroups: [mcpenv.dev], resources: [mcpruns, mcpsessions], verbs: [get, list, watch, create, delete, deletecollection]}
+- {apiGroups: [mcpenv.dev], resources: [mcpruns], verbs: [patch]}
 - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}

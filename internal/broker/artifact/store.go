@@ -17,6 +17,7 @@ import (
 	"gocloud.dev/blob"
 	_ "gocloud.dev/blob/fileblob" // the file:// scheme
 	"gocloud.dev/gcerrors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcpenv/mcpenv/internal/run"
 )
@@ -41,6 +42,9 @@ type Store struct {
 
 // Run identifies a run for all time.
 type Run struct{ Namespace, UID string }
+
+// RunOf identifies a McpRun.
+func RunOf(r metav1.Object) Run { return Run{Namespace: r.GetNamespace(), UID: string(r.GetUID())} }
 
 // Key says where an artifact of the run lies.
 func (r Run) Key(step run.Step, name string) string {
@@ -116,6 +120,14 @@ func (r alteredOnError) Read(p []byte) (int, error) {
 		err = fmt.Errorf("%s: %w", path.Base(r.key), ErrAltered)
 	}
 	return n, err
+}
+
+// Copy copies an artifact within the bucket.
+func (s *Store) Copy(ctx context.Context, from, to string) error {
+	if err := s.bucket.Copy(ctx, to, from, nil); gcerrors.Code(err) != gcerrors.NotFound {
+		return err
+	}
+	return fmt.Errorf("%s: %w", path.Base(from), ErrNotFound)
 }
 
 // Keys lists the artifacts of one step.

@@ -2,6 +2,7 @@ package server
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -11,10 +12,12 @@ import (
 	"slices"
 	"time"
 
+	"k8s.io/utils/ptr"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/broker"
+	"github.com/mcpenv/mcpenv/internal/broker/artifact"
 	"github.com/mcpenv/mcpenv/internal/grant"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
@@ -28,6 +31,9 @@ func (s *Server) claim(r *http.Request, j job) (any, error) {
 	}
 	if claimant := status.Job.ClaimedBy; claimant != "" && claimant != j.pod.UID {
 		return nil, refuse(http.StatusConflict, "another pod has claimed Job %s", status.Job.Name)
+	}
+	if status.Job.ClaimedBy == "" && j.run.Spec.Cancel {
+		return nil, refuse(http.StatusConflict, "run %s was cancelled", j.run.Name)
 	}
 	var env v1alpha1.McpEnvironment
 	if err := s.Client.Get(ctx, client.ObjectKey{Namespace: j.run.Namespace, Name: j.run.Spec.Environment}, &env); err != nil {
@@ -65,13 +71,29 @@ func (j job) checkOpen() error {
 	return nil
 }
 
+// noteProgress writes status at a bounded rate, whatever the Job sends: it runs the repository's code.
+func (s *Server) noteProgress(r *http.Request, j job) (any, error) {
+	var progress run.Progress
+	if err := cmp.Or(j.checkOpen(), decode(r, &progress)); err != nil {
+		return nil, err
+	}
+	instruction, status := broker.Instruction{Cancel: j.run.Spec.Cancel}, j.run.Status.Job
+	latest := v1alpha1.RunProgress{Done: count(progress.Done), Total: count(progress.Total), Message: statusText(progress.Message)}
+	if _, recently := s.progressed.Get(j.run.UID); recently || latest == ptr.Deref(status.Progress, v1alpha1.RunProgress{}) {
+		return instruction, nil
+	}
+	s.progressed.Set(j.run.UID, true, broker.ProgressInterval/2)
+	status.Progress = &latest
+	return instruction, s.Client.Status().Update(r.Context(), j.run)
+}
+
 func (s *Server) getPlan(r *http.Request, j job) (any, error) {
 	step, name := stepOf(j.run.Status.Job), r.PathValue("artifact")
 	if step.Stage != run.StageApply || !slices.Contains(run.ApprovedArtifacts, name) {
 		return nil, refuse(http.StatusForbidden, "Job %s may not read %q", j.run.Status.Job.Name, name)
 	}
 	step.Stage = run.StagePlan
-	return s.stream(r.Context(), storeID(j.run).Key(step, name))
+	return s.stream(r.Context(), artifact.RunOf(j.run).Key(step, name))
 }
 
 func (s *Server) putArtifact(r *http.Request, j job) (any, error) {
@@ -87,7 +109,7 @@ func (s *Server) putArtifact(r *http.Request, j job) (any, error) {
 	if name == run.ReportArtifact {
 		limit = broker.MaxReportBytes
 	}
-	err := s.Store.Put(r.Context(), storeID(j.run).Key(step, name), http.MaxBytesReader(nil, r.Body, limit))
+	err := s.Store.Put(r.Context(), artifact.RunOf(j.run).Key(step, name), http.MaxBytesReader(nil, r.Body, limit))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
 		err = refuse(http.StatusRequestEntityTooLarge, "%s is over the limit of %d MiB; run fewer units at a time", name, limit>>20)
 	}
@@ -109,26 +131,26 @@ func (s *Server) finish(r *http.Request, j job) (any, error) {
 		return nil, err
 	}
 	summary := report.Summary()
-	status.Job.Reported, status.Job.Failure = true, statusText(summary.Failure)
+	status.Job.Reported, status.Job.Failure, status.Job.Progress = true, statusText(summary.Failure), nil
 	if step.Stage == run.StagePlan {
-		digest, err := s.seal(ctx, j.run, reportHash)
+		digest, saved, err := s.seal(ctx, j.run, reportHash)
 		if err != nil {
 			return nil, err
 		}
 		n := summary.Counts
-		//nolint:gosec // A report is too small to overflow these.
 		status.Plan = &v1alpha1.RunPlan{
 			Digest: digest, ReviewHash: reportHash, Round: status.Job.Round,
 			Summary: fmt.Sprintf("+%d ~%d -%d", n.Add, n.Change, n.Destroy),
-			Add:     int32(n.Add), Change: int32(n.Change), Destroy: int32(n.Destroy),
-			Units: int32(summary.Pending), DeferredUnits: int32(summary.Deferred),
+			Add:     count(n.Add), Change: count(n.Change), Destroy: count(n.Destroy),
+			Units: count(summary.Pending), DeferredUnits: count(summary.Deferred), Appliable: saved,
 		}
 	}
 	return struct{}{}, s.Client.Status().Update(ctx, j.run)
 }
 
-// seal stores the manifest of the plan as it now lies in the store, and returns its digest.
-func (s *Server) seal(ctx context.Context, r *v1alpha1.McpRun, reportHash string) (string, error) {
+// seal stores the manifest of the plan as it now lies in the store. It returns
+// the digest, and whether that covers saved plans.
+func (s *Server) seal(ctx context.Context, r *v1alpha1.McpRun, reportHash string) (digest string, saved bool, err error) {
 	step := stepOf(r.Status.Job)
 	manifest := run.Manifest{
 		Run: string(r.UID), Round: step.Round, Operation: run.Operation(r.Spec.Operation),
@@ -136,30 +158,30 @@ func (s *Server) seal(ctx context.Context, r *v1alpha1.McpRun, reportHash string
 		// The report is not read again: the digest must cover the very one that status sums up.
 		Artifacts: map[string]string{run.ReportArtifact: reportHash},
 	}
-	keys, err := s.Store.Keys(ctx, storeID(r), step)
+	keys, err := s.Store.Keys(ctx, artifact.RunOf(r), step)
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
 	for _, key := range keys {
 		if name := path.Base(key); run.IsStepArtifact(name) && name != run.ReportArtifact {
 			sum := sha256.New()
 			if err := s.Store.Get(ctx, key, sum); err != nil {
-				return "", err
+				return "", false, err
 			}
 			manifest.Artifacts[name] = run.FormatHash(sum.Sum(nil))
 		}
 	}
 	data, digest, err := manifest.Encode()
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
-	return digest, s.Store.Put(ctx, storeID(r).Key(step, run.ManifestArtifact), bytes.NewReader(data))
+	return digest, manifest.Artifacts[run.PlansArtifact] != "", s.Store.Put(ctx, artifact.RunOf(r).Key(step, run.ManifestArtifact), bytes.NewReader(data))
 }
 
 // report reads a step's report, and returns its hash too.
 func (s *Server) report(ctx context.Context, r *v1alpha1.McpRun, step run.Step) (*run.Report, string, error) {
 	var data bytes.Buffer
-	if err := s.Store.Get(ctx, storeID(r).Key(step, run.ReportArtifact), &data); err != nil {
+	if err := s.Store.Get(ctx, artifact.RunOf(r).Key(step, run.ReportArtifact), &data); err != nil {
 		return nil, "", err
 	}
 	report, err := run.ParseReport(data.Bytes())

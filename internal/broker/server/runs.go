@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"math"
 	"net/http"
@@ -13,6 +14,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
@@ -72,12 +74,31 @@ func (s *Server) startRun(r *http.Request, c caller) (any, error) {
 			Commit:           start.Commit,
 			WorkingDir:       request.WorkingDir,
 			Filter:           request.Filter,
-			Parallelism:      int32(max(0, min(request.Parallelism, math.MaxInt32))), //nolint:gosec // Clamped.
+			Parallelism:      count(request.Parallelism),
 			IncludeSensitive: request.IncludeSensitive,
+			PlanRun:          request.PlanRun,
 		},
 	}
 	err = s.Client.Create(r.Context(), created)
 	return created.Name, err
+}
+
+// cancelRun serves the requester alone. Approvers and admins set spec.cancel themselves.
+func (s *Server) cancelRun(r *http.Request, c caller) (any, error) {
+	found, err := s.runOf(r, c.env)
+	switch {
+	case err != nil:
+		return nil, err
+	case !c.mayUse():
+		return nil, refuse(http.StatusForbidden, "cancelling a run needs the verb %q on McpEnvironment %q", v1alpha1.VerbUse, c.env.Name)
+	case found.Spec.Requester != c.session.Spec.User.Username:
+		return nil, refuse(http.StatusForbidden, "run %s was requested by %s; ask them or an approver to cancel it", found.Name, found.Spec.Requester)
+	case stateOf(found).Phase.Ended():
+		return struct{}{}, nil
+	}
+	// The UID keeps this from a later run of the same name.
+	patch := fmt.Appendf(nil, `{"metadata":{"uid":%q},"spec":{"cancel":true}}`, found.UID)
+	return struct{}{}, s.Client.Patch(r.Context(), found, client.RawPatch(types.MergePatchType, patch))
 }
 
 func (s *Server) listRuns(r *http.Request, c caller) (any, error) {
@@ -107,7 +128,7 @@ func (s *Server) getArtifact(r *http.Request, c caller) (any, error) {
 	if !run.IsRedacted(name) && (!run.IsPlanJSON(name) || !c.mayUse() || !grants.Has(capability.Sensitive)) {
 		return nil, refuse(http.StatusForbidden, "%s holds secrets; only a plan's JSON is given out, and only with the %q capability", name, capability.Sensitive)
 	}
-	return s.stream(r.Context(), storeID(found).Key(step, name))
+	return s.stream(r.Context(), artifact.RunOf(found).Key(step, name))
 }
 
 // stream reads the artifact once first, so that damage is an answer and not a broken connection.
@@ -160,8 +181,11 @@ func stateOf(r *v1alpha1.McpRun) run.State {
 	if ready := meta.FindStatusCondition(r.Status.Conditions, v1alpha1.ConditionReady); ready != nil {
 		state.Message = ready.Message
 	}
-	if r.Status.Plan != nil {
-		state.Digest = r.Status.Plan.Digest
+	if plan := r.Status.Plan; plan != nil {
+		state.Digest = plan.Digest
+		if r.Spec.Operation == v1alpha1.OperationPlan && plan.ExpiresAt != nil {
+			state.Saved = run.SavedPlans{Expires: plan.ExpiresAt.Time, UsedBy: plan.UsedBy}
+		}
 	}
 	if job := r.Status.Job; job != nil {
 		for round := 1; round <= int(job.Round); round++ {
@@ -173,6 +197,9 @@ func stateOf(r *v1alpha1.McpRun) run.State {
 			current++
 		}
 		state.Steps = state.Steps[:current]
+		if p := job.Progress; p != nil {
+			state.Progress = run.Progress{Done: int(p.Done), Total: int(p.Total), Message: p.Message}
+		}
 	}
 	return state
 }
@@ -181,6 +208,6 @@ func stepOf(job *v1alpha1.RunJob) run.Step {
 	return run.Step{Round: int(job.Round), Stage: run.Stage(job.Stage)}
 }
 
-func storeID(r *v1alpha1.McpRun) artifact.Run {
-	return artifact.Run{Namespace: r.Namespace, UID: string(r.UID)}
+func count(n int) int32 {
+	return int32(max(0, min(n, math.MaxInt32))) //nolint:gosec // Clamped.
 }

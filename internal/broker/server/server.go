@@ -46,13 +46,15 @@ type Server struct {
 	Address     string
 	Certificate tls.Certificate
 
-	verdicts  *cache.Expiring
-	listening atomic.Bool
+	verdicts *cache.Expiring
+	// progressed holds the runs whose progress was just written.
+	progressed *cache.Expiring
+	listening  atomic.Bool
 }
 
 // Handler returns the broker's API.
 func (s *Server) Handler() http.Handler {
-	s.verdicts = cache.NewExpiring()
+	s.verdicts, s.progressed = cache.NewExpiring(), cache.NewExpiring()
 	mux := http.NewServeMux()
 	mux.Handle("GET /v1/environment", route(s.serverOf, s.environment))
 	mux.Handle("PUT /v1/environment/source", route(s.serverOf, s.reportSource))
@@ -61,9 +63,11 @@ func (s *Server) Handler() http.Handler {
 	mux.Handle("POST /v1/runs", route(s.callerOf, s.startRun))
 	mux.Handle("GET /v1/runs", route(s.callerOf, s.listRuns))
 	mux.Handle("GET /v1/runs/{run}", route(s.callerOf, s.getRun))
+	mux.Handle("POST /v1/runs/{run}/cancel", route(s.callerOf, s.cancelRun))
 	mux.Handle("GET /v1/runs/{run}/{round}/{stage}/{artifact}", route(s.callerOf, s.getArtifact))
 
 	mux.Handle("POST /v1/job/claim", route(s.jobOf, s.claim))
+	mux.Handle("PUT /v1/job/progress", route(s.claimantOf, s.noteProgress))
 	mux.Handle("GET /v1/job/plan/{artifact}", route(s.claimantOf, s.getPlan))
 	mux.Handle("PUT /v1/job/artifacts/{artifact}", route(s.claimantOf, s.putArtifact))
 	mux.Handle("POST /v1/job/finish", route(s.claimantOf, s.finish))

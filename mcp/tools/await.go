@@ -1,0 +1,67 @@
+package tools
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/mcpenv/mcpenv/internal/run"
+)
+
+const (
+	// clusterWait is below the minute after which common clients give up on a call.
+	clusterWait = 45 * time.Second
+	// maxClusterWait is well within the life of the caller's token.
+	maxClusterWait = 10 * time.Minute
+	pollInterval   = 100 * time.Millisecond
+)
+
+// waitOf turns wait_seconds into a duration.
+func (t *runTools) waitOf(seconds *int) (time.Duration, error) {
+	standard, longest := clusterWait, maxClusterWait
+	if t.decider != nil {
+		const unlimited = 365 * 24 * time.Hour
+		standard, longest = unlimited, unlimited
+	}
+	switch {
+	case seconds == nil:
+		return standard, nil
+	case *seconds < 0:
+		return 0, errors.New("wait_seconds is negative; give 0 to answer at once")
+	}
+	return time.Duration(min(*seconds, int(longest.Seconds()))) * time.Second, nil
+}
+
+// await returns the run once it has ended, or is news to the caller, or the
+// time is up. Giving up on it does not stop the run.
+func (t *runTools) await(ctx context.Context, name string, wait time.Duration, isNews func(run.State) bool, progress *notifier) (run.State, error) {
+	deadline := time.Now().Add(wait)
+	for {
+		state, err := t.host.Run(ctx, name)
+		if err != nil {
+			return state, fmt.Errorf("follow run %s: %w", name, err)
+		}
+		if state.Phase.Ended() || isNews(state) || !time.Now().Before(deadline) {
+			return state, nil
+		}
+		progress.notify(ctx, state)
+		select {
+		case <-ctx.Done():
+			return state, ctx.Err()
+		case <-time.After(pollInterval):
+		}
+	}
+}
+
+// asksAnew matches a run that awaits approval of another digest than known.
+func asksAnew(known string) func(run.State) bool {
+	return func(state run.State) bool { return state.Phase == run.AwaitingApproval && state.Digest != known }
+}
+
+func awaitedDigest(state run.State) string {
+	if state.Phase == run.AwaitingApproval {
+		return state.Digest
+	}
+	return ""
+}
