@@ -178,6 +178,11 @@ func (a *applier) applyUnit(ctx context.Context, n *node, unit savedUnit) error 
 		if n.Applied = err == nil; !n.Applied {
 			unpushed = a.rescue(n, filepath.Join(cli.Dir, erroredState))
 		}
+		if len(a.hooks(w, a.command)) > 0 {
+			// A hook may print the outputs that were just made. Failing to read them fails no apply.
+			outputs, _ := cli.Outputs(ctx)
+			_ = concealSensitive(a.Gate, outputs)
+		}
 		return err
 	})
 	switch {

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 
+	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
@@ -62,6 +63,18 @@ func concealSensitive(gate *capability.Gate, outputs map[string]tofu.Output) err
 		}
 	}
 	return nil
+}
+
+// concealOutputs has a plan's own sensitive outputs masked, if they are strings. A
+// structured one is often a whole resource, and masking all of that would blind the review.
+func concealOutputs(gate *capability.Gate, plan *tfjson.Plan) {
+	for _, change := range plan.OutputChanges {
+		for _, value := range []any{change.Before, change.After} {
+			if secret, ok := value.(string); ok && (change.BeforeSensitive == true || change.AfterSensitive == true) {
+				gate.Conceal(secret)
+			}
+		}
+	}
 }
 
 func outputValues(outputs map[string]tofu.Output) (map[string]cty.Value, error) {

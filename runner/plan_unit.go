@@ -161,6 +161,7 @@ func (p *planner) makePlan(ctx context.Context, cli tofu.CLI, w *workdir) (made 
 	if made.Plan, made.document, err = cli.Show(ctx, planFile); err != nil {
 		return made, err
 	}
+	concealOutputs(p.Gate, made.Plan)
 	// Hooks that check a plan expect it there.
 	for _, file := range filesOf(w.Rules.options("plan", cli.Dir), "out", cli.Dir) {
 		content, err := os.ReadFile(planFile)

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -48,6 +49,7 @@ type machine struct {
 	root, home    string
 	variables     []string
 	clientOptions *sdk.ClientOptions
+	stderr        io.Writer
 }
 
 func newMachine(t *testing.T, fs files, variables ...string) machine {
@@ -56,7 +58,7 @@ func newMachine(t *testing.T, fs files, variables ...string) machine {
 	if err != nil {
 		t.Fatal(err)
 	}
-	m := machine{t: t, root: filepath.Join(top, "repo"), home: filepath.Join(top, "home")}
+	m := machine{t: t, stderr: t.Output(), root: filepath.Join(top, "repo"), home: filepath.Join(top, "home")}
 	files{"repo/.git/config": "", "home/.profile": ""}.writeIn(t, top)
 	fs.writeIn(t, m.root)
 	return m.with("HOME="+m.home, "PATH="+os.Getenv("PATH"), "AWS_EC2_METADATA_DISABLED=true", "CHECKPOINT_DISABLE=1").with(variables...)
@@ -104,7 +106,7 @@ type client struct {
 func (m machine) start(args ...string) client {
 	m.t.Helper()
 	cmd := m.command(binary, args...)
-	cmd.Stderr = m.t.Output()
+	cmd.Stderr = m.stderr
 	session, err := sdk.NewClient(&sdk.Implementation{Name: "test"}, m.clientOptions).Connect(m.t.Context(), &sdk.CommandTransport{Command: cmd}, nil)
 	if err != nil {
 		m.t.Fatalf("mcpenv %q: %v", args, err)

@@ -96,7 +96,8 @@ func (h *Host) Gate(context.Context) (*capability.Gate, error) { return h.gate(n
 func (h *Host) gate(onRead func(path string)) (*capability.Gate, error) {
 	return capability.NewGate(capability.Options{
 		Grants: h.options.Grants, Root: h.options.Root, AllowRead: h.options.AllowRead, EmptyHome: h.home(),
-		AuthProvider: h.options.AuthProvider, Helper: h.options.Helper, RoleARN: h.options.RoleARN, OnRead: onRead, Program: h.options.Program,
+		AuthProvider: h.options.AuthProvider, Helper: h.options.Helper, RoleARN: h.options.RoleARN,
+		Secrets: secretsIn(os.Environ()), OnRead: onRead, Program: h.options.Program,
 	})
 }
 

@@ -1,0 +1,20 @@
+package local
+
+import (
+	"regexp"
+	"strings"
+)
+
+// secretVariable matches the names under which tools usually take a credential.
+var secretVariable = regexp.MustCompile(`(?i)^TF_TOKEN_|(^|_)(SECRET|TOKEN|PASSWORD|PASSPHRASE|(SECRET_ACCESS|ARM_ACCESS|SECRET|API|PRIVATE|AGE)_KEY)$|^GOOGLE_(BACKEND_)?CREDENTIALS$`)
+
+// secretsIn guesses which variables hold credentials. A pod knows, since its own come from Secrets.
+func secretsIn(environ []string) []string {
+	var secrets []string
+	for _, variable := range environ {
+		if name, value, _ := strings.Cut(variable, "="); secretVariable.MatchString(name) {
+			secrets = append(secrets, value)
+		}
+	}
+	return secrets
+}
