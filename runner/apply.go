@@ -78,7 +78,7 @@ func (a *applier) applyAll(ctx context.Context, review *run.Report, parallelism 
 		for _, secret := range unit.Secrets {
 			a.Gate.Conceal(secret)
 		}
-		if !reviewed.ShowsHooks(a.describeHooks(a.index, unit, a.command)) {
+		if !reviewed.ShowsHooks(a.hooksOfApply(a.index, unit, a.command)) {
 			return nil, errForged
 		}
 		n := &node{Unit: run.Unit{Path: unit.Path, Diff: reviewed.Diff}, dir: filepath.Dir(unit.ConfigPath)}

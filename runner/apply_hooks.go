@@ -43,27 +43,34 @@ func (s *step) checkHooks(hooks []boundHook) error {
 	return nil
 }
 
-// describeHooks spells, for the review, the hooks that applying a unit may run.
-func (s *step) describeHooks(idx *index, unit savedUnit, command string) []string {
-	var lines []string
-	describe := func(configPath, whose string, commands []string) {
-		w := idx.Workdirs[configPath]
-		if w == nil {
-			return
-		}
-		for _, h := range s.hooks(w, commands...) {
-			line := fmt.Sprintf("%s%s at %s: %q", h.title(), whose, h.command, h.Execute)
-			if h.WorkingDir != "" {
-				line += " in " + h.WorkingDir
-			}
-			lines = append(lines, line)
-		}
-	}
-	describe(unit.ConfigPath, "", applyCommands(command))
+// hooksOfApply spells, for the review, the hooks that applying a saved unit may run.
+func (s *step) hooksOfApply(idx *index, unit savedUnit, command string) []string {
+	lines := s.describeHooks(idx.Workdirs[unit.ConfigPath], "", applyCommands(command))
 	for _, c := range unit.Consumed {
-		describe(c.ConfigPath, fmt.Sprintf(" of dependency %q", c.Name), readCommands)
+		lines = append(lines, s.describeHooks(idx.Workdirs[c.ConfigPath], fmt.Sprintf(" of dependency %q", c.Name), readCommands)...)
 	}
 	return lines
+}
+
+func (s *step) describeHooks(w *workdir, whose string, commands []string) (lines []string) {
+	if w == nil {
+		return nil // restore refuses such an archive
+	}
+	for _, h := range s.hooks(w, commands...) {
+		line := fmt.Sprintf("%s%s at %s: %q", h.title(), whose, h.command, h.Execute)
+		if h.WorkingDir != "" {
+			line += " in " + h.WorkingDir
+		}
+		lines = append(lines, line)
+	}
+	return lines
+}
+
+func (s *step) maskAll(lines []string) (masked []string) {
+	for _, line := range lines {
+		masked = append(masked, s.Gate.Mask(line))
+	}
+	return masked
 }
 
 // scriptTypes mark an argument as code. Other files may be a hook's to change.

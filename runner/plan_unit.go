@@ -101,6 +101,10 @@ func (p *planner) planConfig(ctx context.Context, u *plannedUnit, cfg *terragrun
 	} else if err := p.checkHooks(p.hooks(w, p.applyCommand())); err != nil {
 		return err
 	}
+	if u.Deferred != "" {
+		// A local approval covers the later rounds too.
+		u.Hooks = p.maskAll(p.describeHooks(w, "", applyCommands(p.applyCommand())))
+	}
 	var made savedPlan
 	err = p.retrying(ctx, w, func() error {
 		return p.withHooks(ctx, w, "plan", func(cli tofu.CLI) (err error) {

@@ -91,9 +91,7 @@ func (p *planner) save(a *archiveWriter, u *plannedUnit) error {
 			return err
 		}
 	}
-	for _, line := range p.describeHooks(&a.index, saved, p.applyCommand()) {
-		u.Hooks = append(u.Hooks, p.Gate.Mask(line))
-	}
+	u.Hooks = p.maskAll(p.hooksOfApply(&a.index, saved, p.applyCommand()))
 	a.index.Units = append(a.index.Units, saved)
 	return nil
 }

@@ -74,14 +74,14 @@ func (t *text) unit(u Unit) {
 		for _, c := range u.Diff.Outputs {
 			t.change(c, "output.")
 		}
-		for _, hook := range u.Hooks {
-			t.line("  runs %s", hook)
-		}
 		for _, file := range u.Carried {
 			t.line("  carries a file written while planning: %s", file)
 		}
 	}
 	if u.Deferred != "" || u.Pending() {
+		for _, hook := range u.Hooks {
+			t.line("  runs %s", hook)
+		}
 		for _, warning := range u.Warnings {
 			t.line("  warning: %s", warning)
 		}

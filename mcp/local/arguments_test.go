@@ -3,6 +3,7 @@ package local_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -84,4 +85,30 @@ func TestAVarFileLiesWhereAConfigurationMayRead(t *testing.T) {
 	outside := filepath.Join(mcptest.Write(t, t.TempDir(), mcptest.Files{"a.tfvars": "value = 1"}), "a.tfvars")
 	e := withShell(t, mcptest.Files{"main.tf": echo, "terragrunt.hcl": terraformBlock("extra_arguments \"a\" {\ncommands = [\"plan\"]\narguments = [\"-var-file\", \"" + outside + "\"]\n}\n")})
 	mcptest.Says(t, e.approver().Reach(run.Failed, "plan", nil).Message, "a.tfvars", "--allow-read")
+}
+
+func TestAPlanThatAnApplyWouldNotMakeIsNotAppliable(t *testing.T) {
+	t.Parallel()
+	arguments := func(option string) string {
+		return terraformBlock("extra_arguments \"a\" {\ncommands = [\"apply\"]\narguments = [\"" + option + "\"]\n}\n")
+	}
+	cases := map[string]struct{ config, says string }{
+		"same":      {arguments("-lock-timeout=1m"), ""},
+		"arguments": {arguments("-refresh=false"), "extra_arguments differ"},
+		"command":   {`inputs = { a = get_terraform_command() }`, "which command runs"},
+		"exclude":   {"exclude {\nif = true\nactions = [\"apply\"]\n}", "exclude block differs"},
+		"hook":      {terraformBlock("after_hook \"a\" {\ncommands = [\"apply\"]\nexecute = [\"true\"]\n}\n"), "--allow-cmd"},
+		"run_cmd":   {`inputs = { a = run_cmd("true") }`, "--allow-cmd"},
+	}
+	files := mcptest.Files{}
+	for name, c := range cases {
+		files[name+"/terragrunt.hcl"], files[name+"/main.tf"] = c.config, marker
+	}
+	client := withShell(t, files).approver()
+	for name, c := range cases {
+		r := client.Reach(run.Succeeded, "plan", mcptest.Args{"working_dir": name})
+		if r.Appliable != (c.says == "") || !strings.Contains(r.NextStep, c.says) {
+			t.Errorf("%s: %s", name, r.Text)
+		}
+	}
 }

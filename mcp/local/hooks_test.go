@@ -126,6 +126,15 @@ func TestAHookThatCannotRunStopsAnApplyBeforeAnyoneIsAsked(t *testing.T) {
 	}
 }
 
+func TestTheQuestionNamesADeferredUnitsHooks(t *testing.T) {
+	t.Parallel()
+	files := pair(echo)
+	files["down/terragrunt.hcl"] += "\n" + terraformBlock(hook("after", "later", "apply", ""))
+	e := withShell(t, files)
+	e.user(mcptest.NewProtocol, func() string { return "decline" }).Reach(run.Rejected, "apply", nil)
+	mcptest.Says(t, e.questions[0], `runs after_hook "later"`)
+}
+
 func TestAPlanGoesOnWithoutARefusedHook(t *testing.T) {
 	t.Parallel()
 	e := newEstate(t, mcptest.Files{"main.tf": marker, "terragrunt.hcl": terraformBlock(hook("before", "lint", "plan", ""))})
