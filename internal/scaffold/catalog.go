@@ -122,9 +122,12 @@ func (s *Scaffolder) list(ctx context.Context, a download.Address) ([]Component,
 		if kind := kindOf(entries); kind != "" && !rules.ignores(dir) {
 			components = append(components, s.component(t, dir, kind, entries))
 		}
-		for _, entry := range entries {
+		if has(entries, boilerplate.ConfigFile) {
 			// What lies in a template is not yet a module or a unit.
-			if entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && !has(entries, boilerplate.ConfigFile) {
+			continue
+		}
+		for _, entry := range entries {
+			if entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") {
 				pending = append(pending, path.Join(dir, entry.Name()))
 			}
 		}

@@ -84,7 +84,8 @@ func TestWhatAReadmeSays(t *testing.T) {
 	const front = "---\nname: Front\ndescription: >\n  From the\n  top.\ntags: [a, 1]\n---\n# Heading\n\nProse.\n"
 	fromFront, fromProse := component{Title: "Front", Description: "From the top.", Tags: []string{"a", "1"}}, component{Title: "Heading", Description: "Prose and a link."}
 	for readme, want := range map[string]component{
-		front: fromFront,
+		front:                                    fromFront,
+		strings.ReplaceAll(front, " ", "\u00a0"): fromFront,
 		"\ufeff\r\n" + strings.ReplaceAll(front, "\n", "\r\n"):                                      fromFront,
 		"<!-- Frontmatter\nname: Front\ndescription: From the top.\ntags: a, 1\n-->":                fromFront,
 		"[![badge](a)](b)\n<!-- # no -->\n# Heading #\n![x](y)\n\nProse and\n[a link](u).\n\nMore.": fromProse,

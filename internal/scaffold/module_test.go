@@ -128,7 +128,7 @@ func TestValuesAreSingleExpressionsOfKnownNames(t *testing.T) {
 	with := func(name, value string) args {
 		return args{"source": "modules/greeter", "output_folder": "a/b", "values": args{name: value}}
 	}
-	s.refuses(with("nmae", `"x"`), `unknown name "nmae"`, "name, times")
+	s.refuses(with("title", `"x"`), `unknown name "title"`, "name, times")
 	s.refuses(with("name", "1\nother = 2"), "more than one")
 	for _, value := range []string{"", "two words", "1 }\ninputs = {", "1, other = 2", "1 /*", "<<EOT\nx"} {
 		s.refuses(with("name", value), "values.name is not an HCL expression")

@@ -40,6 +40,8 @@ func (c *Component) describe(readme string) (err error) {
 		Name, Description string
 		Tags              tags
 	}
+	// Text pasted from a page has spaces that YAML and Markdown do not take for such.
+	readme = strings.ReplaceAll(readme, "\u00a0", " ")
 	if found := frontMatter.FindStringSubmatch(readme); found != nil {
 		readme = readme[len(found[0]):]
 		if err = boilerplate.DecodeYAML([]byte(found[1]+found[2]), &front); err != nil {

@@ -76,6 +76,10 @@ func (s *Scaffolder) Scaffold(ctx context.Context, req Request) (*Result, error)
 		return nil, fmt.Errorf("%s holds no module, unit, stack or template: catalog lists them, or name a directory after //", t.address)
 	}
 
+	if has(entries, boilerplate.ConfigFile) && req.Template == "" && !has(entries, templateDir) {
+		// The source is the template, so its .tf files are no module's yet.
+		entries = nil
+	}
 	m := &module{options: opts, source: s.writtenSource(t, req, opts)}
 	if m.variables, err = readVariables(ctx, t, entries, values); err != nil {
 		return nil, err
@@ -83,7 +87,7 @@ func (s *Scaffolder) Scaffold(ctx context.Context, req Request) (*Result, error)
 	template, err := s.chooseTemplate(ctx, req.Template, t, kind)
 	switch {
 	case err != nil:
-		return nil, fmt.Errorf("template: %w", err)
+		return nil, fmt.Errorf("read the template: %w", err)
 	case template == nil:
 		if opts.includeRoot && opts.rootMissing {
 			s.Evaluator.Gate().Degrade("the unit includes %s, and none lies above it: add one, or set RootFileName or EnableRootInclude in vars", opts.rootFile)
@@ -92,7 +96,7 @@ func (s *Scaffolder) Scaffold(ctx context.Context, req Request) (*Result, error)
 	}
 	result, err := s.render(ctx, template, m, vars, req.OutputDir)
 	if err != nil {
-		return nil, fmt.Errorf("template: %w", err)
+		return nil, fmt.Errorf("render the template: %w", err)
 	}
 	return result, nil
 }

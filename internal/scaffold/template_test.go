@@ -52,7 +52,7 @@ func TestNotPathKeepsWhatTerragruntKeeps(t *testing.T) {
 func TestWhichTemplateIsUsed(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, files{
-		"root.hcl":                "catalog {\nurls = []\ndefault_template = \"default\"\n}",
+		"root.hcl":                `catalog { default_template = "default" }`,
 		"default/boilerplate.yml": "", "default/default.txt": "",
 		"named/boilerplate.yml": "", "named/named.txt": "",
 		"own/main.tf": "", "own/.boilerplate/boilerplate.yml": "", "own/.boilerplate/own.txt": "",
@@ -67,6 +67,8 @@ func TestWhichTemplateIsUsed(t *testing.T) {
 		equal(t, []string{want}, s.scaffold(arguments).Files)
 	}
 	equal(t, []string{"named.txt"}, s.scaffold(args{"source": "named", "output_folder": "itself"}).Files)
+	mcptest.Write(t, s.root, files{"named/main.tf": "{{ if true }}# not HCL before it is rendered{{ end }}"})
+	equal(t, 2, s.scaffold(args{"source": "named", "output_folder": "module"}).FileCount)
 	s.refuses(args{"source": "own", "template": "modules", "output_folder": "new"}, "holds neither boilerplate.yml")
 }
 
@@ -138,8 +140,12 @@ func TestWhatTemplatesMayNotDo(t *testing.T) {
 		"doubling text":    {text, doubling(`"x"`, `print $x "x"`), doubling(`"x"`, "print $x $x"), "for one text"},
 		"doubling lists":   {text, doubling("list", "append $x 1"), doubling("list", "list $x $x"), "for one text"},
 		"nesting":          {text, "{{ list (list 1) }}", doubling("list", "list $x"), "levels"},
-		"busy work":        {text, `{{ $_ := repeat 1000000 "x" }}`, `{{ range 999 }}{{ $_ := repeat 1 (repeat 1000000 "x") }}{{ end }}`, "passed to and from"},
+		"busy work":        {text, `{{ $_ := repeat 1000000 "x" }}`, `{{ range 999 }}{{ $_ := repeat 1 (repeat 1000000 "x") }}{{ end }}`, "MiB of work"},
 		"a map in itself":  {text, `{{ $d := dict }}{{ set $d "d" $d }}`, `{{ $d := dict }}{{ range 99 }}{{ $_ := set $d "d" $d }}{{ end }}`, "levels"},
+		"parsing":          {text, strings.Repeat("x", 1<<20) + `{{ include "a.txt" . }}`, `{{ include "z.txt" . }}` + strings.Repeat("x", 1<<20), "MiB of work"},
+		"split":            {text, `{{ split "," (repeat 999999 "x") }}`, `{{ split "" (repeat 999999 "x") }}`, "for one text"},
+		"slow patterns":    {text, `{{ regexMatch "x+y" (repeat 999999 "x") }}`, `{{ regexMatch "x{999}y" (repeat 999999 "x") }}`, "for one text"},
+		"an empty value":   {config, variable("default: [a], type: list"), variable("reference: B"), "refers to B, which has no value"},
 		"repeat":           {text, `{{ repeat 9 "x" }}`, `{{ repeat 999999999999 "x" }}`, "for one text"},
 		"indent":           {text, `{{ indent 9 "x" }}`, `{{ indent 999999999999 "x" }}`, "for one text"},
 		"until":            {text, `{{ until 9 }}`, `{{ until 999999999999 }}`, "for one text"},

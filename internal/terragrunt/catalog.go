@@ -46,7 +46,10 @@ func (e *Evaluator) catalogIn(ctx context.Context, path string) (catalog Catalog
 		}
 		// A root file's other locals often evaluate only for a unit below it.
 		b, _ := doc.single(catalogBlock)
-		if _, ok := b.known("urls"); ok && b.unknown() == nil {
+		_, listed := b.known("urls")
+		// Terragrunt's scaffold takes a block with only a template, although a unit's evaluation does not.
+		onlyTemplate := f.blocks[catalogBlock][0].attrs["urls"] == nil && b.text("default_template") != ""
+		if (listed || onlyTemplate) && b.unknown() == nil {
 			catalog = Catalog{Dir: filepath.Dir(path), URLs: b.texts("urls"), DefaultTemplate: b.text("default_template")}
 			return nil
 		}

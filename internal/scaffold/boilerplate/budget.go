@@ -1,6 +1,7 @@
 package boilerplate
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"strings"
@@ -20,6 +21,8 @@ const (
 	maxTime         = 20 * time.Second
 	// elementBytes is what a value counts for apart from its text.
 	elementBytes = 16
+	// syntaxBytes is what a byte of a template counts for once parsed.
+	syntaxBytes = 32
 )
 
 var errValueTooLarge = fmt.Errorf("the limit is %d MiB for one text, list or map in a template", maxValueBytes>>20)
@@ -119,10 +122,14 @@ func abortOn(err error) {
 func (b *budget) pay(v reflect.Value) (reflect.Value, error) {
 	var c copier
 	copied := c.copy(v, 0)
-	if b.work += c.bytes; c.err == nil && b.work > maxWorkBytes {
-		c.err = fmt.Errorf("the limit is %d MiB passed to and from a template's functions", maxWorkBytes>>20)
+	return copied, cmp.Or(c.err, b.spend(c.bytes))
+}
+
+func (b *budget) spend(bytes int) error {
+	if b.work += bytes; b.work > maxWorkBytes {
+		return fmt.Errorf("the limit is %d MiB of work for a template, in parsing and in what its functions take and give", maxWorkBytes>>20)
 	}
-	return copied, c.err
+	return nil
 }
 
 type copier struct {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"reflect"
 	"regexp"
+	"regexp/syntax"
 	"strconv"
 	"strings"
 )
@@ -32,15 +33,21 @@ func forecast(name string, args []reflect.Value) float64 {
 		return float64(strings.Count(text(2), text(0))) * length(1)
 	case "regexReplaceAll", "regexReplaceAllLiteral":
 		pattern, err := regexp.Compile(text(0))
-		if err != nil {
-			return 0
+		if cost := matchCost(text(0), text(1)); err != nil || cost > maxValueBytes {
+			return cost
 		}
 		matches := len(pattern.FindAllStringIndex(text(1), maxValueBytes/elementBytes))
 		if matches == maxValueBytes/elementBytes {
 			matches = len(text(1))
 		}
 		return float64(matches)*length(2) + float64(strings.Count(text(2), "$"))*length(1)
-	case "join", "without":
+	case "regexMatch", "regexFind":
+		return matchCost(text(0), text(1))
+	case "regexFindAll", "regexSplit":
+		return matchCost(text(0), text(1)) + length(1)*elementBytes
+	case "split", "splitList":
+		return float64(strings.Count(text(1), text(0))) * elementBytes
+	case "join", "without", "trimAll":
 		return length(0) * length(1)
 	case "uniq":
 		return length(0) * length(0)
@@ -48,6 +55,17 @@ func forecast(name string, args []reflect.Value) float64 {
 		return printfForecast(text(0), args[1])
 	}
 	return 0
+}
+
+// matchCost goes by the worst case, in which each instruction of the pattern meets each byte.
+func matchCost(pattern, text string) float64 {
+	const stepsPerByte = 64
+	parsed, err := syntax.Parse(pattern, syntax.Perl)
+	if err != nil {
+		return 0
+	}
+	program, _ := syntax.Compile(parsed.Simplify()) // it has no failures
+	return float64(len(program.Inst)) * float64(len(text)) / stepsPerByte
 }
 
 var (

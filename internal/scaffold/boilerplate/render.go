@@ -56,6 +56,9 @@ func (r *renderer) parse(set *template.Template, name, text string) (*template.T
 	if len(text) > maxValueBytes {
 		return nil, fmt.Errorf("%s: %w", name, errValueTooLarge)
 	}
+	if err := r.budget.spend(len(text) * syntaxBytes); err != nil {
+		return nil, err
+	}
 	t, err := set.New(name).Parse(text)
 	if err != nil {
 		return nil, err

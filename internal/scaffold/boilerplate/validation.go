@@ -30,11 +30,12 @@ func (v *validations) UnmarshalYAML(node *yaml.Node) error {
 func (v validations) check(value any) error {
 	text := fmt.Sprint(value)
 	for _, rule := range v {
-		passes, err := parseRule(strings.TrimSpace(rule))
+		rule = strings.TrimSpace(rule)
+		passed, err := passes(rule, text)
 		if err != nil {
 			return fmt.Errorf("the validation %q: %w", rule, err)
 		}
-		if text == "" && rule == "required" || text != "" && !passes(text) {
+		if text == "" && rule == "required" || text != "" && !passed {
 			return fmt.Errorf("%.100q fails the validation %s: set another value in vars", text, rule)
 		}
 	}
@@ -66,22 +67,25 @@ var (
 	regexRule  = regexp.MustCompile("^regex\\([\"`](.*)[\"`]\\)$")
 )
 
-func parseRule(rule string) (passes func(string) bool, err error) {
+func passes(rule, text string) (bool, error) {
 	if bounds := lengthRule.FindStringSubmatch(rule); bounds != nil {
 		least, _ := strconv.Atoi(bounds[1])
 		most, _ := strconv.Atoi(bounds[2])
-		return func(s string) bool { n := utf8.RuneCountInString(s); return n >= least && (most == 0 || n <= most) }, nil
+		n := utf8.RuneCountInString(text)
+		return n >= least && (most == 0 || n <= most), nil
 	}
 	if quoted := regexRule.FindStringSubmatch(rule); quoted != nil {
 		expression, err := strconv.Unquote(rule[len("regex(") : len(rule)-1])
 		if err != nil {
 			expression = quoted[1]
 		}
-		pattern, err := regexp.Compile(expression)
-		return pattern.MatchString, err
+		if matchCost(expression, text) > maxValueBytes {
+			return false, errValueTooLarge
+		}
+		return regexp.MatchString(expression, text)
 	}
-	if passes, ok := namedRules[rule]; ok {
-		return passes, nil
+	if named, ok := namedRules[rule]; ok {
+		return named(text), nil
 	}
-	return nil, fmt.Errorf(`it is unknown: use %s, length(min, max) or regex("...")`, strings.Join(slices.Sorted(maps.Keys(namedRules)), ", "))
+	return false, fmt.Errorf(`it is unknown: use %s, length(min, max) or regex("...")`, strings.Join(slices.Sorted(maps.Keys(namedRules)), ", "))
 }

@@ -123,13 +123,16 @@ func (r *renderer) renderValue(value any, data map[string]any) (_ any, err error
 }
 
 func (v variable) convert(value any) (converted any, err error) {
+	if value == nil {
+		return nil, errors.New("its value is empty: give one, or leave the variable out")
+	}
 	text, isText := value.(string)
 	if isText && (v.Type == "list" || v.Type == "map") && DecodeYAML([]byte(text), &value) != nil {
 		value = text
 	}
 	_, isList := value.([]any)
 	_, isMap := value.(map[string]any)
-	scalar := !isList && !isMap && value != nil
+	scalar := !isList && !isMap
 	text, kind, ok := fmt.Sprint(value), cmp.Or(v.Type, "string"), true
 	switch kind {
 	case "string":
