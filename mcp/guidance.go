@@ -47,17 +47,21 @@ func instructions(subject string, gate *capability.Gate) string {
 		fmt.Sprintf(`These tools work on %s. The server root is that directory: working_dir is relative to it, and "." is the root itself.`, subject),
 		"Granted now: " + cmp.Or(strings.Join(granted, ", "), "nothing") + ".",
 		"Not granted: " + cmp.Or(strings.Join(denied, ", "), "nothing") + ".",
-		"Start with discover, and inspect a unit with render_config. For a new unit, call catalog, then scaffold. After an edit, call fmt, then validate.",
+		"Start with discover. render_config shows a unit's configuration, and get_outputs what it has deployed. For a new unit, call catalog, then scaffold. After an edit, call fmt, then validate.",
 	}
 	if gate.Has(capability.Exec) {
-		lines = append(lines, "Then plan shows what would change, and get_run gives a run's details and logs.")
+		lines = append(lines, "Then plan shows what would change; narrow it with working_dir or filter. "+
+			"If a call answers before its run ends, wait with get_run, or stop it with cancel_run, instead of starting another.")
+	}
+	if gate.Has(capability.Apply) {
+		lines = append(lines, "To apply a plan that is appliable, give apply its run.")
 	}
 	if gate.Has(capability.Apply) || gate.Has(capability.Destroy) {
 		lines = append(lines, "Infrastructure changes only after a person approves the exact plan. Tell the user how to approve; never approve it yourself.")
 	}
 	return strings.Join(append(lines,
 		"In a result, follow next_step, and read degraded: it says where the answer is incomplete or rests on stand-ins.",
-		"Grants are the user's to give: pass on a refusal's remedy, and do not apply it or work around it.",
+		"Grants are the user's to give: tell them a refusal's remedy, and do not carry it out or work around it yourself.",
 	), "\n")
 }
 

@@ -40,7 +40,7 @@ func TestTheInstructionsFollowTheGrants(t *testing.T) {
 		granted, denied, _ := strings.Cut(text, "Not granted")
 		mcptest.Says(t, granted, "exec (", "apply")
 		mcptest.Omits(t, granted, "destroy", "sops")
-		mcptest.Says(t, denied, "destroy", "Then plan", "never approve")
+		mcptest.Says(t, denied, "destroy", "Then plan", "give apply its run", "never approve")
 		if len(text) > 1500 {
 			t.Errorf("%d bytes leave no room for a long subject", len(text))
 		}
@@ -62,6 +62,7 @@ func TestAWrongArgumentIsAnsweredWithTheRightOnes(t *testing.T) {
 func TestAnEmptySelectionSaysSo(t *testing.T) {
 	t.Parallel()
 	c := connect(t, mcptest.NewProtocol)
+	mcptest.Says(t, c.Call("catalog", nil).NextStep, "scaffold needs none")
 	for _, tool := range []string{"discover", "validate"} {
 		mcptest.Says(t, c.Call(tool, mcptest.Args{"filter": []string{"vcp"}}).NextStep, "The filter selects no unit")
 		mcptest.Says(t, c.Call(tool, mcptest.Args{"working_dir": "modules"}).NextStep, "No unit lies under working_dir")

@@ -25,6 +25,7 @@ type catalogOutput struct {
 	ComponentCount int                `json:"component_count" jsonschema:"The number of components on all pages."`
 	Failures       []catalogFailure   `json:"failures,omitempty" jsonschema:"The sources that could not be listed."`
 	Degraded       []string           `json:"degraded,omitempty" jsonschema:"Where the answer is incomplete, and what would complete it."`
+	NextStep       string             `json:"next_step,omitempty"`
 	pageInfo
 }
 
@@ -65,6 +66,9 @@ func (r *reader) catalog(ctx context.Context, ws *Workspace, in catalogInput) (c
 	components, failures := s.Catalog(ctx, sources)
 
 	out := catalogOutput{ComponentCount: len(components), Degraded: degradedNotes(ws)}
+	if len(components) == 0 {
+		out.NextStep = "The catalog is empty, but scaffold needs none: give it a module's directory or address as source."
+	}
 	for _, f := range failures {
 		out.Failures = append(out.Failures, catalogFailure{Source: maskedText(ws, f.Source), Error: clip(ws.Gate.Mask(f.Err.Error()))})
 	}

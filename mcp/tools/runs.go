@@ -16,9 +16,9 @@ const (
 	planDescription = "Plan the units under working_dir in dependency order and list what would change. It changes nothing. " +
 		"Call it before apply, which can use its saved plans. A unit that needs outputs which do not exist yet is planned on mocks and marked deferred."
 	applyDescription = "Plan the units under working_dir and ask a person to approve the plans; only then are exactly those plans applied. " +
-		"Read next_step in the result: it says who must do what. Deferred units follow in later rounds of the same run."
+		"With the run of a plan call, its plans are used instead. Read next_step in the result: it says who must do what. Deferred units follow in later rounds of the same run."
 	destroyDescription = "Plan the destruction of the units under working_dir, dependents first, and ask a person to approve it; " +
-		"only then is anything destroyed. Read next_step in the result."
+		"only then is anything destroyed. With no working_dir or filter, that is every unit. Read next_step in the result."
 	getRunDescription = "Get a run's state, its attribute-level changes or its logs, optionally waiting for it to move on. " +
 		"Without run, list the recent runs."
 	cancelRunDescription = "End a run that you started. OpenTofu is interrupted once and waited for, so what it has created stays in the state. " +
@@ -44,7 +44,7 @@ type planInput struct {
 
 type applyInput struct {
 	selection
-	Run string `json:"run,omitempty" jsonschema:"The run of an earlier call. For apply, a plan's run: its saved plans are applied, once, without planning again. Any other run goes on."`
+	Run string `json:"run,omitempty" jsonschema:"The run of an earlier call of this tool, to go on with it. apply also takes a plan's run, and then applies its saved plans, once, without planning again."`
 }
 
 type cancelInput struct {
