@@ -26,10 +26,16 @@ func TestTheSchemaRefusesAWrongEnvironment(t *testing.T) {
 		`source: {url: "https://git.example.com/x", path: live/../..}`:          "hold no '..'",
 		`source: {url: "https://git.example.com/x", path: /live}`:               "relative",
 		`source: {url: "https://git.example.com/x", interval: often}`:           "at least 1s",
-		`capabilities: [root]`:         "supported values",
-		`approval: {required: 0}`:      "greater than or equal to 1",
-		`approval: {expiresAfter: 1d}`: "at least 1s",
-		`identities: {plan: {serviceAccountName: a, annotations: {b: c}}}`: "either them or serviceAccountName",
+		credential("ssh://git@git.example.com:2222/team/modules/"):              "",
+		credential("oci://packages.example.com"):                                "",
+		credential("https://me:pw@git.example.com"):                             "no credentials",
+		credential("https://*.example.com"):                                     "wildcard",
+		credential("https://git.example.com/a/../b"):                            "an optional path",
+		credential("git@git.example.com:modules"):                               "ssh://git@host/path",
+		`capabilities: [root]`:                                                  "supported values",
+		`approval: {required: 0}`:                                               "greater than or equal to 1",
+		`approval: {expiresAfter: 1d}`:                                          "at least 1s",
+		`identities: {plan: {serviceAccountName: a, annotations: {b: c}}}`:      "either them or serviceAccountName",
 	} {
 		s.refuses(spec, s.create("admin", environment("new", spec), client.DryRunAll), words)
 	}

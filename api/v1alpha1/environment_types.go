@@ -34,6 +34,17 @@ type McpEnvironmentSpec struct {
 	// the server and ends the runs that wait for approval.
 	Source Source `json:"source"`
 
+	// credentials serve the sources of modules, units and stacks, and the modules
+	// that OpenTofu fetches. The entry with the longest matching url is used, by
+	// all three identities, with or without the env capability. A source that no
+	// entry matches gets none. A change restarts the server and ends the runs that
+	// wait for approval.
+	// +listType=map
+	// +listMapKey=url
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	Credentials []Credential `json:"credentials,omitempty"`
+
 	// capabilities are what the tools may do. Anything not listed is denied. A
 	// change reaches calls within 2 seconds, and runs at their next Job.
 	// +listType=set
@@ -134,6 +145,19 @@ type Source struct {
 	// +kubebuilder:validation:items:MaxLength=1024
 	// +optional
 	ExternalDependencies []string `json:"externalDependencies,omitempty"`
+}
+
+// Credential gives a Secret to the sources under a URL.
+type Credential struct {
+	// url is a host and any whole path segments, such as https://git.example.com/modules.
+	// Its scheme is https, http, ssh or oci; a module registry's is https.
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^(https?://|oci://|ssh://([\\w.-]+@)?)\\w[\\w.-]*(:\\d+)?(/[\\w~][\\w.~+-]*)*/?$')`,message="must be https://, http://, ssh:// or oci://, a host and an optional path, with no credentials, query or wildcard; write git@host:path as ssh://git@host/path"
+	URL string `json:"url"`
+
+	// secretRef names a Secret with the keys username and password, or bearerToken,
+	// or for ssh identity and known_hosts; and optionally, or only, ca.crt.
+	SecretRef SecretReference `json:"secretRef"`
 }
 
 // SecretReference names a Secret in the environment's namespace.

@@ -60,7 +60,7 @@ func TestEachKindOfSourceNeedsItsGrant(t *testing.T) {
 		gcs.Put(t, "m/"+name, []byte(content))
 	}
 	host, user := sourcetest.NewKey(t), sourcetest.NewKey(t)
-	address := s.SSH(host, map[string]sourcetest.Key{"/": user})
+	address := sourcetest.SSH(t, s.Repositories, host, map[string]sourcetest.Key{"/": user})
 	keys := mcptest.Write(t, t.TempDir(), mcptest.Files{"identity": user.Identity, "known_hosts": host.KnownHosts(address)})
 
 	sources := map[string]string{

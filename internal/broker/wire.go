@@ -29,6 +29,8 @@ const (
 	CAFile    = "/var/run/mcpenv/broker/ca.crt"
 	// SourceSecretDir holds the Secret of spec.source.secretRef.
 	SourceSecretDir = "/var/run/mcpenv/source" //nolint:gosec // A path.
+	// CredentialsDir holds the Secrets of spec.credentials, each under its name.
+	CredentialsDir = "/var/run/mcpenv/credentials" //nolint:gosec // A path.
 	// SecretsDir holds the values of the variables that come from Secrets, so that they can be masked.
 	SecretsDir = "/var/run/mcpenv/secrets" //nolint:gosec // A path.
 	// RoleVariable holds the identity's iamRole. The name is Terragrunt's.
@@ -50,6 +52,8 @@ type Environment struct {
 	Interval             time.Duration `json:"interval"`
 	ExternalDependencies []string      `json:"external_dependencies,omitempty"`
 	AllowedRefs          []string      `json:"allowed_refs,omitempty"`
+	// Credentials holds the Secret's name for each URL of spec.credentials.
+	Credentials map[string]string `json:"credentials,omitempty"`
 	// ApprovalRefs are current only in a Job: changing them restarts no server.
 	ApprovalRefs []string `json:"approval_refs,omitempty"`
 }

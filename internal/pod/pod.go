@@ -5,13 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/source"
+	"github.com/mcpenv/mcpenv/internal/source/download"
 )
 
 // CheckoutName is the name of a checkout's top directory.
@@ -23,6 +26,7 @@ type Pod struct {
 	// WorkDir is writable, and has the same path in every pod.
 	WorkDir         string
 	SourceSecretDir string
+	CredentialsDir  string
 	SecretsDir      string
 	// Helper is that of capability.Options.
 	Helper []string
@@ -37,7 +41,7 @@ func Current(brokerURL string) (*Pod, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Pod{Broker: client, WorkDir: broker.WorkDir, SourceSecretDir: broker.SourceSecretDir, SecretsDir: broker.SecretsDir}
+	p := &Pod{Broker: client, WorkDir: broker.WorkDir, SourceSecretDir: broker.SourceSecretDir, CredentialsDir: broker.CredentialsDir, SecretsDir: broker.SecretsDir}
 	p.startSecrets, err = p.secrets()
 	return p, err
 }
@@ -53,7 +57,20 @@ func (p *Pod) Gate(env broker.Environment, grants capability.Grants, root string
 	if err := os.MkdirAll(home, 0o700); err != nil {
 		return nil, fmt.Errorf("prepare the pod: %w", err)
 	}
-	return capability.NewGate(capability.Options{Grants: grants, Root: root, EmptyHome: home, Environment: env.Name, Secrets: p.startSecrets, Helper: p.Helper, RoleARN: os.Getenv(broker.RoleVariable)})
+	return capability.NewGate(capability.Options{
+		Grants: grants, Root: root, EmptyHome: home, Environment: env.Name, Secrets: p.startSecrets,
+		Helper: p.Helper, RoleARN: os.Getenv(broker.RoleVariable), Logins: p.logins(env),
+	})
+}
+
+// logins reads the Secrets each time, so that a rotation needs no restart.
+func (p *Pod) logins(env broker.Environment) capability.Logins {
+	var logins capability.Logins
+	for _, url := range slices.Sorted(maps.Keys(env.Credentials)) {
+		name := env.Credentials[url]
+		logins = append(logins, download.ReadLogin(url, name, filepath.Join(p.CredentialsDir, name)))
+	}
+	return logins
 }
 
 func (p *Pod) secrets() ([]string, error) {

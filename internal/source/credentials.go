@@ -1,25 +1,11 @@
 package source
 
 import (
-	"crypto/x509"
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
-
-	"golang.org/x/crypto/ssh"
-)
-
-// The keys of a source's Secret. They are Flux's, so one Secret can serve both.
-const (
-	keyUsername   = "username"
-	keyPassword   = "password"
-	keyIdentity   = "identity"
-	keyKnownHosts = "known_hosts"
-	keyCA         = "ca.crt"
 )
 
 // sshCommand is run by a shell, so paths reach it in variables.
@@ -55,27 +41,10 @@ func login(g Git) (*remote, error) {
 	return r, nil
 }
 
-// readSecret returns the keys that have a value, without the BOM and line endings that editors add.
-func readSecret(g Git) (map[string]string, error) {
-	secret := map[string]string{}
-	for _, key := range []string{keyUsername, keyPassword, keyIdentity, keyKnownHosts, keyCA} {
-		data, err := os.ReadFile(filepath.Join(g.SecretDir, key))
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, fail(ReasonSourceSecretInvalid, "cannot read key %q of Secret %q (%v); check its volume", key, g.SecretName, err)
-		}
-		text := strings.ReplaceAll(strings.TrimPrefix(string(data), "\ufeff"), "\r\n", "\n")
-		if text = strings.TrimRight(text, "\n"); text != "" {
-			secret[key] = text
-		}
-	}
-	return secret, nil
-}
-
 func (r *remote) useHTTP(secret map[string]string) error {
 	if ca := secret[keyCA]; ca != "" {
-		if !x509.NewCertPool().AppendCertsFromPEM([]byte(ca)) {
-			return fail(ReasonSourceSecretInvalid,
-				"key %q of Secret %q holds no certificate; put the CA of %s there, as PEM", keyCA, r.source.SecretName, r.source.URL)
+		if err := r.source.checkCA(secret); err != nil {
+			return err
 		}
 		if err := r.passFile("GIT_SSL_CAINFO", ca); err != nil {
 			return err
@@ -84,7 +53,7 @@ func (r *remote) useHTTP(secret map[string]string) error {
 			return nil
 		}
 	}
-	if err := r.require(secret, keyUsername, keyPassword); err != nil {
+	if err := r.source.require(secret, keyUsername, keyPassword); err != nil {
 		return err
 	}
 	token := base64.StdEncoding.EncodeToString([]byte(secret[keyUsername] + ":" + secret[keyPassword]))
@@ -97,32 +66,13 @@ func (r *remote) useHTTP(secret map[string]string) error {
 }
 
 func (r *remote) useSSH(secret map[string]string) error {
-	if err := r.require(secret, keyIdentity, keyKnownHosts); err != nil {
+	if err := r.source.checkSSH(secret); err != nil {
 		return err
-	}
-	// ssh would skip a key that it cannot load, and report only that the login was refused.
-	if _, err := ssh.ParseRawPrivateKey([]byte(secret[keyIdentity])); err != nil {
-		return fail(ReasonSourceSecretInvalid,
-			"key %q of Secret %q cannot be loaded; put a private key with no passphrase there", keyIdentity, r.source.SecretName)
 	}
 	r.env = append(r.env, "GIT_SSH_COMMAND="+sshCommand)
 	return errors.Join(
 		r.passFile("MCPENV_IDENTITY", secret[keyIdentity]),
 		r.passFile("MCPENV_KNOWN_HOSTS", secret[keyKnownHosts]))
-}
-
-func (r *remote) require(secret map[string]string, first, second string) error {
-	if len(secret) == 0 {
-		return fail(ReasonSourceSecretInvalid, "Secret %q is missing or has no usable key; create it with the keys %q and %q for %s",
-			r.source.SecretName, first, second, r.source.URL)
-	}
-	for _, key := range []string{first, second} {
-		if secret[key] == "" {
-			return fail(ReasonSourceSecretInvalid, "Secret %q has no key %q; add it, since %s needs %q and %q",
-				r.source.SecretName, key, r.source.URL, first, second)
-		}
-	}
-	return nil
 }
 
 // passFile writes content to a private file and names the file in a variable.

@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/mcpenv/mcpenv/internal/mcptest/sourcetest"
+
 	"golang.org/x/crypto/ssh"
 )
 
@@ -23,9 +25,9 @@ func TestLogin(t *testing.T) {
 	httpURL := serveHTTP(t, withLogin(u.handler()))
 	httpsURL, ca := serveHTTPS(t, withLogin(u.handler()))
 	publicURL, _ := serveHTTPS(t, u.handler())
-	host, user, stranger := newSSHKey(), newSSHKey(), newSSHKey()
-	address := u.serveSSH(host, user)
-	sshURL, knownHosts := "ssh://git@"+address+"/infra.git", host.knownHosts(address)
+	host, user, stranger := sourcetest.NewKey(t), sourcetest.NewKey(t), sourcetest.NewKey(t)
+	address := sourcetest.SSH(t, filepath.Dir(u.dir), host, map[string]sourcetest.Key{"/": user})
+	sshURL, knownHosts := "ssh://git@"+address+"/infra.git", host.KnownHosts(address)
 	locked := string(pem.EncodeToMemory(must(ssh.MarshalPrivateKeyWithPassphrase(user.private, "", []byte("x")))))
 	edited := func(text string) string { return "\ufeff" + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\r\n") }
 
@@ -39,8 +41,8 @@ func TestLogin(t *testing.T) {
 		"trailing newlines are dropped":  {url: httpURL, secret: keys{"username": "reader\n", "password": password + "\r\n"}},
 		"a private CA is trusted":        {url: httpsURL, secret: keys{"username": "reader", "password": password, "ca.crt": ca}},
 		"a CA alone is a Secret":         {url: publicURL, secret: keys{"ca.crt": edited(ca)}},
-		"an SSH key logs in":             {url: sshURL, secret: keys{"identity": user.identity(), "known_hosts": knownHosts}},
-		"an editor's SSH files log in":   {url: sshURL, secret: keys{"identity": edited(user.identity()), "known_hosts": edited(knownHosts)}},
+		"an SSH key logs in":             {url: sshURL, secret: keys{"identity": user.Identity, "known_hosts": knownHosts}},
+		"an editor's SSH files log in":   {url: sshURL, secret: keys{"identity": edited(user.Identity), "known_hosts": edited(knownHosts)}},
 		"no Secret for a private server": {httpURL, nil, ReasonSourceAuthFailed, "secretRef"},
 		"no Secret for SSH":              {sshURL, nil, ReasonSourceSecretInvalid, "secretRef"},
 		"a missing Secret":               {httpURL, keys{}, ReasonSourceSecretInvalid, `Secret "infra-git" is missing`},
@@ -49,11 +51,11 @@ func TestLogin(t *testing.T) {
 		"a wrong password":               {httpURL, keys{"username": "reader", "password": "s3cret"}, ReasonSourceAuthFailed, `Secret "infra-git"`},
 		"an unknown CA":                  {httpsURL, keys{"username": "reader", "password": password}, ReasonSourceUnreachable, `"ca.crt"`},
 		"a CA that is no certificate":    {publicURL, keys{"ca.crt": "text"}, ReasonSourceSecretInvalid, `"ca.crt"`},
-		"no known_hosts":                 {sshURL, keys{"identity": user.identity()}, ReasonSourceSecretInvalid, `no key "known_hosts"`},
+		"no known_hosts":                 {sshURL, keys{"identity": user.Identity}, ReasonSourceSecretInvalid, `no key "known_hosts"`},
 		"a key with a passphrase":        {sshURL, keys{"identity": locked, "known_hosts": knownHosts}, ReasonSourceSecretInvalid, "passphrase"},
-		"a stranger's SSH key":           {sshURL, keys{"identity": stranger.identity(), "known_hosts": knownHosts}, ReasonSourceAuthFailed, `"identity"`},
-		"a changed host key":             {sshURL, keys{"identity": user.identity(), "known_hosts": stranger.knownHosts(address)}, ReasonSourceAuthFailed, `"known_hosts"`},
-		"an unknown host":                {sshURL, keys{"identity": user.identity(), "known_hosts": host.knownHosts("git.example.com:22")}, ReasonSourceAuthFailed, `"known_hosts"`},
+		"a stranger's SSH key":           {sshURL, keys{"identity": stranger.Identity, "known_hosts": knownHosts}, ReasonSourceAuthFailed, `"identity"`},
+		"a changed host key":             {sshURL, keys{"identity": user.Identity, "known_hosts": stranger.KnownHosts(address)}, ReasonSourceAuthFailed, `"known_hosts"`},
+		"an unknown host":                {sshURL, keys{"identity": user.Identity, "known_hosts": host.KnownHosts("git.example.com:22")}, ReasonSourceAuthFailed, `"known_hosts"`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			g := Git{URL: c.url, Ref: "main"}

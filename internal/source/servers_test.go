@@ -1,12 +1,9 @@
 package source
 
 import (
-	"bytes"
-	"crypto/ed25519"
 	"encoding/pem"
 	"errors"
 	"io"
-	"net"
 	"net/http"
 	"net/http/cgi"
 	"net/http/httptest"
@@ -15,9 +12,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"golang.org/x/crypto/ssh"
-	"golang.org/x/crypto/ssh/knownhosts"
 )
 
 const password = `s3cret $(x) "'@:/`
@@ -96,78 +90,6 @@ func serveHTTPS(t *testing.T, handler http.Handler) (url, ca string) {
 	server := httptest.NewTLSServer(handler)
 	t.Cleanup(server.Close)
 	return server.URL + "/infra.git", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
-}
-
-type sshKey struct {
-	ssh.Signer
-	private ed25519.PrivateKey
-}
-
-func newSSHKey() sshKey {
-	_, private, _ := ed25519.GenerateKey(nil)
-	return sshKey{must(ssh.NewSignerFromKey(private)), private}
-}
-
-func (k sshKey) identity() string {
-	return string(pem.EncodeToMemory(must(ssh.MarshalPrivateKey(k.private, ""))))
-}
-
-func (k sshKey) knownHosts(address string) string {
-	return knownhosts.Line([]string{address}, k.PublicKey()) + "\n"
-}
-
-// serveSSH answers every command of the user with git-upload-pack.
-func (u *upstream) serveSSH(host, user sshKey) (address string) {
-	config := &ssh.ServerConfig{PublicKeyCallback: func(_ ssh.ConnMetadata, key ssh.PublicKey) (*ssh.Permissions, error) {
-		if !bytes.Equal(key.Marshal(), user.PublicKey().Marshal()) {
-			return nil, errors.New("unknown key")
-		}
-		return &ssh.Permissions{}, nil
-	}}
-	config.AddHostKey(host)
-	listener := must(net.Listen("tcp", "127.0.0.1:0"))
-	u.t.Cleanup(func() { listener.Close() })
-	go func() {
-		for {
-			conn, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go u.answerSSH(conn, config)
-		}
-	}()
-	return listener.Addr().String()
-}
-
-func (u *upstream) answerSSH(conn net.Conn, config *ssh.ServerConfig) {
-	defer conn.Close()
-	_, channels, global, err := ssh.NewServerConn(conn, config)
-	if err != nil {
-		return
-	}
-	go ssh.DiscardRequests(global)
-	for offered := range channels {
-		channel, requests, err := offered.Accept()
-		if err != nil {
-			return
-		}
-		for request := range requests {
-			_ = request.Reply(request.Type == "exec", nil)
-			if request.Type != "exec" {
-				continue
-			}
-			cmd := exec.Command("git", "upload-pack", u.dir)
-			cmd.Stdout = channel
-			stdin := must(cmd.StdinPipe())
-			go func() {
-				_, _ = io.Copy(stdin, channel)
-				stdin.Close()
-			}()
-			_ = cmd.Run()
-			_, _ = channel.SendRequest("exit-status", false, []byte{0, 0, 0, byte(cmd.ProcessState.ExitCode())})
-			channel.Close()
-		}
-	}
 }
 
 // mount lays a Secret out as the kubelet does.

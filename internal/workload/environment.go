@@ -14,8 +14,9 @@ import (
 
 // The server reads these settings once, so a change must make a new pod.
 const (
-	sourceHashAnnotation = "mcpenv.dev/source-hash"
-	docsURLAnnotation    = "mcpenv.dev/docs-url"
+	sourceHashAnnotation      = "mcpenv.dev/source-hash"
+	credentialsHashAnnotation = "mcpenv.dev/credentials-hash" //nolint:gosec // A name.
+	docsURLAnnotation         = "mcpenv.dev/docs-url"
 )
 
 // ServiceAccount is the account made for a component. It is made even when the
@@ -59,6 +60,7 @@ func Service(env *v1alpha1.McpEnvironment) *corev1.Service {
 func (b Builder) Deployment(env *v1alpha1.McpEnvironment) *appsv1.Deployment {
 	pod := b.pod(env, Server, env.Spec.Server, "serve", fmt.Sprintf("--listen=:%d", ServerPort))
 	pod.Annotations[sourceHashAnnotation] = SourceHash(env)
+	pod.Annotations[credentialsHashAnnotation] = hash(env.Spec.Credentials)
 	pod.Annotations[docsURLAnnotation] = env.Spec.Docs.URL
 
 	health := corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/healthz", Port: intstr.FromString("mcp")}}

@@ -72,6 +72,10 @@ func (b Builder) pod(env *v1alpha1.McpEnvironment, c Component, tuning v1alpha1.
 	if ref := env.Spec.Source.SecretRef; ref != nil {
 		mount("source", broker.SourceSecretDir, secretVolume(ref.Name, nil))
 	}
+	// By the Secret's name, so that a pod of an older spec cannot pair it with another's URL.
+	for i, name := range credentialSecrets(env) {
+		mount(fmt.Sprintf("credentials-%d", i), path.Join(broker.CredentialsDir, name), secretVolume(name, nil))
+	}
 	for i, source := range secretsOf(container) {
 		name := fmt.Sprintf("secret-%d", i)
 		mount(name, path.Join(broker.SecretsDir, name), source)
@@ -97,6 +101,15 @@ func secretVolume(name string, items []corev1.KeyToPath) corev1.VolumeSource {
 	return corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{
 		SecretName: name, Items: items, Optional: new(true), DefaultMode: new(int32(0o440)),
 	}}
+}
+
+func credentialSecrets(env *v1alpha1.McpEnvironment) []string {
+	var names []string
+	for _, credential := range env.Spec.Credentials {
+		names = append(names, credential.SecretRef.Name)
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
 
 // secretsOf returns volumes with the values that the container gets from Secrets.

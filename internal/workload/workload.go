@@ -62,7 +62,7 @@ func SourceHash(env *v1alpha1.McpEnvironment) string { return hash(env.Spec.Sour
 // SetupHash changes when a plan would be made or applied from elsewhere, as
 // someone else, or by another program.
 func (b Builder) SetupHash(env *v1alpha1.McpEnvironment) string {
-	return hash([]any{env.UID, env.Spec.Source, env.Spec.Env, env.Spec.Identities.Plan, env.Spec.Identities.Apply, b.Image})
+	return hash([]any{env.UID, env.Spec.Source, env.Spec.Credentials, env.Spec.Env, env.Spec.Identities.Plan, env.Spec.Identities.Apply, b.Image})
 }
 
 func hash(v any) string {

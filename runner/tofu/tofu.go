@@ -23,6 +23,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/source/download"
 	"github.com/mcpenv/mcpenv/internal/unitlog"
 )
 
@@ -205,6 +206,14 @@ func (c CLI) run(ctx context.Context, stdout io.Writer, args ...string) error {
 	cmd, err := c.Gate.Tool(ctx, c.Program, args...)
 	if err != nil {
 		return err
+	}
+	// Only init fetches modules, so providers never see the logins in their environment.
+	if args[0] == "init" {
+		logins, err := download.InitVariables(c.Gate)
+		if err != nil {
+			return fmt.Errorf("prepare the credentials for modules: %w", err)
+		}
+		cmd.Env = append(cmd.Env, logins...)
 	}
 	cmd.Dir, cmd.Stdout, cmd.Env = c.Dir, stdout, c.Environ(cmd.Env)
 	if len(c.Options) > 0 {

@@ -119,6 +119,49 @@ spec:
                 maxItems: 9
                 type: array
                 x-kubernetes-list-type: set
+              credentials:
+                description: |-
+                  credentials serve the sources of modules, units and stacks, and the modules
+                  that OpenTofu fetches. The entry with the longest matching url is used, by
+                  all three identities, with or without the env capability. A source that no
+                  entry matches gets none. A change restarts the server and ends the runs that
+                  wait for approval.
+                items:
+                  description: Credential gives a Secret to the sources under a URL.
+                  properties:
+                    secretRef:
+                      description: |-
+                        secretRef names a Secret with the keys username and password, or bearerToken,
+                        or for ssh identity and known_hosts; and optionally, or only, ca.crt.
+                      properties:
+                        name:
+                          description: name is the Secret's name.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    url:
+                      description: |-
+                        url is a host and any whole path segments, such as https://git.example.com/modules.
+                        Its scheme is https, http, ssh or oci; a module registry's is https.
+                      maxLength: 2048
+                      type: string
+                      x-kubernetes-validations:
+                      - message: must be https://, http://, ssh:// or oci://, a host
+                          and an optional path, with no credentials, query or wildcard;
+                          write git@host:path as ssh://git@host/path
+                        rule: self.matches('^(https?://|oci://|ssh://([\\w.-]+@)?)\\w[\\w.-]*(:\\d+)?(/[\\w~][\\w.~+-]*)*/?$')
+                  required:
+                  - secretRef
+                  - url
+                  type: object
+                maxItems: 32
+                type: array
+                x-kubernetes-list-map-keys:
+                - url
+                x-kubernetes-list-type: map
               docs:
                 description: |-
                   docs is the documentation server that the docs capability relays. Without

@@ -24,6 +24,10 @@ func describeEnvironment(env *v1alpha1.McpEnvironment) broker.Environment {
 	if source.SecretRef != nil {
 		described.SecretName = source.SecretRef.Name
 	}
+	described.Credentials = map[string]string{}
+	for _, credential := range env.Spec.Credentials {
+		described.Credentials[credential.URL] = credential.SecretRef.Name
+	}
 	return described
 }
 

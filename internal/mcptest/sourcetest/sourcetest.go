@@ -28,12 +28,13 @@ type Server struct {
 	URL, Host string
 	// CA is PEM, and CAFile holds it.
 	CA, CAFile string
+	// Repositories is the directory that is served as /git.
+	Repositories string
 	// Mux takes further handlers.
 	Mux *http.ServeMux
 
-	t            testing.TB
-	client       *http.Client
-	repositories string
+	t      testing.TB
+	client *http.Client
 
 	mu       sync.Mutex
 	required map[string]string
@@ -47,11 +48,11 @@ func New(t testing.TB) *Server {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := &Server{t: t, Mux: http.NewServeMux(), repositories: t.TempDir(), required: map[string]string{}}
+	s := &Server{t: t, Mux: http.NewServeMux(), Repositories: t.TempDir(), required: map[string]string{}}
 	quiet := log.New(io.Discard, "", 0)
 	s.Mux.Handle("/git/", &cgi.Handler{
 		Path: git, Args: []string{"http-backend"}, Root: "/git", Stderr: io.Discard,
-		Env: []string{"GIT_PROJECT_ROOT=" + s.repositories, "GIT_HTTP_EXPORT_ALL=1"},
+		Env: []string{"GIT_PROJECT_ROOT=" + s.Repositories, "GIT_HTTP_EXPORT_ALL=1"},
 	})
 	s.Mux.Handle("/v2/", registry.New(registry.Logger(quiet)))
 	s.Serve("/.well-known/terraform.json", []byte(`{"modules.v1": "/api/modules/"}`))
@@ -116,7 +117,7 @@ func (s *Server) Serve(path string, content []byte) string {
 // Repository commits files, with the tag v1, to the repository at /git/name. It returns its work tree.
 func (s *Server) Repository(name string, files mcptest.Files) string {
 	s.t.Helper()
-	dir := mcptest.Write(s.t, filepath.Join(s.repositories, name), files)
+	dir := mcptest.Write(s.t, filepath.Join(s.Repositories, name), files)
 	mcptest.Git(s.t, dir, "init", "--initial-branch=main")
 	mcptest.Commit(s.t, dir)
 	mcptest.Git(s.t, dir, "tag", "v1")

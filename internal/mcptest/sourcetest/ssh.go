@@ -40,9 +40,9 @@ func (k Key) KnownHosts(address string) string {
 	return knownhosts.Line([]string{address}, k.signer.PublicKey()) + "\n"
 }
 
-// SSH serves the repositories too. readers gives, by path prefix, the key that may read them.
-func (s *Server) SSH(host Key, readers map[string]Key) (address string) {
-	s.t.Helper()
+// SSH serves the repositories under dir. readers gives, by path prefix, the key that may read them.
+func SSH(t testing.TB, dir string, host Key, readers map[string]Key) (address string) {
+	t.Helper()
 	config := &ssh.ServerConfig{PublicKeyCallback: func(_ ssh.ConnMetadata, offered ssh.PublicKey) (*ssh.Permissions, error) {
 		for prefix, key := range readers {
 			if bytes.Equal(offered.Marshal(), key.signer.PublicKey().Marshal()) {
@@ -54,22 +54,22 @@ func (s *Server) SSH(host Key, readers map[string]Key) (address string) {
 	config.AddHostKey(host.signer)
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
-		s.t.Fatal(err)
+		t.Fatal(err)
 	}
-	s.t.Cleanup(func() { _ = listener.Close() })
+	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		for {
 			conn, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			go s.answerSSH(conn, config)
+			go answerSSH(conn, config, dir)
 		}
 	}()
 	return listener.Addr().String()
 }
 
-func (s *Server) answerSSH(conn net.Conn, config *ssh.ServerConfig) {
+func answerSSH(conn net.Conn, config *ssh.ServerConfig, dir string) {
 	defer conn.Close()
 	session, channels, global, err := ssh.NewServerConn(conn, config)
 	if err != nil {
@@ -89,7 +89,7 @@ func (s *Server) answerSSH(conn net.Conn, config *ssh.ServerConfig) {
 			// The command is git-upload-pack '/path'.
 			_, path, _ := strings.Cut(strings.TrimSuffix(string(request.Payload), "'"), "'")
 			status := byte(1)
-			if strings.HasPrefix(path, session.Permissions.Extensions["prefix"]) && uploadPack(channel, filepath.Join(s.repositories, path)) == nil {
+			if strings.HasPrefix(path, session.Permissions.Extensions["prefix"]) && uploadPack(channel, filepath.Join(dir, path)) == nil {
 				status = 0
 			}
 			_, _ = channel.SendRequest("exit-status", false, []byte{0, 0, 0, status})

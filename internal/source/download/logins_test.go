@@ -37,7 +37,7 @@ func newPrivate(t *testing.T) private {
 	s.Package("team/m", "latest", sourcetest.PackageType, files)
 	s.Module("ns/m/sys", false, map[string]string{"1.0.0": s.Serve("/public.zip", sourcetest.Zip(t, files))})
 	host, team, others := sourcetest.NewKey(t), sourcetest.NewKey(t), sourcetest.NewKey(t)
-	address := s.SSH(host, map[string]sourcetest.Key{"/team/": team, "/team-b/": others})
+	address := sourcetest.SSH(t, s.Repositories, host, map[string]sourcetest.Key{"/team/": team, "/team-b/": others})
 	basic := func(url, user string) capability.Login {
 		return capability.Login{URL: url, Username: user, Password: password, CA: s.CA}
 	}
@@ -101,7 +101,7 @@ func TestUnknownServersAreRefused(t *testing.T) {
 	t.Parallel()
 	s, host, user := sourcetest.New(t), sourcetest.NewKey(t), sourcetest.NewKey(t)
 	s.Repository("m.git", mcptest.Files{"a": "1"})
-	address := s.SSH(host, map[string]sourcetest.Key{"/": user})
+	address := sourcetest.SSH(t, s.Repositories, host, map[string]sourcetest.Key{"/": user})
 	gate := newGate(t,
 		capability.Login{URL: "ssh://" + address, Identity: user.Identity, KnownHosts: sourcetest.NewKey(t).KnownHosts(address)},
 		capability.Login{URL: s.URL + "/git/broken", Problem: `Secret "x" is missing`})
@@ -161,4 +161,32 @@ func TestAPasswordInAnAddressStaysOutOfArgumentsAndErrors(t *testing.T) {
 	trace := mcptest.Read(t, bin, "trace")
 	mcptest.Says(t, trace, "remote-https")
 	mcptest.Omits(t, trace, "s3cret")
+}
+
+func TestASecretBecomesALoginOrNamesWhatItLacks(t *testing.T) {
+	t.Parallel()
+	ca, key := sourcetest.New(t).CA, sourcetest.NewKey(t)
+	for claim, c := range map[string]struct {
+		url     string
+		keys    mcptest.Files
+		problem string
+	}{
+		"a password":           {"https://h", mcptest.Files{"username": "u", "password": password + "\r\n"}, ""},
+		"a token":              {"oci://h", mcptest.Files{"bearerToken": "\ufeff" + token + "\n"}, ""},
+		"only a CA":            {"https://h", mcptest.Files{"ca.crt": ca}, ""},
+		"a key":                {"ssh://h", mcptest.Files{"identity": key.Identity, "known_hosts": "h"}, ""},
+		"no Secret":            {"https://h", nil, `Secret "modules" is missing`},
+		"half a login":         {"https://h", mcptest.Files{"password": password}, `no key "username"`},
+		"a token with a break": {"https://h", mcptest.Files{"bearerToken": token + "\nX-Other: 1"}, "white space"},
+		"no certificate":       {"https://h", mcptest.Files{"ca.crt": "text"}, "holds no certificate"},
+		"no host key":          {"ssh://h", mcptest.Files{"identity": key.Identity}, `no key "known_hosts"`},
+	} {
+		login := ReadLogin(c.url, "modules", mcptest.Write(t, t.TempDir(), c.keys))
+		if !strings.Contains(login.Problem, c.problem) || (login.Problem == "") != (c.problem == "") {
+			t.Errorf("%s: the problem is %q, want %q", claim, login.Problem, c.problem)
+		}
+		printed := fmt.Sprint(login.Authorization(), " ", c.keys["password"], c.keys["bearerToken"], c.keys["identity"])
+		_, encoded, _ := strings.Cut(capability.Login{Username: "u", Password: password}.Authorization(), " ")
+		mcptest.Omits(t, newGate(t, login).Mask(printed), "s3cret", token, encoded, strings.Split(key.Identity, "\n")[2])
+	}
 }
