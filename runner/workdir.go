@@ -21,6 +21,9 @@ import (
 // writtenList names the files that were put in a tree, so that the next run can remove them.
 const writtenList = ".mcpenv-files.json"
 
+// sourceVersion is Terragrunt's note of what it put in a tree. Left there, it would have Terragrunt run our ref as its own.
+const sourceVersion = ".terragrunt-source-version"
+
 // workdir is a directory in which OpenTofu runs for a unit. It is saved with
 // the plans, and made again from them for the apply.
 type workdir struct {
@@ -164,7 +167,7 @@ func removeStale(root *os.Root) error {
 		_ = json.Unmarshal(list, &stale) // a torn list only leaves data files behind
 	}
 	err := walkFiles(root.FS(), func(name string, _ fs.DirEntry) error {
-		if codeFile.MatchString(name) {
+		if codeFile.MatchString(name) || path.Base(name) == sourceVersion {
 			stale = append(stale, name)
 		}
 		return nil

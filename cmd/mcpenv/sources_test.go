@@ -202,6 +202,23 @@ func TestTheCacheHoldsWhatTerragruntPutsThere(t *testing.T) {
 	}
 }
 
+func TestTerragruntDoesNotMistakeOurRefForItsOwn(t *testing.T) {
+	t.Parallel()
+	needProgram(t, "terragrunt")
+	s := sourcetest.New(t)
+	dir := s.Repository("m.git", mcptest.Files{"main.tf": `output "text" { value = "first" }`})
+	mcptest.Commit(t, mcptest.Write(t, dir, mcptest.Files{"main.tf": `output "text" { value = "second" }`}))
+	m := newMachine(t, files{"terragrunt.hcl": `terraform { source = "git::` + s.URL + `/git/m.git?ref=${get_env("REF")}" }`}, trusting(s)...)
+	planFirst := func() {
+		out, err := m.with("REF=v1").command("terragrunt", "plan", "--tf-path=tofu").CombinedOutput()
+		mcptest.Says(t, fmt.Sprint(string(out), err), `"first"`)
+	}
+	planFirst()
+	r := m.with("REF=main").agent("--allow=env", "--allow=exec").Reach("Succeeded", "plan", nil)
+	mcptest.Says(t, mcptest.Read(t, r.Units[0].Stdout), `"second"`)
+	planFirst()
+}
+
 // takeCachedFiles lists a cache but for each program's bookkeeping, and removes it.
 func takeCachedFiles(t *testing.T, cache string) (names []string) {
 	t.Helper()

@@ -28,7 +28,7 @@ func TestLogin(t *testing.T) {
 	host, user, stranger := sourcetest.NewKey(t), sourcetest.NewKey(t), sourcetest.NewKey(t)
 	address := sourcetest.SSH(t, filepath.Dir(u.dir), host, map[string]sourcetest.Key{"/": user})
 	sshURL, knownHosts := "ssh://git@"+address+"/infra.git", host.KnownHosts(address)
-	locked := string(pem.EncodeToMemory(must(ssh.MarshalPrivateKeyWithPassphrase(user.private, "", []byte("x")))))
+	locked := string(pem.EncodeToMemory(must(ssh.MarshalPrivateKeyWithPassphrase(must(ssh.ParseRawPrivateKey([]byte(user.Identity))), "", []byte("x")))))
 	edited := func(text string) string { return "\ufeff" + strings.ReplaceAll(strings.TrimSpace(text), "\n", "\r\n") }
 
 	for name, c := range map[string]struct {

@@ -42,7 +42,7 @@ var (
 	userinfo  = regexp.MustCompile(`(https?://)[^/]*@`)
 	forced    = regexp.MustCompile(`^\w+::`)
 	scheme    = regexp.MustCompile(`^\w[\w+.-]*:///?`)
-	scp       = regexp.MustCompile(`^(?:ssh://)?([\w.-]+@[\w.-]+):/?(\d*[^/\d].*)$`)
+	scp       = regexp.MustCompile(`^([\w.-]+@[\w.-]+):/?([^/].*)$`)
 	hostedGit = regexp.MustCompile(`^((?:github\.com|gitlab\.com|bitbucket\.org)/[^/]+/[^/]+?)(?:\.git)?(?:/(.*))?$`)
 	s3Host    = regexp.MustCompile(`^(?:([^./]+)\.)?(s3[\w.-]*\.amazonaws\.com)/(.+)$`)
 	gcsHost   = regexp.MustCompile(`^\w+\.googleapis\.com/(storage/.+)$`)
