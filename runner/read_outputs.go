@@ -3,8 +3,10 @@ package runner
 import (
 	"context"
 	"errors"
-	"fmt"
 	"path/filepath"
+	"sync"
+
+	"github.com/zclconf/go-cty/cty"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/estate"
@@ -13,34 +15,27 @@ import (
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 
-// ReadOutputs reads the state of the unit in the request's working directory:
-// through OpenTofu under exec, and otherwise directly. It redacts nothing.
+// ReadOutputs reads the state of the request's unit, or those of its dependencies. It redacts nothing.
 func (r *Runner) ReadOutputs(ctx context.Context, request run.Request) (*run.Outputs, error) {
+	unit, err := estate.OpenUnit(ctx, r.newEvaluator("output", nil), r.Root, request.WorkingDir)
+	if err != nil {
+		return nil, err
+	}
 	s, err := r.newStep("")
 	if err != nil {
 		return nil, err
 	}
 	defer s.close()
-	configPath, err := r.unitAt(ctx, request.WorkingDir)
-	if err != nil {
-		return nil, err
+	c := &collector{step: s, read: run.Outputs{Format: run.Format, States: map[string]run.StateOutputs{}}}
+	if request.OutputsOf == run.OfDependencies {
+		return &c.read, c.collectDependencies(ctx, unit.ConfigPath)
 	}
-	outputs, err := s.ownOutputs(ctx, configPath)
-	if err != nil {
-		return nil, err
-	}
-	read := &run.Outputs{Format: run.Format, States: map[string]run.StateOutputs{}}
-	return read, r.record(read, configPath, outputs, nil)
+	outputs, err := s.ownOutputs(ctx, unit.ConfigPath)
+	c.record(unit.ConfigPath, outputs, nil)
+	return &c.read, err
 }
 
-func (r *Runner) unitAt(ctx context.Context, workingDir string) (configPath string, err error) {
-	unit, err := estate.OpenUnit(ctx, r.newEvaluator("output", nil), r.Root, workingDir)
-	if err != nil {
-		return "", err
-	}
-	return unit.ConfigPath, nil
-}
-
+// ownOutputs reads a state through OpenTofu under exec, and otherwise directly.
 func (s *step) ownOutputs(ctx context.Context, configPath string) (map[string]tofu.Output, error) {
 	if s.Gate.Has(capability.Exec) {
 		outputs, err := detachedLoader(s, "output").rawOutputs(ctx, configPath)
@@ -72,19 +67,45 @@ func (l *loader) rawOutputs(ctx context.Context, configPath string) (map[string]
 	return st.outputs, nil
 }
 
-// record adds a state's outputs, or the failure to read them.
-func (r *Runner) record(into *run.Outputs, configPath string, outputs map[string]tofu.Output, failure error) error {
-	key, err := filepath.Rel(r.Root, configPath)
-	if err != nil {
-		return fmt.Errorf("name the unit: %w", err)
+// collector keeps the states that are read.
+type collector struct {
+	*step
+	loader *loader
+
+	mu   sync.Mutex
+	read run.Outputs
+}
+
+// collectDependencies renders the unit, since only that tells which states it reads.
+func (c *collector) collectDependencies(ctx context.Context, configPath string) error {
+	c.loader = detachedLoader(c.step, "render")
+	_, err := c.newEvaluator("render", c).Load(ctx, configPath)
+	if len(c.read.States) > 0 {
+		// Whoever renders with these meets the unit's mistakes too, and in words that can quote no withheld value.
+		return ctx.Err()
 	}
+	return err
+}
+
+// Outputs implements terragrunt.OutputReader.
+func (c *collector) Outputs(ctx context.Context, configPath string) (map[string]cty.Value, error) {
+	outputs, err := c.loader.rawOutputs(ctx, configPath)
+	if c.record(configPath, outputs, err); err != nil {
+		return nil, err
+	}
+	return outputValues(outputs)
+}
+
+func (c *collector) record(configPath string, outputs map[string]tofu.Output, failure error) {
 	state := run.StateOutputs{Outputs: map[string]run.OutputValue{}}
 	for name, output := range outputs {
 		state.Outputs[name] = run.OutputValue(output)
 	}
 	if failure != nil {
-		state.Error = failure.Error()
+		state.Error = c.Gate.Mask(failure.Error())
 	}
-	into.States[key] = state
-	return nil
+	key, _ := filepath.Rel(c.Root, configPath) // both are absolute
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.read.States[key] = state
 }

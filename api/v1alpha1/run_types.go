@@ -5,7 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// McpRun is one plan, apply or destroy in an environment. Approve it with
+// McpRun is one plan, apply, destroy or read of outputs in an environment. Approve it with
 // `kubectl mcpenv approve`, or with the annotation
 // approval.mcpenv.dev/<label>: "approve <status.plan.digest> by <your username>".
 //
@@ -34,7 +34,7 @@ type McpRun struct {
 }
 
 // Operation is what a run is for.
-// +kubebuilder:validation:Enum=Plan;Apply;Destroy
+// +kubebuilder:validation:Enum=Plan;Apply;Destroy;Output
 type Operation string
 
 const (
@@ -44,6 +44,18 @@ const (
 	OperationApply Operation = "Apply"
 	// OperationDestroy is OperationApply with plans that delete everything.
 	OperationDestroy Operation = "Destroy"
+	// OperationOutput reads outputs for a tool call. It needs no approval, and is deleted soon after its end.
+	OperationOutput Operation = "Output"
+)
+
+// OutputSubject says whose outputs an Output run reads.
+// +kubebuilder:validation:Enum=Unit;Dependencies
+type OutputSubject string
+
+// The subjects.
+const (
+	OutputsOfUnit         OutputSubject = "Unit"
+	OutputsOfDependencies OutputSubject = "Dependencies"
 )
 
 // McpRunSpec is what to run.
@@ -57,13 +69,15 @@ const (
 // +kubebuilder:validation:XValidation:rule="has(self.planRun) ? has(oldSelf.planRun) && self.planRun == oldSelf.planRun : !has(oldSelf.planRun)",message="planRun cannot be changed; create another run"
 // +kubebuilder:validation:XValidation:rule="self.?cancel.orValue(false) || !oldSelf.?cancel.orValue(false)",message="a cancellation cannot be taken back; create another run"
 // +kubebuilder:validation:XValidation:rule="!has(self.planRun) || self.operation == 'Apply'",message="planRun needs the operation Apply"
+// +kubebuilder:validation:XValidation:rule="has(self.outputsOf) == has(oldSelf.outputsOf) && (!has(self.outputsOf) || self.outputsOf == oldSelf.outputsOf)",message="a run's spec cannot be changed; create another run"
+// +kubebuilder:validation:XValidation:rule="!has(self.outputsOf) || self.operation == 'Output'",message="outputsOf needs the operation Output"
 type McpRunSpec struct {
 	// environment names a McpEnvironment in this namespace.
 	// +kubebuilder:validation:MaxLength=36
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Environment string `json:"environment"`
 
-	// operation is Plan, which changes nothing, or Apply or Destroy, which wait for approval.
+	// operation is Plan or Output, which change nothing, or Apply or Destroy, which wait for approval.
 	Operation Operation `json:"operation"`
 
 	// requester is the user who asked for the run. If you create one, it must be your own username.
@@ -92,9 +106,15 @@ type McpRunSpec struct {
 	// +optional
 	Parallelism int32 `json:"parallelism,omitempty"`
 
-	// includeSensitive keeps each plan as JSON, secrets and all. It needs the sensitive capability.
+	// includeSensitive keeps each plan as JSON, secrets and all, or an Output run's
+	// sensitive values. It needs the sensitive capability.
 	// +optional
 	IncludeSensitive bool `json:"includeSensitive,omitempty"`
+
+	// outputsOf is for an Output run: Unit reads the state of the unit in workingDir,
+	// and Dependencies the states that rendering it reads. Defaults to Unit.
+	// +optional
+	OutputsOf OutputSubject `json:"outputsOf,omitempty"`
 
 	// planRun names a Plan run whose saved plans become this run's first round.
 	// It must have the same requester and select the same units, and its plans

@@ -68,6 +68,8 @@ const (
 	ReasonPlanned             = "Planned"
 	ReasonNoChanges           = "NoChanges"
 	ReasonApplied             = "Applied"
+	ReasonOutputsRead         = "OutputsRead"
+	ReasonOutputFailed        = "OutputFailed"
 	ReasonPlanFailed          = "PlanFailed"
 	ReasonApplyFailed         = "ApplyFailed"
 	ReasonJobNotStarted       = "JobNotStarted"

@@ -45,7 +45,10 @@ func (r *reconciler) Reconcile(ctx context.Context, run *v1alpha1.McpRun) (ctrl.
 		return ctrl.Result{RequeueAfter: left}, nil
 	}
 	if ended(run.Status.Phase) {
-		return ctrl.Result{}, r.cleanUp(ctx, run)
+		if err := r.cleanUp(ctx, run); err != nil {
+			return ctrl.Result{}, err
+		}
+		return r.expire(ctx, run)
 	}
 
 	seen, err := r.observe(ctx, run)

@@ -17,7 +17,7 @@ import (
 )
 
 const (
-	// maxPlanning is how many of an environment's runs plan at once.
+	// maxPlanning is how many of an environment's runs plan at once. Output runs have as many places of their own.
 	maxPlanning = 4
 	// startTimeout is how long a Job's pod may take to claim its work.
 	startTimeout = 10 * time.Minute
@@ -91,7 +91,7 @@ func (d *decision) startPlan() {
 	switch {
 	case d.status.Commit == "":
 		d.enter(v1alpha1.PhaseQueued, v1alpha1.ReasonQueued, "Waiting for McpEnvironment %q to fetch its source", d.env.Name)
-	case d.applying != "":
+	case d.applying != "" && !readsOutputs(d.run):
 		d.enter(v1alpha1.PhaseQueued, v1alpha1.ReasonQueued, "Waiting for run %s to finish applying", d.applying)
 	case d.planning >= maxPlanning:
 		d.enter(v1alpha1.PhaseQueued, v1alpha1.ReasonQueued, "Waiting for one of the %d runs that are planning", d.planning)
@@ -124,6 +124,8 @@ func (d *decision) working(trouble string) {
 
 func (d *decision) followJob() {
 	switch job := d.status.Job; {
+	case job.Reported && readsOutputs(d.run):
+		d.afterOutput()
 	case job.Reported && job.Stage == v1alpha1.StagePlan:
 		d.afterPlan()
 	case job.Reported:

@@ -73,6 +73,12 @@ func decided(kind v1alpha1.Decision, digest, user string) change {
 
 func approvedBy(user string) change { return decided(v1alpha1.DecisionApprove, "digest1", user) }
 
+func output(s *scene) { s.run.Spec.Operation = v1alpha1.OperationOutput }
+
+func granted(capabilities ...v1alpha1.Capability) change {
+	return func(s *scene) { s.env.Spec.Capabilities = capabilities }
+}
+
 func later(d time.Duration) change { return func(s *scene) { s.now = s.now.Add(d) } }
 
 var (
@@ -125,6 +131,15 @@ func TestDecide(t *testing.T) {
 		"a plan without changes asks nobody":       {steps(planning, reportPlan(0, 0)), "Succeeded NoChanges", ""},
 		"a Plan run ends with its plan": {
 			steps(func(s *scene) { s.run.Spec.Operation = v1alpha1.OperationPlan }, planning, reportPlan(1, 0)), "Succeeded Planned", "",
+		},
+
+		"an Output run does not wait for an apply": {steps(output, busy), "Planning Planning", ""},
+		"it asks nobody":                        {steps(output, planning, report), "Succeeded OutputsRead", ""},
+		"it fails with its Job":                 {steps(output, planning, report, failing), "Failed OutputFailed", "it broke"},
+		"it needs exec or http":                 {steps(output, granted()), "Failed NotGranted", `"exec" capability`},
+		"http is enough for a unit's own state": {steps(output, granted("http")), "Planning Planning", ""},
+		"but not for its dependencies'": {
+			steps(output, granted("http"), func(s *scene) { s.run.Spec.OutputsOf = v1alpha1.OutputsOfDependencies }), "Failed NotGranted", `"exec" capability`,
 		},
 
 		"changes wait":                                   {waiting, "AwaitingApproval AwaitingApproval", "kubectl mcpenv approve r -n ns"},

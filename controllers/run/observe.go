@@ -77,7 +77,7 @@ func (r *reconciler) observe(ctx context.Context, run *v1alpha1.McpRun) (seen fa
 
 // restsOnApprovals reports whether the run waits for approval, or is about to.
 func restsOnApprovals(run *v1alpha1.McpRun) bool {
-	planned := run.Status.Phase == v1alpha1.PhasePlanning && run.Status.Job.Reported && run.Spec.Operation != v1alpha1.OperationPlan
+	planned := run.Status.Phase == v1alpha1.PhasePlanning && run.Status.Job.Reported && run.Spec.Operation != v1alpha1.OperationPlan && !readsOutputs(run)
 	return planned || run.Status.Phase == v1alpha1.PhaseAwaitingApproval
 }
 
@@ -89,7 +89,7 @@ func (f *facts) countSiblings(ctx context.Context, reader client.Reader, run *v1
 		case sibling.UID == run.UID:
 		case sibling.Status.Phase == v1alpha1.PhaseApplying:
 			f.applying = sibling.Name
-		case sibling.Status.Phase == v1alpha1.PhasePlanning:
+		case sibling.Status.Phase == v1alpha1.PhasePlanning && readsOutputs(sibling) == readsOutputs(run):
 			f.planning++
 		}
 	}

@@ -52,6 +52,7 @@ func RequestOf(r *v1alpha1.McpRun) run.Request {
 		Filter:           r.Spec.Filter,
 		Parallelism:      int(r.Spec.Parallelism),
 		IncludeSensitive: r.Spec.IncludeSensitive,
+		OutputsOf:        run.Subject(r.Spec.OutputsOf),
 		PlanRun:          r.Spec.PlanRun,
 	}
 }

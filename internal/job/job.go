@@ -68,6 +68,9 @@ func (j *job) work(ctx context.Context, out string) (*run.Report, error) {
 	if err != nil {
 		return nil, err
 	}
+	if j.Request.Operation == run.Output {
+		return r.Output(ctx, j.Request, out)
+	}
 	if j.Step.Stage == run.StagePlan {
 		return r.Plan(ctx, j.Request, j.Only, out)
 	}

@@ -37,13 +37,18 @@ func IsRescued(name string) bool { return strings.HasSuffix(name, rescuedSuffix)
 func IsPlanJSON(name string) bool { return strings.HasSuffix(name, ".plan.json") }
 
 // IsRedacted reports whether the artifact may be shown to any caller.
-func IsRedacted(name string) bool { return name == ReportArtifact || strings.HasSuffix(name, ".log") }
+func IsRedacted(name string) bool {
+	return name == ReportArtifact || name == OutputsArtifact(false) || strings.HasSuffix(name, ".log")
+}
+
+// IsSensitive reports whether the artifact may be shown to a caller who is granted secrets.
+func IsSensitive(name string) bool { return IsPlanJSON(name) || name == OutputsArtifact(true) }
 
 var unitArtifact = regexp.MustCompile(`^[0-9a-f]{24}\.(log|plan\.json|rescued\.tfstate)$`)
 
 // IsStepArtifact reports whether the runner makes artifacts of this name.
 func IsStepArtifact(name string) bool {
-	return name == ReportArtifact || name == PlansArtifact || unitArtifact.MatchString(name)
+	return name == ReportArtifact || name == PlansArtifact || IsOutputs(name) || unitArtifact.MatchString(name)
 }
 
 // unitID keeps a path, which may hold any character, out of keys and URLs.

@@ -6,6 +6,31 @@ import (
 	"fmt"
 )
 
+// MaxOutputsBytes bounds what one Output run reads.
+const MaxOutputsBytes = 64 << 20
+
+// Subject says whose outputs an Output run reads.
+type Subject string
+
+// The subjects: the unit in the working directory, or the dependencies that rendering it reads.
+const (
+	OfUnit         Subject = "Unit"
+	OfDependencies Subject = "Dependencies"
+)
+
+// OutputsArtifact names an Output run's result, with or without the sensitive values.
+func OutputsArtifact(sensitive bool) string {
+	if sensitive {
+		return "outputs.sensitive.json"
+	}
+	return "outputs.json"
+}
+
+// IsOutputs reports whether the artifact is an Output run's result.
+func IsOutputs(name string) bool {
+	return name == OutputsArtifact(false) || name == OutputsArtifact(true)
+}
+
 // Outputs are what was read from the states of units.
 type Outputs struct {
 	Format int `json:"format"`
@@ -25,6 +50,18 @@ type OutputValue struct {
 	// Type is empty where Redact changed the value, and Value too where it withheld it.
 	Type  json.RawMessage `json:"type,omitempty"`
 	Value json.RawMessage `json:"value,omitempty"`
+}
+
+// ParseOutputs decodes stored outputs.
+func ParseOutputs(data []byte) (*Outputs, error) {
+	var o Outputs
+	if err := json.Unmarshal(data, &o); err != nil {
+		return nil, fmt.Errorf("decode the outputs: %w", err)
+	}
+	if o.Format != Format {
+		return nil, fmt.Errorf("the outputs have format %d and this program reads format %d; upgrade it", o.Format, Format)
+	}
+	return &o, nil
 }
 
 // Redact withholds the sensitive outputs, and passes the text of the others through mask.

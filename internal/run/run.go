@@ -18,11 +18,12 @@ const (
 	Plan    Operation = "Plan"
 	Apply   Operation = "Apply"
 	Destroy Operation = "Destroy"
+	Output  Operation = "Output"
 )
 
 // Command is the operation as configurations and tools spell it.
 func (o Operation) Command() string {
-	return map[Operation]string{Plan: "plan", Apply: "apply", Destroy: "destroy"}[o]
+	return map[Operation]string{Plan: "plan", Apply: "apply", Destroy: "destroy", Output: "output"}[o]
 }
 
 // Stage is one half of a round: planning, or applying what was planned.
@@ -63,8 +64,10 @@ type Request struct {
 	WorkingDir  string   `json:"working_dir,omitempty"`
 	Filter      []string `json:"filter,omitempty"`
 	Parallelism int      `json:"parallelism,omitempty"`
-	// IncludeSensitive keeps each plan's JSON document, secrets and all.
+	// IncludeSensitive keeps each plan's JSON document, secrets and all, or an Output run's sensitive values.
 	IncludeSensitive bool `json:"include_sensitive,omitempty"`
+	// OutputsOf is for an Output run. Empty means OfUnit.
+	OutputsOf Subject `json:"outputs_of,omitempty"`
 	// Ref and PatchDigest are set in a cluster, for another ref than the environment's and for a patch.
 	Ref         string `json:"ref,omitempty"`
 	PatchDigest string `json:"patch_digest,omitempty"`
@@ -74,8 +77,11 @@ type Request struct {
 
 // Authorize returns a refusal unless the gate grants all that the request needs.
 func (r Request) Authorize(gate *capability.Gate) error {
-	own := map[Operation]capability.Capability{Plan: capability.Exec, Apply: capability.Apply, Destroy: capability.Destroy}[r.Operation]
+	own := map[Operation]capability.Capability{Plan: capability.Exec, Output: capability.Exec, Apply: capability.Apply, Destroy: capability.Destroy}[r.Operation]
 	err := cmp.Or(gate.Require(own, r.Operation.Command()), gate.Require(capability.Exec, r.Operation.Command()))
+	if r.readsDirectly() && gate.Has(capability.HTTP) {
+		err = nil
+	}
 	if err == nil && r.IncludeSensitive {
 		err = gate.Require(capability.Sensitive, "include_sensitive")
 	}
@@ -83,6 +89,12 @@ func (r Request) Authorize(gate *capability.Gate) error {
 		err = gate.Require(capability.Patch, "a patch")
 	}
 	return err
+}
+
+// readsDirectly reports whether the request can do without OpenTofu. A caller's
+// own ref or patch cannot: only exec lets those be evaluated under the plan identity.
+func (r Request) readsDirectly() bool {
+	return r.Operation == Output && r.OutputsOf != OfDependencies && r.Ref == "" && r.PatchDigest == ""
 }
 
 // State is a run as its executor knows it.

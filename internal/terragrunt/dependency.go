@@ -190,6 +190,7 @@ func (c *configuration) resolve(blocks []block, part selection) (map[string]cty.
 		visible := maps.Clone(r.outputs)
 		maps.DeleteFunc(visible, func(name string, _ cty.Value) bool { return !r.consumes(name) })
 		outputs[r.label] = cty.ObjectVal(visible)
+		c.withheld = c.withheld || !outputs[r.label].IsWhollyKnown()
 		c.consumed = append(c.consumed, r.consumptions()...)
 	}
 	return outputs, nil

@@ -23,7 +23,7 @@ import (
 // OutputReader reads the outputs in a dependency's state.
 type OutputReader interface {
 	// Outputs takes the absolute path of the dependency's file. An empty map
-	// means that its state has no outputs. It is called concurrently, and again
+	// means that its state has no outputs, and an unknown value that it is withheld. It is called concurrently, and again
 	// for each Load: caching is the reader's to do. It may call back into the
 	// Evaluator with the ctx that it was given.
 	Outputs(ctx context.Context, configPath string) (map[string]cty.Value, error)
@@ -110,9 +110,15 @@ func (e *Evaluator) Load(ctx context.Context, configPath string) (*Config, error
 			}
 		}
 	}
+	if ev.withheld && ev.missingOutputs == nil {
+		doc.maskUnknown()
+	}
 	if diags := doc.requireKnown(); diags != nil {
 		if ev.missingOutputs != nil {
 			return nil, ev.missingOutputs
+		}
+		if ev.withheld {
+			return nil, ErrWithheld
 		}
 		return nil, diags
 	}
@@ -212,6 +218,8 @@ type evaluation struct {
 	findingSource bool
 	// missingOutputs is why a rendering holds unknown values, if it does.
 	missingOutputs error
+	// withheld is set once an output that the reader kept back has come into it.
+	withheld bool
 	// absentOutput is one that is referred to and not in state. That is no error under try().
 	absentOutput *MissingOutputsError
 	identity     identity

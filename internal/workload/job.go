@@ -15,6 +15,8 @@ import (
 const (
 	// planTimeout bounds a plan Job. Nothing bounds an apply.
 	planTimeout = 2 * time.Hour
+	// outputTimeout bounds the Job of an Output run, for which a call waits.
+	outputTimeout = 10 * time.Minute
 	// applyGrace is how long an interrupted OpenTofu gets to save state and unlock.
 	applyGrace = time.Hour
 	// jobRetention is how long a finished Job stays. Its logs stay in the store.
@@ -34,11 +36,14 @@ func (b Builder) Job(env *v1alpha1.McpEnvironment, r *v1alpha1.McpRun) *batchv1.
 	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
 
 	var deadline *int64
-	if c == Apply {
+	switch {
+	case c == Apply:
 		pod.Spec.TerminationGracePeriodSeconds = new(int64(applyGrace.Seconds()))
 		pod.Annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"] = "false"
 		pod.Annotations["karpenter.sh/do-not-disrupt"] = "true"
-	} else {
+	case r.Spec.Operation == v1alpha1.OperationOutput:
+		deadline = new(int64(outputTimeout.Seconds()))
+	default:
 		deadline = new(int64(planTimeout.Seconds()))
 	}
 	return &batchv1.Job{

@@ -62,6 +62,9 @@ func (h *Host) Open(ctx context.Context) (*tools.Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
+	ws.ReadOutputs = func(ctx context.Context, request run.Request) (*run.Outputs, error) {
+		return h.readOutputs(ctx, ws, request)
+	}
 	return &ws.Workspace, nil
 }
 

@@ -82,11 +82,7 @@ func readUnitOutputs(ctx context.Context, ws *Workspace, dir string, includeSens
 		ws.Gate.Degrade("no outputs were read: this server reads no state")
 		return map[string]run.OutputValue{}, nil
 	}
-	workingDir, err := filepath.Rel(ws.Root, dir)
-	if err != nil {
-		return nil, err
-	}
-	read, err := ws.ReadOutputs(ctx, run.Request{WorkingDir: workingDir, IncludeSensitive: includeSensitive})
+	read, err := ws.ReadOutputs(ctx, outputRequest(ws, dir, run.OfUnit, includeSensitive))
 	if err == nil && !includeSensitive {
 		err = read.Redact(func(text string) string { return maskedText(ws, text) })
 	}
@@ -98,4 +94,12 @@ func readUnitOutputs(ctx context.Context, ws *Workspace, dir string, includeSens
 		maps.Copy(outputs, state.Outputs)
 	}
 	return outputs, nil
+}
+
+func outputRequest(ws *Workspace, workingDir string, of run.Subject, includeSensitive bool) run.Request {
+	// A Job has the root at another path.
+	if relative, err := filepath.Rel(ws.Root, workingDir); err == nil {
+		workingDir = relative
+	}
+	return run.Request{Operation: run.Output, WorkingDir: workingDir, OutputsOf: of, IncludeSensitive: includeSensitive}
 }

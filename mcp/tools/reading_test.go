@@ -11,6 +11,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
@@ -19,6 +20,7 @@ type readingServer struct {
 	capability.Options
 	maskSecrets bool
 	outputs     terragrunt.OutputReader
+	batch       func(run.Request) (*run.Outputs, error)
 }
 
 type readingClient struct {
@@ -35,6 +37,9 @@ func (s readingServer) connect(t *testing.T) readingClient {
 		ws := &Workspace{Root: s.Root, Gate: gate, MaskSecrets: s.maskSecrets}
 		if s.outputs != nil {
 			ws.Outputs = func(string) terragrunt.OutputReader { return s.outputs }
+		}
+		if s.batch != nil {
+			ws.ReadOutputs = func(_ context.Context, request run.Request) (*run.Outputs, error) { return s.batch(request) }
 		}
 		return ws, err
 	})

@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/estate"
+	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
@@ -57,7 +58,7 @@ func (r *reader) renderConfig(ctx context.Context, ws *Workspace, in renderConfi
 		}
 		show = func(text string) string { return text }
 	}
-	config, err := r.loadForRender(ctx, ws, in.WorkingDir)
+	config, err := r.loadForRender(ctx, ws, in)
 	if err != nil {
 		return renderConfigOutput{}, err
 	}
@@ -74,19 +75,21 @@ func (r *reader) renderConfig(ctx context.Context, ws *Workspace, in renderConfi
 	return out, err
 }
 
-func (r *reader) loadForRender(ctx context.Context, ws *Workspace, workingDir string) (*terragrunt.Config, error) {
+func (r *reader) loadForRender(ctx context.Context, ws *Workspace, in renderConfigInput) (*terragrunt.Config, error) {
 	opts := r.options(ws, "render")
 	whyMocked := "its state lacks them or could not be read"
 	switch refusal := ws.Gate.Require(capability.Exec, "reading state"); {
 	case refusal != nil:
 		whyMocked = refusal.Error()
-	case ws.Outputs == nil:
-		whyMocked = "this server reads no state; plan shows the real values"
-	default:
+	case ws.Outputs != nil:
 		opts.Outputs = ws.Outputs(opts.Command)
+	case ws.ReadOutputs != nil:
+		opts.Outputs = &batchedOutputs{ws: ws, request: outputRequest(ws, in.WorkingDir, run.OfDependencies, in.IncludeSensitive)}
+	default:
+		whyMocked = "this server reads no state; plan shows the real values"
 	}
 	ev := terragrunt.NewEvaluator(opts)
-	unit, err := estate.OpenUnit(ctx, ev, ws.Root, workingDir)
+	unit, err := estate.OpenUnit(ctx, ev, ws.Root, in.WorkingDir)
 	if err != nil {
 		return nil, err
 	}
@@ -94,6 +97,10 @@ func (r *reader) loadForRender(ctx context.Context, ws *Workspace, workingDir st
 		ws.Gate.Degrade("the unit's stack did not generate, so the copy on disk may be out of date: %v", err)
 	}
 	config, err := ev.Load(ctx, unit.ConfigPath)
+	if errors.Is(err, terragrunt.ErrWithheld) {
+		opts.Outputs, whyMocked = nil, err.Error()
+		config, err = terragrunt.NewEvaluator(opts).Load(ctx, unit.ConfigPath)
+	}
 	if _, missing := errors.AsType[*terragrunt.MissingOutputsError](err); missing && opts.Outputs == nil {
 		return nil, fmt.Errorf("%w (%s)", err, whyMocked)
 	} else if err != nil {

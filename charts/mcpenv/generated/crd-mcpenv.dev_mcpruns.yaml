@@ -45,7 +45,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          McpRun is one plan, apply or destroy in an environment. Approve it with
+          McpRun is one plan, apply, destroy or read of outputs in an environment. Approve it with
           `kubectl mcpenv approve`, or with the annotation
           approval.mcpenv.dev/<label>: "approve <status.plan.digest> by <your username>".
         properties:
@@ -94,16 +94,26 @@ spec:
                 maxItems: 256
                 type: array
               includeSensitive:
-                description: includeSensitive keeps each plan as JSON, secrets and
-                  all. It needs the sensitive capability.
+                description: |-
+                  includeSensitive keeps each plan as JSON, secrets and all, or an Output run's
+                  sensitive values. It needs the sensitive capability.
                 type: boolean
               operation:
-                description: operation is Plan, which changes nothing, or Apply or
-                  Destroy, which wait for approval.
+                description: operation is Plan or Output, which change nothing, or
+                  Apply or Destroy, which wait for approval.
                 enum:
                 - Plan
                 - Apply
                 - Destroy
+                - Output
+                type: string
+              outputsOf:
+                description: |-
+                  outputsOf is for an Output run: Unit reads the state of the unit in workingDir,
+                  and Dependencies the states that rendering it reads. Defaults to Unit.
+                enum:
+                - Unit
+                - Dependencies
                 type: string
               parallelism:
                 description: parallelism bounds how many units run at once. Defaults
@@ -162,6 +172,11 @@ spec:
               rule: self.?cancel.orValue(false) || !oldSelf.?cancel.orValue(false)
             - message: planRun needs the operation Apply
               rule: '!has(self.planRun) || self.operation == ''Apply'''
+            - message: a run's spec cannot be changed; create another run
+              rule: has(self.outputsOf) == has(oldSelf.outputsOf) && (!has(self.outputsOf)
+                || self.outputsOf == oldSelf.outputsOf)
+            - message: outputsOf needs the operation Output
+              rule: '!has(self.outputsOf) || self.operation == ''Output'''
           status:
             description: status is how far the run has come.
             properties:

@@ -98,7 +98,9 @@ func (s *Server) getPlan(r *http.Request, j job) (any, error) {
 
 func (s *Server) putArtifact(r *http.Request, j job) (any, error) {
 	step, name := stepOf(j.run.Status.Job), r.PathValue("artifact")
-	if !run.IsStepArtifact(name) || run.IsRescued(name) && step.Stage != run.StageApply {
+	// Sensitive outputs are stored only if the run asked for them.
+	unasked := run.IsOutputs(name) && (j.run.Spec.Operation != v1alpha1.OperationOutput || name != run.OutputsArtifact(j.run.Spec.IncludeSensitive))
+	if !run.IsStepArtifact(name) || unasked || run.IsRescued(name) && step.Stage != run.StageApply {
 		return nil, refuse(http.StatusForbidden, "Job %s may not store %q", j.run.Status.Job.Name, name)
 	}
 	// A state is taken even from a pod that was given up for lost.
@@ -108,6 +110,8 @@ func (s *Server) putArtifact(r *http.Request, j job) (any, error) {
 	limit := int64(broker.MaxArtifactBytes)
 	if name == run.ReportArtifact {
 		limit = broker.MaxReportBytes
+	} else if run.IsOutputs(name) {
+		limit = run.MaxOutputsBytes
 	}
 	err := s.Store.Put(r.Context(), artifact.RunOf(j.run).Key(step, name), http.MaxBytesReader(nil, r.Body, limit))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
@@ -132,7 +136,7 @@ func (s *Server) finish(r *http.Request, j job) (any, error) {
 	}
 	summary := report.Summary()
 	status.Job.Reported, status.Job.Failure, status.Job.Progress = true, statusText(summary.Failure), nil
-	if step.Stage == run.StagePlan {
+	if step.Stage == run.StagePlan && j.run.Spec.Operation != v1alpha1.OperationOutput {
 		digest, saved, err := s.seal(ctx, j.run, reportHash)
 		if err != nil {
 			return nil, err

@@ -26,7 +26,7 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
-// maxQueuedRuns is how many of an environment's runs may be queued or planning.
+// maxQueuedRuns is how many of an environment's runs may be queued or planning. Output runs have as many places of their own.
 const maxQueuedRuns = 20
 
 func (s *Server) describeCaller(_ *http.Request, c caller) (any, error) {
@@ -51,12 +51,15 @@ func (s *Server) startRun(r *http.Request, c caller) (any, error) {
 	if c.env.DeletionTimestamp != nil {
 		return nil, refuse(http.StatusConflict, "McpEnvironment %q is being deleted", c.env.Name)
 	}
-	runs, err := s.runsOf(r.Context(), c.env)
+	runs, err := s.runsOf(r.Context(), c.env, request.Operation == run.Output)
 	if err != nil {
 		return nil, err
 	}
 	queued := slices.DeleteFunc(runs, func(r run.State) bool { return r.Phase != run.Queued && r.Phase != run.Planning })
-	if len(queued) >= maxQueuedRuns {
+	switch {
+	case len(queued) >= maxQueuedRuns && request.Operation == run.Output:
+		return nil, refuse(http.StatusTooManyRequests, "%d calls are waiting for outputs, which is the limit; call again when some have answered", len(queued))
+	case len(queued) >= maxQueuedRuns:
 		return nil, refuse(http.StatusTooManyRequests, "%d runs are queued or planning, which is the limit; wait for one with get_run", len(queued))
 	}
 
@@ -76,6 +79,7 @@ func (s *Server) startRun(r *http.Request, c caller) (any, error) {
 			Filter:           request.Filter,
 			Parallelism:      count(request.Parallelism),
 			IncludeSensitive: request.IncludeSensitive,
+			OutputsOf:        v1alpha1.OutputSubject(request.OutputsOf),
 			PlanRun:          request.PlanRun,
 		},
 	}
@@ -102,7 +106,7 @@ func (s *Server) cancelRun(r *http.Request, c caller) (any, error) {
 }
 
 func (s *Server) listRuns(r *http.Request, c caller) (any, error) {
-	return s.runsOf(r.Context(), c.env)
+	return s.runsOf(r.Context(), c.env, false)
 }
 
 func (s *Server) getRun(r *http.Request, c caller) (any, error) {
@@ -125,8 +129,8 @@ func (s *Server) getArtifact(r *http.Request, c caller) (any, error) {
 		return nil, refuse(http.StatusNotFound, "run %s has no such artifact", found.Name)
 	}
 	grants, _ := grant.InForce(c.env, time.Now())
-	if !run.IsRedacted(name) && (!run.IsPlanJSON(name) || !c.mayUse() || !grants.Has(capability.Sensitive)) {
-		return nil, refuse(http.StatusForbidden, "%s holds secrets; only a plan's JSON is given out, and only with the %q capability", name, capability.Sensitive)
+	if !run.IsRedacted(name) && (!run.IsSensitive(name) || !c.mayUse() || !grants.Has(capability.Sensitive)) {
+		return nil, refuse(http.StatusForbidden, "%s holds secrets; only a plan's JSON and outputs are given out, and only with the %q capability", name, capability.Sensitive)
 	}
 	return s.stream(r.Context(), artifact.RunOf(found).Key(step, name))
 }
@@ -151,8 +155,8 @@ func (s *Server) runOf(r *http.Request, env *v1alpha1.McpEnvironment) (*v1alpha1
 	return &found, err
 }
 
-// runsOf lists the environment's runs, newest first.
-func (s *Server) runsOf(ctx context.Context, env *v1alpha1.McpEnvironment) ([]run.State, error) {
+// runsOf lists either the environment's Output runs or its others, newest first.
+func (s *Server) runsOf(ctx context.Context, env *v1alpha1.McpEnvironment, outputs bool) ([]run.State, error) {
 	var list v1alpha1.McpRunList
 	if err := s.Client.List(ctx, &list, client.InNamespace(env.Namespace), client.MatchingFields{v1alpha1.FieldEnvironment: env.Name}); err != nil {
 		return nil, err
@@ -161,6 +165,7 @@ func (s *Server) runsOf(ctx context.Context, env *v1alpha1.McpEnvironment) ([]ru
 	for i := range list.Items {
 		states[i] = stateOf(&list.Items[i])
 	}
+	states = slices.DeleteFunc(states, func(s run.State) bool { return (s.Operation == run.Output) != outputs })
 	slices.SortFunc(states, func(a, b run.State) int {
 		if order := b.Created.Compare(a.Created); order != 0 {
 			return order

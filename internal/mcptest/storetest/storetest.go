@@ -76,7 +76,7 @@ func (s server) try(t testing.TB) (url string, err error) {
 	defer log.Close()
 	argv := s.command(dir, ports)
 	cmd := exec.CommandContext(context.Background(), argv[0], argv[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, append(s.env, "HOME="+dir, "TMPDIR="+dir), log, log
+	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = dir, append([]string{"HOME=" + dir, "TMPDIR=" + dir}, s.env...), log, log
 	if err := cmd.Start(); err != nil {
 		return "", err
 	}

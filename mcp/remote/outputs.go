@@ -1,0 +1,73 @@
+package remote
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/mcpenv/mcpenv/internal/run"
+)
+
+const (
+	// outputPatience is how long a call waits for its Output run.
+	outputPatience = 5 * time.Minute
+	outputPoll     = 200 * time.Millisecond
+)
+
+// readOutputs has a Job read states, so that neither OpenTofu nor a state comes into this pod.
+func (h *Host) readOutputs(ctx context.Context, ws *workspace, request run.Request) (*run.Outputs, error) {
+	start := ws.runOf(request)
+	if err := start.Request.Authorize(ws.Gate); err != nil {
+		ws.Gate.Degrade("no outputs were read, because the call has a ref or a patch: %v", err)
+		return &run.Outputs{}, nil
+	}
+	name, err := h.pod.Broker.StartRun(ctx, start)
+	if err != nil {
+		return nil, err
+	}
+	state, err := h.awaitOutputs(ctx, name)
+	if err != nil {
+		// Nobody else will read them. Should this fail, the Job's deadline ends the run.
+		_ = h.Cancel(context.WithoutCancel(ctx), name)
+		return nil, err
+	}
+	if len(state.Steps) == 0 {
+		return nil, fmt.Errorf("run %s read no outputs: %s", name, state.Message)
+	}
+	report, err := fetch(ctx, h, name, run.ReportArtifact, run.ParseReport)
+	if err != nil {
+		return nil, err
+	}
+	for _, note := range report.Degraded {
+		ws.Gate.Degrade("%s", note)
+	}
+	if state.Phase != run.Succeeded {
+		return nil, fmt.Errorf("run %s read no outputs: %s", name, state.Message)
+	}
+	return fetch(ctx, h, name, run.OutputsArtifact(request.IncludeSensitive), run.ParseOutputs)
+}
+
+func (h *Host) awaitOutputs(ctx context.Context, name string) (run.State, error) {
+	for deadline := time.Now().Add(outputPatience); ; {
+		state, err := h.Run(ctx, name)
+		switch {
+		case err != nil || state.Phase.Ended():
+			return state, err
+		case time.Now().After(deadline):
+			return state, fmt.Errorf("run %s read no outputs within the limit of %v: %s", name, outputPatience, state.Message)
+		}
+		select {
+		case <-ctx.Done():
+			return state, ctx.Err()
+		case <-time.After(outputPoll):
+		}
+	}
+}
+
+func fetch[T any](ctx context.Context, h *Host, name, artifact string, parse func([]byte) (*T, error)) (*T, error) {
+	data, err := h.Artifact(ctx, name, run.FirstPlan, artifact)
+	if err != nil {
+		return nil, fmt.Errorf("read %s of run %s: %w", artifact, name, err)
+	}
+	return parse(data)
+}
