@@ -6,19 +6,18 @@ import (
 	"reflect"
 	"strings"
 	"text/template"
-	"text/template/parse"
 	"time"
 )
 
 const (
-	maxValueBytes   = 4 << 20
-	maxYAMLBytes    = 256 << 10
-	maxOutputBytes  = 16 << 20
-	maxWorkBytes    = 256 << 20
-	maxSteps        = 250_000
-	maxValueDepth   = 32
-	maxIncludeDepth = 32
-	maxTime         = 20 * time.Second
+	maxValueBytes  = 4 << 20
+	maxYAMLBytes   = 256 << 10
+	maxOutputBytes = 16 << 20
+	maxWorkBytes   = 256 << 20
+	maxSteps       = 250_000
+	maxValueDepth  = 32
+	maxCallDepth   = 100
+	maxTime        = time.Minute
 	// elementBytes is what a value counts for apart from its text.
 	elementBytes = 16
 	// syntaxBytes is what a byte of a template counts for once parsed.
@@ -29,8 +28,8 @@ var errValueTooLarge = fmt.Errorf("the limit is %d MiB for one text, list or map
 
 // budget bounds a rendering, which text/template has no means to do.
 type budget struct {
-	stop                 func() error
-	steps, work, written int
+	stop                        func() error
+	steps, depth, work, written int
 }
 
 func (b *budget) step() (string, error) {
@@ -40,29 +39,20 @@ func (b *budget) step() (string, error) {
 	return "", b.stop()
 }
 
-const stepFunction = "_step"
-
-var stepNode = template.Must(template.New("").Funcs(template.FuncMap{stepFunction: new(budget).step}).Parse("{{" + stepFunction + "}}")).Root.Nodes[0]
-
-// countSteps makes every body begin with a step, so that loops and recursion that print nothing end too.
-func countSteps(body *parse.ListNode) {
-	if body == nil || len(body.Nodes) > 0 && body.Nodes[0] == stepNode {
-		return
+func (b *budget) enter() (string, error) {
+	if b.depth++; b.depth > maxCallDepth {
+		return "", fmt.Errorf("the limit is %d templates called or included within one another", maxCallDepth)
 	}
-	for _, node := range body.Nodes {
-		var branch parse.BranchNode
-		switch n := node.(type) {
-		case *parse.IfNode:
-			branch = n.BranchNode
-		case *parse.RangeNode:
-			branch = n.BranchNode
-		case *parse.WithNode:
-			branch = n.BranchNode
-		}
-		countSteps(branch.List)
-		countSteps(branch.ElseList)
-	}
-	body.Nodes = append([]parse.Node{stepNode}, body.Nodes...)
+	return b.step()
+}
+
+func (b *budget) leave() string {
+	b.depth--
+	return ""
+}
+
+func (b *budget) checkpoints() template.FuncMap {
+	return template.FuncMap{"_step": b.step, "_enter": b.enter, "_leave": b.leave}
 }
 
 type output struct {
@@ -83,7 +73,7 @@ var inPlace = map[string]bool{"set": true, "unset": true, "merge": true, "mergeO
 // meter makes the functions pay for their arguments and results. They get copies, so no value comes
 // to hold itself, or another one twice: printing that would cost more than was paid.
 func (b *budget) meter(functions template.FuncMap) template.FuncMap {
-	metered := template.FuncMap{stepFunction: b.step}
+	metered := template.FuncMap{}
 	for name, function := range functions {
 		f := reflect.ValueOf(function)
 		call := f.Call

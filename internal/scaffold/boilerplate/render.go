@@ -2,6 +2,7 @@ package boilerplate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"path"
@@ -33,9 +34,6 @@ func (r *renderer) render(name, text string, data any) (string, error) {
 	if !strings.Contains(text, "{{") {
 		return text, nil
 	}
-	if len(r.rendering) == maxIncludeDepth {
-		return "", fmt.Errorf("the limit is %d files included within one another", maxIncludeDepth)
-	}
 	t, err := r.shared.Clone()
 	if err == nil {
 		t, err = r.parse(t, name, text)
@@ -44,9 +42,11 @@ func (r *renderer) render(name, text string, data any) (string, error) {
 		return "", err
 	}
 	r.rendering = append(r.rendering, t)
-	defer func() { r.rendering = r.rendering[:len(r.rendering)-1] }()
+	// After an error no _leave runs, and a variable that failed is tried again.
+	defer func(depth int) { r.rendering, r.budget.depth = r.rendering[:len(r.rendering)-1], depth }(r.budget.depth)
 	out := &output{budget: r.budget}
-	if err := t.Execute(out, data); err != nil {
+	// The checkpoints are added after the parsing, so that a template cannot call them itself.
+	if err := t.Funcs(r.budget.checkpoints()).Execute(out, data); err != nil {
 		return "", err
 	}
 	return out.text.String(), nil
@@ -65,7 +65,7 @@ func (r *renderer) parse(set *template.Template, name, text string) (*template.T
 	}
 	for _, defined := range t.Templates() {
 		if defined.Tree != nil {
-			countSteps(defined.Root)
+			instrument(defined.Root)
 		}
 	}
 	return t, nil
@@ -123,7 +123,12 @@ func (r *renderer) include(name string, data any) (string, error) {
 		return "", err
 	}
 	// As in Boilerplate, the paths in an included file are relative to the one that includes it.
-	return r.render(r.current().Name(), text, data)
+	text, err = r.render(r.current().Name(), text, data)
+	if inner, ok := errors.AsType[template.ExecError](errors.Unwrap(err)); ok {
+		// Each level would repeat its place in front of the cause.
+		return "", inner
+	}
+	return text, err
 }
 
 var snippetMarker = regexp.MustCompile(`(?i)boilerplate-snippet:\s*(.+?)(?:\s|$)`)
