@@ -39,11 +39,15 @@ func (p *planner) planUnit(ctx context.Context, u *plannedUnit) error {
 	u.consumed = cfg.Consumed
 	u.Deferred = p.deferral(u)
 	switch mock := mocked(cfg.Consumed); {
-	case u.Deferred == "" || p.request.Operation == run.Plan:
-		return p.planConfig(ctx, u, cfg)
-	case mock != nil && mock.Skipped:
+	case mock == nil || !mock.Skipped:
+	case p.request.Operation != run.Plan:
 		// No later round would change that.
 		return errors.New(u.Deferred)
+	default:
+		u.Unappliable = u.Deferred
+	}
+	if u.Deferred == "" || p.request.Operation == run.Plan {
+		return p.planConfig(ctx, u, cfg)
 	}
 	return p.preview(ctx, u, cfg)
 }

@@ -179,11 +179,14 @@ func (t *runTools) nextStep(h *history, gate *capability.Gate) (appliable bool, 
 		return false, "What was applied stays. Call plan to see what is left."
 	case h.Phase != run.Succeeded || h.Operation != run.Plan:
 		return false, ""
+	case h.plan.Unappliable != "":
+		// An apply may find changes where this plan has none.
 	case h.plan.Pending == 0 && h.plan.Deferred > 0:
 		return false, "Only deferred units have changes. Select their dependencies too, or apply those first."
 	case h.plan.Pending == 0:
 		return false, "There is nothing to apply."
-	case !gate.Has(capability.Apply):
+	}
+	if !gate.Has(capability.Apply) {
 		return false, gate.Require(capability.Apply, "Applying").Error() + "."
 	}
 	if err := h.checkSaved(); err != nil {
