@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"log/slog"
@@ -133,7 +134,7 @@ func (f *hostFlags) options() (options local.Options, err error) {
 }
 
 // withServer calls use with a local server, and waits for its runs to stop.
-func (f *hostFlags) withServer(cmd *cobra.Command, log *slog.Logger, use func(*sdk.Server) error) error {
+func (f *hostFlags) withServer(cmd *cobra.Command, log *slog.Logger, use func(context.Context, *sdk.Server) error) error {
 	if err := readVariables(cmd); err != nil {
 		return err
 	}
@@ -153,5 +154,5 @@ func (f *hostFlags) withServer(cmd *cobra.Command, log *slog.Logger, use func(*s
 	server := mcp.NewServer(host, "the Terragrunt units under "+host.Root())
 	docs.AddTo(server)
 	docs.Start(cmd.Context())
-	return errors.Join(use(server), host.Close())
+	return errors.Join(use(mcp.StopInOrder(cmd.Context(), server, host.EndRuns), server), host.Close())
 }

@@ -58,7 +58,7 @@ func serveCommand() *cobra.Command {
 			if brokerURL != "" {
 				return serveInPod(ctx, brokerURL, listen)
 			}
-			return flags.withServer(cmd, slog.Default(), func(server *sdk.Server) error {
+			return flags.withServer(cmd, slog.Default(), func(ctx context.Context, server *sdk.Server) error {
 				if listen == "" {
 					if err := server.Run(ctx, &sdk.StdioTransport{}); !errors.Is(err, context.Canceled) {
 						return err
@@ -118,7 +118,7 @@ func callCommand() *cobra.Command {
 			if terminal.Is(os.Stderr) {
 				log = slog.Default()
 			}
-			return flags.withServer(cmd, log, func(server *sdk.Server) error { return call.Do(cmd.Context(), server, os.Stdout) })
+			return flags.withServer(cmd, log, func(ctx context.Context, server *sdk.Server) error { return call.Do(ctx, server, os.Stdout) })
 		},
 	}
 	flags.register(cmd)

@@ -74,12 +74,17 @@ func New(options Options) (*Host, error) {
 	return h, nil
 }
 
-// Close interrupts the runs, waits until OpenTofu has saved their state, and deletes their artifacts.
-func (h *Host) Close() error {
+// EndRuns interrupts the runs, and waits until OpenTofu has saved their state. No other starts after it.
+func (h *Host) EndRuns() {
 	h.mu.Lock()
 	h.interrupt()
 	h.mu.Unlock()
 	h.running.Wait()
+}
+
+// Close ends the runs and deletes their artifacts.
+func (h *Host) Close() error {
+	h.EndRuns()
 	return os.RemoveAll(h.dir)
 }
 
