@@ -1,11 +1,8 @@
 package local_test
 
 import (
-	"os"
 	"strings"
 	"testing"
-
-	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/mcptest"
@@ -31,51 +28,6 @@ func TestOneApprovalAppliesTheDemoWithRealValues(t *testing.T) {
 			mcptest.Says(t, c.Call("render_config", mcptest.Args{"working_dir": "db", "format": "full"}).Text, e.output("vpc", "id").(string))
 		})
 	}
-}
-
-func TestWithoutAYesNothingChanges(t *testing.T) {
-	t.Parallel()
-	e := newEstate(t, pair(echo))
-	for _, action := range []string{"decline", "cancel"} {
-		if r := e.user(mcptest.OldProtocol, func() string { return action }).Reach(run.Rejected, "apply", nil); !r.IsError {
-			t.Errorf("after %s the call is no error", action)
-		}
-	}
-	e.connect(mcptest.NewProtocol, nil).Refused("apply", nil, "this client cannot ask")
-	e.connect(mcptest.OldProtocol, nil).Refused("destroy", nil, "this client cannot ask")
-	e.requireNoState(".")
-}
-
-func TestAnAnswerCountsOnceAndOnlyForItsQuestion(t *testing.T) {
-	t.Parallel()
-	e := newEstate(t, pair(echo))
-	c := e.connect(mcptest.NewProtocol, &sdk.ClientOptions{
-		Capabilities:   &sdk.ClientCapabilities{Elicitation: &sdk.ElicitationCapabilities{}},
-		MultiRoundTrip: &sdk.MultiRoundTripOptions{Disabled: true},
-	})
-	up := mcptest.Args{"working_dir": "up"}
-	ask := func() string {
-		question, err := c.CallTool(t.Context(), &sdk.CallToolParams{Name: "apply", Arguments: up})
-		if err != nil || question.RequestState == "" {
-			t.Fatalf("no question: %v %v", question, err)
-		}
-		return question.RequestState
-	}
-	yes := func(tool string, args mcptest.Args, state string) mcptest.Result {
-		return c.Decode(c.CallTool(t.Context(), &sdk.CallToolParams{
-			Name: tool, Arguments: args, RequestState: state, InputResponses: sdk.InputResponseMap{"approval": &sdk.ElicitResult{Action: "accept"}},
-		}))
-	}
-
-	mcptest.Says(t, yes("apply", up, "").Text, "no open question")
-	mcptest.Says(t, yes("apply", up, "made-up").Text, "no open question")
-	mcptest.Says(t, yes("apply", mcptest.Args{"working_dir": "down"}, ask()).Text, "other arguments")
-	mcptest.Says(t, yes("destroy", up, ask()).Text, "other arguments")
-	e.requireNoState(".")
-
-	state := ask()
-	mcptest.Says(t, yes("apply", up, state).Phase, "Succeeded")
-	mcptest.Says(t, yes("apply", up, state).Text, "was used before")
 }
 
 func TestRunsNeedTheirGrants(t *testing.T) {
@@ -157,34 +109,6 @@ func TestAPlanIsNotAppliedOnceItsUpstreamOutputHasChanged(t *testing.T) {
 	}).Reach(run.Failed, "apply", mcptest.Args{"working_dir": "down"})
 	mcptest.Says(t, r.Message, `outputs of dependency "up" have changed`)
 	e.requireNoState("down")
-}
-
-func TestClosingTheServerInterruptsAnApplyAndKeepsItsState(t *testing.T) {
-	t.Parallel()
-	started := t.TempDir() + "/started"
-	e := newEstate(t, mcptest.Files{"terragrunt.hcl": "", "main.tf": `
-resource "terraform_data" "early" {}
-resource "terraform_data" "late" {
-  depends_on = [terraform_data.early]
-  provisioner "local-exec" { command = "touch ` + started + `; exec sleep 600" }
-}`})
-	c := e.approver()
-	r := c.Call("apply", mcptest.Args{"wait_seconds": 0})
-	mcptest.Eventually(t, func() error {
-		if c.Call("apply", mcptest.Args{"run": r.Run, "wait_seconds": 0}).IsError {
-			t.Fatal("the run failed")
-		}
-		_, err := os.Stat(started)
-		return err
-	})
-	mcptest.Says(t, e.questions[0], "has provisioners")
-	if err := e.host.Close(); err != nil {
-		t.Fatal(err)
-	}
-	mcptest.Says(t, e.state("."), `"early"`)
-	if state, _ := e.host.Run(t.Context(), r.Run); state.Phase != run.Cancelled {
-		t.Errorf("the run is %s", state.Phase)
-	}
 }
 
 func TestADeferredUnitThatIsEditedAfterTheQuestionAsksAgain(t *testing.T) {

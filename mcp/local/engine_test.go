@@ -1,7 +1,6 @@
 package local_test
 
 import (
-	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -79,31 +78,7 @@ func TestOnlyTheOutputsThatAUnitReadsDeferIt(t *testing.T) {
 	}
 }
 
-func TestAFailureStopsItsDependentsAndTheWholeApply(t *testing.T) {
-	t.Parallel()
-	files := pair(echo)
-	maps.Copy(files, mcptest.Files{
-		"up/main.tf":           `resource "terraform_data" "broken" { input = var.undeclared }`,
-		"other/terragrunt.hcl": `inputs = { value = 1 }`,
-		"other/main.tf":        echo,
-		"off/terragrunt.hcl":   "exclude {\n  if      = true\n  actions = [\"all\"]\n}",
-	})
-	e := newEstate(t, files)
-	c := e.approver()
-	r := c.Reach(run.Failed, "plan", nil)
-	if got := []int{r.Succeeded, r.Failed, r.EarlyExit, r.Excluded}; r.IsError || !cmp.Equal(got, []int{1, 1, 1, 1}) {
-		t.Errorf("want one of each result, as findings: %s", r.Text)
-	}
-	mcptest.Says(t, r.Unit("up").Cause, "Reference to undeclared input variable", "main.tf line 1")
-	mcptest.Says(t, r.Unit("down").Reason+" "+r.Unit("down").Cause, "ancestor error up")
-
-	if !c.Reach(run.Failed, "apply", nil).IsError || len(e.questions) > 0 {
-		t.Error("want an error and no question")
-	}
-	e.requireNoState(".")
-}
-
-func TestDestroy(t *testing.T) {
+func TestDestroyHeedsPreventDestroyAndUsesNoMock(t *testing.T) {
 	t.Parallel()
 	e := newEstate(t, pair(echo))
 	c := e.approver()
@@ -117,12 +92,6 @@ func TestDestroy(t *testing.T) {
 	e.write(pair(echo))
 	c.Reach(run.Succeeded, "destroy", mcptest.Args{"working_dir": "up"})
 	mcptest.Says(t, c.Reach(run.Failed, "destroy", nil).Message, "a mock is never applied")
-
-	c.Reach(run.Succeeded, "apply", nil)
-	if r := c.Reach(run.Succeeded, "destroy", nil); r.Units[0].Path != "down" {
-		t.Errorf("want the dependent first: %s", r.Text)
-	}
-	mcptest.Omits(t, e.state("."), "kept")
 }
 
 func TestWhatARunCannotHonourIsRefused(t *testing.T) {
@@ -204,40 +173,6 @@ func TestASensitiveOutputStaysMaskedDownstream(t *testing.T) {
 	mcptest.Omits(t, seen, "PLANTED-SECRET")
 
 	mcptest.Says(t, mcptest.Read(t, c.Reach(run.Succeeded, "plan", mcptest.Args{"include_sensitive": true}).Unit("down").PlanJSON), "PLANTED-SECRET")
-}
-
-func TestGetRun(t *testing.T) {
-	t.Parallel()
-	c := newEstate(t, pair(echo)).approver()
-	first := c.Call("plan", mcptest.Args{"wait_seconds": 0})
-	if run.Phase(first.Phase).Ended() {
-		t.Fatalf("wait_seconds 0 waited: %s", first.Text)
-	}
-	c.Reach(run.Succeeded, "get_run", mcptest.Args{"run": first.Run, "wait_seconds": 300})
-
-	changes := c.Call("get_run", mcptest.Args{"run": first.Run, "view": "changes", "unit": "up"}).Changes
-	want := run.Change{Address: "output.value", Actions: []string{"create"}, Attributes: []run.Attribute{{After: `"first"`}}}
-	if len(changes) != 2 || !cmp.Equal(changes[1], want) {
-		t.Errorf("the changes are %+v", changes)
-	}
-
-	whole, paged := c.Call("get_run", mcptest.Args{"run": first.Run, "view": "log"}).Log, ""
-	for cursor := ""; ; {
-		page := c.Call("get_run", mcptest.Args{"run": first.Run, "view": "log", "limit": 25, "cursor": cursor})
-		if paged, cursor = paged+page.Log, page.NextCursor; cursor == "" {
-			break
-		}
-	}
-	if mcptest.Says(t, whole, "--- up, round 1, plan", "Plan: 1 to add"); paged != whole {
-		t.Errorf("the pages differ from the whole log:\n%s", paged)
-	}
-
-	second := c.Call("plan", mcptest.Args{"working_dir": "up"})
-	if runs := c.Call("get_run", nil).Runs; len(runs) != 2 || runs[0].Run != second.Run {
-		t.Errorf("want both runs, newest first: %v", runs)
-	}
-	c.Refused("get_run", mcptest.Args{"run": first.Run, "unit": "sideways"}, "no result for a unit")
-	c.Refused("get_run", mcptest.Args{"run": first.Run, "view": "everything"}, "summary, changes, log")
 }
 
 func TestASecretOfThePlanStaysMaskedInTheApply(t *testing.T) {

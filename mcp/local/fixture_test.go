@@ -24,9 +24,10 @@ var everything = []capability.Capability{capability.Exec, capability.Env, capabi
 
 // estate is a directory served by a local host, with the real OpenTofu.
 type estate struct {
-	t    *testing.T
-	root string
-	host *local.Host
+	t      *testing.T
+	root   string
+	host   *local.Host
+	server *sdk.Server
 	// questions are those that the user was asked.
 	questions []string
 }
@@ -45,7 +46,7 @@ func serveWith(t *testing.T, options local.Options, capabilities ...capability.C
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = host.Close() })
-	return &estate{t: t, root: options.Root, host: host}
+	return &estate{t: t, root: options.Root, host: host, server: mcp.NewServer(host, "a test")}
 }
 
 func newEstate(t *testing.T, files mcptest.Files) *estate {
@@ -55,7 +56,7 @@ func newEstate(t *testing.T, files mcptest.Files) *estate {
 
 func (e *estate) connect(protocol string, options *sdk.ClientOptions) *mcptest.Client {
 	serverEnd, clientEnd := sdk.NewInMemoryTransports()
-	if _, err := mcp.NewServer(e.host, "a test").Connect(e.t.Context(), serverEnd, nil); err != nil {
+	if _, err := e.server.Connect(e.t.Context(), serverEnd, nil); err != nil {
 		e.t.Fatal(err)
 	}
 	return mcptest.Connect(e.t, clientEnd, protocol, options)
@@ -67,6 +68,14 @@ func (e *estate) user(protocol string, answer func() string) *mcptest.Client {
 		e.questions = append(e.questions, req.Params.Message)
 		return &sdk.ElicitResult{Action: answer()}, nil
 	}})
+}
+
+// byHand connects a client that can be asked, and leaves it to the test to send any answer.
+func (e *estate) byHand(protocol string) *mcptest.Client {
+	return e.connect(protocol, &sdk.ClientOptions{
+		Capabilities:   &sdk.ClientCapabilities{Elicitation: &sdk.ElicitationCapabilities{}},
+		MultiRoundTrip: &sdk.MultiRoundTripOptions{Disabled: true},
+	})
 }
 
 func accept() string { return "accept" }
