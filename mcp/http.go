@@ -14,10 +14,13 @@ import (
 // statelessVersion is the first protocol version without sessions.
 const statelessVersion = "2026-07-28"
 
+// maxRequestBytes has room for the largest patch, however JSON spells it.
+const maxRequestBytes = 16 << 20
+
 // StatelessHandler serves clients of every protocol version and keeps nothing
 // between requests, so a restart loses nothing. Older clients cannot be asked questions.
 func StatelessHandler(server *sdk.Server) http.Handler {
-	return handler(server, &sdk.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true})
+	return handler(server, &sdk.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true, MaxRequestBodyBytes: maxRequestBytes})
 }
 
 // Handler serves older clients in sessions, which they need in order to be asked questions.

@@ -121,6 +121,15 @@ type Source struct {
 	// +optional
 	Ref string `json:"ref,omitempty"`
 
+	// allowedRefs are globs of the other refs that a call or a git range may
+	// name, such as "agent/*". Whoever can push to one can run code as the plan
+	// identity. With none, only ref is served.
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=255
+	// +optional
+	AllowedRefs []string `json:"allowedRefs,omitempty"`
+
 	// path is the server root: nothing outside it is listed or run, although a
 	// configuration may read the whole repository. Defaults to the top.
 	// +kubebuilder:validation:MaxLength=1024
@@ -250,6 +259,16 @@ type ApprovalPolicy struct {
 	// allowSelf counts the requester's own approval. A change affects the runs that wait.
 	// +optional
 	AllowSelf bool `json:"allowSelf,omitempty"`
+
+	// refs are globs of the refs that may be applied and destroyed, among
+	// source.ref and source.allowedRefs. Defaults to source.ref. A patched
+	// workspace never is. A change ends the waiting runs that it rules out.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=255
+	// +optional
+	Refs []string `json:"refs,omitempty"`
 
 	// expiresAfter is how long a plan can be applied. After that the run ends as
 	// Expired. A change affects only later plans.

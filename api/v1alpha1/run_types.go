@@ -67,6 +67,9 @@ const (
 // +kubebuilder:validation:XValidation:rule="has(self.parallelism) ? has(oldSelf.parallelism) && self.parallelism == oldSelf.parallelism : !has(oldSelf.parallelism)",message="parallelism cannot be changed; create another run"
 // +kubebuilder:validation:XValidation:rule="has(self.includeSensitive) ? has(oldSelf.includeSensitive) && self.includeSensitive == oldSelf.includeSensitive : !has(oldSelf.includeSensitive)",message="includeSensitive cannot be changed; create another run"
 // +kubebuilder:validation:XValidation:rule="has(self.planRun) ? has(oldSelf.planRun) && self.planRun == oldSelf.planRun : !has(oldSelf.planRun)",message="planRun cannot be changed; create another run"
+// +kubebuilder:validation:XValidation:rule="has(self.ref) ? has(oldSelf.ref) && self.ref == oldSelf.ref : !has(oldSelf.ref)",message="ref cannot be changed; create another run"
+// +kubebuilder:validation:XValidation:rule="has(self.patchDigest) ? has(oldSelf.patchDigest) && self.patchDigest == oldSelf.patchDigest : !has(oldSelf.patchDigest)",message="patchDigest cannot be changed; create another run"
+// +kubebuilder:validation:XValidation:rule="!has(self.ref) || has(self.commit) || has(self.planRun)",message="ref needs commit, because the operator does not read the repository"
 // +kubebuilder:validation:XValidation:rule="self.?cancel.orValue(false) || !oldSelf.?cancel.orValue(false)",message="a cancellation cannot be taken back; create another run"
 // +kubebuilder:validation:XValidation:rule="!has(self.planRun) || self.operation == 'Apply'",message="planRun needs the operation Apply"
 // +kubebuilder:validation:XValidation:rule="has(self.outputsOf) == has(oldSelf.outputsOf) && (!has(self.outputsOf) || self.outputsOf == oldSelf.outputsOf)",message="a run's spec cannot be changed; create another run"
@@ -85,7 +88,20 @@ type McpRunSpec struct {
 	// +kubebuilder:validation:MaxLength=512
 	Requester string `json:"requester"`
 
-	// commit must be on the environment's ref. Defaults to the one that the environment serves.
+	// ref is one of the environment's spec.source.allowedRefs. Defaults to its spec.source.ref.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=255
+	// +optional
+	Ref string `json:"ref,omitempty"`
+
+	// patchDigest names the patch that a tool call brought, which lies in the
+	// operator's store. It needs the patch capability, and rules out Apply and Destroy.
+	// +kubebuilder:validation:MaxLength=71
+	// +kubebuilder:validation:Pattern=`^sha256:[0-9a-f]{64}$`
+	// +optional
+	PatchDigest string `json:"patchDigest,omitempty"`
+
+	// commit must be on the ref. Defaults to the one that the environment serves.
 	// +kubebuilder:validation:Pattern=`^([0-9a-f]{40}|[0-9a-f]{64})$`
 	// +optional
 	Commit string `json:"commit,omitempty"`
@@ -254,8 +270,8 @@ type RunProgress struct {
 
 // RunPlan sums up the plans of one round.
 type RunPlan struct {
-	// digest covers the run, the round, the commit, the identities, the image
-	// and every stored byte of the plans. An approval names it.
+	// digest covers the run, the round, the ref, commit and patch, the identities,
+	// the image and every stored byte of the plans. An approval names it.
 	Digest string `json:"digest"`
 	// reviewHash is the hash of the report that `kubectl mcpenv show` prints.
 	ReviewHash string `json:"reviewHash"`

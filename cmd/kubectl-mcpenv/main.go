@@ -80,7 +80,8 @@ func (p plugin) review(ctx context.Context, name string) (*review.Review, error)
 }
 
 func (p plugin) bridgeCommand() *cobra.Command {
-	return &cobra.Command{
+	var dir string
+	cmd := &cobra.Command{
 		Use:     "bridge ENVIRONMENT",
 		Short:   "Speak MCP on stdio with an environment's server; an MCP client starts this",
 		Example: "  kubectl mcpenv bridge staging -n staging",
@@ -95,9 +96,19 @@ func (p plugin) bridgeCommand() *cobra.Command {
 				return err
 			}
 			defer conn.Close()
-			return bridge.Relay(cmd.Context(), &mcp.StdioTransport{}, conn, bridge.ServerURL+"/mcp")
+			var middleware []bridge.Middleware
+			if cmd.Flags().Changed("checkout") {
+				checkout, err := bridge.OpenCheckout(cmd.Context(), dir, conn, bridge.ServerURL)
+				if err != nil {
+					return err
+				}
+				middleware = append(middleware, checkout.Intercept)
+			}
+			return bridge.Relay(cmd.Context(), &mcp.StdioTransport{}, conn, bridge.ServerURL+"/mcp", middleware...)
 		},
 	}
+	cmd.Flags().StringVar(&dir, "checkout", "", "the top of a clone of the environment's repository: its unpushed changes go with each call, and fmt and scaffold write to it")
+	return cmd
 }
 
 func (p plugin) showCommand() *cobra.Command {

@@ -89,6 +89,18 @@ spec:
                     x-kubernetes-validations:
                     - message: must be a duration of at least 1s
                       rule: duration(self) >= duration('1s')
+                  refs:
+                    description: |-
+                      refs are globs of the refs that may be applied and destroyed, among
+                      source.ref and source.allowedRefs. Defaults to source.ref. A patched
+                      workspace never is. A change ends the waiting runs that it rules out.
+                    items:
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    maxItems: 32
+                    minItems: 1
+                    type: array
                   required:
                     default: 1
                     description: required is how many different users must approve.
@@ -1255,6 +1267,17 @@ spec:
                   source is the git repository and the directory in it. A change restarts
                   the server and ends the runs that wait for approval.
                 properties:
+                  allowedRefs:
+                    description: |-
+                      allowedRefs are globs of the other refs that a call or a git range may
+                      name, such as "agent/*". Whoever can push to one can run code as the plan
+                      identity. With none, only ref is served.
+                    items:
+                      maxLength: 255
+                      minLength: 1
+                      type: string
+                    maxItems: 32
+                    type: array
                   externalDependencies:
                     description: |-
                       externalDependencies are globs, from the top of the repository, of the units

@@ -76,8 +76,8 @@ spec:
                   may approve or delete the run.
                 type: boolean
               commit:
-                description: commit must be on the environment's ref. Defaults to
-                  the one that the environment serves.
+                description: commit must be on the ref. Defaults to the one that the
+                  environment serves.
                 pattern: ^([0-9a-f]{40}|[0-9a-f]{64})$
                 type: string
               environment:
@@ -121,6 +121,13 @@ spec:
                 format: int32
                 minimum: 0
                 type: integer
+              patchDigest:
+                description: |-
+                  patchDigest names the patch that a tool call brought, which lies in the
+                  operator's store. It needs the patch capability, and rules out Apply and Destroy.
+                maxLength: 71
+                pattern: ^sha256:[0-9a-f]{64}$
+                type: string
               planRun:
                 description: |-
                   planRun names a Plan run whose saved plans become this run's first round.
@@ -128,6 +135,12 @@ spec:
                   can be used once. Without it, the run plans for itself.
                 maxLength: 52
                 pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                type: string
+              ref:
+                description: ref is one of the environment's spec.source.allowedRefs.
+                  Defaults to its spec.source.ref.
+                maxLength: 255
+                minLength: 1
                 type: string
               requester:
                 description: requester is the user who asked for the run. If you create
@@ -168,6 +181,14 @@ spec:
             - message: planRun cannot be changed; create another run
               rule: 'has(self.planRun) ? has(oldSelf.planRun) && self.planRun == oldSelf.planRun
                 : !has(oldSelf.planRun)'
+            - message: ref cannot be changed; create another run
+              rule: 'has(self.ref) ? has(oldSelf.ref) && self.ref == oldSelf.ref :
+                !has(oldSelf.ref)'
+            - message: patchDigest cannot be changed; create another run
+              rule: 'has(self.patchDigest) ? has(oldSelf.patchDigest) && self.patchDigest
+                == oldSelf.patchDigest : !has(oldSelf.patchDigest)'
+            - message: ref needs commit, because the operator does not read the repository
+              rule: '!has(self.ref) || has(self.commit) || has(self.planRun)'
             - message: a cancellation cannot be taken back; create another run
               rule: self.?cancel.orValue(false) || !oldSelf.?cancel.orValue(false)
             - message: planRun needs the operation Apply
@@ -383,8 +404,8 @@ spec:
                     type: integer
                   digest:
                     description: |-
-                      digest covers the run, the round, the commit, the identities, the image
-                      and every stored byte of the plans. An approval names it.
+                      digest covers the run, the round, the ref, commit and patch, the identities,
+                      the image and every stored byte of the plans. An approval names it.
                     type: string
                   expiresAt:
                     description: expiresAt is when the plan can no longer be applied.

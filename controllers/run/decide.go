@@ -185,6 +185,7 @@ func (d *decision) afterPlan() {
 	case d.status.Job.Failure != "":
 		d.fail(v1alpha1.ReasonPlanFailed, "%s", d.status.Job.Failure)
 	case d.run.Spec.Operation == v1alpha1.OperationPlan:
+		plan.Appliable = plan.Appliable && grant.RefsOf(d.env).CheckApply(grant.RequestOf(d.run)) == nil
 		if plan.Appliable {
 			d.setExpiry()
 		}

@@ -96,6 +96,8 @@ type Assignment struct {
 	Environment Environment       `json:"environment"`
 	Commit      string            `json:"commit"`
 	Grants      capability.Grants `json:"grants"`
+	// Patch is the one that the request's digest names, unless it is lost.
+	Patch []byte `json:"patch,omitempty"`
 	// Only lists the units to plan in a round after the first.
 	Only []string `json:"only,omitempty"`
 	// Digest is what was approved, for the apply stage.

@@ -2,6 +2,7 @@
 package grant
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -34,20 +35,27 @@ func InForce(env *v1alpha1.McpEnvironment, now time.Time) (grants capability.Gra
 	return grants, holds
 }
 
-// Check returns an error that names a capability which the request needs and lacks.
+// Check returns an error that names a capability which the request needs and lacks, or why its ref or patch rules it out.
 func Check(env *v1alpha1.McpEnvironment, request run.Request, now time.Time) error {
 	grants, _ := InForce(env, now)
 	gate, err := capability.NewGate(capability.Options{Grants: grants, Environment: env.Name})
 	if err != nil {
 		return err
 	}
-	return request.Authorize(gate)
+	return cmp.Or(request.Authorize(gate), RefsOf(env).Check(request))
+}
+
+// RefsOf returns what the environment says of refs.
+func RefsOf(env *v1alpha1.McpEnvironment) run.Refs {
+	return run.Refs{Environment: env.Name, Own: env.Spec.Source.Ref, Allowed: env.Spec.Source.AllowedRefs, Approved: env.Spec.Approval.Refs}
 }
 
 // RequestOf returns what a McpRun asks for.
 func RequestOf(r *v1alpha1.McpRun) run.Request {
 	return run.Request{
 		Operation:        run.Operation(r.Spec.Operation),
+		Ref:              r.Spec.Ref,
+		PatchDigest:      r.Spec.PatchDigest,
 		WorkingDir:       r.Spec.WorkingDir,
 		Filter:           r.Spec.Filter,
 		Parallelism:      int(r.Spec.Parallelism),

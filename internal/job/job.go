@@ -86,16 +86,9 @@ func (j *job) work(ctx context.Context, out string) (*run.Report, error) {
 	return r.Apply(ctx, approved, out)
 }
 
-// checkOut fetches the commit, if it is on the environment's ref, and returns a runner for it.
+// checkOut returns a runner for the run's workspace.
 func (j *job) checkOut(ctx context.Context) (*runner.Runner, error) {
-	repository, err := j.Repository(j.Environment)
-	if err != nil {
-		return nil, err
-	}
-	if err := repository.FetchCommit(ctx, j.Commit); err != nil {
-		return nil, err
-	}
-	checkout, err := pod.CheckOut(ctx, repository, j.Environment, j.Commit, "", filepath.Join(j.WorkDir, pod.CheckoutName))
+	checkout, err := j.workspace(ctx)
 	if err != nil {
 		return nil, err
 	}

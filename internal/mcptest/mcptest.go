@@ -31,6 +31,8 @@ type Result struct {
 	IsError bool `json:"-"`
 	// Text is the whole result, or the error's message.
 	Text string `json:"-"`
+	// Notes are the texts that a bridge adds.
+	Notes string `json:"-"`
 
 	Run, Phase, Digest, Commit, Message, Log string
 	NextStep                                 string `json:"next_step"`
@@ -96,6 +98,11 @@ func (c *Client) Decode(answer *mcp.CallToolResult, err error) Result {
 		c.t.Fatalf("protocol error: %v", err)
 	}
 	r := Result{IsError: answer.IsError, Text: answer.Content[0].(*mcp.TextContent).Text}
+	for _, note := range answer.Content[1:] {
+		if text, ok := note.(*mcp.TextContent); ok {
+			r.Notes += text.Text + "\n"
+		}
+	}
 	if answer.StructuredContent != nil {
 		if err := json.Unmarshal([]byte(r.Text), &r); err != nil {
 			c.t.Fatalf("decode %s: %v", r.Text, err)

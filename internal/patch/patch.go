@@ -26,9 +26,6 @@ var (
 // Clean returns the patch as git wrote it, whatever an editor or a client made
 // of its ends, and refuses one that is too large. A blank patch becomes empty.
 func Clean(text string) (string, error) {
-	if len(text) > MaxBytes {
-		return "", tooLarge(text)
-	}
 	text = strings.TrimPrefix(text, "\ufeff")
 	if strings.TrimSpace(text) == "" {
 		return "", nil
@@ -39,6 +36,9 @@ func Clean(text string) (string, error) {
 	}
 	if !strings.HasSuffix(text, "\n") {
 		text += "\n"
+	}
+	if len(text) > MaxBytes {
+		return "", tooLarge(text)
 	}
 	room := maxFileBytes
 	for _, hunk := range binaryHunk.FindAllStringSubmatch(text, -1) {

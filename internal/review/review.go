@@ -36,7 +36,7 @@ func Open(ctx context.Context, cluster *bridge.Cluster, name string) (*Review, e
 	return r, err
 }
 
-// Print writes the run and its latest plan.
+// Print writes the run, its latest plan and its patch.
 func (r *Review) Print(ctx context.Context, out io.Writer) error {
 	spec, status := r.Run.Spec, r.Run.Status
 	var text strings.Builder
@@ -53,7 +53,9 @@ func (r *Review) Print(ctx context.Context, out io.Writer) error {
 	}
 	field("Requester", spec.Requester)
 	field("Plans of", spec.PlanRun)
+	field("Ref", spec.Ref)
 	field("Commit", status.Commit)
+	field("Patch", spec.PatchDigest)
 	field("Phase", string(status.Phase))
 	field("Status", message(r.Run))
 	for _, a := range status.Approvals {
@@ -70,13 +72,25 @@ func (r *Review) Print(ctx context.Context, out io.Writer) error {
 		}
 		fmt.Fprintf(&text, "\n%sRound %d in all: %s.\n", report.Review(), plan.Round, report.Summary().Counts)
 	}
-	_, err := io.WriteString(out, text.String())
+	_, err := io.WriteString(out, text.String()+r.patchText(ctx))
 	return err
 }
 
-// report fetches the plan's report through the server pod. That pod evaluates
-// the repository, so only the hash in the run's status is believed.
+// report fetches the plan's report. The server pod evaluates the repository, so only the hash in the run's status is believed.
 func (r *Review) report(ctx context.Context) (*run.Report, error) {
+	plan := r.Run.Status.Plan
+	data, err := r.fetch(ctx, broker.ArtifactPath(r.Run.Name, run.Step{Round: int(plan.Round), Stage: run.StagePlan}, run.ReportArtifact))
+	if err != nil {
+		return nil, err
+	}
+	if run.Hash(data) != plan.ReviewHash {
+		return nil, errors.New("it does not match status.plan.reviewHash, so it was altered; reject the run")
+	}
+	return run.ParseReport(data)
+}
+
+// fetch gets an artifact through the server pod.
+func (r *Review) fetch(ctx context.Context, path string) ([]byte, error) {
 	conn, err := r.cluster.Connect(ctx, r.Run.Spec.Environment, v1alpha1.VerbApprove)
 	if err != nil {
 		// A requester may read the plan too.
@@ -87,8 +101,6 @@ func (r *Review) report(ctx context.Context) (*run.Report, error) {
 	}
 	defer conn.Close()
 
-	plan := r.Run.Status.Plan
-	path := broker.ArtifactPath(r.Run.Name, run.Step{Round: int(plan.Round), Stage: run.StagePlan}, run.ReportArtifact)
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, bridge.ServerURL+path, nil)
 	if err != nil {
 		return nil, err
@@ -98,14 +110,7 @@ func (r *Review) report(ctx context.Context) (*run.Report, error) {
 		return nil, err
 	}
 	defer resp.Body.Close()
-	data, err := io.ReadAll(io.LimitReader(resp.Body, broker.MaxReportBytes))
-	if err != nil {
-		return nil, err
-	}
-	if run.Hash(data) != plan.ReviewHash {
-		return nil, errors.New("it does not match status.plan.reviewHash, so it was altered; reject the run")
-	}
-	return run.ParseReport(data)
+	return io.ReadAll(io.LimitReader(resp.Body, broker.MaxReportBytes))
 }
 
 func message(r *v1alpha1.McpRun) string {

@@ -16,6 +16,9 @@ const (
 	ManifestArtifact = "manifest.json"
 )
 
+// PatchArtifact is a run's patch. It lies with the first plan, but no Job can store it.
+const PatchArtifact = "patch.diff"
+
 // ApprovedArtifacts are those of a plan that its apply needs.
 var ApprovedArtifacts = []string{ManifestArtifact, ReportArtifact, PlansArtifact}
 
@@ -65,6 +68,9 @@ type Manifest struct {
 	Round     int       `json:"round"`
 	Operation Operation `json:"operation"`
 	Commit    string    `json:"commit,omitempty"`
+	// Ref and PatchDigest are the request's.
+	Ref         string `json:"ref,omitempty"`
+	PatchDigest string `json:"patch_digest,omitempty"`
 	// Setup is a hash of the source, the identities and the image.
 	Setup string `json:"setup,omitempty"`
 	// Artifacts holds the hash of each artifact of the plan, by name.

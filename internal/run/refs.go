@@ -46,9 +46,9 @@ func (r Refs) CheckApply(request Request) error {
 	ref := cmp.Or(request.Ref, r.Own)
 	switch {
 	case request.PatchDigest != "":
-		return fmt.Errorf("a patched workspace is never applied or destroyed: commit the changes, push or merge them to one of %q, and call again with nothing left in the patch", approved)
+		return fmt.Errorf("a patched workspace is never applied or destroyed: commit the changes, push or merge them to one of %q, and start a new run with nothing left in the patch", approved)
 	case !matchesRef(approved, ref):
-		return fmt.Errorf("ref %q is not applied or destroyed from: merge it into one of %q and call again on that, or add it to spec.approval.refs of McpEnvironment %q", ref, approved, r.Environment)
+		return fmt.Errorf("nothing is applied or destroyed from ref %q: merge it into one of %q and start a new run on that, or add it to spec.approval.refs of McpEnvironment %q", ref, approved, r.Environment)
 	}
 	return nil
 }

@@ -110,6 +110,8 @@ type State struct {
 	Digest string `json:"digest,omitempty"`
 	// Message says why the run is in its phase, and what to do next.
 	Message string `json:"message,omitempty"`
+	// Barred says why nothing can be applied from the run's ref or patch.
+	Barred string `json:"barred,omitempty"`
 	// Steps are the stages that have a report, oldest first.
 	Steps []Step `json:"steps,omitempty"`
 	// Progress is that of the step under way. It is zero until the step has its units.

@@ -25,11 +25,18 @@ type Doer interface {
 	Do(*http.Request) (*http.Response, error)
 }
 
+// Exchange sends a call to the server, and returns its answer.
+type Exchange func(context.Context, *jsonrpc.Request) (*jsonrpc.Response, error)
+
+// Middleware can change calls and their answers.
+type Middleware func(next Exchange) Exchange
+
 // relay carries one client's messages to a stateless server, each in a request of its own.
 type relay struct {
-	client mcp.Connection
-	server Doer
-	url    string
+	client   mcp.Connection
+	server   Doer
+	url      string
+	exchange Exchange
 
 	mu sync.Mutex
 	// version is what an older client's initialize settled on.
@@ -47,15 +54,24 @@ type params struct {
 	} `json:"_meta"`
 }
 
+func paramsOf(request *jsonrpc.Request) (p params) {
+	_ = json.Unmarshal(request.Params, &p) // the server judges the request
+	return p
+}
+
 // Relay passes MCP messages between a client and the server at url, until the
 // client has closed its end and has had its answers.
-func Relay(ctx context.Context, transport mcp.Transport, server Doer, url string) error {
+func Relay(ctx context.Context, transport mcp.Transport, server Doer, url string, middleware ...Middleware) error {
 	client, err := transport.Connect(ctx)
 	if err != nil {
 		return err
 	}
 	defer client.Close()
 	r := &relay{client: client, server: server, url: url, aborts: map[jsonrpc.ID]context.CancelFunc{}}
+	r.exchange = r.post
+	for _, wrap := range middleware {
+		r.exchange = wrap(r.exchange)
+	}
 
 	var calls sync.WaitGroup
 	defer calls.Wait()
@@ -74,21 +90,19 @@ func Relay(ctx context.Context, transport mcp.Transport, server Doer, url string
 		if !ok {
 			continue // the server asks no questions
 		}
-		var p params
-		_ = json.Unmarshal(request.Params, &p) // the server judges the request
 		switch {
 		case request.Method == "notifications/cancelled":
-			r.abort(p.RequestID)
+			r.abort(paramsOf(request).RequestID)
 		case !request.IsCall():
 			// A server without sessions has no use for a client's other notifications.
 		case request.Method == "initialize":
-			r.call(r.track(ctx, request.ID), request, p)
+			r.call(r.track(ctx, request.ID), request)
 		case request.Method == "subscriptions/listen":
 			ctx := r.track(subscriptions, request.ID)
-			calls.Go(func() { r.call(ctx, request, p) })
+			calls.Go(func() { r.call(ctx, request) })
 		default:
 			ctx := r.track(ctx, request.ID)
-			calls.Go(func() { r.call(ctx, request, p) })
+			calls.Go(func() { r.call(ctx, request) })
 		}
 	}
 }
@@ -115,23 +129,27 @@ func (r *relay) abort(rawID any) {
 }
 
 // call makes sure that the client gets an answer, unless it no longer wants one.
-func (r *relay) call(ctx context.Context, request *jsonrpc.Request, p params) {
+func (r *relay) call(ctx context.Context, request *jsonrpc.Request) {
 	defer r.abort(request.ID.Raw())
-	err := r.post(ctx, request, p)
-	if err != nil && ctx.Err() == nil {
-		failure := &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "mcpenv bridge: " + err.Error()}
-		_ = r.client.Write(ctx, &jsonrpc.Response{ID: request.ID, Error: failure})
+	response, err := r.exchange(ctx, request)
+	if err != nil {
+		response = &jsonrpc.Response{Error: &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "mcpenv bridge: " + err.Error()}}
+	}
+	if ctx.Err() == nil {
+		response.ID = request.ID // the answer to a request that was refused unread has none
+		_ = r.client.Write(ctx, response)
 	}
 }
 
-func (r *relay) post(ctx context.Context, request *jsonrpc.Request, p params) error {
+func (r *relay) post(ctx context.Context, request *jsonrpc.Request) (*jsonrpc.Response, error) {
+	p := paramsOf(request)
 	body, err := jsonrpc.EncodeMessage(request)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url, bytes.NewReader(body))
 	if err != nil {
-		return err
+		return nil, err
 	}
 	r.mu.Lock()
 	version := cmp.Or(p.Meta.Version, r.version)
@@ -146,7 +164,7 @@ func (r *relay) post(ctx context.Context, request *jsonrpc.Request, p params) er
 	}
 	resp, err := r.server.Do(req)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer resp.Body.Close()
 
@@ -168,13 +186,11 @@ func (r *relay) post(ctx context.Context, request *jsonrpc.Request, p params) er
 			_ = r.client.Write(ctx, message)
 			continue
 		}
-		response.ID = request.ID // the answer to a request that was refused unread has none
 		r.noteVersion(request, response)
-		err = r.client.Write(ctx, response)
 		_, _ = io.Copy(io.Discard, resp.Body) // lets the next call reuse the tunnel
-		return err
+		return response, nil
 	}
-	return errors.Join(errors.New("the connection ended before the answer; a run that the call started goes on, and get_run lists it"), lines.Err())
+	return nil, errors.Join(errors.New("the connection ended before the answer; a run that the call started goes on, and get_run lists it"), lines.Err())
 }
 
 func (r *relay) noteVersion(request *jsonrpc.Request, response *jsonrpc.Response) {

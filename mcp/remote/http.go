@@ -10,18 +10,20 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpenv/mcpenv/internal/broker"
+	"github.com/mcpenv/mcpenv/internal/patch"
 	"github.com/mcpenv/mcpenv/mcp"
 )
 
-// Handler serves MCP at /mcp, runs' artifacts and cancellation under /runs/, and /healthz.
+// Handler serves MCP at /mcp, runs' artifacts and cancellation under /runs/, the served commits under /source/, and /healthz.
 func (h *Host) Handler() http.Handler {
-	server := mcp.NewServer(h, fmt.Sprintf("the environment %q: the directory %q of %s, at ref %q. They see only what is pushed", h.env.Name, h.env.Path, h.env.URL, h.env.Ref))
+	server := mcp.NewServer(h, fmt.Sprintf("the environment %q: the directory %q of %s, at ref %q. They see what is pushed, and edits that a call brings as its patch", h.env.Name, h.env.Path, h.env.URL, h.env.Ref))
 	server.AddResourceTemplate(&sdk.ResourceTemplate{
 		Name:        "run-artifact",
 		Description: "A log or a plan that a result's stdout or plan_json names.",
 		URITemplate: resourceScheme + "runs/{run}/{round}/{stage}/{artifact}",
 	}, h.readResource)
 	h.docs.AddTo(server)
+	server.AddReceivingMiddleware(takeWorkspaceArguments)
 	server.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
 		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
 			if extra := req.GetExtra(); extra != nil {
@@ -33,6 +35,8 @@ func (h *Host) Handler() http.Handler {
 
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", h.requireUse(mcp.StatelessHandler(server)))
+	mux.Handle("GET "+patch.TipPath, h.requireUse(http.HandlerFunc(h.serveCommits)))
+	mux.Handle("GET "+patch.HistoryPath, h.requireUse(http.HandlerFunc(h.serveCommits)))
 	mux.HandleFunc("GET /runs/{run}/{round}/{stage}/{artifact}", h.serveArtifact)
 	mux.HandleFunc("POST /runs/{run}/cancel", h.serveCancel)
 	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})

@@ -14,15 +14,17 @@ import (
 const maxListedResources = 200
 
 type runOutput struct {
-	Run       string `json:"run,omitempty" jsonschema:"The run's name, for get_run."`
-	Operation string `json:"operation,omitempty"`
-	Phase     string `json:"phase,omitempty" jsonschema:"Queued, Planning, AwaitingApproval or Applying; at the end Succeeded, Failed, Rejected, Expired, Cancelled or Interrupted."`
-	Round     int    `json:"round,omitempty"`
-	Commit    string `json:"commit,omitempty"`
-	Digest    string `json:"digest,omitempty" jsonschema:"Names the latest plan. An approval is for one digest."`
-	Appliable bool   `json:"appliable" jsonschema:"Whether there are changes that an approval could apply."`
-	Message   string `json:"message,omitempty" jsonschema:"Why the run is in its phase."`
-	NextStep  string `json:"next_step,omitempty"`
+	Run         string `json:"run,omitempty" jsonschema:"The run's name, for get_run."`
+	Operation   string `json:"operation,omitempty"`
+	Phase       string `json:"phase,omitempty" jsonschema:"Queued, Planning, AwaitingApproval or Applying; at the end Succeeded, Failed, Rejected, Expired, Cancelled or Interrupted."`
+	Round       int    `json:"round,omitempty"`
+	Commit      string `json:"commit,omitempty"`
+	Ref         string `json:"ref,omitempty" jsonschema:"Set for another ref than the environment's own."`
+	PatchDigest string `json:"patch_digest,omitempty" jsonschema:"Set if the commit was patched."`
+	Digest      string `json:"digest,omitempty" jsonschema:"Names the latest plan. An approval is for one digest."`
+	Appliable   bool   `json:"appliable" jsonschema:"Whether there are changes that an approval could apply."`
+	Message     string `json:"message,omitempty" jsonschema:"Why the run is in its phase."`
+	NextStep    string `json:"next_step,omitempty"`
 
 	Succeeded int          `json:"succeeded"`
 	Failed    int          `json:"failed"`
@@ -117,7 +119,7 @@ func (t *runTools) summarize(ctx context.Context, h *history, listed []unitAt, p
 	}
 	out := &runOutput{
 		Run: h.Name, Operation: string(h.Operation), Phase: string(h.Phase), Round: h.Round,
-		Commit: h.Commit, Digest: h.Digest, Message: h.Message, Degraded: h.degraded,
+		Commit: h.Commit, Ref: h.Ref, PatchDigest: h.PatchDigest, Digest: h.Digest, Message: h.Message, Degraded: h.degraded,
 	}
 	out.Appliable, out.NextStep = t.nextStep(h, gate)
 	counters := map[run.Result]*int{
@@ -185,8 +187,9 @@ func (t *runTools) nextStep(h *history, gate *capability.Gate) (appliable bool, 
 		return false, "Only deferred units have changes. Select their dependencies too, or apply those first."
 	case h.plan.Pending == 0:
 		return false, "There is nothing to apply."
-	}
-	if !gate.Has(capability.Apply) {
+	case h.Barred != "":
+		return false, "This plan cannot be applied, because " + h.Barred + "."
+	case !gate.Has(capability.Apply):
 		return false, gate.Require(capability.Apply, "Applying").Error() + "."
 	}
 	if err := h.checkSaved(); err != nil {
@@ -198,6 +201,8 @@ func (t *runTools) nextStep(h *history, gate *capability.Gate) (appliable bool, 
 // checkSaved says why apply cannot use the plans of a Plan run.
 func (h *history) checkSaved() error {
 	switch {
+	case h.Barred != "":
+		return fmt.Errorf("the plans of run %s cannot be applied, because %s", h.Name, h.Barred)
 	case !h.Phase.Ended():
 		return fmt.Errorf("run %s is still %s; wait for it with get_run", h.Name, h.Phase)
 	case h.Phase == run.Succeeded && h.plan.Unappliable != "":

@@ -20,6 +20,7 @@ func describeEnvironment(env *v1alpha1.McpEnvironment) broker.Environment {
 		Name: env.Name, SourceHash: workload.SourceHash(env), DocsURL: env.Spec.Docs.URL,
 		URL: source.URL, Ref: source.Ref, Path: source.Path,
 		Interval: source.Interval.Duration, ExternalDependencies: source.ExternalDependencies,
+		AllowedRefs: source.AllowedRefs, ApprovalRefs: env.Spec.Approval.Refs,
 	}
 	if source.SecretRef != nil {
 		described.SecretName = source.SecretRef.Name

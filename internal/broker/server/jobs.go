@@ -47,6 +47,10 @@ func (s *Server) claim(r *http.Request, j job) (any, error) {
 		Run: j.run.Name, Step: stepOf(status.Job), Request: grant.RequestOf(j.run),
 		Environment: describeEnvironment(&env), Commit: status.Commit,
 	}
+	var err error
+	if work.Patch, err = s.patchFor(ctx, j.run); err != nil {
+		return nil, err
+	}
 	work.Grants, _ = grant.InForce(&env, time.Now())
 	switch {
 	case work.Step.Stage == run.StageApply:
@@ -158,7 +162,7 @@ func (s *Server) seal(ctx context.Context, r *v1alpha1.McpRun, reportHash string
 	step := stepOf(r.Status.Job)
 	manifest := run.Manifest{
 		Run: string(r.UID), Round: step.Round, Operation: run.Operation(r.Spec.Operation),
-		Commit: r.Status.Commit, Setup: r.Status.Job.SetupHash,
+		Commit: r.Status.Commit, Ref: r.Spec.Ref, PatchDigest: r.Spec.PatchDigest, Setup: r.Status.Job.SetupHash,
 		// The report is not read again: the digest must cover the very one that status sums up.
 		Artifacts: map[string]string{run.ReportArtifact: reportHash},
 	}

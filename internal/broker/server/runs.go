@@ -48,6 +48,9 @@ func (s *Server) startRun(r *http.Request, c caller) (any, error) {
 	if err := grant.Check(c.env, request, time.Now()); err != nil {
 		return nil, refuse(http.StatusForbidden, "%v", err)
 	}
+	if err := checkPatch(start); err != nil {
+		return nil, err
+	}
 	if c.env.DeletionTimestamp != nil {
 		return nil, refuse(http.StatusConflict, "McpEnvironment %q is being deleted", c.env.Name)
 	}
@@ -75,6 +78,8 @@ func (s *Server) startRun(r *http.Request, c caller) (any, error) {
 			Operation:        v1alpha1.Operation(request.Operation),
 			Requester:        c.session.Spec.User.Username,
 			Commit:           start.Commit,
+			Ref:              request.Ref,
+			PatchDigest:      request.PatchDigest,
 			WorkingDir:       request.WorkingDir,
 			Filter:           request.Filter,
 			Parallelism:      count(request.Parallelism),
@@ -83,8 +88,10 @@ func (s *Server) startRun(r *http.Request, c caller) (any, error) {
 			PlanRun:          request.PlanRun,
 		},
 	}
-	err = s.Client.Create(r.Context(), created)
-	return created.Name, err
+	if err := s.Client.Create(r.Context(), created); err != nil {
+		return nil, err
+	}
+	return created.Name, s.storePatch(r.Context(), created, start.Patch)
 }
 
 // cancelRun serves the requester alone. Approvers and admins set spec.cancel themselves.
@@ -114,7 +121,11 @@ func (s *Server) getRun(r *http.Request, c caller) (any, error) {
 	if err != nil {
 		return nil, err
 	}
-	return stateOf(found), nil
+	state := stateOf(found)
+	if err := grant.RefsOf(c.env).CheckApply(state.Request); err != nil {
+		state.Barred = err.Error()
+	}
+	return state, nil
 }
 
 func (s *Server) getArtifact(r *http.Request, c caller) (any, error) {
@@ -123,6 +134,9 @@ func (s *Server) getArtifact(r *http.Request, c caller) (any, error) {
 		return nil, err
 	}
 	name := r.PathValue("artifact")
+	if name == run.PatchArtifact {
+		return s.getPatch(r.Context(), c, found)
+	}
 	round, _ := strconv.Atoi(r.PathValue("round"))
 	step := run.Step{Round: round, Stage: run.Stage(r.PathValue("stage"))}
 	if !run.IsStepArtifact(name) || !slices.Contains(stateOf(found).Steps, step) {

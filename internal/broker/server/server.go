@@ -30,7 +30,8 @@ import (
 // +kubebuilder:rbac:groups=mcpenv.dev,resources=mcpruns,verbs=create
 
 const (
-	maxRequestBytes = 1 << 20
+	// maxRequestBytes has room for a patch in base64.
+	maxRequestBytes = 4 << 20
 	// maxMessageBytes is what a status field holds.
 	maxMessageBytes = 2048
 )

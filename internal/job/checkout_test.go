@@ -1,0 +1,43 @@
+package job
+
+import (
+	"os"
+	"testing"
+
+	"github.com/mcpenv/mcpenv/internal/broker"
+	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/pod"
+	"github.com/mcpenv/mcpenv/internal/run"
+)
+
+func TestAJobChecksItsRefAndPatchItself(t *testing.T) {
+	origin := t.TempDir()
+	mcptest.Git(t, origin, "init", "--initial-branch=main")
+	commit := mcptest.Commit(t, origin)
+	mcptest.Git(t, origin, "branch", "other")
+	env := broker.Environment{Name: "staging", URL: mcptest.ServeGit(t, origin), Ref: "main"}
+	patch := []byte("diff --git a/new b/new\nnew file mode 100644\n--- /dev/null\n+++ b/new\n@@ -0,0 +1 @@\n+patched\n")
+	digest := run.PatchDigest(patch)
+	newJob := func(request run.Request, patch []byte) *job {
+		return &job{Pod: &pod.Pod{WorkDir: t.TempDir()}, Assignment: broker.Assignment{Environment: env, Commit: commit, Request: request, Patch: patch}}
+	}
+
+	for words, j := range map[string]*job{
+		"allowedRefs":       newJob(run.Request{Operation: run.Plan, Ref: "other"}, nil),
+		"patched workspace": newJob(run.Request{Operation: run.Apply, PatchDigest: digest}, patch),
+		"not in the store":  newJob(run.Request{Operation: run.Plan, PatchDigest: digest}, nil),
+		"altered":           newJob(run.Request{Operation: run.Apply}, patch),
+	} {
+		_, err := j.workspace(t.Context())
+		if fetched, _ := os.ReadDir(j.WorkDir); err == nil || len(fetched) > 0 {
+			t.Fatalf("%s: got %v after fetching %v", words, err, fetched)
+		}
+		mcptest.Says(t, err.Error(), words)
+	}
+
+	checkout, err := newJob(run.Request{Operation: run.Plan, PatchDigest: digest}, patch).workspace(t.Context())
+	if err != nil {
+		t.Fatal(err)
+	}
+	mcptest.Says(t, mcptest.Read(t, checkout.Top, "new"), "patched")
+}
