@@ -13,7 +13,7 @@ export CGO_ENABLED := 0
 # Puts the pinned tools on PATH and points OpenTofu, envtest and kubectl at this checkout's own files.
 TOOLS := source hack/lib.sh &&
 
-.PHONY: help tools build image generate check lint test test-unit test-e2e conformance demo cluster-up cluster-env cluster-down
+.PHONY: help tools build image generate check lint test test-unit test-e2e faults conformance demo cluster-up cluster-env cluster-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -53,6 +53,9 @@ test-unit: tools ## Run the unit and envtest tests with the race detector
 
 test-e2e: cluster-up ## Run the end-to-end tests on the cluster
 	$(TOOLS) go test -tags e2e -count=1 -timeout 20m ./internal/e2e/...
+
+faults: cluster-up ## Run the end-to-end tests and the slow ones that break the cluster's parts
+	$(TOOLS) go test -tags e2e -count=1 -timeout 90m ./internal/e2e/... -faults
 
 conformance: tools ## Compare the corpus, random estates and a large apply with Terragrunt: ESTATES=8 SEED=1
 	$(TOOLS) go test -count=1 -timeout 0 -v -run '^(TestCorpus|TestRandomEstates)' ./mcp/tools -estates $(ESTATES) -seed $(SEED) | \
