@@ -124,27 +124,6 @@ func (j *job) download(ctx context.Context, dir, name string) error {
 	return errors.Join(j.Broker.DownloadPlan(ctx, name, file), file.Close())
 }
 
-func (j *job) handIn(ctx context.Context, dir string) error {
-	entries, err := os.ReadDir(dir)
-	if err != nil {
-		return err
-	}
-	// Rescued states go first: all else can be made again.
-	for _, rescued := range []bool{true, false} {
-		for _, entry := range entries {
-			if name := entry.Name(); run.IsRescued(name) == rescued {
-				if err := retry(ctx, func(ctx context.Context) error { return j.Broker.Upload(ctx, filepath.Join(dir, name)) }); err != nil {
-					return fmt.Errorf("upload %s: %w", name, err)
-				}
-			}
-		}
-	}
-	if err := retry(ctx, j.Broker.Finish); err != nil {
-		return fmt.Errorf("hand in the results: %w", err)
-	}
-	return nil
-}
-
 func retry(ctx context.Context, attempt func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()

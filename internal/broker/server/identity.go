@@ -144,14 +144,17 @@ func (s *Server) jobOf(r *http.Request) (job, error) {
 		return job{}, err
 	}
 	owner, name := metav1.GetControllerOf(pod), pod.Labels[v1alpha1.LabelRun]
-	if owner == nil || owner.Kind != "Job" || name == "" {
+	if name == "" {
 		return job{}, refuse(http.StatusForbidden, "pod %s belongs to no run", pod.Name)
 	}
 	var current v1alpha1.McpRun
 	if err := s.Live.Get(r.Context(), client.ObjectKey{Namespace: pod.Namespace, Name: name}, &current); err != nil {
 		return job{}, err
 	}
-	if j := current.Status.Job; j == nil || j.Name != owner.Name || pod.Labels[v1alpha1.LabelRunUID] != string(current.UID) {
+	// A pod that has claimed the work is heard even if its Job was deleted from under it.
+	j := current.Status.Job
+	ofJob := j != nil && (j.ClaimedBy == pod.UID || owner != nil && owner.Kind == "Job" && owner.Name == j.Name)
+	if !ofJob || pod.Labels[v1alpha1.LabelRunUID] != string(current.UID) {
 		return job{}, refuse(http.StatusForbidden, "pod %s is not of the current Job of run %s", pod.Name, name)
 	}
 	return job{pod, &current}, nil
