@@ -32,14 +32,14 @@ const patience = 300
 
 // site is a namespace with the demo's Secrets and users, and a repository of its own.
 type site struct {
-	t         *testing.T
+	t         testing.TB
 	namespace string
 	// tree is the work tree that push sends.
 	tree string
 }
 
 // newSite makes a site whose repository is the demo with the files added.
-func newSite(t *testing.T, files mcptest.Files) *site {
+func newSite(t testing.TB, files mcptest.Files) *site {
 	t.Helper()
 	s := &site{t: t, namespace: fmt.Sprintf("e2e-%08x", crc32.ChecksumIEEE([]byte(t.Name()))), tree: mcptest.Demo(t, files)}
 	s.hack("demo-environment", "--no-environment", s.namespace)
