@@ -10,10 +10,11 @@ import (
 	"strings"
 )
 
-// settings keep git from starting programs, from writing beside an index, and from printing a name that is not ASCII.
+// settings keep git from starting programs, from writing beside an index, from
+// printing a name that is not ASCII, and from refusing a new file beside a sparse checkout.
 var settings = []string{
 	"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false",
-	"-c", "core.safecrlf=false", "-c", "core.quotePath=true",
+	"-c", "core.safecrlf=false", "-c", "core.quotePath=true", "-c", "core.sparseCheckout=false",
 }
 
 // repository is a work tree, and the environment in which git runs there.

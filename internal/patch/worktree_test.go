@@ -104,6 +104,18 @@ func TestACheckoutThatConvertsLineEndingsKeepsThemToItself(t *testing.T) {
 	same(t, mcptest.Files{"a.hcl": "a = 2\r\n", "b.hcl": "b = 2\r\n"}, workFiles(t, dir))
 }
 
+func TestASparseCheckoutAddsItsNewFilesAndDeletesNone(t *testing.T) {
+	t.Parallel()
+	files := mcptest.Files{"live/app/a.hcl": "a = 1\n", "other/b.hcl": "b = 1\n"}
+	origin := newRepository(t, files)
+	dir := clone(t, origin)
+	mcptest.Git(t, dir, "sparse-checkout", "set", "--cone", "--sparse-index", "live/app")
+	check(t, must(OpenWorkTree(t.Context(), dir)).Apply(t.Context(), creation("live/new/c.hcl", "100644", "c = 1")))
+	files["live/new/c.hcl"] = "c = 1"
+	top, _ := carry(t, origin, dir)
+	same(t, files, workFiles(t, top))
+}
+
 func TestAReturnedPatchWritesAllOrNothing(t *testing.T) {
 	t.Parallel()
 	outside := t.TempDir()
