@@ -49,7 +49,7 @@ type Failure struct {
 func (s *Scaffolder) Catalog(ctx context.Context, unitSources []UnitSource) ([]Component, []Failure) {
 	var failures []Failure
 	block, err := s.Evaluator.Catalog(ctx, s.WorkingDir)
-	if err != nil {
+	if err = errors.Join(err, block.URLsErr); err != nil {
 		failures = append(failures, Failure{Source: "the catalog block", Err: err})
 	}
 	var sources []download.Address

@@ -11,9 +11,10 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/source/download"
+	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
-// parseSource resolves a local source against base.
+// parseSource reads a source as a unit's is read, and resolves a local one against base.
 func parseSource(base, source string) (download.Address, error) {
 	if source = strings.TrimSpace(source); source == "" {
 		return download.Address{}, errors.New("it is empty: give a directory or an address")
@@ -24,7 +25,7 @@ func parseSource(base, source string) (download.Address, error) {
 			return download.Address{}, errors.New("it is not a valid URL: percent-encode the special characters in its login")
 		}
 	}
-	return download.Parse(base, source)
+	return terragrunt.UnitSource(base, source)
 }
 
 // open makes a source readable. A git source without a ref gets the one given, or else its newest release.

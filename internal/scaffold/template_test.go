@@ -1,6 +1,7 @@
 package scaffold_test
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"strings"
@@ -197,4 +198,35 @@ func TestVarsAndVarFiles(t *testing.T) {
 	}
 	s.refuses(args{"source": "t", "output_folder": "new", "var_files": []string{outside + "/vars.yml"}}, "--allow-read")
 	s.refuses(args{"source": "t", "output_folder": "new", "var_files": []string{"wrong.tfvars"}}, "wrong.tfvars", "Name: value")
+}
+
+func TestACatalogBlockFindsTheFilesBesideIt(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, files{
+		"common.hcl": `locals { template = "absent" }`,
+		"live/root.hcl": `
+locals { common = read_terragrunt_config(find_in_parent_folders("common.hcl")) }
+catalog {
+  urls             = [dirname(find_in_parent_folders("root.hcl"))]
+  default_template = "${get_parent_terragrunt_dir()}/${local.common.locals.template}"
+}`,
+		"live/common.hcl": `locals { template = "t" }`, "live/t/boilerplate.yml": "", "live/t/made.txt": "made",
+	})
+	terragrunt(t, s.root+"/live/theirs", "scaffold", s.root+"//modules/greeter")
+	s.scaffold(args{"working_dir": "live", "source": "../modules/greeter", "output_folder": "ours"})
+	equal(t, s.read("live/theirs/made.txt"), s.read("live/ours/made.txt"))
+	equal(t, []string{s.root + "/live//t"}, s.catalog(args{"working_dir": "live"}).addresses())
+
+	// A file with an include would find itself.
+	s = newSite(t, files{"terragrunt.hcl": "", "app/terragrunt.hcl": "include { path = find_in_parent_folders() }\ncatalog { urls = [\"../modules\"] }"})
+	equal(t, 1, s.catalog(args{"working_dir": "app"}).ComponentCount)
+}
+
+func TestScaffoldNeedsOnlyTheTemplateOfACatalogBlock(t *testing.T) {
+	t.Parallel()
+	arguments := args{"source": "modules/greeter", "output_folder": "app"}
+	s := newSite(t, files{"root.hcl": `catalog { urls = [get_env("MODULES")] }`})
+	s.scaffold(arguments)
+	mcptest.Says(t, fmt.Sprint(s.catalog(nil).Failures), "root.hcl:1")
+	newSite(t, files{"root.hcl": `catalog { default_template = get_env("TEMPLATE") }`}).refuses(arguments, "root.hcl:1")
 }

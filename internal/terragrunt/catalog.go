@@ -18,6 +18,8 @@ type Catalog struct {
 	Dir             string
 	URLs            []string
 	DefaultTemplate string
+	// URLsErr is why the URLs are missing. Scaffolding does without them.
+	URLsErr error
 }
 
 // Catalog evaluates the nearest catalog block in or above dir. If there is none, it returns the zero Catalog.
@@ -40,20 +42,26 @@ func (e *Evaluator) catalogIn(ctx context.Context, path string) (catalog Catalog
 		if f.body != nil && f.blocks[catalogBlock] == nil {
 			return nil
 		}
+		if f.blocks[includeBlock] == nil {
+			ev.asIncluded = f
+		}
 		doc, diags := ev.evaluate(f, catalogOnly)
 		if doc == nil {
 			return diags
 		}
 		// A root file's other locals often evaluate only for a unit below it.
 		b, _ := doc.single(catalogBlock)
-		_, listed := b.known("urls")
-		// Terragrunt's scaffold takes a block with only a template, although a unit's evaluation does not.
-		onlyTemplate := f.blocks[catalogBlock][0].attrs["urls"] == nil && b.text("default_template") != ""
-		if (listed || onlyTemplate) && b.unknown() == nil {
-			catalog = Catalog{Dir: filepath.Dir(path), URLs: b.texts("urls"), DefaultTemplate: b.text("default_template")}
-			return nil
+		diags = append(diags, errorAt(b.origin, "Catalog not known", "The block must evaluate without a unit, outputs or a denied function.")...)
+		if b.unknown("default_template") != nil {
+			return diags
 		}
-		return append(diags, errorAt(b.origin, "Catalog not known", "The block must evaluate in this file's own directory, without outputs or a denied function.")...)
+		catalog = Catalog{Dir: filepath.Dir(path), URLs: b.texts("urls"), DefaultTemplate: b.text("default_template")}
+		// Terragrunt's scaffold takes a block with only a template, although a unit's evaluation does not.
+		onlyTemplate := f.blocks[catalogBlock][0].attrs["urls"] == nil && catalog.DefaultTemplate != ""
+		if _, listed := b.known("urls"); !listed && !onlyTemplate {
+			catalog.URLsErr = fmt.Errorf("read the catalog block: %w", distinct(diags))
+		}
+		return nil
 	})
 	if err != nil {
 		return Catalog{}, fmt.Errorf("read the catalog block: %w", err)

@@ -214,6 +214,8 @@ type evaluation struct {
 
 	consumed []Consumption
 	*trace
+	// asIncluded is a root file that is evaluated without a unit. It finds the files beside it, as it would for one.
+	asIncluded *file
 	// findingSource is set while get_working_dir evaluates the source, which may call it too.
 	findingSource bool
 	// missingOutputs is why a rendering holds unknown values, if it does.

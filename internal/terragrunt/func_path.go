@@ -95,6 +95,9 @@ func (s *scope) findInParentFolders(args []string) (string, error) {
 		name = args[0]
 	}
 	top := s.dir
+	if s.file == s.asIncluded {
+		top = s.file.path
+	}
 	// The search ends where reading does, so it tells nothing of files beyond.
 	for dir := filepath.Dir(top); dir != top && s.maySearch(dir); top, dir = dir, filepath.Dir(dir) {
 		path := filepath.Join(dir, name)
