@@ -1,0 +1,73 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/mcptest/contract"
+)
+
+func TestTheContract(t *testing.T) {
+	t.Parallel()
+	// The contract's units need no provider.
+	root, _, _ := strings.Cut(mcptest.Read(t, mcptest.ProjectRoot(t), "testdata/demo/live/root.hcl"), `generate "versions"`)
+	shared := newSite(t, mcptest.Files{"live/root.hcl": root})
+	shared.declare("staging", "")
+	shared.awaitCondition("staging", v1alpha1.ReasonServing)
+	contract.Run(t, func(t *testing.T) contract.Harness {
+		s := *shared
+		s.t = t
+		return jobs{&s, s.connect(agent, mcptest.NewProtocol)}
+	})
+}
+
+// jobs is the contract's harness for runs that execute in Jobs.
+type jobs struct {
+	*site
+	client *mcptest.Client
+}
+
+func (j jobs) Connect(protocol string, options *mcp.ClientOptions) *mcptest.Client {
+	bridge := j.command(agent, "mcpenv", "bridge", "staging")
+	bridge.Stderr = os.Stderr
+	return mcptest.Connect(j.t, &mcp.CommandTransport{Command: bridge}, protocol, options)
+}
+
+func (j jobs) Write(files mcptest.Files) {
+	mcptest.Write(j.t, filepath.Join(j.tree, "live", "staging"), files)
+	j.push()
+}
+
+func (j jobs) Request(tool string, args mcptest.Args) mcptest.Result {
+	return j.client.Call(tool, args)
+}
+
+func (j jobs) Approve(r mcptest.Result) { j.approve(r) }
+
+func (j jobs) Reject(r mcptest.Result) { j.kubectl(reviewer, "mcpenv", "reject", r.Run) }
+
+func (j jobs) State(unit string) string {
+	if !j.has(unit, "tofu.tfstate") {
+		return ""
+	}
+	return j.state(unit)
+}
+
+func (j jobs) Locked(unit string) bool { return j.has(unit, "tofu.tfstate.tflock") }
+
+func (j jobs) has(unit, object string) bool {
+	return slices.Contains(strings.Fields(j.stateKeys()), j.namespace+"/staging/"+unit+"/"+object)
+}
+
+func (j jobs) Hold() string { return hold }
+
+func (j jobs) AwaitHold() { j.heldPod("apply") }
