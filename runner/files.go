@@ -14,7 +14,8 @@ import (
 // Writes reports whether runs themselves write the file, so that a change to it is no edit.
 func Writes(file string) bool {
 	base := filepath.Base(file)
-	return isState(base) || base == lockFile || base == signalsFile || strings.Contains(file, "/"+terragrunt.GeneratedDir+"/")
+	return isState(base) || base == lockFile || base == signalsFile ||
+		strings.Contains(file, "/"+terragrunt.GeneratedDir+"/") || strings.Contains(file, "/"+terragrunt.CacheDir+"/")
 }
 
 // replaceFile writes a file that a configuration asks for, if it lies where that may read.

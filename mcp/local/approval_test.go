@@ -1,6 +1,7 @@
 package local_test
 
 import (
+	"os"
 	"strings"
 	"testing"
 
@@ -113,15 +114,30 @@ func TestAPlanIsNotAppliedOnceItsUpstreamOutputHasChanged(t *testing.T) {
 
 func TestADeferredUnitThatIsEditedAfterTheQuestionAsksAgain(t *testing.T) {
 	t.Parallel()
-	e := newEstate(t, pair(echo))
-	c := e.user(mcptest.NewProtocol, func() string {
-		if len(e.questions) == 1 {
-			e.write(mcptest.Files{"down/more.tf": `resource "terraform_data" "slipped_in" {}`})
-		}
-		return "accept"
-	})
-	r := c.Reach(run.AwaitingApproval, "apply", nil)
-	e.requireNoState("down")
-	c.Reach(run.Succeeded, "apply", mcptest.Args{"run": r.Run})
-	mcptest.Says(t, e.questions[1], "create terraform_data.slipped_in")
+	const more = `resource "terraform_data" "slipped_in" {}`
+	for name, edit := range map[string]func(root string) error{
+		"written":  func(root string) error { return os.WriteFile(root+"/down/more.tf", []byte(more), 0o600) },
+		"moved in": func(root string) error { return os.Rename(root+"/more.tf", root+"/down/more.tf") },
+		"removed":  func(root string) error { return os.Remove(root + "/down/none.auto.tfvars") },
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			files := pair(echo + "variable \"copies\" { default = 1 }\nresource \"terraform_data\" \"slipped_in_too\" { count = var.copies }")
+			files["more.tf"], files["down/none.auto.tfvars"] = more, "copies = 0"
+			e := newEstate(t, files)
+			c := e.user(mcptest.NewProtocol, func() string {
+				if len(e.questions) == 1 {
+					if err := edit(e.root); err != nil {
+						t.Error(err)
+					}
+				}
+				return "accept"
+			})
+			r := c.Reach(run.AwaitingApproval, "apply", nil)
+			e.requireNoState("down")
+			c.Reach(run.Succeeded, "apply", mcptest.Args{"run": r.Run})
+			mcptest.Omits(t, e.questions[0], "slipped_in")
+			mcptest.Says(t, e.questions[1], "create terraform_data.slipped_in")
+		})
+	}
 }

@@ -35,14 +35,6 @@ type execution struct {
 	shown time.Time
 }
 
-// reading is what a run has seen of the files, which may be edited while it goes on.
-type reading struct {
-	// began is when the latest planning began.
-	began time.Time
-	// lastEdit is the latest change to a file that the run has read.
-	lastEdit time.Time
-}
-
 // plan is a round's sealed plan.
 type plan struct {
 	*run.Report
@@ -127,6 +119,7 @@ func (e *execution) plan(step run.Step, only []string) (p plan, end *ending) {
 		}
 		return p, nil
 	}
+	e.noteRemovals()
 	e.run.reading.began = time.Now()
 	p.Report, end = e.step(step, run.Planning, func(r *runner.Runner, out string) (report *run.Report, err error) {
 		if report, err = r.Plan(e.ctx, e.request, only, out); err == nil {
@@ -135,22 +128,9 @@ func (e *execution) plan(step run.Step, only []string) (p plan, end *ending) {
 		}
 		return report, err
 	})
+	e.noteRemovals()
 	p.expires = time.Now().Add(planLifetime)
 	return p, end
-}
-
-// noteRead keeps track of edits, since a later round plans the files as they are by then.
-func (e *execution) noteRead(path string) {
-	if runner.Writes(path) {
-		return
-	}
-	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
-		e.mu.Lock()
-		defer e.mu.Unlock()
-		if seen := &e.run.reading; info.ModTime().After(seen.lastEdit) {
-			seen.lastEdit = info.ModTime()
-		}
-	}
 }
 
 // step runs one stage with the working directories to itself.
