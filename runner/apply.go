@@ -240,6 +240,10 @@ func (a *applier) restore(ctx context.Context, configPath string) (*workdir, err
 		if err := populate(a.step, w, files); err != nil {
 			return nil, err
 		}
+		w.command = "output"
+		if slices.ContainsFunc(a.index.Units, func(u savedUnit) bool { return u.ConfigPath == configPath }) {
+			w.command = a.command
+		}
 		// A unit that could not be checked stops the whole apply, whatever it would ignore.
 		preparing := *w
 		preparing.Rules.Ignore = nil

@@ -83,6 +83,10 @@ func (s *step) hooks(w *workdir, commands ...string) []boundHook {
 func (s *step) withHooks(ctx context.Context, w *workdir, command string, action func(tofu.CLI) error) (err error) {
 	cli := s.cli(w)
 	cli.Overrides = w.Rules.variables(command)
+	if command == "init" {
+		// As in Terragrunt: the backend needs the profile or workspace that its command has.
+		cli.Overrides = append(w.Rules.variables(w.command), cli.Overrides...)
+	}
 	runAll := func(kind string, due func(hook) bool) {
 		for _, h := range s.hooks(w, command) {
 			if h.Kind == kind && due(h.hook) {

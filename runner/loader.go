@@ -85,7 +85,7 @@ func (l *loader) stateWorkdir(ctx context.Context, configPath string) (*workdir,
 	if err != nil {
 		return nil, err
 	}
-	return l.moduleWorkdir(ctx, cfg)
+	return l.moduleWorkdir(ctx, cfg, "output")
 }
 
 // backendWorkdir holds only the unit's backend.
@@ -104,13 +104,14 @@ func (l *loader) backendWorkdir(ctx context.Context, configPath string, rs *terr
 	})
 }
 
-// moduleWorkdir writes the unit's module and initializes it.
-func (l *loader) moduleWorkdir(ctx context.Context, cfg *terragrunt.Config) (*workdir, error) {
+// moduleWorkdir writes the unit's module and initializes it for the command.
+func (l *loader) moduleWorkdir(ctx context.Context, cfg *terragrunt.Config, command string) (*workdir, error) {
 	return l.modules.get(cfg.Path, func() (*workdir, error) {
 		w, err := l.describeWorkdir(cfg)
 		if err != nil {
 			return nil, err
 		}
+		w.command = command
 		if err := l.checkVersions(ctx, cfg, w); err != nil {
 			return nil, err
 		}

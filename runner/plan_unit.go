@@ -84,7 +84,9 @@ func (p *planner) planDestroy(ctx context.Context, u *plannedUnit, cfg *terragru
 	if err != nil {
 		return err
 	}
-	empty, err := p.cli(w).StateIsEmpty(ctx)
+	cli := p.cli(w)
+	cli.Overrides = w.Rules.variables("destroy")
+	empty, err := cli.StateIsEmpty(ctx)
 	if err != nil {
 		return err
 	}
@@ -96,7 +98,7 @@ func (p *planner) planDestroy(ctx context.Context, u *plannedUnit, cfg *terragru
 }
 
 func (p *planner) planConfig(ctx context.Context, u *plannedUnit, cfg *terragrunt.Config) error {
-	w, err := p.moduleWorkdir(ctx, cfg)
+	w, err := p.moduleWorkdir(ctx, cfg, p.request.Operation.Command())
 	if err != nil {
 		return err
 	}

@@ -50,6 +50,8 @@ type workdir struct {
 	// Secrets are those in all of the above, which the apply must mask and cannot know.
 	Secrets []string `json:"secrets,omitempty"`
 
+	// command is the one that init prepares for.
+	command     string
 	planOptions []string
 	written     []string
 	// generated is the content of the files that the configuration wrote.

@@ -62,6 +62,25 @@ inputs = { input = "input", variable = "input", required = "input", optional = "
 	}
 }
 
+func TestInitHasTheVariablesOfItsCommandAsInTerragrunt(t *testing.T) {
+	t.Parallel()
+	config := terraformBlock(`extra_arguments "command" {
+  commands = ["apply"]
+  env_vars = { SHARED = "apply", OWN = "apply" }
+}
+extra_arguments "init" {
+  commands = ["init"]
+  env_vars = { OWN = "init" }
+}
+`, hook("before", "check", "init", `test "$SHARED $OWN" = "apply init"`))
+	e := withShell(t, mcptest.Files{"ours/terragrunt.hcl": config, "ours/main.tf": marker, "theirs/terragrunt.hcl": config, "theirs/main.tf": marker})
+	e.terragrunt("theirs", "--", "apply", "-auto-approve")
+	e.approver().Reach(run.Succeeded, "apply", mcptest.Args{"working_dir": "ours"})
+	if theirs, ours := e.ran("theirs"), e.ran("ours"); theirs != "check" || ours != "check check" {
+		t.Errorf("want one init a stage: Terragrunt ran %q, and we %q", theirs, ours)
+	}
+}
+
 func TestAnArgumentStaysOutOfArgvAndAPlanGoesWhereAHookExpectsIt(t *testing.T) {
 	t.Parallel()
 	e := withShell(t, mcptest.Files{"main.tf": echo, "terragrunt.hcl": terraformBlock(`extra_arguments "a" {
