@@ -102,7 +102,7 @@ func startOperator(ctx context.Context) error {
 	}
 	plane.store = store
 	plane.builder = workload.Builder{
-		Image: "example.com/mcpenv:1", PullPolicy: corev1.PullIfNotPresent, BrokerCA: keys.CAPEM,
+		Namespace: operatorNamespace, Image: "example.com/mcpenv:1", PullPolicy: corev1.PullIfNotPresent, BrokerCA: keys.CAPEM,
 		BrokerURL: fmt.Sprintf("https://localhost:%d", free.Addr().(*net.TCPAddr).Port),
 	}
 	broker := &server.Server{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Store: store, Builder: plane.builder, Address: free.Addr().String(), Certificate: certificate}

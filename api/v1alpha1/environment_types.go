@@ -92,6 +92,11 @@ type McpEnvironmentSpec struct {
 	// +optional
 	Docs DocsServer `json:"docs,omitzero"`
 
+	// network says who reaches the pods, and what they reach. By default no pod
+	// reaches them, and they reach anything.
+	// +optional
+	Network Network `json:"network,omitzero"`
+
 	// server tunes the server pod.
 	// +optional
 	Server Workload `json:"server,omitzero"`

@@ -55,7 +55,7 @@ func main() {
 	root.Flags().StringVar(&o.image, "image", "", "the image of server and Job pods")
 	root.Flags().StringVar(&o.pullPolicy, "image-pull-policy", string(corev1.PullIfNotPresent), "the pull policy of that image")
 	root.Flags().StringVar(&o.brokerURL, "broker-url", "", "the URL at which pods reach the broker")
-	root.Flags().StringVar(&o.brokerAddr, "broker-bind-address", ":8443", "where the broker listens")
+	root.Flags().StringVar(&o.brokerAddr, "broker-bind-address", fmt.Sprintf(":%d", workload.BrokerPort), "where the broker listens")
 	root.Flags().StringVar(&o.healthzAddr, "health-probe-bind-address", ":8081", "where the health probe listens")
 	root.AddCommand(&cobra.Command{
 		Use:   "rescued [KEY]",
@@ -92,7 +92,7 @@ func (o options) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	builder := workload.Builder{Image: o.image, PullPolicy: corev1.PullPolicy(o.pullPolicy), BrokerURL: o.brokerURL, BrokerCA: keys.CAPEM}
+	builder := workload.Builder{Namespace: o.namespace, Image: o.image, PullPolicy: corev1.PullPolicy(o.pullPolicy), BrokerURL: o.brokerURL, BrokerCA: keys.CAPEM}
 	broker := &server.Server{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Store: store, Builder: builder, Address: o.brokerAddr, Certificate: certificate}
 	err = errors.Join(
 		controllers.Setup(ctx, mgr, builder, store),

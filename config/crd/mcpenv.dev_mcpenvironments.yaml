@@ -1132,6 +1132,340 @@ spec:
                         makes; leave out either them or serviceAccountName
                       rule: '!(has(self.serviceAccountName) && has(self.annotations))'
                 type: object
+              network:
+                description: |-
+                  network says who reaches the pods, and what they reach. By default no pod
+                  reaches them, and they reach anything.
+                properties:
+                  egress:
+                    description: |-
+                      egress lists all that the pods may reach besides DNS and the operator. Each
+                      of the three needs the git server. Without it, they may reach anything. A
+                      change affects running pods too.
+                    items:
+                      description: EgressRule opens some ports of some peers.
+                      properties:
+                        identities:
+                          description: identities are those whose pods the rule is
+                            for. Defaults to all three.
+                          items:
+                            enum:
+                            - server
+                            - plan
+                            - apply
+                            type: string
+                          maxItems: 3
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: set
+                        ports:
+                          description: ports are the destinations' own, not those
+                            of a Service before them. Defaults to any.
+                          items:
+                            description: NetworkPort is one port.
+                            properties:
+                              port:
+                                description: port is its number.
+                                format: int32
+                                maximum: 65535
+                                minimum: 1
+                                type: integer
+                              protocol:
+                                default: TCP
+                                description: protocol is TCP, UDP or SCTP.
+                                enum:
+                                - TCP
+                                - UDP
+                                - SCTP
+                                type: string
+                            required:
+                            - port
+                            type: object
+                          maxItems: 32
+                          minItems: 1
+                          type: array
+                        to:
+                          description: to lists the destinations. Defaults to any.
+                          items:
+                            description: 'NetworkPeer is a NetworkPolicy''s peer:
+                              pods, or a range of addresses.'
+                            properties:
+                              ipBlock:
+                                description: ipBlock selects addresses outside the
+                                  cluster.
+                                properties:
+                                  cidr:
+                                    description: cidr is the range, such as 10.0.0.0/8.
+                                    maxLength: 43
+                                    type: string
+                                    x-kubernetes-validations:
+                                    - message: must be a range such as 10.0.0.0/8;
+                                        write one address as 10.1.2.3/32
+                                      rule: isCIDR(self)
+                                  except:
+                                    description: except lists ranges within cidr that
+                                      are left out.
+                                    items:
+                                      maxLength: 43
+                                      type: string
+                                      x-kubernetes-validations:
+                                      - message: must be a range such as 10.0.0.0/8;
+                                          write one address as 10.1.2.3/32
+                                        rule: isCIDR(self)
+                                    maxItems: 16
+                                    type: array
+                                required:
+                                - cidr
+                                type: object
+                              namespaceSelector:
+                                description: namespaceSelector selects namespaces.
+                                  Defaults to this one.
+                                properties:
+                                  matchExpressions:
+                                    description: matchExpressions is a list of label
+                                      selector requirements. The requirements are
+                                      ANDed.
+                                    items:
+                                      description: |-
+                                        A label selector requirement is a selector that contains values, a key, and an operator that
+                                        relates the key and values.
+                                      properties:
+                                        key:
+                                          description: key is the label key that the
+                                            selector applies to.
+                                          type: string
+                                        operator:
+                                          description: |-
+                                            operator represents a key's relationship to a set of values.
+                                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                                          type: string
+                                        values:
+                                          description: |-
+                                            values is an array of string values. If the operator is In or NotIn,
+                                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                            the values array must be empty. This array is replaced during a strategic
+                                            merge patch.
+                                          items:
+                                            type: string
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                      required:
+                                      - key
+                                      - operator
+                                      type: object
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    description: |-
+                                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                    type: object
+                                type: object
+                                x-kubernetes-map-type: atomic
+                              podSelector:
+                                description: 'podSelector selects pods: in this namespace,
+                                  or in those of namespaceSelector. Defaults to all.'
+                                properties:
+                                  matchExpressions:
+                                    description: matchExpressions is a list of label
+                                      selector requirements. The requirements are
+                                      ANDed.
+                                    items:
+                                      description: |-
+                                        A label selector requirement is a selector that contains values, a key, and an operator that
+                                        relates the key and values.
+                                      properties:
+                                        key:
+                                          description: key is the label key that the
+                                            selector applies to.
+                                          type: string
+                                        operator:
+                                          description: |-
+                                            operator represents a key's relationship to a set of values.
+                                            Valid operators are In, NotIn, Exists and DoesNotExist.
+                                          type: string
+                                        values:
+                                          description: |-
+                                            values is an array of string values. If the operator is In or NotIn,
+                                            the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                            the values array must be empty. This array is replaced during a strategic
+                                            merge patch.
+                                          items:
+                                            type: string
+                                          type: array
+                                          x-kubernetes-list-type: atomic
+                                      required:
+                                      - key
+                                      - operator
+                                      type: object
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                  matchLabels:
+                                    additionalProperties:
+                                      type: string
+                                    description: |-
+                                      matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                      map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                      operator is "In", and the values array contains only "value". The requirements are ANDed.
+                                    type: object
+                                type: object
+                                x-kubernetes-map-type: atomic
+                            type: object
+                            x-kubernetes-validations:
+                            - message: a peer needs either ipBlock, or one or both
+                                of podSelector and namespaceSelector
+                              rule: has(self.ipBlock) != (has(self.podSelector) ||
+                                has(self.namespaceSelector))
+                          maxItems: 32
+                          minItems: 1
+                          type: array
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a rule needs to, ports or both; to allow everything,
+                          leave out egress
+                        rule: has(self.to) || has(self.ports)
+                    maxItems: 32
+                    minItems: 1
+                    type: array
+                  ingress:
+                    description: |-
+                      ingress lists who may reach the server through its Service. They still need
+                      a token. With none, only a port-forward reaches it. Nothing reaches a Job.
+                    items:
+                      description: 'NetworkPeer is a NetworkPolicy''s peer: pods,
+                        or a range of addresses.'
+                      properties:
+                        ipBlock:
+                          description: ipBlock selects addresses outside the cluster.
+                          properties:
+                            cidr:
+                              description: cidr is the range, such as 10.0.0.0/8.
+                              maxLength: 43
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must be a range such as 10.0.0.0/8; write
+                                  one address as 10.1.2.3/32
+                                rule: isCIDR(self)
+                            except:
+                              description: except lists ranges within cidr that are
+                                left out.
+                              items:
+                                maxLength: 43
+                                type: string
+                                x-kubernetes-validations:
+                                - message: must be a range such as 10.0.0.0/8; write
+                                    one address as 10.1.2.3/32
+                                  rule: isCIDR(self)
+                              maxItems: 16
+                              type: array
+                          required:
+                          - cidr
+                          type: object
+                        namespaceSelector:
+                          description: namespaceSelector selects namespaces. Defaults
+                            to this one.
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        podSelector:
+                          description: 'podSelector selects pods: in this namespace,
+                            or in those of namespaceSelector. Defaults to all.'
+                          properties:
+                            matchExpressions:
+                              description: matchExpressions is a list of label selector
+                                requirements. The requirements are ANDed.
+                              items:
+                                description: |-
+                                  A label selector requirement is a selector that contains values, a key, and an operator that
+                                  relates the key and values.
+                                properties:
+                                  key:
+                                    description: key is the label key that the selector
+                                      applies to.
+                                    type: string
+                                  operator:
+                                    description: |-
+                                      operator represents a key's relationship to a set of values.
+                                      Valid operators are In, NotIn, Exists and DoesNotExist.
+                                    type: string
+                                  values:
+                                    description: |-
+                                      values is an array of string values. If the operator is In or NotIn,
+                                      the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                      the values array must be empty. This array is replaced during a strategic
+                                      merge patch.
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchLabels:
+                              additionalProperties:
+                                type: string
+                              description: |-
+                                matchLabels is a map of {key,value} pairs. A single {key,value} in the matchLabels
+                                map is equivalent to an element of matchExpressions, whose key field is "key", the
+                                operator is "In", and the values array contains only "value". The requirements are ANDed.
+                              type: object
+                          type: object
+                          x-kubernetes-map-type: atomic
+                      type: object
+                      x-kubernetes-validations:
+                      - message: a peer needs either ipBlock, or one or both of podSelector
+                          and namespaceSelector
+                        rule: has(self.ipBlock) != (has(self.podSelector) || has(self.namespaceSelector))
+                    maxItems: 32
+                    type: array
+                type: object
               runner:
                 description: runner tunes the pods of plan and apply Jobs.
                 properties:

@@ -64,7 +64,7 @@ func (r *reconciler) Reconcile(ctx context.Context, env *v1alpha1.McpEnvironment
 func (r *reconciler) applyChildren(ctx context.Context, env *v1alpha1.McpEnvironment) (*appsv1.Deployment, error) {
 	var children []client.Object
 	for _, c := range workload.Components {
-		children = append(children, workload.ServiceAccount(env, c), workload.NetworkPolicy(env, c))
+		children = append(children, workload.ServiceAccount(env, c), r.workloads.NetworkPolicy(env, c))
 	}
 	deployment := r.workloads.Deployment(env)
 	for _, child := range append(children, workload.Service(env), deployment) {

@@ -5,7 +5,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
@@ -30,18 +29,6 @@ func ServiceAccount(env *v1alpha1.McpEnvironment, c Component) *corev1.ServiceAc
 	}
 	account.Annotations, account.OwnerReferences = identity(env, c).Annotations, nil
 	return account
-}
-
-// NetworkPolicy lets no pod reach the component's pods. A port-forward is not subject to it.
-func NetworkPolicy(env *v1alpha1.McpEnvironment, c Component) *networkingv1.NetworkPolicy {
-	return &networkingv1.NetworkPolicy{
-		TypeMeta:   metav1.TypeMeta{APIVersion: "networking.k8s.io/v1", Kind: "NetworkPolicy"},
-		ObjectMeta: objectMeta(env, c),
-		Spec: networkingv1.NetworkPolicySpec{
-			PodSelector: metav1.LabelSelector{MatchLabels: Labels(env.Name, c)},
-			PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress},
-		},
-	}
 }
 
 // Service names the server within the cluster.

@@ -31,6 +31,8 @@ const ServerPort = 8080
 
 // Builder holds what the installation adds to an environment's spec.
 type Builder struct {
+	// Namespace is the operator's.
+	Namespace  string
 	Image      string
 	PullPolicy corev1.PullPolicy
 	BrokerURL  string

@@ -1,0 +1,65 @@
+package controllers_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	networkingv1 "k8s.io/api/networking/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/yaml"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/workload"
+)
+
+// awaitPolicy waits until the policy of a component of "staging" has the spec, apart from its selector.
+func (s *site) awaitPolicy(c workload.Component, spec string) {
+	s.t.Helper()
+	var want networkingv1.NetworkPolicySpec
+	s.must(yaml.UnmarshalStrict([]byte("{"+spec+"}"), &want))
+	want.PodSelector.MatchLabels = workload.Labels("staging", c)
+	mcptest.Eventually(s.t, func() error {
+		var policy networkingv1.NetworkPolicy
+		err := s.admin.Get(s.t.Context(), s.key(workload.Name("staging", c)), &policy)
+		if diff := cmp.Diff(want, policy.Spec); err == nil && diff != "" {
+			err = fmt.Errorf("the policy of %s differs (-want +got):\n%s", c, diff)
+		}
+		return err
+	})
+}
+
+func TestThePoliciesFollowTheNetwork(t *testing.T) {
+	s := newSite(t)
+	for network, words := range map[string]string{
+		`ingress: [{}]`: "a peer needs either",
+		`ingress: [{podSelector: {}, ipBlock: {cidr: 10.0.0.0/8}}]`:         "a peer needs either",
+		`ingress: [{ipBlock: {cidr: 10.1.2.3}}]`:                            "10.1.2.3/32",
+		`egress: [{to: [{ipBlock: {cidr: 10.0.0.0/8, except: [nearby]}}]}]`: "must be a range",
+		`egress: []`:                      "at least 1 items",
+		`egress: [{identities: [plan]}]`:  "needs to, ports or both",
+		`egress: [{to: [], ports: []}]`:   "at least 1 items",
+		`egress: [{ports: [{port: 22}]}]`: "",
+	} {
+		s.refuses(network, s.create("admin", environment("new", "network: {"+network+"}"), client.DryRunAll), words)
+	}
+
+	s.must(s.patch("admin", &v1alpha1.McpEnvironment{}, "staging", `spec: {network: {
+  ingress: [{podSelector: {matchLabels: {app: agent}}}],
+  egress: [{ports: [{port: 22}]}, {identities: [apply], to: [{ipBlock: {cidr: 10.0.0.0/8}}]}]}}`))
+	const shared = `policyTypes: [Ingress, Egress], egress: [
+  {ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]},
+  {ports: [{port: 8443, protocol: TCP}], to: [{
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: ` + operatorNamespace + `}},
+    podSelector: {matchLabels: {app.kubernetes.io/name: mcpenv-operator}}}]},
+  {ports: [{port: 22, protocol: TCP}]}`
+	s.awaitPolicy(workload.Server, shared+"], ingress: [{from: [{podSelector: {matchLabels: {app: agent}}}]}]")
+	s.awaitPolicy(workload.Plan, shared+"]")
+	s.awaitPolicy(workload.Apply, shared+", {to: [{ipBlock: {cidr: 10.0.0.0/8}}]}]")
+
+	s.must(s.patch("admin", &v1alpha1.McpEnvironment{}, "staging", "spec: {network: null}"))
+	for _, c := range workload.Components {
+		s.awaitPolicy(c, "policyTypes: [Ingress]")
+	}
+}
