@@ -1,4 +1,4 @@
-// Package controllers wires the three controllers to a manager.
+// Package controllers wires the controllers to a manager.
 package controllers
 
 import (
@@ -18,9 +18,13 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/controllers/drift"
 	"github.com/mcpenv/mcpenv/controllers/environment"
+	"github.com/mcpenv/mcpenv/controllers/history"
+	"github.com/mcpenv/mcpenv/controllers/lock"
 	"github.com/mcpenv/mcpenv/controllers/run"
 	"github.com/mcpenv/mcpenv/controllers/session"
+	"github.com/mcpenv/mcpenv/internal/audit"
 	"github.com/mcpenv/mcpenv/internal/broker/artifact"
 	"github.com/mcpenv/mcpenv/internal/workload"
 )
@@ -34,13 +38,21 @@ func Scheme() *runtime.Scheme {
 	return scheme
 }
 
-// CacheOptions keep other people's workloads out of the operator's memory.
-func CacheOptions() cache.Options {
+// CacheOptions keep other people's workloads out of the operator's memory. With no namespaces, all are watched.
+func CacheOptions(namespaces ...string) cache.Options {
+	var watched map[string]cache.Config
+	for _, name := range namespaces {
+		if watched == nil {
+			watched = map[string]cache.Config{}
+		}
+		watched[name] = cache.Config{}
+	}
 	selector, err := labels.Parse(v1alpha1.LabelComponent)
 	utilruntime.Must(err)
 	ours := cache.ByObject{Label: selector}
 	return cache.Options{
-		DefaultTransform: cache.TransformStripManagedFields(),
+		DefaultNamespaces: watched,
+		DefaultTransform:  cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{
 			&corev1.Pod{}: ours, &corev1.Service{}: ours, &appsv1.Deployment{}: ours, &batchv1.Job{}: ours, &networkingv1.NetworkPolicy{}: ours,
 		},
@@ -48,9 +60,11 @@ func CacheOptions() cache.Options {
 }
 
 // Setup adds the controllers to mgr.
-func Setup(ctx context.Context, mgr ctrl.Manager, builder workload.Builder, store *artifact.Store) error {
+func Setup(ctx context.Context, mgr ctrl.Manager, builder workload.Builder, store *artifact.Store, log *audit.Log) error {
 	err := mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.McpRun{}, v1alpha1.FieldEnvironment, func(o client.Object) []string {
 		return []string{o.(*v1alpha1.McpRun).Spec.Environment}
 	})
-	return errors.Join(err, environment.Setup(mgr, builder), run.Setup(mgr, builder, store), session.Setup(mgr))
+	return errors.Join(err,
+		environment.Setup(mgr, builder, log), run.Setup(mgr, builder, store, log), session.Setup(mgr),
+		drift.Setup(mgr), history.Setup(mgr), lock.Setup(mgr), mgr.Add(log))
 }

@@ -29,6 +29,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/controllers"
+	"github.com/mcpenv/mcpenv/internal/audit"
 	"github.com/mcpenv/mcpenv/internal/broker/artifact"
 	"github.com/mcpenv/mcpenv/internal/broker/server"
 	"github.com/mcpenv/mcpenv/internal/mcptest"
@@ -47,6 +48,7 @@ var plane struct {
 	config  *rest.Config
 	builder workload.Builder
 	store   *artifact.Store
+	audit   *audit.Log
 }
 
 func TestMain(m *testing.M) {
@@ -68,7 +70,7 @@ func startPlane() error {
 	ctx, cancel := context.WithCancel(context.Background())
 	plane.stop = append(plane.stop, func() { _ = env.Stop() }, cancel)
 
-	chart, err := exec.Command("helm", "template", "mcpenv", "../charts/mcpenv", "--namespace", operatorNamespace, "--kube-version=1.34.0", "--set", "image.repository=example.com/mcpenv").Output()
+	chart, err := exec.Command("helm", "template", "mcpenv", "../charts/mcpenv", "--namespace", operatorNamespace, "--kube-version=1.34.0", "--no-hooks", "--set", "image.repository=example.com/mcpenv").Output()
 	if err != nil {
 		return fmt.Errorf("render the chart: %w", err)
 	}
@@ -100,13 +102,13 @@ func startOperator(ctx context.Context) error {
 	if err := errors.Join(dirErr, storeErr, certErr, listenErr, mgrErr); err != nil {
 		return err
 	}
-	plane.store = store
+	plane.store, plane.audit = store, audit.NewLog(store, 0)
 	plane.builder = workload.Builder{
 		Namespace: operatorNamespace, Image: "example.com/mcpenv:1", PullPolicy: corev1.PullIfNotPresent, BrokerCA: keys.CAPEM,
 		BrokerURL: fmt.Sprintf("https://localhost:%d", free.Addr().(*net.TCPAddr).Port),
 	}
-	broker := &server.Server{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Store: store, Builder: plane.builder, Address: free.Addr().String(), Certificate: certificate}
-	err = errors.Join(free.Close(), controllers.Setup(ctx, mgr, plane.builder, store), mgr.Add(broker))
+	broker := &server.Server{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Store: store, Audit: plane.audit, Events: mgr.GetEventRecorder("mcpenv"), Builder: plane.builder, Address: free.Addr().String(), Certificate: certificate}
+	err = errors.Join(free.Close(), controllers.Setup(ctx, mgr, plane.builder, store, plane.audit), mgr.Add(broker))
 	go func() { _ = mgr.Start(ctx) }()
 	return err
 }

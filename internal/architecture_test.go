@@ -12,9 +12,10 @@ const module = "github.com/mcpenv/mcpenv/"
 // layers are the packages from the top down. A package imports only from the layers below its own.
 var layers = [][]string{
 	{"cmd", "hack"},
-	{"internal/review", "internal/job", "controllers"},
+	{"internal/review", "internal/granter", "internal/doctor", "internal/job", "controllers"},
 	{"mcp"},
 	{"runner", "internal/scaffold", "internal/broker/server", "internal/pod", "internal/terminal", "internal/mcptest"},
+	{"internal/audit", "internal/drain", "internal/statelock"},
 	{"internal/estate", "internal/workload", "internal/grant", "internal/approval", "internal/session"},
 	{"internal/terragrunt", "internal/broker"},
 	{"internal/run", "internal/source/download", "internal/docsrelay"},

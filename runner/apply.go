@@ -50,6 +50,9 @@ func (r *Runner) Apply(ctx context.Context, approved Approved, out string) (*run
 		if a.index, err = readIndex(archive); err != nil {
 			return nil, fmt.Errorf("read the saved plans: %w", err)
 		}
+		if approved.Request.Operation == run.Unlock {
+			return a.unlock(ctx, review, approved.Request.LockID)
+		}
 		return a.applyAll(ctx, review, approved.Request.Parallelism)
 	})
 }
@@ -176,6 +179,7 @@ func (a *applier) applyUnit(ctx context.Context, n *node, unit savedUnit) error 
 		cli.Options = append(variables, w.Rules.applyOptions(a.command, cli.Dir)...)
 		err = cli.Apply(ctx, a.scratchFile(n.Path, ".tfplan"))
 		if n.Applied = err == nil; !n.Applied {
+			n.Lock, n.Killed = tofu.LockIn(err), tofu.Killed(err)
 			unpushed = a.rescue(n, filepath.Join(cli.Dir, erroredState))
 		}
 		if len(a.hooks(w, a.command)) > 0 {
@@ -188,7 +192,7 @@ func (a *applier) applyUnit(ctx context.Context, n *node, unit savedUnit) error 
 	switch {
 	case err == nil:
 		return nil
-	case unpushed != nil:
+	case unpushed != nil || n.Killed:
 		return errors.Join(unpushed, err)
 	case n.Applied:
 		err = fmt.Errorf("the changes were applied, but then: %w", err)

@@ -6,22 +6,23 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
+	"slices"
 
+	"golang.org/x/sync/errgroup"
+
+	"github.com/mcpenv/mcpenv/internal/estate"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
 // Output does the work of an Output run, and writes its artifacts to the directory
-// out. They hold no sensitive value unless the request includes those.
+// out. Outputs hold no sensitive value unless the request includes those.
 func (r *Runner) Output(ctx context.Context, request run.Request, out string) (*run.Report, error) {
 	return r.perform(out, func(*step) ([]run.Unit, error) {
 		if err := request.Authorize(r.Gate); err != nil {
 			return nil, err
 		}
-		read, err := r.ReadOutputs(ctx, request)
-		if err == nil && !request.IncludeSensitive {
-			// Only now are the secrets of all the states known.
-			err = read.Redact(r.Gate.Mask)
-		}
+		read, err := r.read(ctx, request)
 		if err != nil {
 			return nil, err
 		}
@@ -32,6 +33,38 @@ func (r *Runner) Output(ctx context.Context, request run.Request, out string) (*
 		case len(data) > run.MaxOutputsBytes:
 			return nil, fmt.Errorf("the outputs have %d bytes, and the limit is %d MiB; keep large values out of outputs", len(data), run.MaxOutputsBytes>>20)
 		}
-		return nil, os.WriteFile(filepath.Join(out, run.OutputsArtifact(request.IncludeSensitive)), data, 0o600)
+		return nil, os.WriteFile(filepath.Join(out, request.OutputsArtifact()), data, 0o600)
 	})
+}
+
+func (r *Runner) read(ctx context.Context, request run.Request) (any, error) {
+	if request.OutputsOf == run.OfValues {
+		return r.readValues(ctx, request)
+	}
+	read, err := r.ReadOutputs(ctx, request)
+	if err == nil && !request.IncludeSensitive {
+		// Only now are the secrets of all the states known.
+		err = read.Redact(r.Gate.Mask)
+	}
+	return read, err
+}
+
+// readValues evaluates every unit, since only that tells what they decrypt and ask for.
+func (r *Runner) readValues(ctx context.Context, request run.Request) (*run.Values, error) {
+	evaluator := r.newEvaluator("validate", nil)
+	dir, err := estate.ResolveGeneratedDir(ctx, evaluator, r.Root, request.WorkingDir)
+	if err != nil {
+		return nil, err
+	}
+	found, err := estate.Discover(ctx, evaluator, estate.Query{Root: r.Root, WorkingDir: dir, Hidden: true})
+	if err != nil {
+		return nil, err
+	}
+	var units errgroup.Group
+	units.SetLimit(runtime.GOMAXPROCS(0))
+	for _, u := range slices.Concat(found.Units, found.Stacks) {
+		units.Go(func() error { return evaluator.Validate(ctx, u.ConfigPath) })
+	}
+	_ = units.Wait() // whoever evaluates with the values meets the same mistakes
+	return &run.Values{Format: run.Format, Answers: r.Gate.Answers()}, ctx.Err()
 }

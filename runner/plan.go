@@ -39,6 +39,9 @@ func (r *Runner) Plan(ctx context.Context, request run.Request, only []string, o
 		if err := r.Check(ctx, request); err != nil {
 			return nil, err
 		}
+		if request.Operation == run.FindLocks || request.Operation == run.Unlock {
+			return s.findLocks(ctx, request, only)
+		}
 		p := &planner{loader: newLoader(s, request.Operation.Command()), request: request, units: map[string]*plannedUnit{}}
 		nodes, excluded, err := p.graph(ctx, only)
 		if err != nil {

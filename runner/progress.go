@@ -13,19 +13,43 @@ import (
 const maxNamedUnits = 5
 
 // scheduleWithProgress is schedule for the pass that does a step's work.
-func (r *Runner) scheduleWithProgress(ctx context.Context, nodes []*node, parallelism int, work func(*node)) {
-	if r.OnProgress == nil {
+func (s *step) scheduleWithProgress(ctx context.Context, nodes []*node, parallelism int, work func(*node)) {
+	if s.OnProgress == nil {
 		schedule(ctx, nodes, parallelism, work)
 		return
 	}
-	t := &tally{report: r.OnProgress, total: len(nodes)}
+	t := &tally{report: s.OnProgress, total: len(nodes)}
 	schedule(ctx, nodes, parallelism, func(n *node) {
 		t.start(n.Path)
 		defer t.finish(n.Path)
+		s.tell(n, run.ResultRunning)
 		work(n)
+		s.tell(n, n.Result)
 	})
 	// The units that never started are done too.
-	r.OnProgress(run.Progress{Done: len(nodes), Total: len(nodes)})
+	s.OnProgress(run.Progress{Done: len(nodes), Total: len(nodes)})
+}
+
+// UnitNews is that a unit has begun or ended.
+type UnitNews struct {
+	Path   string
+	Result run.Result
+	// Log returns the whole lines of its masked log. It is nil while a unit plans: only its plan tells all that is secret.
+	Log func() (text string, truncated bool)
+}
+
+func (s *step) tell(n *node, result run.Result) {
+	if s.OnUnit == nil {
+		return
+	}
+	news := UnitNews{Path: n.Path, Result: result}
+	if s.applying || result != run.ResultRunning {
+		news.Log = func() (string, bool) {
+			text, truncated, _ := s.logOf(n.dir).Tail(maxLogBytes) // the step's report tells of a failure
+			return text[:strings.LastIndexByte(text, '\n')+1], truncated
+		}
+	}
+	s.OnUnit(news)
 }
 
 type tally struct {

@@ -51,7 +51,9 @@ type Runner struct {
 	MaxArchiveBytes int64
 	// OnProgress, if set, is called as units start and finish, one call at a time. It must not block.
 	OnProgress func(run.Progress)
-	Log        *slog.Logger
+	// OnUnit, if set beside it, is called likewise, but concurrently.
+	OnUnit func(UnitNews)
+	Log    *slog.Logger
 }
 
 // step is one call of Plan or Apply.

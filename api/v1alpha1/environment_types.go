@@ -15,6 +15,7 @@ import (
 // +kubebuilder:printcolumn:name="Ready",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].status`
 // +kubebuilder:printcolumn:name="Commit",type=string,JSONPath=`.status.shortCommit`
 // +kubebuilder:printcolumn:name="Capabilities",type=string,JSONPath=`.status.capabilities`
+// +kubebuilder:printcolumn:name="Drifted",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Drifted")].status`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
 type McpEnvironment struct {
@@ -68,6 +69,10 @@ type McpEnvironmentSpec struct {
 	// +optional
 	Grants []Grant `json:"grants,omitempty"`
 
+	// requireGrantedBy refuses a new grant that does not name who gives it.
+	// +optional
+	RequireGrantedBy bool `json:"requireGrantedBy,omitempty"`
+
 	// env is set for all three identities. Configurations and OpenTofu see it
 	// only with the env capability. A change restarts the server and ends the
 	// runs that wait for approval.
@@ -99,14 +104,40 @@ type McpEnvironmentSpec struct {
 
 	// server tunes the server pod.
 	// +optional
-	Server Workload `json:"server,omitzero"`
+	Server Server `json:"server,omitzero"`
 
-	// runner tunes the pods of plan and apply Jobs.
+	// runner says which programs the pods have, and tunes those of Jobs.
 	// +optional
-	Runner Workload `json:"runner,omitzero"`
+	Runner Runner `json:"runner,omitzero"`
+
+	// callers says how agents reach the server, and how much each may ask of it.
+	// +kubebuilder:default={}
+	// +optional
+	Callers Callers `json:"callers,omitzero"`
+
+	// drift plans the whole environment now and then, and sets the condition
+	// Drifted. It needs the exec capability. Without it, nothing is planned unasked.
+	// +optional
+	Drift *Drift `json:"drift,omitempty"`
+
+	// notify is a webhook that is told when an apply, destroy or unlock waits for
+	// approval or ends, and of drift. A change restarts the server.
+	// +optional
+	Notify *Notify `json:"notify,omitempty"`
+
+	// history bounds the runs that have ended. By default 50 applies and 50 plans are kept, for 30 days.
+	// +kubebuilder:default={}
+	// +optional
+	History History `json:"history,omitzero"`
+
+	// suspend refuses tool calls and starts no Job. Jobs that have begun go on,
+	// and runs that wait can still be read, rejected and cancelled, and expire.
+	// +optional
+	Suspend bool `json:"suspend,omitempty"`
 }
 
 // Capability is something that the tools may do only when it is granted.
+// +kubebuilder:validation:MaxLength=16
 // +kubebuilder:validation:Enum=exec;http;sops;env;docs;sensitive;patch;apply;destroy
 type Capability string
 
@@ -204,6 +235,11 @@ type Grant struct {
 	// expiresAt ends the grant. Without it, the grant holds until it is removed.
 	// +optional
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
+
+	// grantedBy is who gave the grant, for the audit log. Only your own username is admitted.
+	// +kubebuilder:validation:MaxLength=512
+	// +optional
+	GrantedBy string `json:"grantedBy,omitempty"`
 }
 
 // Identities keeps reading, planning and applying apart.
@@ -220,7 +256,7 @@ type Identities struct {
 	Apply Identity `json:"apply,omitzero"`
 }
 
-// Identity is what a pod can prove itself with. No pod gets a token for the Kubernetes API.
+// Identity is what a pod can prove itself with.
 // +kubebuilder:validation:XValidation:rule="!(has(self.serviceAccountName) && has(self.annotations))",message="annotations are for the ServiceAccount that the operator makes; leave out either them or serviceAccountName"
 type Identity struct {
 	// serviceAccountName names a ServiceAccount of yours. Without it, the operator makes one.
@@ -250,6 +286,28 @@ type Identity struct {
 	// +kubebuilder:validation:MaxItems=16
 	// +optional
 	EnvFrom []corev1.EnvFromSource `json:"envFrom,omitempty"`
+
+	// volumes are files for the pods, such as a key or a federated token.
+	// +listType=map
+	// +listMapKey=mountPath
+	// +kubebuilder:validation:MaxItems=16
+	// +optional
+	Volumes []Volume `json:"volumes,omitempty"`
+
+	// podLabels go on the pods, as Azure's workload identity needs.
+	// +kubebuilder:validation:MaxProperties=32
+	// +optional
+	PodLabels map[string]string `json:"podLabels,omitempty"`
+
+	// podAnnotations go on the pods, such as one that keeps a mesh's sidecar out.
+	// +kubebuilder:validation:MaxProperties=32
+	// +optional
+	PodAnnotations map[string]string `json:"podAnnotations,omitempty"`
+
+	// kubernetesToken gives the pods a token for the Kubernetes API, as the kubernetes
+	// backend needs. The repository's code then has the ServiceAccount's rights.
+	// +optional
+	KubernetesToken bool `json:"kubernetesToken,omitempty"`
 }
 
 // ApprovalPolicy says whose word an apply needs.
@@ -281,6 +339,19 @@ type ApprovalPolicy struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s"
 	// +optional
 	ExpiresAfter *metav1.Duration `json:"expiresAfter,omitempty"`
+
+	// deferredUnits is AskAgain, under which every round needs an approval, or
+	// ApplyUnlessDestructive, under which one also covers the later rounds that
+	// delete and replace nothing. Approvers are told of it. Defaults to AskAgain.
+	// +optional
+	DeferredUnits DeferredPolicy `json:"deferredUnits,omitempty"`
+
+	// rules deny some plans, or ask for more approvers of them. A change affects the runs that wait.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	Rules []ApprovalRule `json:"rules,omitempty"`
 }
 
 // DocsServer is an MCP server that answers questions about Terragrunt.
@@ -293,21 +364,13 @@ type DocsServer struct {
 	URL string `json:"url,omitempty"`
 }
 
-// Workload tunes a pod.
-type Workload struct {
-	// resources are the container's requests and limits. By default it has a
-	// small request and no limit: an apply that is killed for memory can lose state.
-	// +optional
-	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
-}
-
 // McpEnvironmentStatus is the observed state of an environment.
 type McpEnvironmentStatus struct {
 	// observedGeneration is the generation that the conditions describe.
 	// +optional
 	ObservedGeneration int64 `json:"observedGeneration,omitempty"`
 
-	// conditions are Ready and Stalled.
+	// conditions are Ready, Stalled and Drifted.
 	// +listType=map
 	// +listMapKey=type
 	// +kubebuilder:validation:MaxItems=8
@@ -319,30 +382,42 @@ type McpEnvironmentStatus struct {
 	Source *SourceStatus `json:"source,omitempty"`
 
 	// serverPod names the pod that answers, so that connecting needs no right to list pods.
+	// +kubebuilder:validation:MaxLength=253
 	// +optional
 	ServerPod string `json:"serverPod,omitempty"`
 
 	// shortCommit is the start of source.commit.
+	// +kubebuilder:validation:MaxLength=7
 	// +optional
 	ShortCommit string `json:"shortCommit,omitempty"`
 
 	// capabilities lists those in force, grants included, separated by commas.
+	// +kubebuilder:validation:MaxLength=256
 	// +optional
 	Capabilities string `json:"capabilities,omitempty"`
+
+	// recordedGrants are those in force as the audit log has them. The one
+	// named "spec.capabilities" stands for the environment's own.
+	// +kubebuilder:validation:MaxItems=33
+	// +optional
+	RecordedGrants []Grant `json:"recordedGrants,omitempty"`
 }
 
 // SourceStatus is the outcome of a fetch.
 type SourceStatus struct {
 	// specHash identifies the spec.source that was fetched.
+	// +kubebuilder:validation:MaxLength=71
 	SpecHash string `json:"specHash"`
 
 	// commit is what the server serves. After a failed fetch it is the last good one.
 	// +kubebuilder:validation:Pattern=`^([0-9a-f]{40}|[0-9a-f]{64})$`
+	// +kubebuilder:validation:MaxLength=64
 	// +optional
 	Commit string `json:"commit,omitempty"`
 
 	// reason is set when the fetch failed.
 	// +kubebuilder:validation:Pattern=`^[A-Za-z]{1,64}$`
+	// +kubebuilder:validation:MaxLength=64
 	// +optional
 	Reason string `json:"reason,omitempty"`
 

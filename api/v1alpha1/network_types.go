@@ -20,6 +20,30 @@ type Network struct {
 	// +kubebuilder:validation:MaxItems=32
 	// +optional
 	Egress []EgressRule `json:"egress,omitempty"`
+
+	// proxy replaces the installation's, for git, OpenTofu and all else that the
+	// pods reach over HTTP. A change restarts the server.
+	// +optional
+	Proxy *Proxy `json:"proxy,omitempty"`
+
+	// caConfigMapRef names a ConfigMap whose key ca.crt holds certificate authorities
+	// to trust beside the image's and the installation's. A pod reads it when it starts.
+	// +optional
+	CAConfigMapRef *ConfigMapReference `json:"caConfigMapRef,omitempty"`
+}
+
+// Proxy is an HTTP proxy.
+type Proxy struct {
+	// url is its address. For one with a password, set HTTPS_PROXY from a Secret in spec.env instead.
+	// +kubebuilder:validation:MaxLength=2048
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^https?://[^/?#@\\s]+/?$')`,message="must be an http:// or https:// address without credentials or a path"
+	URL string `json:"url"`
+
+	// noProxy lists the hosts, domains and ranges that are reached directly. The operator always is.
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=253
+	// +optional
+	NoProxy []string `json:"noProxy,omitempty"`
 }
 
 // EgressRule opens some ports of some peers.

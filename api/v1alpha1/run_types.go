@@ -5,7 +5,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// McpRun is one plan, apply, destroy or read of outputs in an environment. Approve it with
+// McpRun is one plan, apply, destroy, unlock or read of outputs in an environment. Approve it with
 // `kubectl mcpenv approve`, or with the annotation
 // approval.mcpenv.dev/<label>: "approve <status.plan.digest> by <your username>".
 //
@@ -34,7 +34,7 @@ type McpRun struct {
 }
 
 // Operation is what a run is for.
-// +kubebuilder:validation:Enum=Plan;Apply;Destroy;Output
+// +kubebuilder:validation:Enum=Plan;Apply;Destroy;Output;FindLocks;Unlock
 type Operation string
 
 const (
@@ -49,13 +49,14 @@ const (
 )
 
 // OutputSubject says whose outputs an Output run reads.
-// +kubebuilder:validation:Enum=Unit;Dependencies
+// +kubebuilder:validation:Enum=Unit;Dependencies;Values
 type OutputSubject string
 
 // The subjects.
 const (
 	OutputsOfUnit         OutputSubject = "Unit"
 	OutputsOfDependencies OutputSubject = "Dependencies"
+	OutputsOfValues       OutputSubject = "Values"
 )
 
 // McpRunSpec is what to run.
@@ -74,13 +75,15 @@ const (
 // +kubebuilder:validation:XValidation:rule="!has(self.planRun) || self.operation == 'Apply'",message="planRun needs the operation Apply"
 // +kubebuilder:validation:XValidation:rule="has(self.outputsOf) == has(oldSelf.outputsOf) && (!has(self.outputsOf) || self.outputsOf == oldSelf.outputsOf)",message="a run's spec cannot be changed; create another run"
 // +kubebuilder:validation:XValidation:rule="!has(self.outputsOf) || self.operation == 'Output'",message="outputsOf needs the operation Output"
+// +kubebuilder:validation:XValidation:rule="has(self.lockID) == (self.operation == 'Unlock')",message="lockID and the operation Unlock go together"
+// +kubebuilder:validation:XValidation:rule="!has(self.lockID) || !has(oldSelf.lockID) || self.lockID == oldSelf.lockID",message="lockID cannot be changed; create another run"
 type McpRunSpec struct {
 	// environment names a McpEnvironment in this namespace.
 	// +kubebuilder:validation:MaxLength=36
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Environment string `json:"environment"`
 
-	// operation is Plan or Output, which change nothing, or Apply or Destroy, which wait for approval.
+	// operation is Plan, Output or FindLocks, which change nothing, or Apply, Destroy or Unlock, which wait for approval.
 	Operation Operation `json:"operation"`
 
 	// requester is the user who asked for the run. If you create one, it must be your own username.
@@ -102,6 +105,7 @@ type McpRunSpec struct {
 	PatchDigest string `json:"patchDigest,omitempty"`
 
 	// commit must be on the ref. Defaults to the one that the environment serves.
+	// +kubebuilder:validation:MaxLength=64
 	// +kubebuilder:validation:Pattern=`^([0-9a-f]{40}|[0-9a-f]{64})$`
 	// +optional
 	Commit string `json:"commit,omitempty"`
@@ -128,7 +132,8 @@ type McpRunSpec struct {
 	IncludeSensitive bool `json:"includeSensitive,omitempty"`
 
 	// outputsOf is for an Output run: Unit reads the state of the unit in workingDir,
-	// and Dependencies the states that rendering it reads. Defaults to Unit.
+	// Dependencies the states that rendering it reads, and Values what the units
+	// under it decrypt and ask AWS for. Defaults to Unit.
 	// +optional
 	OutputsOf OutputSubject `json:"outputsOf,omitempty"`
 
@@ -139,6 +144,12 @@ type McpRunSpec struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
 	// +optional
 	PlanRun string `json:"planRun,omitempty"`
+
+	// lockID is for an Unlock run: the lock to release, on one of the selected units.
+	// +kubebuilder:validation:MaxLength=128
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9][-A-Za-z0-9_.:]*$`
+	// +optional
+	LockID string `json:"lockID,omitempty"`
 
 	// cancel ends the run. OpenTofu is interrupted once and waited for, so what
 	// it has created stays in the state. The requester may set it, and whoever
@@ -197,10 +208,11 @@ type McpRunStatus struct {
 	Round int32 `json:"round,omitempty"`
 
 	// commit is what every round of the run plans.
+	// +kubebuilder:validation:MaxLength=64
 	// +optional
 	Commit string `json:"commit,omitempty"`
 
-	// conditions holds Ready, whose message says why the run is in its phase.
+	// conditions holds Ready, whose message says why the run is in its phase, and after an interruption Locked.
 	// +listType=map
 	// +listMapKey=type
 	// +kubebuilder:validation:MaxItems=8
@@ -216,8 +228,23 @@ type McpRunStatus struct {
 	Plan *RunPlan `json:"plan,omitempty"`
 
 	// approvals are the decisions that were counted, in all rounds.
+	// +kubebuilder:validation:MaxItems=4096
 	// +optional
 	Approvals []Approval `json:"approvals,omitempty"`
+
+	// standingApproval is the latest one that also covers later rounds.
+	// +optional
+	StandingApproval *StandingApproval `json:"standingApproval,omitempty"`
+
+	// locks are those that the latest Job found, or that an interrupted apply left.
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	Locks []StateLock `json:"locks,omitempty"`
+
+	// notified is the round and phase that spec.notify of the environment was last told of.
+	// +kubebuilder:validation:MaxLength=32
+	// +optional
+	Notified string `json:"notified,omitempty"`
 
 	// completionTime is when the run ended.
 	// +optional
@@ -227,19 +254,28 @@ type McpRunStatus struct {
 // RunJob follows one Job from its start to its report.
 type RunJob struct {
 	// name is the Job's name.
+	// +kubebuilder:validation:MaxLength=253
 	Name string `json:"name"`
 	// stage is plan or apply.
 	Stage Stage `json:"stage"`
 	// round is the round that the Job belongs to.
 	Round int32 `json:"round"`
 	// setupHash identifies the source, identities and image that the Job was made for.
+	// +kubebuilder:validation:MaxLength=71
 	SetupHash string `json:"setupHash"`
 	// startTime is when the operator decided to start the Job.
 	StartTime metav1.Time `json:"startTime"`
 
 	// claimedBy is the UID of the one pod that was given the work.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=64
 	// +optional
 	ClaimedBy types.UID `json:"claimedBy,omitempty"`
+
+	// pod is that pod's name.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	Pod string `json:"pod,omitempty"`
 
 	// progress is that pod's latest account of its work.
 	// +optional
@@ -253,6 +289,10 @@ type RunJob struct {
 	// +kubebuilder:validation:MaxLength=2048
 	// +optional
 	Failure string `json:"failure,omitempty"`
+
+	// killed is true if OpenTofu died of SIGKILL while it applied.
+	// +optional
+	Killed bool `json:"killed,omitempty"`
 }
 
 // RunProgress is how far a Job has come.
@@ -272,12 +312,15 @@ type RunProgress struct {
 type RunPlan struct {
 	// digest covers the run, the round, the ref, commit and patch, the identities,
 	// the image and every stored byte of the plans. An approval names it.
+	// +kubebuilder:validation:MaxLength=71
 	Digest string `json:"digest"`
 	// reviewHash is the hash of the report that `kubectl mcpenv show` prints.
+	// +kubebuilder:validation:MaxLength=71
 	ReviewHash string `json:"reviewHash"`
 	// round is the round that was planned.
 	Round int32 `json:"round"`
 	// summary gives add, change and destroy as "+1 ~2 -3".
+	// +kubebuilder:validation:MaxLength=64
 	Summary string `json:"summary"`
 	// add counts the resources to create.
 	Add int32 `json:"add"`
@@ -299,8 +342,26 @@ type RunPlan struct {
 	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
 
 	// usedBy names the run that has taken over a Plan run's saved plans.
+	// +kubebuilder:validation:MaxLength=52
 	// +optional
 	UsedBy string `json:"usedBy,omitempty"`
+
+	// destructive is true if the round deletes, replaces or forgets a resource.
+	// +optional
+	Destructive bool `json:"destructive,omitempty"`
+
+	// deferredPolicy is ApplyUnlessDestructive if approving this round also approves later ones.
+	// +optional
+	DeferredPolicy DeferredPolicy `json:"deferredPolicy,omitempty"`
+
+	// coveredBy is the digest of an earlier round, whose approval this one is applied under.
+	// +kubebuilder:validation:MaxLength=71
+	// +optional
+	CoveredBy string `json:"coveredBy,omitempty"`
+
+	// rules is what the environment's spec.approval.rules say of the round.
+	// +optional
+	Rules *RulesVerdict `json:"rules,omitempty"`
 }
 
 // Decision is an approver's answer.
@@ -316,13 +377,20 @@ const (
 // Approval is one user's decision on one plan.
 type Approval struct {
 	// user is who decided.
+	// +kubebuilder:validation:MaxLength=512
 	User string `json:"user"`
 	// decision is approve or reject.
 	Decision Decision `json:"decision"`
 	// digest is the plan that was decided on.
+	// +kubebuilder:validation:MaxLength=71
 	Digest string `json:"digest"`
 	// time is when the operator counted the decision.
 	Time metav1.Time `json:"time"`
+
+	// reason is the start of the note that the user gave with it.
+	// +kubebuilder:validation:MaxLength=256
+	// +optional
+	Reason string `json:"reason,omitempty"`
 }
 
 // McpRunList is a list of runs.

@@ -56,6 +56,7 @@ const (
 	ReasonSourceSecretInvalid    = "SourceSecretInvalid"
 	ReasonRefNotFound            = "RefNotFound"
 	ReasonPathNotFound           = "PathNotFound"
+	ReasonSuspended              = "Suspended"
 	ReasonDeleting               = "Deleting"
 )
 

@@ -2,37 +2,41 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
 	"net/url"
 	"os"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
 	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
 
 	"github.com/mcpenv/mcpenv/controllers"
+	"github.com/mcpenv/mcpenv/controllers/metrics"
+	"github.com/mcpenv/mcpenv/internal/audit"
 	"github.com/mcpenv/mcpenv/internal/broker/artifact"
 	"github.com/mcpenv/mcpenv/internal/broker/server"
+	"github.com/mcpenv/mcpenv/internal/drain"
 	"github.com/mcpenv/mcpenv/internal/terminal"
 	"github.com/mcpenv/mcpenv/internal/version"
 	"github.com/mcpenv/mcpenv/internal/workload"
 )
 
-const keysSecret = "mcpenv-operator-keys" //nolint:gosec // A name.
-
 type options struct {
-	namespace, storeURL     string
-	image, pullPolicy       string
-	brokerURL               string
-	brokerAddr, healthzAddr string
+	workload.Builder
+	storeURL                             string
+	watched                              []string
+	leaderElect                          bool
+	auditRetention                       time.Duration
+	brokerAddr, healthzAddr, metricsAddr string
 }
 
 func main() {
@@ -40,7 +44,7 @@ func main() {
 	ctrl.SetLogger(log)
 	klog.SetLogger(log)
 
-	var o options
+	o := &options{}
 	root := &cobra.Command{
 		Use:           "mcpenv-operator",
 		Short:         "Run mcpenv's controllers and broker",
@@ -48,54 +52,68 @@ func main() {
 		Args:          cobra.NoArgs,
 		SilenceUsage:  true,
 		SilenceErrors: true,
-		RunE:          func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if brokerURL, err := url.Parse(o.BrokerURL); err != nil || brokerURL.Scheme != "https" || o.Image == "" {
+				return errors.New("--image and an https --broker-url are required")
+			}
+			return o.withStore(cmd.Context(), func(keys *server.Keys, store *artifact.Store) error { return o.run(cmd.Context(), keys, store) })
+		},
 	}
-	root.PersistentFlags().StringVar(&o.namespace, "namespace", os.Getenv("POD_NAMESPACE"), "the operator's namespace, which holds its keys")
-	root.PersistentFlags().StringVar(&o.storeURL, "store", "file:///var/lib/mcpenv?no_tmp_dir=true&metadata=skip", "the store of plans and logs")
-	root.Flags().StringVar(&o.image, "image", "", "the image of server and Job pods")
-	root.Flags().StringVar(&o.pullPolicy, "image-pull-policy", string(corev1.PullIfNotPresent), "the pull policy of that image")
-	root.Flags().StringVar(&o.brokerURL, "broker-url", "", "the URL at which pods reach the broker")
-	root.Flags().StringVar(&o.brokerAddr, "broker-bind-address", fmt.Sprintf(":%d", workload.BrokerPort), "where the broker listens")
-	root.Flags().StringVar(&o.healthzAddr, "health-probe-bind-address", ":8081", "where the health probe listens")
-	root.AddCommand(&cobra.Command{
-		Use:   "rescued [KEY]",
-		Short: "List the states that an apply could not push, or print one",
-		Args:  cobra.MaximumNArgs(1),
-		RunE:  func(cmd *cobra.Command, args []string) error { return o.rescued(cmd.Context(), args) },
-	})
-	if err := root.ExecuteContext(ctrl.SetupSignalHandler()); err != nil {
+	shared, flags := root.PersistentFlags(), root.Flags()
+	shared.StringVar(&o.Namespace, "namespace", os.Getenv("POD_NAMESPACE"), "the operator's namespace, which holds its keys")
+	shared.StringVar(&o.storeURL, "store", cmp.Or(os.Getenv("MCPENV_STORE"), "file:///var/lib/mcpenv?no_tmp_dir=true&metadata=skip"), "the store of plans, logs and the audit log: file://, s3://, gs:// or azblob://")
+	shared.StringSliceVar(&o.watched, "watch-namespaces", nil, "the only namespaces to serve; by default, all")
+	flags.StringVar(&o.Image, "image", "", "the image of server and Job pods")
+	flags.StringVar((*string)(&o.PullPolicy), "image-pull-policy", string(corev1.PullIfNotPresent), "the pull policy of that image")
+	flags.StringSliceVar(&o.PullSecrets, "image-pull-secrets", nil, "Secrets for pulling it, in each environment's namespace")
+	flags.StringVar(&o.Proxy.URL, "proxy", "", "the HTTP proxy of server and Job pods")
+	flags.StringSliceVar(&o.Proxy.NoProxy, "no-proxy", nil, "what those pods reach directly")
+	flags.StringVar(&o.CABundle, "ca-bundle", "", "certificate authorities, in PEM, that those pods trust too")
+	flags.StringVar(&o.BrokerURL, "broker-url", "", "the URL at which pods reach the broker")
+	flags.BoolVar(&o.leaderElect, "leader-elect", false, "let one of several replicas run the controllers")
+	flags.DurationVar(&o.auditRetention, "audit-retention", 0, "how long audit records are kept; 0 is for ever")
+	flags.StringVar(&o.brokerAddr, "broker-bind-address", fmt.Sprintf(":%d", workload.BrokerPort), "where the broker listens")
+	flags.StringVar(&o.healthzAddr, "health-probe-bind-address", ":8081", "where the health probe listens")
+	flags.StringVar(&o.metricsAddr, "metrics-bind-address", "0", "where the metrics are served; 0 is nowhere")
+	root.AddCommand(o.rescuedCommand(), o.auditCommand(), o.drainCommand())
+	if err := root.ExecuteContext(logr.NewContext(ctrl.SetupSignalHandler(), log)); err != nil {
 		terminal.Fail(err)
 	}
 }
 
-func (o options) run(ctx context.Context) error {
-	brokerURL, err := url.Parse(o.brokerURL)
-	if err != nil || brokerURL.Scheme != "https" || o.image == "" {
-		return errors.New("--image and an https --broker-url are required")
-	}
-	keys, store, err := o.openStore(ctx)
-	if err != nil {
-		return err
-	}
-	defer store.Close()
+func (o *options) run(ctx context.Context, keys *server.Keys, store *artifact.Store) error {
+	brokerURL, _ := url.Parse(o.BrokerURL) // it was checked
 	certificate, err := keys.Certificate(brokerURL.Hostname())
 	if err != nil {
 		return fmt.Errorf("issue the broker's certificate: %w", err)
 	}
-
+	// A bucket opens without a request. A wrong name or key should stop the rollout, and not the first plan.
+	if _, err := store.Rescued(ctx); err != nil {
+		return fmt.Errorf("list the store; check its URL and the operator's credentials: %w", err)
+	}
 	mgr, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{
-		Scheme:                 controllers.Scheme(),
-		Cache:                  controllers.CacheOptions(),
-		Metrics:                metricsserver.Options{BindAddress: "0"},
-		HealthProbeBindAddress: o.healthzAddr,
+		Scheme:                        controllers.Scheme(),
+		Cache:                         controllers.CacheOptions(o.watched...),
+		BaseContext:                   func() context.Context { return context.WithoutCancel(ctx) },
+		Metrics:                       metricsserver.Options{BindAddress: o.metricsAddr},
+		HealthProbeBindAddress:        o.healthzAddr,
+		LeaderElection:                o.leaderElect,
+		LeaderElectionID:              "mcpenv-operator",
+		LeaderElectionNamespace:       o.Namespace,
+		LeaderElectionReleaseOnCancel: true,
 	})
 	if err != nil {
 		return err
 	}
-	builder := workload.Builder{Namespace: o.namespace, Image: o.image, PullPolicy: corev1.PullPolicy(o.pullPolicy), BrokerURL: o.brokerURL, BrokerCA: keys.CAPEM}
-	broker := &server.Server{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Store: store, Builder: builder, Address: o.brokerAddr, Certificate: certificate}
+	o.BrokerCA = keys.CAPEM
+	log := audit.NewLog(store, o.auditRetention)
+	broker := &server.Server{
+		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Store: store, Audit: log, Events: mgr.GetEventRecorder("mcpenv"),
+		Builder: o.Builder, Address: o.brokerAddr, Certificate: certificate,
+	}
 	err = errors.Join(
-		controllers.Setup(ctx, mgr, builder, store),
+		controllers.Setup(ctx, mgr, o.Builder, store, log),
+		metrics.Register(mgr.GetClient(), log),
 		mgr.Add(broker),
 		mgr.AddReadyzCheck("broker", broker.Ready),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
@@ -103,38 +121,20 @@ func (o options) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return mgr.Start(ctx)
+	return errors.Join(mgr.Start(ctx), log.Close())
 }
 
-func (o options) openStore(ctx context.Context) (*server.Keys, *artifact.Store, error) {
-	config, err := ctrl.GetConfig()
-	if err != nil {
-		return nil, nil, err
+func (o *options) drainCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "drain",
+		Short: "Keep applies from beginning, and wait for those under way; an uninstall starts this",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := newClient()
+			if err != nil {
+				return err
+			}
+			return drain.Wait(cmd.Context(), c, o.Namespace, o.watched)
+		},
 	}
-	c, err := client.New(config, client.Options{})
-	if err != nil {
-		return nil, nil, err
-	}
-	keys, err := server.LoadKeys(ctx, c, client.ObjectKey{Namespace: o.namespace, Name: keysSecret})
-	if err != nil {
-		return nil, nil, err
-	}
-	store, err := artifact.Open(ctx, o.storeURL, keys.Store)
-	return keys, store, err
-}
-
-func (o options) rescued(ctx context.Context, args []string) error {
-	_, store, err := o.openStore(ctx)
-	if err != nil {
-		return err
-	}
-	defer store.Close()
-	if len(args) == 1 {
-		return store.Get(ctx, args[0], os.Stdout)
-	}
-	keys, err := store.Rescued(ctx)
-	for _, key := range keys {
-		fmt.Println(key)
-	}
-	return err
 }

@@ -25,6 +25,9 @@ func tolerateTerragruntFlags(root *cobra.Command) {
 func withDoubleDashes(root *cobra.Command, args []string) []string {
 	args = slices.Clone(args)
 	for i, arg := range args {
+		if arg == "--" {
+			break
+		}
 		name, dashed := strings.CutPrefix(arg, "-")
 		name, _, _ = strings.Cut(name, "=")
 		if dashed && slices.ContainsFunc(root.Commands(), func(cmd *cobra.Command) bool { return cmd.Flag(name) != nil }) {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"net"
 	"os"
 	"os/signal"
 	"syscall"
@@ -14,12 +13,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpenv/mcpenv/internal/capability/helper"
-	"github.com/mcpenv/mcpenv/internal/job"
-	"github.com/mcpenv/mcpenv/internal/pod"
 	"github.com/mcpenv/mcpenv/internal/terminal"
 	"github.com/mcpenv/mcpenv/internal/version"
 	"github.com/mcpenv/mcpenv/mcp"
-	"github.com/mcpenv/mcpenv/mcp/remote"
 )
 
 func main() {
@@ -34,7 +30,7 @@ func main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 	}
-	root.AddCommand(serveCommand(), callCommand(), jobCommand(), helperCommand())
+	root.AddCommand(serveCommand(), callCommand(), jobCommand(), helperCommand(), confineCommand())
 	tolerateTerragruntFlags(root)
 	root.SetArgs(withDoubleDashes(root, os.Args[1:]))
 	err := root.ExecuteContext(ctx)
@@ -46,7 +42,7 @@ func main() {
 
 func serveCommand() *cobra.Command {
 	var flags hostFlags
-	var listen, brokerURL string
+	var listen, listenTLS, brokerURL string
 	cmd := &cobra.Command{
 		Use:     "serve",
 		Aliases: []string{"mcp"},
@@ -56,7 +52,7 @@ func serveCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			ctx := cmd.Context()
 			if brokerURL != "" {
-				return serveInPod(ctx, brokerURL, listen)
+				return serveInPod(ctx, brokerURL, listen, listenTLS)
 			}
 			return flags.withServer(cmd, slog.Default(), func(ctx context.Context, server *sdk.Server) error {
 				if listen == "" {
@@ -77,23 +73,8 @@ func serveCommand() *cobra.Command {
 	flags.register(cmd)
 	cmd.Flags().StringVar(&listen, "listen", "", "serve HTTP on this loopback address")
 	cmd.Flags().StringVar(&brokerURL, "broker", "", "the operator's URL; the operator sets it in server pods")
+	cmd.Flags().StringVar(&listenTLS, "listen-tls", "", "with --broker, also serve HTTPS on this address")
 	return cmd
-}
-
-func serveInPod(ctx context.Context, brokerURL, listen string) error {
-	p, err := currentPod(brokerURL)
-	if err != nil {
-		return err
-	}
-	host, err := remote.New(ctx, p, slog.Default())
-	if err != nil {
-		return err
-	}
-	listener, err := net.Listen("tcp", listen)
-	if err != nil {
-		return err
-	}
-	return mcp.ServeHTTP(ctx, listener, host.Handler())
 }
 
 func callCommand() *cobra.Command {
@@ -123,32 +104,6 @@ func callCommand() *cobra.Command {
 	}
 	flags.register(cmd)
 	return cmd
-}
-
-func jobCommand() *cobra.Command {
-	var brokerURL string
-	cmd := &cobra.Command{
-		Use:   "job",
-		Short: "Do the work of a plan or apply Job; the operator starts this",
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			p, err := currentPod(brokerURL)
-			if err != nil {
-				return err
-			}
-			return job.Run(cmd.Context(), p, slog.Default())
-		},
-	}
-	cmd.Flags().StringVar(&brokerURL, "broker", "", "the operator's URL")
-	return cmd
-}
-
-func currentPod(brokerURL string) (*pod.Pod, error) {
-	p, err := pod.Current(brokerURL)
-	if err == nil {
-		p.Helper, err = helperCommandLine()
-	}
-	return p, err
 }
 
 func helperCommand() *cobra.Command {

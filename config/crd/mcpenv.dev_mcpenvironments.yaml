@@ -27,6 +27,10 @@ spec:
     - jsonPath: .status.capabilities
       name: Capabilities
       type: string
+    - jsonPath: .status.conditions[?(@.type=="Drifted")].status
+      name: Drifted
+      priority: 1
+      type: string
     - jsonPath: .metadata.creationTimestamp
       name: Age
       type: date
@@ -80,6 +84,15 @@ spec:
                     description: allowSelf counts the requester's own approval. A
                       change affects the runs that wait.
                     type: boolean
+                  deferredUnits:
+                    description: |-
+                      deferredUnits is AskAgain, under which every round needs an approval, or
+                      ApplyUnlessDestructive, under which one also covers the later rounds that
+                      delete and replace nothing. Approvers are told of it. Defaults to AskAgain.
+                    enum:
+                    - AskAgain
+                    - ApplyUnlessDestructive
+                    type: string
                   expiresAfter:
                     default: 1h
                     description: |-
@@ -109,6 +122,84 @@ spec:
                     maximum: 10
                     minimum: 1
                     type: integer
+                  rules:
+                    description: rules deny some plans, or ask for more approvers
+                      of them. A change affects the runs that wait.
+                    items:
+                      description: ApprovalRule denies some plans, or asks for more
+                        approvers of them.
+                      properties:
+                        deny:
+                          description: deny ends the run, whoever approves.
+                          type: boolean
+                        message:
+                          description: message tells the requester and the approvers
+                            why the rule exists.
+                          maxLength: 256
+                          type: string
+                        name:
+                          description: name stands for the rule in results and messages.
+                          maxLength: 63
+                          pattern: ^[A-Za-z0-9][-_.A-Za-z0-9]*$
+                          type: string
+                        required:
+                          description: required is how many different users must approve
+                            such a plan. It never lowers approval.required.
+                          format: int32
+                          maximum: 10
+                          minimum: 1
+                          type: integer
+                        when:
+                          description: |-
+                            when is a CEL expression that is true for the plans that the rule is about.
+                            Its variable changes lists the resources that a round changes, each with
+                            unit, address, type and actions (create, read, update, delete, forget or
+                            no-op). One that does not compile, or fails, lets nothing be applied.
+                          maxLength: 2048
+                          minLength: 1
+                          type: string
+                      required:
+                      - name
+                      - when
+                      type: object
+                      x-kubernetes-validations:
+                      - message: 'give either deny: true or required'
+                        rule: self.?deny.orValue(false) != has(self.required)
+                    maxItems: 32
+                    type: array
+                    x-kubernetes-list-map-keys:
+                    - name
+                    x-kubernetes-list-type: map
+                type: object
+              callers:
+                default: {}
+                description: callers says how agents reach the server, and how much
+                  each may ask of it.
+                properties:
+                  callsPerMinute:
+                    default: 1200
+                    description: |-
+                      callsPerMinute is how many tool calls each user or ServiceAccount may make,
+                      over all of its connections. A minute's calls may come in one burst. A change
+                      reaches the next call.
+                    format: int32
+                    maximum: 1000000
+                    minimum: 1
+                    type: integer
+                  tlsSecretRef:
+                    description: |-
+                      tlsSecretRef names a Secret with the keys tls.crt and tls.key. With it, the
+                      Service speaks HTTPS on port 8443 instead of HTTP on port 8080. Port-forwards
+                      work either way. Another name restarts the server; a renewed certificate does not.
+                    properties:
+                      name:
+                        description: name is the Secret's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
                 type: object
               capabilities:
                 description: |-
@@ -127,6 +218,7 @@ spec:
                   - patch
                   - apply
                   - destroy
+                  maxLength: 16
                   type: string
                 maxItems: 9
                 type: array
@@ -188,6 +280,21 @@ spec:
                     x-kubernetes-validations:
                     - message: must be an https:// or http:// address without credentials
                       rule: isURL(self) && self.matches('^https?://[^/?#@]+([/?]|$)')
+                type: object
+              drift:
+                description: |-
+                  drift plans the whole environment now and then, and sets the condition
+                  Drifted. It needs the exec capability. Without it, nothing is planned unasked.
+                properties:
+                  interval:
+                    description: interval is the time from one plan's end to the next
+                      one's start.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 1s
+                      rule: duration(self) >= duration('1s')
+                required:
+                - interval
                 type: object
               env:
                 description: |-
@@ -382,6 +489,7 @@ spec:
                         - patch
                         - apply
                         - destroy
+                        maxLength: 16
                         type: string
                       maxItems: 9
                       type: array
@@ -390,6 +498,11 @@ spec:
                       description: expiresAt ends the grant. Without it, the grant
                         holds until it is removed.
                       format: date-time
+                      type: string
+                    grantedBy:
+                      description: grantedBy is who gave the grant, for the audit
+                        log. Only your own username is admitted.
+                      maxLength: 512
                       type: string
                     name:
                       description: name tells this grant from the others.
@@ -404,6 +517,28 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              history:
+                default: {}
+                description: history bounds the runs that have ended. By default 50
+                  applies and 50 plans are kept, for 30 days.
+                properties:
+                  limit:
+                    default: 50
+                    description: |-
+                      limit is how many runs are kept that changed or could have changed something,
+                      and also how many others. So plans never push an apply out.
+                    format: int32
+                    maximum: 1000
+                    minimum: 1
+                    type: integer
+                  maxAge:
+                    default: 720h
+                    description: maxAge is how long a run is kept after its end.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 1s, in h, m or s
+                      rule: duration(self) >= duration('1s')
+                type: object
               identities:
                 description: |-
                   identities are the credentials of the server, of plan Jobs and of apply
@@ -641,11 +776,90 @@ spec:
                         maxLength: 2048
                         pattern: ^arn:\S+:role/\S+$
                         type: string
+                      kubernetesToken:
+                        description: |-
+                          kubernetesToken gives the pods a token for the Kubernetes API, as the kubernetes
+                          backend needs. The repository's code then has the ServiceAccount's rights.
+                        type: boolean
+                      podAnnotations:
+                        additionalProperties:
+                          type: string
+                        description: podAnnotations go on the pods, such as one that
+                          keeps a mesh's sidecar out.
+                        maxProperties: 32
+                        type: object
+                      podLabels:
+                        additionalProperties:
+                          type: string
+                        description: podLabels go on the pods, as Azure's workload
+                          identity needs.
+                        maxProperties: 32
+                        type: object
                       serviceAccountName:
                         description: serviceAccountName names a ServiceAccount of
                           yours. Without it, the operator makes one.
                         maxLength: 253
                         type: string
+                      volumes:
+                        description: volumes are files for the pods, such as a key
+                          or a federated token.
+                        items:
+                          description: Volume is a read-only directory of an identity's
+                            pods.
+                          properties:
+                            configMapRef:
+                              description: configMapRef names a ConfigMap whose keys
+                                become the files.
+                              properties:
+                                name:
+                                  description: name is the ConfigMap's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            mountPath:
+                              description: mountPath is the directory. It may not
+                                be or hide one of mcpenv's own.
+                              maxLength: 256
+                              pattern: ^(/\.?[-\w][-.\w]*)+$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must not be or hide /workspace, /tmp, /home/mcpenv,
+                                  /usr/local/bin or /var/run/mcpenv
+                                rule: '!self.matches(''^/(tmp|home|home/mcpenv|var|(var/)?run|usr|usr/local|usr/local/bin)$|^/(workspace|(var/)?run/mcpenv)(/|$)'')'
+                            secretRef:
+                              description: secretRef names a Secret whose keys become
+                                the files. Its values are masked.
+                              properties:
+                                name:
+                                  description: name is the Secret's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            tokenAudience:
+                              description: |-
+                                tokenAudience makes the file "token" a token of the pod's ServiceAccount for this
+                                audience, as a cloud's workload identity federation takes it. The kubelet renews it.
+                              maxLength: 512
+                              minLength: 1
+                              type: string
+                          required:
+                          - mountPath
+                          type: object
+                          x-kubernetes-validations:
+                          - message: give one of secretRef, configMapRef and tokenAudience
+                            rule: '[has(self.secretRef), has(self.configMapRef), has(self.tokenAudience)].exists_one(given,
+                              given)'
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - mountPath
+                        x-kubernetes-list-type: map
                     type: object
                     x-kubernetes-validations:
                     - message: annotations are for the ServiceAccount that the operator
@@ -881,11 +1095,90 @@ spec:
                         maxLength: 2048
                         pattern: ^arn:\S+:role/\S+$
                         type: string
+                      kubernetesToken:
+                        description: |-
+                          kubernetesToken gives the pods a token for the Kubernetes API, as the kubernetes
+                          backend needs. The repository's code then has the ServiceAccount's rights.
+                        type: boolean
+                      podAnnotations:
+                        additionalProperties:
+                          type: string
+                        description: podAnnotations go on the pods, such as one that
+                          keeps a mesh's sidecar out.
+                        maxProperties: 32
+                        type: object
+                      podLabels:
+                        additionalProperties:
+                          type: string
+                        description: podLabels go on the pods, as Azure's workload
+                          identity needs.
+                        maxProperties: 32
+                        type: object
                       serviceAccountName:
                         description: serviceAccountName names a ServiceAccount of
                           yours. Without it, the operator makes one.
                         maxLength: 253
                         type: string
+                      volumes:
+                        description: volumes are files for the pods, such as a key
+                          or a federated token.
+                        items:
+                          description: Volume is a read-only directory of an identity's
+                            pods.
+                          properties:
+                            configMapRef:
+                              description: configMapRef names a ConfigMap whose keys
+                                become the files.
+                              properties:
+                                name:
+                                  description: name is the ConfigMap's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            mountPath:
+                              description: mountPath is the directory. It may not
+                                be or hide one of mcpenv's own.
+                              maxLength: 256
+                              pattern: ^(/\.?[-\w][-.\w]*)+$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must not be or hide /workspace, /tmp, /home/mcpenv,
+                                  /usr/local/bin or /var/run/mcpenv
+                                rule: '!self.matches(''^/(tmp|home|home/mcpenv|var|(var/)?run|usr|usr/local|usr/local/bin)$|^/(workspace|(var/)?run/mcpenv)(/|$)'')'
+                            secretRef:
+                              description: secretRef names a Secret whose keys become
+                                the files. Its values are masked.
+                              properties:
+                                name:
+                                  description: name is the Secret's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            tokenAudience:
+                              description: |-
+                                tokenAudience makes the file "token" a token of the pod's ServiceAccount for this
+                                audience, as a cloud's workload identity federation takes it. The kubelet renews it.
+                              maxLength: 512
+                              minLength: 1
+                              type: string
+                          required:
+                          - mountPath
+                          type: object
+                          x-kubernetes-validations:
+                          - message: give one of secretRef, configMapRef and tokenAudience
+                            rule: '[has(self.secretRef), has(self.configMapRef), has(self.tokenAudience)].exists_one(given,
+                              given)'
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - mountPath
+                        x-kubernetes-list-type: map
                     type: object
                     x-kubernetes-validations:
                     - message: annotations are for the ServiceAccount that the operator
@@ -1121,11 +1414,90 @@ spec:
                         maxLength: 2048
                         pattern: ^arn:\S+:role/\S+$
                         type: string
+                      kubernetesToken:
+                        description: |-
+                          kubernetesToken gives the pods a token for the Kubernetes API, as the kubernetes
+                          backend needs. The repository's code then has the ServiceAccount's rights.
+                        type: boolean
+                      podAnnotations:
+                        additionalProperties:
+                          type: string
+                        description: podAnnotations go on the pods, such as one that
+                          keeps a mesh's sidecar out.
+                        maxProperties: 32
+                        type: object
+                      podLabels:
+                        additionalProperties:
+                          type: string
+                        description: podLabels go on the pods, as Azure's workload
+                          identity needs.
+                        maxProperties: 32
+                        type: object
                       serviceAccountName:
                         description: serviceAccountName names a ServiceAccount of
                           yours. Without it, the operator makes one.
                         maxLength: 253
                         type: string
+                      volumes:
+                        description: volumes are files for the pods, such as a key
+                          or a federated token.
+                        items:
+                          description: Volume is a read-only directory of an identity's
+                            pods.
+                          properties:
+                            configMapRef:
+                              description: configMapRef names a ConfigMap whose keys
+                                become the files.
+                              properties:
+                                name:
+                                  description: name is the ConfigMap's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            mountPath:
+                              description: mountPath is the directory. It may not
+                                be or hide one of mcpenv's own.
+                              maxLength: 256
+                              pattern: ^(/\.?[-\w][-.\w]*)+$
+                              type: string
+                              x-kubernetes-validations:
+                              - message: must not be or hide /workspace, /tmp, /home/mcpenv,
+                                  /usr/local/bin or /var/run/mcpenv
+                                rule: '!self.matches(''^/(tmp|home|home/mcpenv|var|(var/)?run|usr|usr/local|usr/local/bin)$|^/(workspace|(var/)?run/mcpenv)(/|$)'')'
+                            secretRef:
+                              description: secretRef names a Secret whose keys become
+                                the files. Its values are masked.
+                              properties:
+                                name:
+                                  description: name is the Secret's name.
+                                  maxLength: 253
+                                  pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                                  type: string
+                              required:
+                              - name
+                              type: object
+                            tokenAudience:
+                              description: |-
+                                tokenAudience makes the file "token" a token of the pod's ServiceAccount for this
+                                audience, as a cloud's workload identity federation takes it. The kubelet renews it.
+                              maxLength: 512
+                              minLength: 1
+                              type: string
+                          required:
+                          - mountPath
+                          type: object
+                          x-kubernetes-validations:
+                          - message: give one of secretRef, configMapRef and tokenAudience
+                            rule: '[has(self.secretRef), has(self.configMapRef), has(self.tokenAudience)].exists_one(given,
+                              given)'
+                        maxItems: 16
+                        type: array
+                        x-kubernetes-list-map-keys:
+                        - mountPath
+                        x-kubernetes-list-type: map
                     type: object
                     x-kubernetes-validations:
                     - message: annotations are for the ServiceAccount that the operator
@@ -1137,6 +1509,19 @@ spec:
                   network says who reaches the pods, and what they reach. By default no pod
                   reaches them, and they reach anything.
                 properties:
+                  caConfigMapRef:
+                    description: |-
+                      caConfigMapRef names a ConfigMap whose key ca.crt holds certificate authorities
+                      to trust beside the image's and the installation's. A pod reads it when it starts.
+                    properties:
+                      name:
+                        description: name is the ConfigMap's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
                   egress:
                     description: |-
                       egress lists all that the pods may reach besides DNS and the operator. Each
@@ -1465,10 +1850,107 @@ spec:
                         rule: has(self.ipBlock) != (has(self.podSelector) || has(self.namespaceSelector))
                     maxItems: 32
                     type: array
+                  proxy:
+                    description: |-
+                      proxy replaces the installation's, for git, OpenTofu and all else that the
+                      pods reach over HTTP. A change restarts the server.
+                    properties:
+                      noProxy:
+                        description: noProxy lists the hosts, domains and ranges that
+                          are reached directly. The operator always is.
+                        items:
+                          maxLength: 253
+                          type: string
+                        maxItems: 64
+                        type: array
+                      url:
+                        description: url is its address. For one with a password,
+                          set HTTPS_PROXY from a Secret in spec.env instead.
+                        maxLength: 2048
+                        type: string
+                        x-kubernetes-validations:
+                        - message: must be an http:// or https:// address without
+                            credentials or a path
+                          rule: self.matches('^https?://[^/?#@\\s]+/?$')
+                    required:
+                    - url
+                    type: object
                 type: object
-              runner:
-                description: runner tunes the pods of plan and apply Jobs.
+              notify:
+                description: |-
+                  notify is a webhook that is told when an apply, destroy or unlock waits for
+                  approval or ends, and of drift. A change restarts the server.
                 properties:
+                  secretRef:
+                    description: secretRef names a Secret with the key address, which
+                      replaces url, or token, which is sent as a bearer token, or
+                      both.
+                    properties:
+                      name:
+                        description: name is the Secret's name.
+                        maxLength: 253
+                        pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                        type: string
+                    required:
+                    - name
+                    type: object
+                  url:
+                    description: url is sent a POST with JSON, by the server pod.
+                      Every user of the environment can read it.
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an https:// or http:// address without credentials
+                      rule: isURL(self) && self.matches('^https?://[^/?#@]+([/?]|$)')
+                type: object
+                x-kubernetes-validations:
+                - message: give url, or a secretRef with the key address
+                  rule: has(self.url) || has(self.secretRef)
+              requireGrantedBy:
+                description: requireGrantedBy refuses a new grant that does not name
+                  who gives it.
+                type: boolean
+              runner:
+                description: runner says which programs the pods have, and tunes those
+                  of Jobs.
+                properties:
+                  image:
+                    description: |-
+                      image replaces the installation's in the server and the Jobs; mcpenv is copied into
+                      it at the start. It needs git, and OpenTofu or Terraform, and runs as user 65532.
+                      A change restarts the server and ends the runs that wait for approval.
+                    maxLength: 512
+                    pattern: ^\S+$
+                    type: string
+                  imagePullSecrets:
+                    description: imagePullSecrets serve the images of the server and
+                      the Jobs.
+                    items:
+                      description: SecretReference names a Secret in the environment's
+                        namespace.
+                      properties:
+                        name:
+                          description: name is the Secret's name.
+                          maxLength: 253
+                          pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                          type: string
+                      required:
+                      - name
+                      type: object
+                    maxItems: 8
+                    type: array
+                  providerMirror:
+                    description: |-
+                      providerMirror is the only place where providers are sought: the https:// address
+                      of a network mirror, or a directory of the image. Defaults to their registries.
+                      A change ends the runs that wait for approval.
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an https:// address without credentials or
+                        a query, or an absolute path
+                      rule: self.matches('^(https://[\\w.:-]+)?(/[\\w.~+-]*)*$') &&
+                        self != ''
                   resources:
                     description: |-
                       resources are the container's requests and limits. By default it has a
@@ -1530,6 +2012,285 @@ spec:
                           More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
                         type: object
                     type: object
+                  scheduling:
+                    description: scheduling says where the pod may run. By default,
+                      anywhere.
+                    properties:
+                      nodeAffinity:
+                        description: nodeAffinity is a nodeSelector with alternatives
+                          and preferences.
+                        properties:
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            description: |-
+                              The scheduler will prefer to schedule pods to nodes that satisfy
+                              the affinity expressions specified by this field, but it may choose
+                              a node that violates one or more of the expressions. The node that is
+                              most preferred is the one with the greatest sum of weights, i.e.
+                              for each node that meets all of the scheduling requirements (resource
+                              request, requiredDuringScheduling affinity expressions, etc.),
+                              compute a sum by iterating through the elements of this field and adding
+                              "weight" to the sum if the node matches the corresponding matchExpressions; the
+                              node(s) with the highest sum are the most preferred.
+                            items:
+                              description: |-
+                                An empty preferred scheduling term matches all objects with implicit weight 0
+                                (i.e. it's a no-op). A null preferred scheduling term matches no objects (i.e. is also a no-op).
+                              properties:
+                                preference:
+                                  description: A node selector term, associated with
+                                    the corresponding weight.
+                                  properties:
+                                    matchExpressions:
+                                      description: A list of node selector requirements
+                                        by node's labels.
+                                      items:
+                                        description: |-
+                                          A node selector requirement is a selector that contains values, a key, and an operator
+                                          that relates the key and values.
+                                        properties:
+                                          key:
+                                            description: The label key that the selector
+                                              applies to.
+                                            type: string
+                                          operator:
+                                            description: |-
+                                              Represents a key's relationship to a set of values.
+                                              Valid operators are In, NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                            type: string
+                                          values:
+                                            description: |-
+                                              An array of string values. If the operator is In or NotIn,
+                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                              the values array must be empty. If the operator is Gt or Lt, the values
+                                              array must have a single element, which will be interpreted as an integer.
+                                              This array is replaced during a strategic merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    matchFields:
+                                      description: A list of node selector requirements
+                                        by node's fields.
+                                      items:
+                                        description: |-
+                                          A node selector requirement is a selector that contains values, a key, and an operator
+                                          that relates the key and values.
+                                        properties:
+                                          key:
+                                            description: The label key that the selector
+                                              applies to.
+                                            type: string
+                                          operator:
+                                            description: |-
+                                              Represents a key's relationship to a set of values.
+                                              Valid operators are In, NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                            type: string
+                                          values:
+                                            description: |-
+                                              An array of string values. If the operator is In or NotIn,
+                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                              the values array must be empty. If the operator is Gt or Lt, the values
+                                              array must have a single element, which will be interpreted as an integer.
+                                              This array is replaced during a strategic merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                weight:
+                                  description: Weight associated with matching the
+                                    corresponding nodeSelectorTerm, in the range 1-100.
+                                  format: int32
+                                  type: integer
+                              required:
+                              - preference
+                              - weight
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            description: |-
+                              If the affinity requirements specified by this field are not met at
+                              scheduling time, the pod will not be scheduled onto the node.
+                              If the affinity requirements specified by this field cease to be met
+                              at some point during pod execution (e.g. due to an update), the system
+                              may or may not try to eventually evict the pod from its node.
+                            properties:
+                              nodeSelectorTerms:
+                                description: Required. A list of node selector terms.
+                                  The terms are ORed.
+                                items:
+                                  description: |-
+                                    A null or empty node selector term matches no objects. The requirements of
+                                    them are ANDed.
+                                    The TopologySelectorTerm type implements a subset of the NodeSelectorTerm.
+                                  properties:
+                                    matchExpressions:
+                                      description: A list of node selector requirements
+                                        by node's labels.
+                                      items:
+                                        description: |-
+                                          A node selector requirement is a selector that contains values, a key, and an operator
+                                          that relates the key and values.
+                                        properties:
+                                          key:
+                                            description: The label key that the selector
+                                              applies to.
+                                            type: string
+                                          operator:
+                                            description: |-
+                                              Represents a key's relationship to a set of values.
+                                              Valid operators are In, NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                            type: string
+                                          values:
+                                            description: |-
+                                              An array of string values. If the operator is In or NotIn,
+                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                              the values array must be empty. If the operator is Gt or Lt, the values
+                                              array must have a single element, which will be interpreted as an integer.
+                                              This array is replaced during a strategic merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    matchFields:
+                                      description: A list of node selector requirements
+                                        by node's fields.
+                                      items:
+                                        description: |-
+                                          A node selector requirement is a selector that contains values, a key, and an operator
+                                          that relates the key and values.
+                                        properties:
+                                          key:
+                                            description: The label key that the selector
+                                              applies to.
+                                            type: string
+                                          operator:
+                                            description: |-
+                                              Represents a key's relationship to a set of values.
+                                              Valid operators are In, NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                            type: string
+                                          values:
+                                            description: |-
+                                              An array of string values. If the operator is In or NotIn,
+                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                              the values array must be empty. If the operator is Gt or Lt, the values
+                                              array must have a single element, which will be interpreted as an integer.
+                                              This array is replaced during a strategic merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - nodeSelectorTerms
+                            type: object
+                            x-kubernetes-map-type: atomic
+                        type: object
+                      nodeSelector:
+                        additionalProperties:
+                          type: string
+                        description: nodeSelector holds labels that the node must
+                          have.
+                        maxProperties: 32
+                        type: object
+                      priorityClassName:
+                        description: priorityClassName names a PriorityClass. A high
+                          one keeps an apply from being preempted.
+                        maxLength: 253
+                        type: string
+                      runtimeClassName:
+                        description: runtimeClassName names a RuntimeClass. Defaults
+                          to the node's own runtime.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      tolerations:
+                        description: tolerations let the pod run on tainted nodes.
+                        items:
+                          description: |-
+                            The pod this Toleration is attached to tolerates any taint that matches
+                            the triple <key,value,effect> using the matching operator <operator>.
+                          properties:
+                            effect:
+                              description: |-
+                                Effect indicates the taint effect to match. Empty means match all taint effects.
+                                When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                              type: string
+                            key:
+                              description: |-
+                                Key is the taint key that the toleration applies to. Empty means match all taint keys.
+                                If the key is empty, operator must be Exists; this combination means to match all values and all keys.
+                              type: string
+                            operator:
+                              description: |-
+                                Operator represents a key's relationship to the value.
+                                Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
+                                Exists is equivalent to wildcard for value, so that a pod can
+                                tolerate all taints of a particular category.
+                                Lt and Gt perform numeric comparisons (requires feature gate TaintTolerationComparisonOperators).
+                              type: string
+                            tolerationSeconds:
+                              description: |-
+                                TolerationSeconds represents the period of time the toleration (which must be
+                                of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
+                                it is not set, which means tolerate the taint forever (do not evict). Zero and
+                                negative values will be treated as 0 (evict immediately) by the system.
+                              format: int64
+                              type: integer
+                            value:
+                              description: |-
+                                Value is the taint value the toleration matches to.
+                                If the operator is Exists, the value should be empty, otherwise just a regular string.
+                              type: string
+                          type: object
+                        maxItems: 32
+                        type: array
+                    type: object
+                  tfPath:
+                    description: |-
+                      tfPath is tofu, terraform, or the absolute path of either in the image. Defaults to
+                      tofu, or to terraform where only that is installed. A change ends the runs that wait for approval.
+                    maxLength: 1024
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a program's name or an absolute path
+                      rule: self.matches('^([\\w.-]+|/.+)$')
+                  timeout:
+                    description: timeout ends a plan Job. Defaults to 2h. Nothing
+                      ends an apply. A change affects later Jobs.
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be a duration of at least 1s
+                      rule: duration(self) >= duration('1s')
                 type: object
               server:
                 description: server tunes the server pod.
@@ -1594,6 +2355,279 @@ spec:
                           otherwise to an implementation-defined value. Requests cannot exceed Limits.
                           More info: https://kubernetes.io/docs/concepts/configuration/manage-resources-containers/
                         type: object
+                    type: object
+                  sandbox:
+                    description: |-
+                      sandbox is Required or IfAvailable. The programs that a configuration names run
+                      under Landlock. On a kernel without it, Required runs none in the server, and
+                      IfAvailable lets them reach other callers' workspaces and the pod's Secrets.
+                      Defaults to Required.
+                    enum:
+                    - Required
+                    - IfAvailable
+                    type: string
+                  scheduling:
+                    description: scheduling says where the pod may run. By default,
+                      anywhere.
+                    properties:
+                      nodeAffinity:
+                        description: nodeAffinity is a nodeSelector with alternatives
+                          and preferences.
+                        properties:
+                          preferredDuringSchedulingIgnoredDuringExecution:
+                            description: |-
+                              The scheduler will prefer to schedule pods to nodes that satisfy
+                              the affinity expressions specified by this field, but it may choose
+                              a node that violates one or more of the expressions. The node that is
+                              most preferred is the one with the greatest sum of weights, i.e.
+                              for each node that meets all of the scheduling requirements (resource
+                              request, requiredDuringScheduling affinity expressions, etc.),
+                              compute a sum by iterating through the elements of this field and adding
+                              "weight" to the sum if the node matches the corresponding matchExpressions; the
+                              node(s) with the highest sum are the most preferred.
+                            items:
+                              description: |-
+                                An empty preferred scheduling term matches all objects with implicit weight 0
+                                (i.e. it's a no-op). A null preferred scheduling term matches no objects (i.e. is also a no-op).
+                              properties:
+                                preference:
+                                  description: A node selector term, associated with
+                                    the corresponding weight.
+                                  properties:
+                                    matchExpressions:
+                                      description: A list of node selector requirements
+                                        by node's labels.
+                                      items:
+                                        description: |-
+                                          A node selector requirement is a selector that contains values, a key, and an operator
+                                          that relates the key and values.
+                                        properties:
+                                          key:
+                                            description: The label key that the selector
+                                              applies to.
+                                            type: string
+                                          operator:
+                                            description: |-
+                                              Represents a key's relationship to a set of values.
+                                              Valid operators are In, NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                            type: string
+                                          values:
+                                            description: |-
+                                              An array of string values. If the operator is In or NotIn,
+                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                              the values array must be empty. If the operator is Gt or Lt, the values
+                                              array must have a single element, which will be interpreted as an integer.
+                                              This array is replaced during a strategic merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    matchFields:
+                                      description: A list of node selector requirements
+                                        by node's fields.
+                                      items:
+                                        description: |-
+                                          A node selector requirement is a selector that contains values, a key, and an operator
+                                          that relates the key and values.
+                                        properties:
+                                          key:
+                                            description: The label key that the selector
+                                              applies to.
+                                            type: string
+                                          operator:
+                                            description: |-
+                                              Represents a key's relationship to a set of values.
+                                              Valid operators are In, NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                            type: string
+                                          values:
+                                            description: |-
+                                              An array of string values. If the operator is In or NotIn,
+                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                              the values array must be empty. If the operator is Gt or Lt, the values
+                                              array must have a single element, which will be interpreted as an integer.
+                                              This array is replaced during a strategic merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                weight:
+                                  description: Weight associated with matching the
+                                    corresponding nodeSelectorTerm, in the range 1-100.
+                                  format: int32
+                                  type: integer
+                              required:
+                              - preference
+                              - weight
+                              type: object
+                            type: array
+                            x-kubernetes-list-type: atomic
+                          requiredDuringSchedulingIgnoredDuringExecution:
+                            description: |-
+                              If the affinity requirements specified by this field are not met at
+                              scheduling time, the pod will not be scheduled onto the node.
+                              If the affinity requirements specified by this field cease to be met
+                              at some point during pod execution (e.g. due to an update), the system
+                              may or may not try to eventually evict the pod from its node.
+                            properties:
+                              nodeSelectorTerms:
+                                description: Required. A list of node selector terms.
+                                  The terms are ORed.
+                                items:
+                                  description: |-
+                                    A null or empty node selector term matches no objects. The requirements of
+                                    them are ANDed.
+                                    The TopologySelectorTerm type implements a subset of the NodeSelectorTerm.
+                                  properties:
+                                    matchExpressions:
+                                      description: A list of node selector requirements
+                                        by node's labels.
+                                      items:
+                                        description: |-
+                                          A node selector requirement is a selector that contains values, a key, and an operator
+                                          that relates the key and values.
+                                        properties:
+                                          key:
+                                            description: The label key that the selector
+                                              applies to.
+                                            type: string
+                                          operator:
+                                            description: |-
+                                              Represents a key's relationship to a set of values.
+                                              Valid operators are In, NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                            type: string
+                                          values:
+                                            description: |-
+                                              An array of string values. If the operator is In or NotIn,
+                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                              the values array must be empty. If the operator is Gt or Lt, the values
+                                              array must have a single element, which will be interpreted as an integer.
+                                              This array is replaced during a strategic merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                    matchFields:
+                                      description: A list of node selector requirements
+                                        by node's fields.
+                                      items:
+                                        description: |-
+                                          A node selector requirement is a selector that contains values, a key, and an operator
+                                          that relates the key and values.
+                                        properties:
+                                          key:
+                                            description: The label key that the selector
+                                              applies to.
+                                            type: string
+                                          operator:
+                                            description: |-
+                                              Represents a key's relationship to a set of values.
+                                              Valid operators are In, NotIn, Exists, DoesNotExist. Gt, and Lt.
+                                            type: string
+                                          values:
+                                            description: |-
+                                              An array of string values. If the operator is In or NotIn,
+                                              the values array must be non-empty. If the operator is Exists or DoesNotExist,
+                                              the values array must be empty. If the operator is Gt or Lt, the values
+                                              array must have a single element, which will be interpreted as an integer.
+                                              This array is replaced during a strategic merge patch.
+                                            items:
+                                              type: string
+                                            type: array
+                                            x-kubernetes-list-type: atomic
+                                        required:
+                                        - key
+                                        - operator
+                                        type: object
+                                      type: array
+                                      x-kubernetes-list-type: atomic
+                                  type: object
+                                  x-kubernetes-map-type: atomic
+                                type: array
+                                x-kubernetes-list-type: atomic
+                            required:
+                            - nodeSelectorTerms
+                            type: object
+                            x-kubernetes-map-type: atomic
+                        type: object
+                      nodeSelector:
+                        additionalProperties:
+                          type: string
+                        description: nodeSelector holds labels that the node must
+                          have.
+                        maxProperties: 32
+                        type: object
+                      priorityClassName:
+                        description: priorityClassName names a PriorityClass. A high
+                          one keeps an apply from being preempted.
+                        maxLength: 253
+                        type: string
+                      runtimeClassName:
+                        description: runtimeClassName names a RuntimeClass. Defaults
+                          to the node's own runtime.
+                        maxLength: 253
+                        minLength: 1
+                        type: string
+                      tolerations:
+                        description: tolerations let the pod run on tainted nodes.
+                        items:
+                          description: |-
+                            The pod this Toleration is attached to tolerates any taint that matches
+                            the triple <key,value,effect> using the matching operator <operator>.
+                          properties:
+                            effect:
+                              description: |-
+                                Effect indicates the taint effect to match. Empty means match all taint effects.
+                                When specified, allowed values are NoSchedule, PreferNoSchedule and NoExecute.
+                              type: string
+                            key:
+                              description: |-
+                                Key is the taint key that the toleration applies to. Empty means match all taint keys.
+                                If the key is empty, operator must be Exists; this combination means to match all values and all keys.
+                              type: string
+                            operator:
+                              description: |-
+                                Operator represents a key's relationship to the value.
+                                Valid operators are Exists, Equal, Lt, and Gt. Defaults to Equal.
+                                Exists is equivalent to wildcard for value, so that a pod can
+                                tolerate all taints of a particular category.
+                                Lt and Gt perform numeric comparisons (requires feature gate TaintTolerationComparisonOperators).
+                              type: string
+                            tolerationSeconds:
+                              description: |-
+                                TolerationSeconds represents the period of time the toleration (which must be
+                                of effect NoExecute, otherwise this field is ignored) tolerates the taint. By default,
+                                it is not set, which means tolerate the taint forever (do not evict). Zero and
+                                negative values will be treated as 0 (evict immediately) by the system.
+                              format: int64
+                              type: integer
+                            value:
+                              description: |-
+                                Value is the taint value the toleration matches to.
+                                If the operator is Exists, the value should be empty, otherwise just a regular string.
+                              type: string
+                          type: object
+                        maxItems: 32
+                        type: array
                     type: object
                 type: object
               source:
@@ -1674,6 +2708,11 @@ spec:
                 required:
                 - url
                 type: object
+              suspend:
+                description: |-
+                  suspend refuses tool calls and starts no Job. Jobs that have begun go on,
+                  and runs that wait can still be read, rejected and cancelled, and expire.
+                type: boolean
             required:
             - source
             type: object
@@ -1683,9 +2722,10 @@ spec:
               capabilities:
                 description: capabilities lists those in force, grants included, separated
                   by commas.
+                maxLength: 256
                 type: string
               conditions:
-                description: conditions are Ready and Stalled.
+                description: conditions are Ready, Stalled and Drifted.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -1750,12 +2790,69 @@ spec:
                   describe.
                 format: int64
                 type: integer
+              recordedGrants:
+                description: |-
+                  recordedGrants are those in force as the audit log has them. The one
+                  named "spec.capabilities" stands for the environment's own.
+                items:
+                  description: Grant adds to an environment's capabilities and allowed
+                    commands.
+                  properties:
+                    allowedCommands:
+                      description: allowedCommands are added to spec.allowedCommands.
+                      items:
+                        maxLength: 1024
+                        type: string
+                      maxItems: 64
+                      type: array
+                    capabilities:
+                      description: capabilities are added to spec.capabilities.
+                      items:
+                        description: Capability is something that the tools may do
+                          only when it is granted.
+                        enum:
+                        - exec
+                        - http
+                        - sops
+                        - env
+                        - docs
+                        - sensitive
+                        - patch
+                        - apply
+                        - destroy
+                        maxLength: 16
+                        type: string
+                      maxItems: 9
+                      type: array
+                      x-kubernetes-list-type: set
+                    expiresAt:
+                      description: expiresAt ends the grant. Without it, the grant
+                        holds until it is removed.
+                      format: date-time
+                      type: string
+                    grantedBy:
+                      description: grantedBy is who gave the grant, for the audit
+                        log. Only your own username is admitted.
+                      maxLength: 512
+                      type: string
+                    name:
+                      description: name tells this grant from the others.
+                      maxLength: 63
+                      minLength: 1
+                      type: string
+                  required:
+                  - name
+                  type: object
+                maxItems: 33
+                type: array
               serverPod:
                 description: serverPod names the pod that answers, so that connecting
                   needs no right to list pods.
+                maxLength: 253
                 type: string
               shortCommit:
                 description: shortCommit is the start of source.commit.
+                maxLength: 7
                 type: string
               source:
                 description: source is the server's report of its latest fetch.
@@ -1763,6 +2860,7 @@ spec:
                   commit:
                     description: commit is what the server serves. After a failed
                       fetch it is the last good one.
+                    maxLength: 64
                     pattern: ^([0-9a-f]{40}|[0-9a-f]{64})$
                     type: string
                   message:
@@ -1771,10 +2869,12 @@ spec:
                     type: string
                   reason:
                     description: reason is set when the fetch failed.
+                    maxLength: 64
                     pattern: ^[A-Za-z]{1,64}$
                     type: string
                   specHash:
                     description: specHash identifies the spec.source that was fetched.
+                    maxLength: 71
                     type: string
                 required:
                 - specHash

@@ -45,7 +45,7 @@ spec:
     schema:
       openAPIV3Schema:
         description: |-
-          McpRun is one plan, apply, destroy or read of outputs in an environment. Approve it with
+          McpRun is one plan, apply, destroy, unlock or read of outputs in an environment. Approve it with
           `kubectl mcpenv approve`, or with the annotation
           approval.mcpenv.dev/<label>: "approve <status.plan.digest> by <your username>".
         properties:
@@ -78,6 +78,7 @@ spec:
               commit:
                 description: commit must be on the ref. Defaults to the one that the
                   environment serves.
+                maxLength: 64
                 pattern: ^([0-9a-f]{40}|[0-9a-f]{64})$
                 type: string
               environment:
@@ -98,22 +99,32 @@ spec:
                   includeSensitive keeps each plan as JSON, secrets and all, or an Output run's
                   sensitive values. It needs the sensitive capability.
                 type: boolean
+              lockID:
+                description: 'lockID is for an Unlock run: the lock to release, on
+                  one of the selected units.'
+                maxLength: 128
+                pattern: ^[A-Za-z0-9][-A-Za-z0-9_.:]*$
+                type: string
               operation:
-                description: operation is Plan or Output, which change nothing, or
-                  Apply or Destroy, which wait for approval.
+                description: operation is Plan, Output or FindLocks, which change
+                  nothing, or Apply, Destroy or Unlock, which wait for approval.
                 enum:
                 - Plan
                 - Apply
                 - Destroy
                 - Output
+                - FindLocks
+                - Unlock
                 type: string
               outputsOf:
                 description: |-
                   outputsOf is for an Output run: Unit reads the state of the unit in workingDir,
-                  and Dependencies the states that rendering it reads. Defaults to Unit.
+                  Dependencies the states that rendering it reads, and Values what the units
+                  under it decrypt and ask AWS for. Defaults to Unit.
                 enum:
                 - Unit
                 - Dependencies
+                - Values
                 type: string
               parallelism:
                 description: parallelism bounds how many units run at once. Defaults
@@ -198,6 +209,10 @@ spec:
                 || self.outputsOf == oldSelf.outputsOf)
             - message: outputsOf needs the operation Output
               rule: '!has(self.outputsOf) || self.operation == ''Output'''
+            - message: lockID and the operation Unlock go together
+              rule: has(self.lockID) == (self.operation == 'Unlock')
+            - message: lockID cannot be changed; create another run
+              rule: '!has(self.lockID) || !has(oldSelf.lockID) || self.lockID == oldSelf.lockID'
           status:
             description: status is how far the run has come.
             properties:
@@ -215,6 +230,12 @@ spec:
                       type: string
                     digest:
                       description: digest is the plan that was decided on.
+                      maxLength: 71
+                      type: string
+                    reason:
+                      description: reason is the start of the note that the user gave
+                        with it.
+                      maxLength: 256
                       type: string
                     time:
                       description: time is when the operator counted the decision.
@@ -222,6 +243,7 @@ spec:
                       type: string
                     user:
                       description: user is who decided.
+                      maxLength: 512
                       type: string
                   required:
                   - decision
@@ -229,9 +251,11 @@ spec:
                   - time
                   - user
                   type: object
+                maxItems: 4096
                 type: array
               commit:
                 description: commit is what every round of the run plans.
+                maxLength: 64
                 type: string
               completionTime:
                 description: completionTime is when the run ended.
@@ -239,7 +263,7 @@ spec:
                 type: string
               conditions:
                 description: conditions holds Ready, whose message says why the run
-                  is in its phase.
+                  is in its phase, and after an interruption Locked.
                 items:
                   description: Condition contains details for one aspect of the current
                     state of this API Resource.
@@ -305,13 +329,23 @@ spec:
                   claimedBy:
                     description: claimedBy is the UID of the one pod that was given
                       the work.
+                    maxLength: 64
                     type: string
                   failure:
                     description: failure is what the pod reported as going wrong.
                     maxLength: 2048
                     type: string
+                  killed:
+                    description: killed is true if OpenTofu died of SIGKILL while
+                      it applied.
+                    type: boolean
                   name:
                     description: name is the Job's name.
+                    maxLength: 253
+                    type: string
+                  pod:
+                    description: pod is that pod's name.
+                    maxLength: 253
                     type: string
                   progress:
                     description: progress is that pod's latest account of its work.
@@ -343,6 +377,7 @@ spec:
                   setupHash:
                     description: setupHash identifies the source, identities and image
                       that the Job was made for.
+                    maxLength: 71
                     type: string
                   stage:
                     description: stage is plan or apply.
@@ -362,6 +397,53 @@ spec:
                 - stage
                 - startTime
                 type: object
+              locks:
+                description: locks are those that the latest Job found, or that an
+                  interrupted apply left.
+                items:
+                  description: StateLock is a lock on a unit's state.
+                  properties:
+                    holder:
+                      description: holder is Gone or Running for the apply of a run
+                        in this namespace, and otherwise Unknown.
+                      enum:
+                      - Gone
+                      - Running
+                      - Unknown
+                      type: string
+                    holderRun:
+                      description: holderRun names that run.
+                      maxLength: 52
+                      type: string
+                    id:
+                      description: id is what `kubectl mcpenv unlock` takes.
+                      maxLength: 128
+                      type: string
+                    since:
+                      description: since is when the lock was taken.
+                      format: date-time
+                      type: string
+                    unit:
+                      description: unit is the unit's directory, relative to the environment's
+                        path.
+                      maxLength: 1024
+                      type: string
+                    who:
+                      description: who is the user and host that the lock names.
+                      maxLength: 256
+                      type: string
+                  required:
+                  - holder
+                  - id
+                  - unit
+                  type: object
+                maxItems: 64
+                type: array
+              notified:
+                description: notified is the round and phase that spec.notify of the
+                  environment was last told of.
+                maxLength: 32
+                type: string
               phase:
                 description: |-
                   phase is Queued, Planning, AwaitingApproval or Applying, and at the end
@@ -393,6 +475,18 @@ spec:
                     description: change counts the resources to update.
                     format: int32
                     type: integer
+                  coveredBy:
+                    description: coveredBy is the digest of an earlier round, whose
+                      approval this one is applied under.
+                    maxLength: 71
+                    type: string
+                  deferredPolicy:
+                    description: deferredPolicy is ApplyUnlessDestructive if approving
+                      this round also approves later ones.
+                    enum:
+                    - AskAgain
+                    - ApplyUnlessDestructive
+                    type: string
                   deferredUnits:
                     description: deferredUnits counts the units that are left to a
                       later round.
@@ -402,10 +496,15 @@ spec:
                     description: destroy counts the resources to delete.
                     format: int32
                     type: integer
+                  destructive:
+                    description: destructive is true if the round deletes, replaces
+                      or forgets a resource.
+                    type: boolean
                   digest:
                     description: |-
                       digest covers the run, the round, the ref, commit and patch, the identities,
                       the image and every stored byte of the plans. An approval names it.
+                    maxLength: 71
                     type: string
                   expiresAt:
                     description: expiresAt is when the plan can no longer be applied.
@@ -414,13 +513,59 @@ spec:
                   reviewHash:
                     description: reviewHash is the hash of the report that `kubectl
                       mcpenv show` prints.
+                    maxLength: 71
                     type: string
                   round:
                     description: round is the round that was planned.
                     format: int32
                     type: integer
+                  rules:
+                    description: rules is what the environment's spec.approval.rules
+                      say of the round.
+                    properties:
+                      matched:
+                        description: matched are the rules that hold for the plan,
+                          or that failed.
+                        items:
+                          description: RuleMatch is one rule's word on a plan.
+                          properties:
+                            deny:
+                              description: deny is true if the rule denies the plan.
+                              type: boolean
+                            failed:
+                              description: failed is true if the rule could not be
+                                evaluated, which keeps the plan from being applied.
+                              type: boolean
+                            message:
+                              description: message is the rule's own, or why it failed.
+                              maxLength: 256
+                              type: string
+                            name:
+                              description: name is the rule's.
+                              maxLength: 63
+                              type: string
+                            required:
+                              description: required is how many approvers the rule
+                                asks for.
+                              format: int32
+                              type: integer
+                          required:
+                          - name
+                          type: object
+                        maxItems: 32
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      rulesHash:
+                        description: rulesHash identifies the rules that were asked.
+                          When they change, a waiting plan is judged again.
+                        maxLength: 71
+                        type: string
+                    required:
+                    - rulesHash
+                    type: object
                   summary:
                     description: summary gives add, change and destroy as "+1 ~2 -3".
+                    maxLength: 64
                     type: string
                   units:
                     description: units counts the units that an approval applies.
@@ -429,6 +574,7 @@ spec:
                   usedBy:
                     description: usedBy names the run that has taken over a Plan run's
                       saved plans.
+                    maxLength: 52
                     type: string
                 required:
                 - add
@@ -447,6 +593,28 @@ spec:
                   approved and applied in a later round.
                 format: int32
                 type: integer
+              standingApproval:
+                description: standingApproval is the latest one that also covers later
+                  rounds.
+                properties:
+                  digest:
+                    description: digest is that round's plan.
+                    maxLength: 71
+                    type: string
+                  expiresAt:
+                    description: expiresAt is that plan's expiry. A round that would
+                      start later needs its own approval.
+                    format: date-time
+                    type: string
+                  round:
+                    description: round is the one that was approved.
+                    format: int32
+                    type: integer
+                required:
+                - digest
+                - expiresAt
+                - round
+                type: object
             type: object
         required:
         - spec

@@ -5,16 +5,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -22,17 +20,19 @@ import (
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/controllers/internal/optimistic"
+	"github.com/mcpenv/mcpenv/internal/audit"
 	"github.com/mcpenv/mcpenv/internal/grant"
 	"github.com/mcpenv/mcpenv/internal/workload"
 )
-
-const fieldOwner = client.FieldOwner("mcpenv-operator")
 
 type reconciler struct {
 	client.Client
 	live      client.Reader
 	events    events.EventRecorder
 	workloads workload.Builder
+	audit     *audit.Log
+	// applied holds an []applied by the environment's UID.
+	applied sync.Map
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, env *v1alpha1.McpEnvironment) (ctrl.Result, error) {
@@ -53,40 +53,11 @@ func (r *reconciler) Reconcile(ctx context.Context, env *v1alpha1.McpEnvironment
 		return ctrl.Result{}, err
 	}
 	now := time.Now()
-	if err := errors.Join(r.writeStatus(ctx, env, decide(env, seen, now)), seen.applyErr); err != nil {
+	if err := errors.Join(r.writeStatus(ctx, env, decide(env, seen, now), now), seen.applyErr); err != nil {
 		return ctrl.Result{}, err
 	}
 	_, untilExpiry := grant.InForce(env, now)
 	return ctrl.Result{RequeueAfter: untilExpiry}, nil
-}
-
-// applyChildren makes the environment's objects, and returns the Deployment as the API server has it.
-func (r *reconciler) applyChildren(ctx context.Context, env *v1alpha1.McpEnvironment) (*appsv1.Deployment, error) {
-	var children []client.Object
-	for _, c := range workload.Components {
-		children = append(children, workload.ServiceAccount(env, c), r.workloads.NetworkPolicy(env, c))
-	}
-	deployment := r.workloads.Deployment(env)
-	for _, child := range append(children, workload.Service(env), deployment) {
-		if err := r.apply(ctx, child); err != nil {
-			return nil, fmt.Errorf("apply %s %s: %w", child.GetObjectKind().GroupVersionKind().Kind, child.GetName(), err)
-		}
-	}
-	return deployment, nil
-}
-
-// apply is a server-side apply that leaves the answer in child.
-func (r *reconciler) apply(ctx context.Context, child client.Object) error {
-	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(child)
-	if err != nil {
-		return err
-	}
-	delete(fields, "status")
-	object := &unstructured.Unstructured{Object: fields}
-	if err := r.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), fieldOwner, client.ForceOwnership); err != nil {
-		return err
-	}
-	return runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, child)
 }
 
 func (r *reconciler) observe(ctx context.Context, env *v1alpha1.McpEnvironment, seen *facts) error {
@@ -123,9 +94,11 @@ func (r *reconciler) finalize(ctx context.Context, env *v1alpha1.McpEnvironment)
 			}
 		}
 	}
-	if len(runs.Items) > 0 {
-		return r.writeStatus(ctx, env, statusWith(env, deleting(runs.Items), time.Now()))
+	now := time.Now()
+	if err := r.writeStatus(ctx, env, statusWith(env, deleting(runs.Items), now), now); err != nil || len(runs.Items) > 0 {
+		return client.IgnoreNotFound(err)
 	}
+	r.applied.Delete(env.UID)
 	for _, c := range workload.Components {
 		if err := r.Delete(ctx, workload.ServiceAccount(env, c)); client.IgnoreNotFound(err) != nil {
 			return fmt.Errorf("delete the %s ServiceAccount: %w", c, err)
@@ -134,9 +107,10 @@ func (r *reconciler) finalize(ctx context.Context, env *v1alpha1.McpEnvironment)
 	return client.IgnoreNotFound(optimistic.PatchFinalizer(ctx, r, env, controllerutil.RemoveFinalizer))
 }
 
-func (r *reconciler) writeStatus(ctx context.Context, env *v1alpha1.McpEnvironment, status v1alpha1.McpEnvironmentStatus) error {
+func (r *reconciler) writeStatus(ctx context.Context, env *v1alpha1.McpEnvironment, status v1alpha1.McpEnvironmentStatus, now time.Time) error {
+	granted, unrecorded := r.recordGrants(ctx, env, &status, now)
 	if equality.Semantic.DeepEqual(env.Status, status) {
-		return nil
+		return unrecorded
 	}
 	before := meta.FindStatusCondition(env.Status.Conditions, v1alpha1.ConditionReady)
 	ready := *meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
@@ -151,5 +125,6 @@ func (r *reconciler) writeStatus(ctx context.Context, env *v1alpha1.McpEnvironme
 	if changed {
 		r.events.Eventf(env, nil, kind, ready.Reason, "Reconcile", "%.250s", ready.Message)
 	}
-	return nil
+	r.announceGrants(env, granted)
+	return unrecorded
 }

@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/approval/rules"
 	"github.com/mcpenv/mcpenv/internal/grant"
 	"github.com/mcpenv/mcpenv/internal/workload"
 )
@@ -55,6 +56,12 @@ func judge(env *v1alpha1.McpEnvironment, seen facts, now time.Time) verdict {
 	grants, _ := grant.InForce(env, now)
 	if err := grants.Validate(); err != nil {
 		return verdict{v1alpha1.ReasonInvalidGrants, strings.ReplaceAll(err.Error(), "\n", "; "), true}
+	}
+	if err := rules.Check(env.Spec.Approval.Rules); err != nil {
+		return verdict{v1alpha1.ReasonInvalidRules, err.Error(), true}
+	}
+	if env.Spec.Suspend {
+		return verdict{reason: v1alpha1.ReasonSuspended, message: "Calls are refused and no Job starts until spec.suspend is unset"}
 	}
 	for _, check := range checks {
 		if objection := check(env, seen); objection != nil {

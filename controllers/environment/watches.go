@@ -10,12 +10,15 @@ import (
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/builder"
 	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/controller"
 	"sigs.k8s.io/controller-runtime/pkg/event"
 	"sigs.k8s.io/controller-runtime/pkg/handler"
 	"sigs.k8s.io/controller-runtime/pkg/predicate"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/controllers/internal/optimistic"
+	"github.com/mcpenv/mcpenv/controllers/internal/related"
+	"github.com/mcpenv/mcpenv/internal/audit"
 	"github.com/mcpenv/mcpenv/internal/workload"
 )
 
@@ -29,8 +32,8 @@ import (
 // +kubebuilder:rbac:groups="",resources=pods,verbs=get;list;watch
 
 // Setup adds the controller to mgr.
-func Setup(mgr ctrl.Manager, workloads workload.Builder) error {
-	r := &reconciler{Client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("mcpenv"), workloads: workloads}
+func Setup(mgr ctrl.Manager, workloads workload.Builder, log *audit.Log) error {
+	r := &reconciler{Client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("mcpenv"), workloads: workloads, audit: log}
 	onlyDeletions := predicate.Funcs{
 		CreateFunc: func(event.CreateEvent) bool { return false },
 		UpdateFunc: func(event.UpdateEvent) bool { return false },
@@ -42,7 +45,8 @@ func Setup(mgr ctrl.Manager, workloads workload.Builder) error {
 		Owns(&networkingv1.NetworkPolicy{}).
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(servedBy)).
 		Watches(&corev1.ServiceAccount{}, handler.EnqueueRequestsFromMapFunc(r.usersOf), builder.OnlyMetadata).
-		Watches(&v1alpha1.McpRun{}, handler.EnqueueRequestsFromMapFunc(environmentOf), builder.WithPredicates(onlyDeletions)).
+		Watches(&v1alpha1.McpRun{}, related.EnqueueEnvironment(), builder.WithPredicates(onlyDeletions)).
+		WithOptions(controller.Options{MaxConcurrentReconciles: 4}).
 		Complete(optimistic.Reconciler(r.Client, r))
 }
 
@@ -51,10 +55,6 @@ func servedBy(_ context.Context, pod client.Object) []ctrl.Request {
 		return nil
 	}
 	return request(pod.GetNamespace(), pod.GetLabels()[v1alpha1.LabelEnvironment])
-}
-
-func environmentOf(_ context.Context, run client.Object) []ctrl.Request {
-	return request(run.GetNamespace(), run.(*v1alpha1.McpRun).Spec.Environment)
 }
 
 // usersOf finds the environments whose pods run as the ServiceAccount.

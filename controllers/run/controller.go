@@ -22,7 +22,9 @@ import (
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/controllers/internal/optimistic"
+	"github.com/mcpenv/mcpenv/internal/audit"
 	"github.com/mcpenv/mcpenv/internal/broker/artifact"
+	"github.com/mcpenv/mcpenv/internal/drain"
 	runs "github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/workload"
 )
@@ -33,6 +35,7 @@ type reconciler struct {
 	events    events.EventRecorder
 	workloads workload.Builder
 	store     *artifact.Store
+	audit     *audit.Log
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, run *v1alpha1.McpRun) (ctrl.Result, error) {
@@ -42,13 +45,10 @@ func (r *reconciler) Reconcile(ctx context.Context, run *v1alpha1.McpRun) (ctrl.
 		}
 	}
 	if left := plansKeptFor(run, time.Now()); left > 0 {
-		return ctrl.Result{RequeueAfter: left}, nil
+		return ctrl.Result{RequeueAfter: left}, r.record(ctx, run)
 	}
 	if ended(run.Status.Phase) {
-		if err := r.cleanUp(ctx, run); err != nil {
-			return ctrl.Result{}, err
-		}
-		return r.expire(ctx, run)
+		return ctrl.Result{}, r.cleanUp(ctx, run)
 	}
 
 	seen, err := r.observe(ctx, run)
@@ -60,6 +60,9 @@ func (r *reconciler) Reconcile(ctx context.Context, run *v1alpha1.McpRun) (ctrl.
 	if status.Phase == v1alpha1.PhaseApplying && run.Status.Phase != v1alpha1.PhaseApplying {
 		// The cache may not yet show an apply that the pass before this one began.
 		if err := seen.countSiblings(ctx, r.live, run); err != nil {
+			return ctrl.Result{}, err
+		}
+		if seen.draining, err = drain.Underway(ctx, r.live, r.workloads.Namespace); err != nil {
 			return ctrl.Result{}, err
 		}
 		status, wake = decide(run, seen, now)
@@ -77,7 +80,19 @@ func (r *reconciler) Reconcile(ctx context.Context, run *v1alpha1.McpRun) (ctrl.
 	if err := r.writeStatus(ctx, run, status); err != nil {
 		return ctrl.Result{}, err
 	}
+	if err := r.record(ctx, run); err != nil {
+		return ctrl.Result{}, err
+	}
 	return ctrl.Result{RequeueAfter: wake}, r.act(ctx, run, seen)
+}
+
+// record comes before act, so no apply begins whose approval is not in the audit log.
+func (r *reconciler) record(ctx context.Context, run *v1alpha1.McpRun) error {
+	err := r.audit.Write(ctx, audit.OfRun(run)...)
+	if err != nil {
+		r.events.Eventf(run, nil, corev1.EventTypeWarning, "AuditFailed", "Record", "%.250s", err)
+	}
+	return err
 }
 
 // act does what the run's status says.
@@ -111,10 +126,14 @@ func (r *reconciler) cleanUp(ctx context.Context, run *v1alpha1.McpRun) error {
 		}
 	}
 	if run.DeletionTimestamp == nil {
-		return r.deletePlans(ctx, run)
+		return errors.Join(r.deletePlans(ctx, run), r.record(ctx, run))
 	}
+	// In this order a full store gets room for the record.
 	if err := r.store.DeleteRun(ctx, artifact.RunOf(run)); err != nil {
 		return fmt.Errorf("delete the run's artifacts: %w", err)
+	}
+	if err := r.record(ctx, run); err != nil {
+		return err
 	}
 	return client.IgnoreNotFound(optimistic.PatchFinalizer(ctx, r, run, controllerutil.RemoveFinalizer))
 }

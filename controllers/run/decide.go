@@ -3,8 +3,6 @@ package run
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -48,6 +46,7 @@ func decide(run *v1alpha1.McpRun, seen facts, now time.Time) (v1alpha1.McpRunSta
 	case !claimed && run.Spec.Cancel:
 		d.cancelled()
 	case d.endIfBarred():
+	case phase == v1alpha1.PhaseQueued && d.endIfRulesAreBroken():
 	case phase == v1alpha1.PhaseQueued && run.Spec.PlanRun != "" && d.status.Job == nil:
 		d.usePlanRun()
 	case phase == v1alpha1.PhaseQueued:
@@ -89,6 +88,8 @@ func (d *decision) startPlan() {
 		d.status.Commit = source.Commit
 	}
 	switch {
+	case d.env.Spec.Suspend:
+		d.enter(v1alpha1.PhaseQueued, v1alpha1.ReasonQueued, "Waiting for McpEnvironment %q to be resumed", d.env.Name)
 	case d.status.Commit == "":
 		d.enter(v1alpha1.PhaseQueued, v1alpha1.ReasonQueued, "Waiting for McpEnvironment %q to fetch its source", d.env.Name)
 	case d.applying != "" && !readsOutputs(d.run):
@@ -116,16 +117,21 @@ func (d *decision) working(trouble string) {
 	if job.Stage == v1alpha1.StageApply {
 		phase, reason = v1alpha1.PhaseApplying, v1alpha1.ReasonApplying
 	}
+	message := fmt.Sprintf("%s round %d in Job %s", phase, job.Round, job.Name)
+	if job.Stage == v1alpha1.StageApply && d.status.Plan.CoveredBy != "" {
+		message += fmt.Sprintf(", under the approval of round %d", d.status.StandingApproval.Round)
+	}
 	if d.run.Spec.Cancel {
 		reason, trouble = v1alpha1.ReasonCancelling, cmp.Or(trouble, "Cancelling; OpenTofu is interrupted and waited for in Job "+job.Name)
 	}
-	d.enter(phase, reason, "%s", cmp.Or(trouble, fmt.Sprintf("%s round %d in Job %s", phase, job.Round, job.Name)))
+	d.enter(phase, reason, "%s", cmp.Or(trouble, message))
 }
 
 func (d *decision) followJob() {
 	switch job := d.status.Job; {
 	case job.Reported && readsOutputs(d.run):
 		d.afterOutput()
+	case job.Reported && d.endIfLocksDecide():
 	case job.Reported && job.Stage == v1alpha1.StagePlan:
 		d.afterPlan()
 	case job.Reported:
@@ -185,7 +191,9 @@ func (d *decision) afterPlan() {
 	case d.status.Job.Failure != "":
 		d.fail(v1alpha1.ReasonPlanFailed, "%s", d.status.Job.Failure)
 	case d.run.Spec.Operation == v1alpha1.OperationPlan:
-		plan.Appliable = plan.Appliable && grant.RefsOf(d.env).CheckApply(grant.RequestOf(d.run)) == nil
+		plan.Rules = d.verdict
+		plan.Appliable = plan.Appliable && d.run.Spec.Requester != v1alpha1.RequesterDrift &&
+			approval.Objection(plan) == nil && grant.RefsOf(d.env).CheckApply(grant.RequestOf(d.run)) == nil
 		if plan.Appliable {
 			d.setExpiry()
 		}
@@ -196,7 +204,7 @@ func (d *decision) afterPlan() {
 		d.enter(v1alpha1.PhaseSucceeded, v1alpha1.ReasonApplied, "Applied; the deferred units needed no changes")
 	default:
 		d.setExpiry()
-		d.awaitApproval(approval.Tally{})
+		d.countApprovals()
 	}
 }
 
@@ -204,49 +212,6 @@ func (d *decision) afterPlan() {
 func (d *decision) setExpiry() {
 	plan := d.status.Plan
 	plan.ExpiresAt = cmp.Or(plan.ExpiresAt, new(metav1.NewTime(d.now.Add(d.env.Spec.Approval.ExpiresAfter.Duration))))
-}
-
-func (d *decision) countApprovals() {
-	tally := approval.Count(d.run, d.env.Spec.Approval.AllowSelf)
-	expiry := d.status.Plan.ExpiresAt.Time
-	if !d.now.Before(expiry) {
-		d.enter(v1alpha1.PhaseExpired, v1alpha1.ReasonPlanExpired, "The plan was not applied by %s; start another run", expiry.UTC().Format(time.RFC3339))
-		return
-	}
-	d.record(v1alpha1.DecisionApprove, tally.Approvers)
-	d.record(v1alpha1.DecisionReject, tally.Rejecters)
-	switch {
-	case len(tally.Rejecters) > 0:
-		d.enter(v1alpha1.PhaseRejected, v1alpha1.ReasonRejected, "Rejected by %s: %.1000q", strings.Join(tally.Rejecters, ", "), cmp.Or(tally.Reason, "no reason given"))
-	case len(tally.Approvers) < d.required():
-		d.awaitApproval(tally)
-	case d.applying != "":
-		d.enter(v1alpha1.PhaseAwaitingApproval, v1alpha1.ReasonQueued, "Approved; waiting for run %s to finish applying", d.applying)
-		d.wake = expiry.Sub(d.now)
-	default:
-		d.startJob(v1alpha1.StageApply)
-	}
-}
-
-func (d *decision) required() int { return max(1, int(d.env.Spec.Approval.Required)) }
-
-func (d *decision) awaitApproval(tally approval.Tally) {
-	message := fmt.Sprintf("Has %d of %d approvals. A reviewer approves with: kubectl mcpenv approve %s -n %s", len(tally.Approvers), d.required(), d.run.Name, d.run.Namespace)
-	if tally.SelfApproved {
-		message = "The requester's own approval does not count. " + message
-	}
-	d.enter(v1alpha1.PhaseAwaitingApproval, v1alpha1.ReasonAwaitingApproval, "%s", message)
-	d.wake = d.status.Plan.ExpiresAt.Sub(d.now)
-}
-
-// record adds the decisions that status does not hold yet.
-func (d *decision) record(kind v1alpha1.Decision, users []string) {
-	digest := d.status.Plan.Digest
-	for _, user := range users {
-		if !slices.ContainsFunc(d.status.Approvals, func(a v1alpha1.Approval) bool { return a.User == user && a.Decision == kind && a.Digest == digest }) {
-			d.status.Approvals = append(d.status.Approvals, v1alpha1.Approval{User: user, Decision: kind, Digest: digest, Time: metav1.NewTime(d.now)})
-		}
-	}
 }
 
 func (d *decision) afterApply() {

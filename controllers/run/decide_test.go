@@ -93,6 +93,7 @@ var (
 	busy         change = func(s *scene) { s.applying = "sibling" }
 	deleted      change = func(s *scene) { s.run.DeletionTimestamp = &metav1.Time{Time: now} }
 	cancelled    change = func(s *scene) { s.run.Spec.Cancel = true }
+	suspended change = func(s *scene) { s.env.Spec.Suspend = true }
 	needsTwo     change = func(s *scene) { s.env.Spec.Approval.Required = 2 }
 	failing      change = func(s *scene) { s.run.Status.Job.Failure = "it broke" }
 	podGone      change = func(s *scene) { s.pods = nil }
@@ -185,7 +186,11 @@ func TestDecide(t *testing.T) {
 		"they are those of a Plan run":         {steps(withSavedPlans, func(s *scene) { s.planRun.Spec.Operation = v1alpha1.OperationDestroy }), "Failed PlanUnusable", "no Plan run"},
 		"they must have been saved":            {steps(withSavedPlans, func(s *scene) { s.planRun.Status.Plan.ExpiresAt = nil }), "Failed PlanUnusable", "saved no plans"},
 
-		"nothing else stops an apply that has begun": {steps(applying, deleted, revoked, reconfigured, later(48*time.Hour)), "Applying Applying", ""},
+		"a suspended environment plans nothing": {suspended, "Queued Queued", "resumed"},
+		"and applies nothing": {steps(approved, suspended), "AwaitingApproval Queued", "resumed"},
+		"nor does an operator that is going": {steps(approved, func(s *scene) { s.draining = true }), "AwaitingApproval Queued", "uninstalled"},
+
+		"nothing else stops an apply that has begun": {steps(applying, suspended, deleted, revoked, reconfigured, later(48*time.Hour)), "Applying Applying", ""},
 		"a pod that will not go is named":            {steps(applying, func(s *scene) { s.pods[0].DeletionTimestamp = &metav1.Time{Time: now} }), "Applying Applying", "--force"},
 		"a lost apply is not retried":                {steps(applying, podGone), "Interrupted JobLost", "may be locked"},
 		"a failed apply is not retried":              {steps(applying, report, failing), "Failed ApplyFailed", "it broke"},
@@ -193,13 +198,17 @@ func TestDecide(t *testing.T) {
 		"which needs its own approval":               {steps(applying, report, pass, planning, reportPlan(1, 0), pass), "AwaitingApproval AwaitingApproval", "0 of 1"},
 		"the last round ends the run":                {steps(applying, report, func(s *scene) { s.run.Status.Plan.DeferredUnits = 0 }), "Succeeded Applied", ""},
 	} {
-		t.Run(claim, func(t *testing.T) {
-			status := newScene(c.given, pass).run.Status
-			ready := status.Conditions[0]
-			if got := string(status.Phase) + " " + ready.Reason; got != c.want || !strings.Contains(ready.Message, c.says) {
-				t.Errorf("got %s: %s\nwant %s: ...%s...", got, ready.Message, c.want, c.says)
-			}
-		})
+		t.Run(claim, func(t *testing.T) { requireNext(t, c.given, c.want, c.says) })
+	}
+}
+
+// requireNext requires the phase and reason of the next pass, and words of its message.
+func requireNext(t *testing.T, given change, want, says string) {
+	t.Helper()
+	status := newScene(given, pass).run.Status
+	ready := status.Conditions[0]
+	if got := string(status.Phase) + " " + ready.Reason; got != want || !strings.Contains(ready.Message, says) {
+		t.Errorf("got %s: %s\nwant %s: ...%s...", got, ready.Message, want, says)
 	}
 }
 

@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"slices"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -9,6 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/controllers/internal/related"
+	runs "github.com/mcpenv/mcpenv/internal/run"
 )
 
 // facts are what one pass saw.
@@ -31,6 +34,10 @@ type facts struct {
 
 	// unenforced names an admission policy that let an invalid request through.
 	unenforced string
+	// verdict is what the environment's rules say of the plan that is about to be acted on.
+	verdict *v1alpha1.RulesVerdict
+	// draining means that an uninstall waits for the applies to end.
+	draining bool
 }
 
 func (r *reconciler) observe(ctx context.Context, run *v1alpha1.McpRun) (seen facts, err error) {
@@ -49,13 +56,11 @@ func (r *reconciler) observe(ctx context.Context, run *v1alpha1.McpRun) (seen fa
 	if seen.job, err = r.jobOf(ctx, run); err != nil {
 		return seen, err
 	}
-	if job := run.Status.Job; job != nil {
-		var pods corev1.PodList
-		ofJob := client.MatchingLabels{v1alpha1.LabelRunUID: string(run.UID), batchv1.JobNameLabel: job.Name}
-		if err := r.List(ctx, &pods, client.InNamespace(run.Namespace), ofJob); err != nil {
-			return seen, err
-		}
-		seen.pods = pods.Items
+	if seen.pods, err = r.podsOf(ctx, run); err != nil {
+		return seen, err
+	}
+	if seen.verdict, err = r.judge(ctx, run, seen.env); err != nil {
+		return seen, err
 	}
 	if run.Spec.PlanRun != "" && run.Status.Job == nil {
 		var planRun v1alpha1.McpRun
@@ -75,14 +80,30 @@ func (r *reconciler) observe(ctx context.Context, run *v1alpha1.McpRun) (seen fa
 	return seen, err
 }
 
+// podsOf lists the pods of the run's latest Job.
+func (r *reconciler) podsOf(ctx context.Context, run *v1alpha1.McpRun) ([]corev1.Pod, error) {
+	job := run.Status.Job
+	if job == nil {
+		return nil, nil
+	}
+	var pods corev1.PodList
+	ofJob := []client.ListOption{client.InNamespace(run.Namespace), client.MatchingLabels{v1alpha1.LabelRunUID: string(run.UID), batchv1.JobNameLabel: job.Name}}
+	err := r.List(ctx, &pods, ofJob...)
+	if err == nil && job.ClaimedBy != "" && !job.Reported && !slices.ContainsFunc(pods.Items, func(p corev1.Pod) bool { return p.UID == job.ClaimedBy }) {
+		// Its absence ends the run, and the replica that took its claim may have a fresher cache.
+		err = r.live.List(ctx, &pods, ofJob...)
+	}
+	return pods.Items, err
+}
+
 // restsOnApprovals reports whether the run waits for approval, or is about to.
 func restsOnApprovals(run *v1alpha1.McpRun) bool {
-	planned := run.Status.Phase == v1alpha1.PhasePlanning && run.Status.Job.Reported && run.Spec.Operation != v1alpha1.OperationPlan && !readsOutputs(run)
+	planned := run.Status.Phase == v1alpha1.PhasePlanning && run.Status.Job.Reported && runs.Operation(run.Spec.Operation).NeedsApproval()
 	return planned || run.Status.Phase == v1alpha1.PhaseAwaitingApproval
 }
 
 func (f *facts) countSiblings(ctx context.Context, reader client.Reader, run *v1alpha1.McpRun) error {
-	siblings, err := runsOf(ctx, reader, run.Namespace, run.Spec.Environment)
+	siblings, err := related.Runs(ctx, reader, run.Namespace, run.Spec.Environment)
 	f.applying, f.planning = "", 0
 	for i := range siblings {
 		switch sibling := &siblings[i]; {
@@ -94,11 +115,4 @@ func (f *facts) countSiblings(ctx context.Context, reader client.Reader, run *v1
 		}
 	}
 	return err
-}
-
-// runsOf lists an environment's runs. They are the cache's own and must not be changed.
-func runsOf(ctx context.Context, reader client.Reader, namespace, environment string) ([]v1alpha1.McpRun, error) {
-	var list v1alpha1.McpRunList
-	err := reader.List(ctx, &list, client.InNamespace(namespace), client.MatchingFields{v1alpha1.FieldEnvironment: environment}, client.UnsafeDisableDeepCopy)
-	return list.Items, err
 }

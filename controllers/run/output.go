@@ -1,17 +1,6 @@
 package run
 
-import (
-	"context"
-	"time"
-
-	ctrl "sigs.k8s.io/controller-runtime"
-	"sigs.k8s.io/controller-runtime/pkg/client"
-
-	"github.com/mcpenv/mcpenv/api/v1alpha1"
-)
-
-// outputRetention is how long an Output run stays after its end. The call that made it reads it at once.
-const outputRetention = 5 * time.Minute
+import "github.com/mcpenv/mcpenv/api/v1alpha1"
 
 func readsOutputs(run *v1alpha1.McpRun) bool { return run.Spec.Operation == v1alpha1.OperationOutput }
 
@@ -25,15 +14,4 @@ func (d *decision) afterOutput() {
 	default:
 		d.enter(v1alpha1.PhaseSucceeded, v1alpha1.ReasonOutputsRead, "Read the outputs")
 	}
-}
-
-// expire deletes an ended Output run in its time, and with it the Job and what it stored.
-func (r *reconciler) expire(ctx context.Context, run *v1alpha1.McpRun) (ctrl.Result, error) {
-	if !readsOutputs(run) || run.DeletionTimestamp != nil || run.Status.CompletionTime == nil {
-		return ctrl.Result{}, nil
-	}
-	if left := time.Until(run.Status.CompletionTime.Add(outputRetention)); left > 0 {
-		return ctrl.Result{RequeueAfter: left}, nil
-	}
-	return ctrl.Result{}, client.IgnoreNotFound(r.Delete(ctx, run, client.Preconditions{UID: &run.UID}))
 }

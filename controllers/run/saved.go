@@ -37,7 +37,7 @@ func (d *decision) usePlanRun() {
 		return
 	}
 	d.status.Commit, d.status.Job, d.status.Plan = source.Status.Commit, source.Status.Job.DeepCopy(), source.Status.Plan.DeepCopy()
-	d.status.Plan.UsedBy = ""
+	d.status.Plan.UsedBy, d.status.Plan.Rules = "", nil
 	d.enter(v1alpha1.PhasePlanning, v1alpha1.ReasonPlanning, "Using the saved plans of run %s", source.Name)
 }
 

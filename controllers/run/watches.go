@@ -12,6 +12,8 @@ import (
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/controllers/internal/optimistic"
+	"github.com/mcpenv/mcpenv/controllers/internal/related"
+	"github.com/mcpenv/mcpenv/internal/audit"
 	"github.com/mcpenv/mcpenv/internal/broker/artifact"
 	"github.com/mcpenv/mcpenv/internal/workload"
 )
@@ -22,8 +24,8 @@ import (
 // +kubebuilder:rbac:groups=batch,resources=jobs,verbs=get;list;watch;create;delete
 
 // Setup adds the controller to mgr.
-func Setup(mgr ctrl.Manager, workloads workload.Builder, store *artifact.Store) error {
-	r := &reconciler{Client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("mcpenv"), workloads: workloads, store: store}
+func Setup(mgr ctrl.Manager, workloads workload.Builder, store *artifact.Store, log *audit.Log) error {
+	r := &reconciler{Client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("mcpenv"), workloads: workloads, store: store, audit: log}
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&v1alpha1.McpRun{}).
 		Owns(&batchv1.Job{}).
@@ -49,7 +51,7 @@ func runOf(_ context.Context, pod client.Object) []ctrl.Request {
 
 // unfinished finds the runs that a change to their environment or to another of its runs may concern.
 func (r *reconciler) unfinished(ctx context.Context, namespace, environment string) []ctrl.Request {
-	runs, err := runsOf(ctx, r.Client, namespace, environment)
+	runs, err := related.Runs(ctx, r.Client, namespace, environment)
 	if err != nil {
 		ctrl.LoggerFrom(ctx).Error(err, "Failed to list runs")
 	}

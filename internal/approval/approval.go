@@ -33,28 +33,33 @@ func Value(decision v1alpha1.Decision, digest, user string) string {
 type Tally struct {
 	// Approvers and Rejecters are distinct usernames, sorted.
 	Approvers, Rejecters []string
-	// Reason is that of a rejection.
-	Reason string
+	// Reasons holds the notes, by the Value of their decision.
+	Reasons map[string]string
 	// SelfApproved is set when the requester approved and it does not count.
 	SelfApproved bool
 }
 
 // Count tallies the decisions on the run's current plan.
 func Count(r *v1alpha1.McpRun, allowSelf bool) Tally {
-	var t Tally
+	return CountFor(r, r.Status.Plan.Digest, allowSelf)
+}
+
+// CountFor tallies the decisions on any plan of the run.
+func CountFor(r *v1alpha1.McpRun, digest string, allowSelf bool) Tally {
+	t := Tally{Reasons: map[string]string{}}
 	for _, key := range slices.Sorted(maps.Keys(r.Annotations)) {
 		label, ok := strings.CutPrefix(key, v1alpha1.ApprovalAnnotationPrefix)
 		if !ok {
 			continue
 		}
 		by := func(d v1alpha1.Decision) (string, bool) {
-			return strings.CutPrefix(r.Annotations[key], Value(d, r.Status.Plan.Digest, ""))
+			return strings.CutPrefix(r.Annotations[key], Value(d, digest, ""))
 		}
 		if user, ok := by(v1alpha1.DecisionReject); ok {
 			t.Rejecters = append(t.Rejecters, user)
-			if t.Reason == "" {
-				t.Reason = r.Annotations[v1alpha1.ReasonAnnotationPrefix+label]
-			}
+		}
+		if reason := r.Annotations[v1alpha1.ReasonAnnotationPrefix+label]; reason != "" {
+			t.Reasons[r.Annotations[key]] = reason
 		}
 		if user, ok := by(v1alpha1.DecisionApprove); ok && user == r.Spec.Requester && !allowSelf {
 			t.SelfApproved = true

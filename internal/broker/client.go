@@ -47,6 +47,7 @@ func NewClient(address, caFile, tokenFile string) (*Client, error) {
 		TLSHandshakeTimeout:   10 * time.Second,
 		ResponseHeaderTimeout: 2 * time.Minute,
 		IdleConnTimeout:       time.Minute,
+		MaxIdleConnsPerHost:   16,
 	}
 	return &Client{base: address + "/v1", tokenFile: tokenFile, http: &http.Client{Transport: transport}}, nil
 }
@@ -72,6 +73,42 @@ func (c *Client) ReportSource(ctx context.Context, report SourceReport) error {
 // Caller says whom ctx's caller token stands for.
 func (c *Client) Caller(ctx context.Context) (Caller, error) {
 	return get[Caller](ctx, c, "/caller")
+}
+
+// BeginCall puts a call of ctx's caller in the audit log. After an error the call must not be served.
+func (c *Client) BeginCall(ctx context.Context, call Call) error {
+	return c.patiently(ctx, func() error {
+		_, err := send[struct{}](ctx, c, http.MethodPost, "/calls", call.Clipped())
+		return err
+	})
+}
+
+// AuditPath is where the broker, and a server in turn, serves the audit log.
+func AuditPath(since time.Time) string { return "/audit?since=" + since.UTC().Format(time.RFC3339) }
+
+// Audit copies the environment's audit log.
+func (c *Client) Audit(ctx context.Context, since time.Time, to io.Writer) error {
+	return c.do(ctx, http.MethodGet, AuditPath(since), nil, to)
+}
+
+// Notices waits a while for what the environment's webhook has not been told.
+func (c *Client) Notices(ctx context.Context) ([]Notice, error) {
+	return get[[]Notice](ctx, c, "/notices")
+}
+
+// SettleNotice keeps a run's notice from coming again.
+func (c *Client) SettleNotice(ctx context.Context, name string, receipt Receipt) error {
+	_, err := send[struct{}](ctx, c, http.MethodPut, "/notices/"+url.PathEscape(name), receipt)
+	return err
+}
+
+// Values returns what an Output run of ctx's caller has decrypted and asked for.
+func (c *Client) Values(ctx context.Context, name string) (*run.Values, error) {
+	var data bytes.Buffer
+	if err := c.do(ctx, http.MethodPost, "/runs/"+url.PathEscape(name)+"/values", nil, &data); err != nil {
+		return nil, err
+	}
+	return run.ParseValues(data.Bytes())
 }
 
 // StartRun creates a run for ctx's caller and returns its name.
@@ -129,7 +166,12 @@ func (c *Client) Upload(ctx context.Context, file string) error {
 		return err
 	}
 	defer content.Close()
-	return c.do(ctx, http.MethodPut, "/job/artifacts/"+filepath.Base(file), content, io.Discard)
+	return c.Put(ctx, filepath.Base(file), content)
+}
+
+// Put stores an artifact of the Job's step.
+func (c *Client) Put(ctx context.Context, artifact string, content io.Reader) error {
+	return c.do(ctx, http.MethodPut, "/job/artifacts/"+artifact, content, io.Discard)
 }
 
 // Finish hands in what was uploaded. After it, nothing of the step can change.
@@ -153,12 +195,16 @@ func Retry(ctx context.Context, attempt func(context.Context) error) error {
 	}
 }
 
-// read gets an answer, trying again for a while: a caller's wait for a run should outlast the operator's restart.
-func (c *Client) read(ctx context.Context, path string) ([]byte, error) {
+// patiently tries again for a while: a caller's wait for a run should outlast the operator's restart.
+func (c *Client) patiently(ctx context.Context, attempt func() error) error {
 	patient, cancel := context.WithTimeout(ctx, readPatience)
 	defer cancel()
+	return Retry(patient, func(context.Context) error { return attempt() })
+}
+
+func (c *Client) read(ctx context.Context, path string) ([]byte, error) {
 	var answer bytes.Buffer
-	err := Retry(patient, func(context.Context) error {
+	err := c.patiently(ctx, func() error {
 		answer.Reset()
 		return c.do(ctx, http.MethodGet, path, nil, &answer)
 	})

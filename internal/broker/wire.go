@@ -27,6 +27,12 @@ const (
 	// TokenFile holds the pod's token, and CAFile the broker's certificate authority.
 	TokenFile = "/var/run/mcpenv/broker/token" //nolint:gosec // A path.
 	CAFile    = "/var/run/mcpenv/broker/ca.crt"
+	// CABundleFile holds the installation's private authorities, and PrivateCAFile the environment's.
+	CABundleFile  = "/var/run/mcpenv/broker/ca-bundle.crt"
+	PrivateCAFile = "/var/run/mcpenv/ca/ca.crt"
+	// TLSDir and NotifyDir hold, in a server, the Secrets of spec.callers.tlsSecretRef and spec.notify.
+	TLSDir    = "/var/run/mcpenv/tls"
+	NotifyDir = "/var/run/mcpenv/notify"
 	// SourceSecretDir holds the Secret of spec.source.secretRef.
 	SourceSecretDir = "/var/run/mcpenv/source" //nolint:gosec // A path.
 	// CredentialsDir holds the Secrets of spec.credentials, each under its name.
@@ -55,7 +61,18 @@ type Environment struct {
 	// Credentials holds the Secret's name for each URL of spec.credentials.
 	Credentials map[string]string `json:"credentials,omitempty"`
 	// ApprovalRefs are current only in a Job: changing them restarts no server.
-	ApprovalRefs []string `json:"approval_refs,omitempty"`
+	ApprovalRefs   []string `json:"approval_refs,omitempty"`
+	Program        string   `json:"program,omitempty"`
+	ProviderMirror string   `json:"provider_mirror,omitempty"`
+	// Volumes are the directories of the pod's identity.
+	Volumes         []string `json:"volumes,omitempty"`
+	SandboxOptional bool     `json:"sandbox_optional,omitempty"`
+	Notify          *Webhook `json:"notify,omitempty"`
+}
+
+// Webhook is where notices go. Its Secret may hold the address instead.
+type Webhook struct {
+	URL string `json:"url,omitempty"`
 }
 
 // Refs returns what the environment says of refs.
@@ -76,8 +93,9 @@ type SourceReport struct {
 type Caller struct {
 	User string `json:"user"`
 	// MayCallTools is false for an approver, who may only read runs.
-	MayCallTools bool              `json:"may_call_tools"`
-	Grants       capability.Grants `json:"grants"`
+	MayCallTools   bool              `json:"may_call_tools"`
+	Grants         capability.Grants `json:"grants"`
+	CallsPerMinute int               `json:"calls_per_minute,omitempty"`
 }
 
 // StartRun asks for a run. The broker sets the requester.

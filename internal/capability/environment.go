@@ -9,6 +9,11 @@ import (
 // Environ returns the environment that programs see. Of two entries with one name, the later counts.
 func (g *Gate) Environ() []string {
 	environ := []string{"HOME=" + g.opts.EmptyHome, "PATH=" + os.Getenv("PATH")}
+	for _, name := range g.opts.Always {
+		if value, ok := os.LookupEnv(name); ok {
+			environ = append(environ, name+"="+value)
+		}
+	}
 	if g.Has(Env) {
 		environ = os.Environ()
 	}

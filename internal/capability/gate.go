@@ -34,6 +34,10 @@ type Options struct {
 	Logins Logins
 	// Program is tofu or terraform, or a path to either. It decides the default module registry.
 	Program string
+	// Always names the variables that programs get even while Env is denied.
+	Always []string
+	// Sandbox is nil where named programs run unconfined.
+	Sandbox *Sandbox
 }
 
 // Gate enforces the grants of one tool call or run, and remembers what its
@@ -44,8 +48,9 @@ type Gate struct {
 	bounds   readBounds
 	// unit is nil unless an auth provider or a role gives the gate credentials.
 	unit *unitCredentials
-	// history is nil outside a cluster.
-	history History
+	// history and delegation are nil outside a cluster.
+	history    History
+	delegation *delegation
 	*record
 }
 
@@ -59,6 +64,8 @@ type record struct {
 	consented []string
 	// answers holds the helper's, by request and credentials.
 	answers sync.Map
+	// told holds the latest by questionKey.
+	told    map[string]HelperAnswer
 	scratch scratch
 }
 
@@ -78,7 +85,7 @@ func NewGate(opts Options) (*Gate, error) {
 		opts:     opts,
 		patterns: patterns,
 		bounds:   bounds,
-		record:   &record{degraded: map[string]struct{}{}, secrets: map[string]struct{}{}, refused: map[string]string{}},
+		record:   &record{degraded: map[string]struct{}{}, secrets: map[string]struct{}{}, refused: map[string]string{}, told: map[string]HelperAnswer{}},
 	}
 	for _, secret := range opts.Secrets {
 		g.Conceal(secret)
@@ -121,7 +128,7 @@ func (g *Gate) Require(c Capability, action string) error {
 func (g *Gate) Remedy(c Capability) string {
 	switch {
 	case g.inCluster():
-		return fmt.Sprintf("add %q to spec.capabilities of McpEnvironment %q", c, g.opts.Environment)
+		return fmt.Sprintf("add %q to spec.capabilities of McpEnvironment %q (for a while: kubectl mcpenv grant %[2]s %[1]s --for 1h)", c, g.opts.Environment)
 	case c == Apply || c == Destroy:
 		return "start the server with --dangerously-allow-apply"
 	case c == Sensitive:

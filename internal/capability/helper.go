@@ -78,8 +78,8 @@ func (g *Gate) Decrypt(ctx context.Context, path string, encrypted []byte) (stri
 	if err := g.Authenticate(ctx); err != nil {
 		return "", err
 	}
-	answer, err := g.askHelperOnce(ctx, action, HelperRequest{Ask: AskPlaintext, FileName: path, Encrypted: encrypted})
-	return answer.Text, err
+	request := HelperRequest{Ask: AskPlaintext, FileName: path, Encrypted: encrypted}
+	return g.answer(ctx, action, request, func() (HelperAnswer, error) { return g.askHelperOnce(ctx, action, request) })
 }
 
 // CheckAWS returns the *Refusal, if any, that AskAWS would give for any role.
@@ -102,8 +102,10 @@ func (g *Gate) AskAWS(ctx context.Context, ask Question, role AWSRole) (string, 
 	if err := g.CheckAWS(ctx, ask); err != nil {
 		return "", err
 	}
-	answer, err := g.askAWS(ctx, "asking AWS for the "+string(ask), HelperRequest{Ask: ask, Role: g.effective(role)})
-	return answer.Text, err
+	action := "asking AWS for the " + string(ask)
+	return g.answer(ctx, action, HelperRequest{Ask: ask, Role: role}, func() (HelperAnswer, error) {
+		return g.askAWS(ctx, action, HelperRequest{Ask: ask, Role: g.effective(role)})
+	})
 }
 
 func (g *Gate) askAWS(ctx context.Context, action string, request HelperRequest) (HelperAnswer, error) {
@@ -134,18 +136,24 @@ func (g *Gate) askHelperOnce(ctx context.Context, action string, request HelperR
 
 func (g *Gate) askHelper(ctx context.Context, action string, request HelperRequest) (HelperAnswer, error) {
 	answer, err := g.runHelper(ctx, request)
+	if err != nil {
+		return HelperAnswer{}, fmt.Errorf("%s: %w", action, err)
+	}
+	return answer, g.judge(action, request, answer)
+}
+
+// judge conceals an answer's secrets, and turns its failure into an error.
+func (g *Gate) judge(action string, request HelperRequest, answer HelperAnswer) error {
 	for _, secret := range answer.Secrets {
 		g.Conceal(secret)
 	}
 	switch {
-	case err != nil:
-		return HelperAnswer{}, fmt.Errorf("%s: %w", action, err)
 	case answer.Unavailable:
-		return HelperAnswer{}, fmt.Errorf("%s: the %s is %w: %s", action, request.Ask, ErrUnavailable, g.Mask(answer.Failure))
+		return fmt.Errorf("%s: the %s is %w: %s", action, request.Ask, ErrUnavailable, g.Mask(answer.Failure))
 	case answer.Failure != "":
-		return HelperAnswer{}, fmt.Errorf("%s: %s", action, g.Mask(answer.Failure))
+		return fmt.Errorf("%s: %s", action, g.Mask(answer.Failure))
 	}
-	return answer, nil
+	return nil
 }
 
 func (g *Gate) runHelper(ctx context.Context, request HelperRequest) (HelperAnswer, error) {

@@ -41,7 +41,7 @@ func (g *Gate) Program(ctx context.Context, dir string, argv []string) (*exec.Cm
 		return nil, err
 	}
 	cmd.Dir = dir
-	return cmd, nil
+	return cmd, g.confine(cmd)
 }
 
 // locateProgram makes a path absolute and leaves a bare name alone. What runs is
@@ -98,7 +98,7 @@ func (g *Gate) CheckProgram(argv []string) error {
 		return errors.New("the command line names no program")
 	}
 	if g.Has(Exec) && slices.ContainsFunc(g.patterns, func(p pattern) bool { return p.matches(argv) }) {
-		return nil
+		return g.checkSandbox(argv)
 	}
 	refusal := &Refusal{Action: "running `" + g.commandLine(argv...) + "`"}
 	example := g.commandLine(argv[0]) + " **"

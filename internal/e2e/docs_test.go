@@ -17,7 +17,7 @@ import (
 	"github.com/mcpenv/mcpenv/internal/mcptest"
 )
 
-func blocks(t *testing.T, page, language string) (found []string) {
+func blocks(t testing.TB, page, language string) (found []string) {
 	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(mcptest.Read(t, page), -1) {
 		found = append(found, match[1])
 	}

@@ -11,28 +11,39 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
-// InForce returns the environment's own grants and the unexpired ones of
-// spec.grants, and how long that holds: zero if none of them expires.
-func InForce(env *v1alpha1.McpEnvironment, now time.Time) (grants capability.Grants, holds time.Duration) {
-	own := v1alpha1.Grant{Capabilities: env.Spec.Capabilities, AllowedCommands: env.Spec.AllowedCommands}
-	for _, g := range append([]v1alpha1.Grant{own}, env.Spec.Grants...) {
-		if g.ExpiresAt != nil {
-			left := g.ExpiresAt.Sub(now)
-			if left <= 0 {
-				continue
-			}
-			if holds == 0 || left < holds {
-				holds = left
-			}
-		}
+// Own returns what the environment allows without spec.grants.
+func Own(env *v1alpha1.McpEnvironment) v1alpha1.Grant {
+	return v1alpha1.Grant{Name: "spec.capabilities", Capabilities: env.Spec.Capabilities, AllowedCommands: env.Spec.AllowedCommands}
+}
+
+// Live returns the entries of spec.grants that have not expired.
+func Live(env *v1alpha1.McpEnvironment, now time.Time) []v1alpha1.Grant {
+	return slices.DeleteFunc(slices.Clone(env.Spec.Grants), func(g v1alpha1.Grant) bool { return g.ExpiresAt != nil && !now.Before(g.ExpiresAt.Time) })
+}
+
+// Union returns all that the grants allow.
+func Union(all ...v1alpha1.Grant) (grants capability.Grants) {
+	for _, g := range all {
 		for _, name := range g.Capabilities {
-			if c := capability.Capability(name); !slices.Contains(grants.Capabilities, c) {
+			if c := capability.Capability(name); !grants.Has(c) {
 				grants.Capabilities = append(grants.Capabilities, c)
 			}
 		}
 		grants.Commands = append(grants.Commands, g.AllowedCommands...)
 	}
-	return grants, holds
+	return grants
+}
+
+// InForce returns the environment's own grants and the unexpired ones of
+// spec.grants, and how long that holds: zero if none of them expires.
+func InForce(env *v1alpha1.McpEnvironment, now time.Time) (grants capability.Grants, holds time.Duration) {
+	live := Live(env, now)
+	for _, g := range live {
+		if g.ExpiresAt != nil && (holds == 0 || g.ExpiresAt.Sub(now) < holds) {
+			holds = g.ExpiresAt.Sub(now)
+		}
+	}
+	return Union(append([]v1alpha1.Grant{Own(env)}, live...)...), holds
 }
 
 // Check returns an error that names a capability which the request needs and lacks, or why its ref or patch rules it out.
@@ -62,5 +73,6 @@ func RequestOf(r *v1alpha1.McpRun) run.Request {
 		IncludeSensitive: r.Spec.IncludeSensitive,
 		OutputsOf:        run.Subject(r.Spec.OutputsOf),
 		PlanRun:          r.Spec.PlanRun,
+		LockID:           r.Spec.LockID,
 	}
 }

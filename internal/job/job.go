@@ -2,6 +2,7 @@
 package job
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +31,7 @@ type job struct {
 	log *slog.Logger
 	// progress holds the latest run.Progress.
 	progress atomic.Value
+	interim  interim
 }
 
 // Run does the Job's work. A plan or apply that fails is reported and is no
@@ -92,15 +94,18 @@ func (j *job) checkOut(ctx context.Context) (*runner.Runner, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := j.UseMirror(j.Environment); err != nil {
+		return nil, err
+	}
 	gate, err := j.Gate(j.Environment, j.Grants, checkout.Root)
 	if err != nil {
 		return nil, err
 	}
 	providers := filepath.Join(j.WorkDir, "providers")
 	return &runner.Runner{
-		Root: checkout.Root, Gate: gate.WithHistory(checkout.History(j.Request.Ref)), Program: tofu.DefaultProgram(), EphemeralDisk: true, ProviderCache: providers, Log: j.log,
+		Root: checkout.Root, Gate: gate.WithHistory(checkout.History(j.Request.Ref)), Program: cmp.Or(j.Environment.Program, tofu.DefaultProgram()), EphemeralDisk: true, ProviderCache: providers, Log: j.log,
 		CheckExternal: func(dir string) error { return checkExternal(j.Environment, checkout.Top, dir) },
-		OnProgress:    func(p run.Progress) { j.progress.Store(p) }, MaxArchiveBytes: broker.MaxArtifactBytes,
+		OnProgress:    func(p run.Progress) { j.progress.Store(p) }, OnUnit: j.interim.note, MaxArchiveBytes: broker.MaxArtifactBytes,
 	}, os.MkdirAll(providers, 0o700)
 }
 

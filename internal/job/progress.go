@@ -28,8 +28,12 @@ func (j *job) keepInTouch(ctx context.Context) (work context.Context, stop func(
 		j.log.InfoContext(ctx, "the run was cancelled")
 		interrupt()
 	})
+	// Logs go on while OpenTofu is being interrupted.
+	stopped := make(chan struct{})
+	reporting.Go(func() { j.sendInterimUntil(context.WithoutCancel(ctx), stopped) })
 	return work, func() {
 		interrupt()
+		close(stopped)
 		reporting.Wait()
 	}
 }

@@ -28,6 +28,10 @@ type Pod struct {
 	SourceSecretDir string
 	CredentialsDir  string
 	SecretsDir      string
+	NotifyDir       string
+	IsJob           bool
+	// Confine is the Command of capability.Sandbox. It is nil on a kernel without Landlock.
+	Confine []string
 	// Helper is that of capability.Options.
 	Helper []string
 
@@ -41,9 +45,9 @@ func Current(brokerURL string) (*Pod, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Pod{Broker: client, WorkDir: broker.WorkDir, SourceSecretDir: broker.SourceSecretDir, CredentialsDir: broker.CredentialsDir, SecretsDir: broker.SecretsDir}
+	p := &Pod{Broker: client, WorkDir: broker.WorkDir, SourceSecretDir: broker.SourceSecretDir, CredentialsDir: broker.CredentialsDir, SecretsDir: broker.SecretsDir, NotifyDir: broker.NotifyDir}
 	p.startSecrets, err = p.secrets()
-	return p, err
+	return p, errors.Join(err, p.trust(broker.CABundleFile, broker.PrivateCAFile))
 }
 
 // Repository returns the environment's repository, not yet fetched.
@@ -53,15 +57,21 @@ func (p *Pod) Repository(env broker.Environment) (*source.Repository, error) {
 
 // Gate returns a gate that masks the variables which come from Secrets.
 func (p *Pod) Gate(env broker.Environment, grants capability.Grants, root string) (*capability.Gate, error) {
-	home := filepath.Join(p.WorkDir, "empty-home")
+	home, always := p.emptyHome(), networkVariables
+	if env.ProviderMirror != "" {
+		always = append(slices.Clone(always), cliConfigVariable)
+	}
 	if err := os.MkdirAll(home, 0o700); err != nil {
 		return nil, fmt.Errorf("prepare the pod: %w", err)
 	}
 	return capability.NewGate(capability.Options{
 		Grants: grants, Root: root, EmptyHome: home, Environment: env.Name, Secrets: p.startSecrets,
 		Helper: p.Helper, RoleARN: os.Getenv(broker.RoleVariable), Logins: p.logins(env),
+		Program: env.Program, Always: always, Sandbox: p.sandbox(env),
 	})
 }
+
+func (p *Pod) emptyHome() string { return filepath.Join(p.WorkDir, "empty-home") }
 
 // logins reads the Secrets each time, so that a rotation needs no restart.
 func (p *Pod) logins(env broker.Environment) capability.Logins {

@@ -55,24 +55,34 @@ func (r *Review) Prepare(ctx context.Context, kind v1alpha1.Decision, digest, re
 
 // Record writes the decision, and returns what became of the run.
 func (d *Decision) Record(ctx context.Context) (string, error) {
-	if err := d.annotate(ctx); err != nil {
+	latest, err := d.record(ctx)
+	if err != nil {
 		return "", err
 	}
-	digest := d.Run.Status.Plan.Digest
+	became := "The operator has not counted it yet."
+	if latest != nil {
+		became = outcome(latest)
+	}
+	return fmt.Sprintf("Recorded: %s\n%s", run.Printable(approval.Value(d.kind, d.Run.Status.Plan.Digest, d.user)), became), nil
+}
+
+// record returns the run once it counts the decision, or nil if that takes too long.
+func (d *Decision) record(ctx context.Context) (*v1alpha1.McpRun, error) {
+	if err := d.annotate(ctx); err != nil {
+		return nil, err
+	}
 	var latest v1alpha1.McpRun
-	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, countPatience, true, func(ctx context.Context) (bool, error) {
+	unseen := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, countPatience, true, func(ctx context.Context) (bool, error) {
 		err := d.cluster.Get(ctx, client.ObjectKeyFromObject(d.Run), &latest)
 		return err == nil && (d.countedIn(&latest) || ended(&latest)), nil
-	})
-	became := outcome(&latest)
-	recorded := run.Printable(approval.Value(d.kind, digest, d.user))
-	if err == nil && !d.countedIn(&latest) {
-		return "", fmt.Errorf("the decision came too late to count. %s", became)
+	}) != nil
+	switch {
+	case unseen:
+		return nil, nil
+	case !d.countedIn(&latest):
+		return nil, fmt.Errorf("the decision came too late to count. %s", outcome(&latest))
 	}
-	if err != nil {
-		became = "The operator has not counted it yet."
-	}
-	return fmt.Sprintf("Recorded: %s\n%s", recorded, became), nil
+	return &latest, nil
 }
 
 func (d *Decision) countedIn(r *v1alpha1.McpRun) bool {

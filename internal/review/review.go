@@ -1,4 +1,4 @@
-// Package review is what an approver does: read a run's plan, decide on it, or cancel the run.
+// Package review is what an approver does: read a run's plan, its logs or the audit log, decide, cancel and unlock.
 package review
 
 import (
@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"strings"
 	"time"
 
@@ -15,8 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/approval"
 	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/statelock"
 	"github.com/mcpenv/mcpenv/mcp/bridge"
 )
 
@@ -37,7 +38,7 @@ func Open(ctx context.Context, cluster *bridge.Cluster, name string) (*Review, e
 }
 
 // Print writes the run, its latest plan and its patch.
-func (r *Review) Print(ctx context.Context, out io.Writer) error {
+func (r *Review) Print(ctx context.Context, out io.Writer, colour bool) error {
 	spec, status := r.Run.Spec, r.Run.Status
 	var text strings.Builder
 	field := func(name, value string) {
@@ -52,6 +53,7 @@ func (r *Review) Print(ctx context.Context, out io.Writer) error {
 		field("Filter", fmt.Sprintf("%q", spec.Filter))
 	}
 	field("Requester", spec.Requester)
+	field("Lock", spec.LockID)
 	field("Plans of", spec.PlanRun)
 	field("Ref", spec.Ref)
 	field("Commit", status.Commit)
@@ -61,7 +63,13 @@ func (r *Review) Print(ctx context.Context, out io.Writer) error {
 	for _, a := range status.Approvals {
 		field("Decision", fmt.Sprintf("%s %.19s by %s at %s", a.Decision, a.Digest, a.User, a.Time.UTC().Format(time.RFC3339)))
 	}
+	for _, lock := range status.Locks {
+		field("Locked", statelock.Describe(lock))
+	}
 	if plan := status.Plan; plan != nil {
+		for _, verdict := range approval.Verdict(plan) {
+			field("Rule", verdict)
+		}
 		field("Digest", plan.Digest)
 		if status.Phase == v1alpha1.PhaseAwaitingApproval {
 			field("Expires", plan.ExpiresAt.UTC().Format(time.RFC3339))
@@ -71,8 +79,15 @@ func (r *Review) Print(ctx context.Context, out io.Writer) error {
 			return fmt.Errorf("fetch the plan of run %s: %w", r.Run.Name, err)
 		}
 		fmt.Fprintf(&text, "\n%sRound %d in all: %s.\n", report.Review(), plan.Round, report.Summary().Counts)
+		if plan.DeferredPolicy == v1alpha1.ApplyUnlessDestructive && spec.Operation != v1alpha1.OperationPlan {
+			text.WriteString("Warning: an approval also covers the deferred units. They are planned again and applied unseen, unless they delete or replace anything.\n")
+		}
 	}
-	_, err := io.WriteString(out, text.String()+r.patchText(ctx))
+	review := text.String()
+	if colour {
+		review = paint(review)
+	}
+	_, err := io.WriteString(out, review+r.patchText(ctx))
 	return err
 }
 
@@ -87,30 +102,6 @@ func (r *Review) report(ctx context.Context) (*run.Report, error) {
 		return nil, errors.New("it does not match status.plan.reviewHash, so it was altered; reject the run")
 	}
 	return run.ParseReport(data)
-}
-
-// fetch gets an artifact through the server pod.
-func (r *Review) fetch(ctx context.Context, path string) ([]byte, error) {
-	conn, err := r.cluster.Connect(ctx, r.Run.Spec.Environment, v1alpha1.VerbApprove)
-	if err != nil {
-		// A requester may read the plan too.
-		var useErr error
-		if conn, useErr = r.cluster.Connect(ctx, r.Run.Spec.Environment, v1alpha1.VerbUse); useErr != nil {
-			return nil, err
-		}
-	}
-	defer conn.Close()
-
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, bridge.ServerURL+path, nil)
-	if err != nil {
-		return nil, err
-	}
-	resp, err := conn.Do(req)
-	if err != nil {
-		return nil, err
-	}
-	defer resp.Body.Close()
-	return io.ReadAll(io.LimitReader(resp.Body, broker.MaxReportBytes))
 }
 
 func message(r *v1alpha1.McpRun) string {

@@ -16,6 +16,14 @@ const (
 	ManifestArtifact = "manifest.json"
 )
 
+// InterimArtifact is a Report of the units that a Job has begun. It is no part of what is approved.
+const InterimArtifact = "interim.json"
+
+// IsInterim reports whether a Job sends the artifact while it works.
+func IsInterim(name string) bool {
+	return name == InterimArtifact || unitArtifact.MatchString(name) && strings.HasSuffix(name, ".log")
+}
+
 // PatchArtifact is a run's patch. It lies with the first plan, but no Job can store it.
 const PatchArtifact = "patch.diff"
 
@@ -41,7 +49,7 @@ func IsPlanJSON(name string) bool { return strings.HasSuffix(name, ".plan.json")
 
 // IsRedacted reports whether the artifact may be shown to any caller.
 func IsRedacted(name string) bool {
-	return name == ReportArtifact || name == OutputsArtifact(false) || strings.HasSuffix(name, ".log")
+	return name == ReportArtifact || name == OutputsArtifact(false) || IsInterim(name)
 }
 
 // IsSensitive reports whether the artifact may be shown to a caller who is granted secrets.
@@ -71,6 +79,7 @@ type Manifest struct {
 	// Ref and PatchDigest are the request's.
 	Ref         string `json:"ref,omitempty"`
 	PatchDigest string `json:"patch_digest,omitempty"`
+	LockID      string `json:"lock_id,omitempty"`
 	// Setup is a hash of the source, the identities and the image.
 	Setup string `json:"setup,omitempty"`
 	// Artifacts holds the hash of each artifact of the plan, by name.

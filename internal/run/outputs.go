@@ -12,10 +12,11 @@ const MaxOutputsBytes = 64 << 20
 // Subject says whose outputs an Output run reads.
 type Subject string
 
-// The subjects: the unit in the working directory, or the dependencies that rendering it reads.
+// The subjects: the unit in the working directory, the dependencies that rendering it reads, or the Values of the units under it.
 const (
 	OfUnit         Subject = "Unit"
 	OfDependencies Subject = "Dependencies"
+	OfValues       Subject = "Values"
 )
 
 // OutputsArtifact names an Output run's result, with or without the sensitive values.
@@ -28,7 +29,18 @@ func OutputsArtifact(sensitive bool) string {
 
 // IsOutputs reports whether the artifact is an Output run's result.
 func IsOutputs(name string) bool {
-	return name == OutputsArtifact(false) || name == OutputsArtifact(true)
+	return name == OutputsArtifact(false) || name == OutputsArtifact(true) || name == ValuesArtifact
+}
+
+// OutputsArtifact names the result that the request asks for, if it is an Output run's.
+func (r Request) OutputsArtifact() string {
+	switch {
+	case r.Operation != Output:
+		return ""
+	case r.OutputsOf == OfValues:
+		return ValuesArtifact
+	}
+	return OutputsArtifact(r.IncludeSensitive)
 }
 
 // Outputs are what was read from the states of units.

@@ -20,7 +20,7 @@ type Refs struct {
 
 // Check refuses a request that its ref or its patch rules out.
 func (r Refs) Check(request Request) error {
-	if request.Operation == Apply || request.Operation == Destroy {
+	if request.Operation.NeedsApproval() {
 		return r.CheckApply(request)
 	}
 	return r.CheckRead(request.Ref)

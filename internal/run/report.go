@@ -20,6 +20,9 @@ const (
 	ResultEarlyExit Result = "early exit"
 )
 
+// ResultRunning is a unit's in an interim report.
+const ResultRunning Result = "running"
+
 // The reasons for a result other than success, as Terragrunt names them.
 const (
 	ReasonRunError      = "run error"
@@ -60,6 +63,9 @@ type Unit struct {
 	Deferred string `json:"deferred,omitempty"`
 	// Unappliable says why a Plan run's plan of this unit is not what an apply would make.
 	Unappliable string `json:"unappliable,omitempty"`
+	// Lock is one that was found on the unit's state, and Killed means that the apply died of SIGKILL.
+	Lock   *Lock `json:"lock,omitempty"`
+	Killed bool  `json:"killed,omitempty"`
 	// Diff is nil when the unit could not be planned.
 	Diff *Diff `json:"diff,omitempty"`
 	// Carried lists the files written while planning; they reach the apply.
@@ -75,7 +81,7 @@ type Unit struct {
 
 // Pending reports whether an approval of the plan applies this unit.
 func (u Unit) Pending() bool {
-	return u.Result == ResultSucceeded && u.Deferred == "" && u.Diff != nil && !u.Diff.Empty()
+	return u.Result == ResultSucceeded && u.Deferred == "" && u.Diff != nil && (!u.Diff.Empty() || u.Lock != nil && u.Lock.Release)
 }
 
 // ShowsHooks reports whether u, which an approver saw, lists the actual hooks. It may hide secrets in them.

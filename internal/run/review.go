@@ -9,11 +9,20 @@ import (
 )
 
 // Review writes a plan's report for the person who decides on it: first what
-// an approval applies, then what it leaves for later.
+// an approval destroys, then all that it applies, then what it leaves for later.
 func (r *Report) Review() string {
 	var t text
 	if r.Error != "" {
 		t.line("Error: %s", r.Error)
+	}
+	if r.Destructive() {
+		t.line("Deleted, replaced or forgotten:")
+		for _, u := range r.Units {
+			if u.destructive() {
+				t.losses(u)
+			}
+		}
+		t.line("")
 	}
 	units := slices.Clone(r.Units)
 	slices.SortStableFunc(units, func(a, b Unit) int { return a.urgency() - b.urgency() })
@@ -45,6 +54,14 @@ type text struct{ strings.Builder }
 
 func (t *text) line(format string, args ...any) {
 	t.WriteString(Printable(fmt.Sprintf(format, args...)) + "\n")
+}
+
+func (t *text) losses(u Unit) {
+	for _, c := range u.Diff.Resources {
+		if c.Destructive() {
+			t.line("  %s %s in %s", c.verb(), c.Address, u.Path)
+		}
+	}
 }
 
 func (t *text) unit(u Unit) {

@@ -23,8 +23,11 @@ const (
 
 // Command is the operation as configurations and tools spell it.
 func (o Operation) Command() string {
-	return map[Operation]string{Plan: "plan", Apply: "apply", Destroy: "destroy", Output: "output"}[o]
+	return map[Operation]string{Plan: "plan", Apply: "apply", Destroy: "destroy", Output: "output", FindLocks: "locks", Unlock: "unlock"}[o]
 }
+
+// NeedsApproval reports whether the operation changes something.
+func (o Operation) NeedsApproval() bool { return o == Apply || o == Destroy || o == Unlock }
 
 // Stage is one half of a round: planning, or applying what was planned.
 type Stage string
@@ -73,11 +76,15 @@ type Request struct {
 	PatchDigest string `json:"patch_digest,omitempty"`
 	// PlanRun names a Plan run whose saved plans are the first round of this Apply.
 	PlanRun string `json:"plan_run,omitempty"`
+	// LockID is the lock that an Unlock releases.
+	LockID string `json:"lock_id,omitempty"`
 }
 
 // Authorize returns a refusal unless the gate grants all that the request needs.
 func (r Request) Authorize(gate *capability.Gate) error {
-	own := map[Operation]capability.Capability{Plan: capability.Exec, Output: capability.Exec, Apply: capability.Apply, Destroy: capability.Destroy}[r.Operation]
+	own := map[Operation]capability.Capability{
+		Plan: capability.Exec, Output: capability.Exec, FindLocks: capability.Exec, Apply: capability.Apply, Unlock: capability.Apply, Destroy: capability.Destroy,
+	}[r.Operation]
 	err := cmp.Or(gate.Require(own, r.Operation.Command()), gate.Require(capability.Exec, r.Operation.Command()))
 	if r.readsDirectly() && gate.Has(capability.HTTP) {
 		err = nil
@@ -94,7 +101,7 @@ func (r Request) Authorize(gate *capability.Gate) error {
 // readsDirectly reports whether the request can do without OpenTofu. A caller's
 // own ref or patch cannot: only exec lets those be evaluated under the plan identity.
 func (r Request) readsDirectly() bool {
-	return r.Operation == Output && r.OutputsOf != OfDependencies && r.Ref == "" && r.PatchDigest == ""
+	return r.Operation == Output && (r.OutputsOf == "" || r.OutputsOf == OfUnit) && r.Ref == "" && r.PatchDigest == ""
 }
 
 // State is a run as its executor knows it.
@@ -112,6 +119,8 @@ type State struct {
 	Message string `json:"message,omitempty"`
 	// Barred says why nothing can be applied from the run's ref or patch.
 	Barred string `json:"barred,omitempty"`
+	// Rules says what the environment's approval rules make of the latest plan.
+	Rules []string `json:"rules,omitempty"`
 	// Steps are the stages that have a report, oldest first.
 	Steps []Step `json:"steps,omitempty"`
 	// Progress is that of the step under way. It is zero until the step has its units.
@@ -132,4 +141,12 @@ type Progress struct {
 type Step struct {
 	Round int   `json:"round"`
 	Stage Stage `json:"stage"`
+}
+
+// Next is the step that would follow.
+func (s Step) Next() Step {
+	if s.Stage == StagePlan {
+		return Step{s.Round, StageApply}
+	}
+	return Step{s.Round + 1, StagePlan}
 }

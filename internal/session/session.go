@@ -39,3 +39,12 @@ func Name(tokenHash string) string {
 func Expiry(s *v1alpha1.McpSession) time.Time {
 	return s.CreationTimestamp.Add(s.Spec.Lifetime.Duration)
 }
+
+// User is whom the session's token stands for.
+func User(s *v1alpha1.McpSession) authenticationv1.UserInfo {
+	user := authenticationv1.UserInfo{Username: s.Spec.User.Username, UID: s.Spec.User.UID, Groups: s.Spec.User.Groups, Extra: map[string]authenticationv1.ExtraValue{}}
+	for key, values := range s.Spec.User.Extra {
+		user.Extra[key] = values
+	}
+	return user
+}

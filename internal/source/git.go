@@ -14,7 +14,7 @@ import (
 
 // inherited is all that git sees of this process's environment.
 var inherited = []string{
-	"PATH", "TMPDIR", "http_proxy", "https_proxy", "no_proxy", "HTTPS_PROXY", "NO_PROXY",
+	"PATH", "TMPDIR", "http_proxy", "https_proxy", "no_proxy", "HTTPS_PROXY", "NO_PROXY", "GIT_SSL_CAINFO",
 }
 
 // gitError is a git that ran and failed.

@@ -17,6 +17,11 @@ import (
 // Is reports whether the file is a terminal.
 func Is(f *os.File) bool { return term.IsTerminal(int(f.Fd())) }
 
+// Colours reports whether what is written to the file may be in colour.
+func Colours(f *os.File) bool {
+	return Is(f) && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+}
+
 // Confirm asks a question, and reports whether the answer is yes.
 func Confirm(ctx context.Context, in io.Reader, out io.Writer, question string) (bool, error) {
 	if _, err := fmt.Fprintf(out, "%s\nType yes to approve: ", question); err != nil {

@@ -1,14 +1,13 @@
 package workload
 
 import (
-	"fmt"
-
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/broker"
 )
 
 // The server reads these settings once, so a change must make a new pod.
@@ -16,6 +15,7 @@ const (
 	sourceHashAnnotation      = "mcpenv.dev/source-hash"
 	credentialsHashAnnotation = "mcpenv.dev/credentials-hash" //nolint:gosec // A name.
 	docsURLAnnotation         = "mcpenv.dev/docs-url"
+	settingsHashAnnotation    = "mcpenv.dev/settings-hash"
 )
 
 // ServiceAccount is the account made for a component. It is made even when the
@@ -38,21 +38,24 @@ func Service(env *v1alpha1.McpEnvironment) *corev1.Service {
 		ObjectMeta: objectMeta(env, Server),
 		Spec: corev1.ServiceSpec{
 			Selector: Labels(env.Name, Server),
-			Ports:    []corev1.ServicePort{{Name: "mcp", Protocol: corev1.ProtocolTCP, Port: ServerPort, TargetPort: intstr.FromString("mcp")}},
+			Ports:    []corev1.ServicePort{{Name: "mcp", Protocol: corev1.ProtocolTCP, Port: servicePort(env), TargetPort: intstr.FromString("mcp")}},
 		},
 	}
 }
 
 // Deployment runs the server. Grants are no part of it, so changing them restarts nothing.
 func (b Builder) Deployment(env *v1alpha1.McpEnvironment) *appsv1.Deployment {
-	pod := b.pod(env, Server, env.Spec.Server, "serve", fmt.Sprintf("--listen=:%d", ServerPort))
+	pod := b.pod(env, Server, env.Spec.Server.Workload, "serve")
 	pod.Annotations[sourceHashAnnotation] = SourceHash(env)
 	pod.Annotations[credentialsHashAnnotation] = hash(env.Spec.Credentials)
 	pod.Annotations[docsURLAnnotation] = env.Spec.Docs.URL
+	pod.Annotations[settingsHashAnnotation] = hash([]any{env.Spec.Notify, env.Spec.Server.Sandbox, env.Spec.Runner.TFPath})
+	if notify := env.Spec.Notify; notify != nil && notify.SecretRef != nil {
+		mount(&pod.Spec, "notify", broker.NotifyDir, secretVolume(notify.SecretRef.Name, nil))
+	}
 
-	health := corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/healthz", Port: intstr.FromString("mcp")}}
+	health := corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/healthz", Port: intstr.FromString("mcp"), Scheme: listen(env, &pod.Spec)}}
 	container := &pod.Spec.Containers[0]
-	container.Ports = []corev1.ContainerPort{{Name: "mcp", Protocol: corev1.ProtocolTCP, ContainerPort: ServerPort}}
 	container.StartupProbe = &corev1.Probe{ProbeHandler: health, PeriodSeconds: 1, TimeoutSeconds: 5, FailureThreshold: 120}
 	container.ReadinessProbe = &corev1.Probe{ProbeHandler: health, PeriodSeconds: 5, TimeoutSeconds: 5}
 

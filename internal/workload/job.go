@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// planTimeout bounds a plan Job. Nothing bounds an apply.
+	// planTimeout bounds a plan Job by default. Nothing bounds an apply.
 	planTimeout = 2 * time.Hour
 	// outputTimeout bounds the Job of an Output run, for which a call waits.
 	outputTimeout = 10 * time.Minute
@@ -31,7 +31,7 @@ func JobName(run string, round int32, stage v1alpha1.Stage) string {
 // Job runs the stage that the run's status.job describes, once.
 func (b Builder) Job(env *v1alpha1.McpEnvironment, r *v1alpha1.McpRun) *batchv1.Job {
 	c := Component(r.Status.Job.Stage)
-	pod := b.pod(env, c, env.Spec.Runner, "job")
+	pod := b.pod(env, c, env.Spec.Runner.Workload, "job")
 	pod.Labels[v1alpha1.LabelRun], pod.Labels[v1alpha1.LabelRunUID] = r.Name, string(r.UID)
 	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
 
@@ -43,6 +43,8 @@ func (b Builder) Job(env *v1alpha1.McpEnvironment, r *v1alpha1.McpRun) *batchv1.
 		pod.Annotations["karpenter.sh/do-not-disrupt"] = "true"
 	case r.Spec.Operation == v1alpha1.OperationOutput:
 		deadline = new(int64(outputTimeout.Seconds()))
+	case env.Spec.Runner.Timeout != nil:
+		deadline = new(int64(env.Spec.Runner.Timeout.Seconds()))
 	default:
 		deadline = new(int64(planTimeout.Seconds()))
 	}

@@ -1,9 +1,11 @@
 package workload
 
 import (
-	"fmt"
+	"cmp"
+	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -16,22 +18,26 @@ import (
 const (
 	userID  = 65532
 	homeDir = "/home/mcpenv"
+	program = "/usr/local/bin/mcpenv"
+	// copiedDir holds the program in a user's image.
+	copiedDir = "/var/run/mcpenv/bin"
 
 	brokerCAAnnotation = "mcpenv.dev/broker-ca"
+	caBundleAnnotation = "mcpenv.dev/ca-bundle"
 )
 
 // pod is what server and Job pods share. It fits the restricted Pod Security
-// level, and its only token is one that the Kubernetes API refuses.
+// level, and unless its identity asks, the Kubernetes API takes no token of it.
 func (b Builder) pod(env *v1alpha1.McpEnvironment, c Component, tuning v1alpha1.Workload, args ...string) corev1.PodTemplateSpec {
 	id := identity(env, c)
 	pod := corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{
-			Labels:      Labels(env.Name, c),
-			Annotations: map[string]string{brokerCAAnnotation: b.BrokerCA},
+			Labels:      over(id.PodLabels, Labels(env.Name, c)),
+			Annotations: over(id.PodAnnotations, map[string]string{brokerCAAnnotation: b.BrokerCA, caBundleAnnotation: b.CABundle}),
 		},
 		Spec: corev1.PodSpec{
 			ServiceAccountName:           ServiceAccountName(env, c),
-			AutomountServiceAccountToken: new(false),
+			AutomountServiceAccountToken: new(id.KubernetesToken),
 			EnableServiceLinks:           new(false),
 			SecurityContext: &corev1.PodSecurityContext{
 				RunAsNonRoot:   new(true),
@@ -44,9 +50,9 @@ func (b Builder) pod(env *v1alpha1.McpEnvironment, c Component, tuning v1alpha1.
 				Name:                     "mcpenv",
 				Image:                    b.Image,
 				ImagePullPolicy:          b.PullPolicy,
-				Command:                  []string{"/usr/local/bin/mcpenv"},
+				Command:                  []string{program},
 				Args:                     append(args, "--broker="+b.BrokerURL),
-				Env:                      mergeEnv(env.Spec.Env, id.Env, roleEnv(id)),
+				Env:                      mergeEnv(b.proxyEnv(env), env.Spec.Env, id.Env, roleEnv(id)),
 				EnvFrom:                  id.EnvFrom,
 				Resources:                resources(tuning),
 				TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
@@ -58,75 +64,60 @@ func (b Builder) pod(env *v1alpha1.McpEnvironment, c Component, tuning v1alpha1.
 			}},
 		},
 	}
-
-	container := &pod.Spec.Containers[0]
-	mount := func(name, dir string, source corev1.VolumeSource) {
-		pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
-		container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: dir, ReadOnly: source.EmptyDir == nil})
+	for _, ref := range env.Spec.Runner.ImagePullSecrets {
+		pod.Spec.ImagePullSecrets = append(pod.Spec.ImagePullSecrets, corev1.LocalObjectReference(ref))
 	}
-	emptyDir := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
-	mount("workspace", broker.WorkDir, emptyDir)
-	mount("tmp", "/tmp", emptyDir)
-	mount("home", homeDir, emptyDir)
-	mount("broker", path.Dir(broker.TokenFile), brokerVolume())
-	if ref := env.Spec.Source.SecretRef; ref != nil {
-		mount("source", broker.SourceSecretDir, secretVolume(ref.Name, nil))
+	for _, name := range b.PullSecrets {
+		pod.Spec.ImagePullSecrets = append(pod.Spec.ImagePullSecrets, corev1.LocalObjectReference{Name: name})
 	}
-	// By the Secret's name, so that a pod of an older spec cannot pair it with another's URL.
-	for i, name := range credentialSecrets(env) {
-		mount(fmt.Sprintf("credentials-%d", i), path.Join(broker.CredentialsDir, name), secretVolume(name, nil))
-	}
-	for i, source := range secretsOf(container) {
-		name := fmt.Sprintf("secret-%d", i)
-		mount(name, path.Join(broker.SecretsDir, name), source)
+	schedule(&pod.Spec, tuning.Scheduling)
+	mountAll(&pod.Spec, env, id)
+	if image := env.Spec.Runner.Image; image != "" {
+		useImage(&pod.Spec, image)
 	}
 	return pod
 }
 
-func brokerVolume() corev1.VolumeSource {
-	return corev1.VolumeSource{Projected: &corev1.ProjectedVolumeSource{Sources: []corev1.VolumeProjection{
-		{ServiceAccountToken: &corev1.ServiceAccountTokenProjection{
-			Audience: broker.Audience, Path: path.Base(broker.TokenFile), ExpirationSeconds: new(int64(3600)),
-		}},
-		{DownwardAPI: &corev1.DownwardAPIProjection{Items: []corev1.DownwardAPIVolumeFile{{
-			Path:     path.Base(broker.CAFile),
-			FieldRef: &corev1.ObjectFieldSelector{APIVersion: "v1", FieldPath: "metadata.annotations['" + brokerCAAnnotation + "']"},
-		}}}},
-	}}}
+func schedule(pod *corev1.PodSpec, s v1alpha1.Scheduling) {
+	pod.NodeSelector, pod.Tolerations, pod.PriorityClassName, pod.RuntimeClassName = s.NodeSelector, s.Tolerations, s.PriorityClassName, s.RuntimeClassName
+	if s.NodeAffinity != nil {
+		pod.Affinity = &corev1.Affinity{NodeAffinity: s.NodeAffinity}
+	}
 }
 
-// secretVolume is optional so that a pod whose Secret is missing can say so:
-// the operator may not read Secrets, and a failed mount shows only in Events.
-func secretVolume(name string, items []corev1.KeyToPath) corev1.VolumeSource {
-	return corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{
-		SecretName: name, Items: items, Optional: new(true), DefaultMode: new(int32(0o440)),
+// useImage runs the pod in a user's image, into which the installation's copies mcpenv.
+func useImage(pod *corev1.PodSpec, image string) {
+	mount(pod, "program", copiedDir, emptyDir)
+	container := &pod.Containers[0]
+	copied := &container.VolumeMounts[len(container.VolumeMounts)-1]
+	pod.InitContainers = []corev1.Container{{
+		Name: "copy-mcpenv", Image: container.Image, ImagePullPolicy: container.ImagePullPolicy, Command: []string{"cp", program, copiedDir},
+		Resources: container.Resources, SecurityContext: container.SecurityContext, VolumeMounts: []corev1.VolumeMount{*copied},
+		TerminationMessagePolicy: container.TerminationMessagePolicy,
 	}}
+	copied.ReadOnly = true
+	container.Image, container.ImagePullPolicy, container.Command = image, "", []string{path.Join(copiedDir, path.Base(program))}
+	container.Env = mergeEnv([]corev1.EnvVar{{Name: "HOME", Value: homeDir}}, container.Env)
 }
 
-func credentialSecrets(env *v1alpha1.McpEnvironment) []string {
-	var names []string
-	for _, credential := range env.Spec.Credentials {
-		names = append(names, credential.SecretRef.Name)
+// proxyEnv has both spellings, since curl and so git take only the lower one for http://.
+func (b Builder) proxyEnv(env *v1alpha1.McpEnvironment) (variables []corev1.EnvVar) {
+	proxy := cmp.Or(env.Spec.Network.Proxy, &b.Proxy)
+	if proxy.URL == "" {
+		return nil
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
+	for _, v := range []corev1.EnvVar{{Name: "HTTPS_PROXY", Value: proxy.URL}, {Name: "HTTP_PROXY", Value: proxy.URL}, {Name: "NO_PROXY", Value: strings.Join(proxy.NoProxy, ",")}} {
+		variables = append(variables, v, corev1.EnvVar{Name: strings.ToLower(v.Name), Value: v.Value})
+	}
+	return variables
 }
 
-// secretsOf returns volumes with the values that the container gets from Secrets.
-func secretsOf(c *corev1.Container) []corev1.VolumeSource {
-	var volumes []corev1.VolumeSource
-	for _, from := range c.EnvFrom {
-		if from.SecretRef != nil {
-			volumes = append(volumes, secretVolume(from.SecretRef.Name, nil))
-		}
-	}
-	for _, v := range c.Env {
-		if v.ValueFrom != nil && v.ValueFrom.SecretKeyRef != nil {
-			ref := v.ValueFrom.SecretKeyRef
-			volumes = append(volumes, secretVolume(ref.Name, []corev1.KeyToPath{{Key: ref.Key, Path: "value"}}))
-		}
-	}
-	return volumes
+// over returns a user's labels or annotations with ours on top.
+func over(theirs, ours map[string]string) map[string]string {
+	merged := map[string]string{}
+	maps.Copy(merged, theirs)
+	maps.Copy(merged, ours)
+	return merged
 }
 
 func roleEnv(id v1alpha1.Identity) []corev1.EnvVar {

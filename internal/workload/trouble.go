@@ -2,6 +2,7 @@ package workload
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -15,9 +16,9 @@ func Trouble(pod *corev1.Pod) (message string, misconfigured bool) {
 			return fmt.Sprintf("pod %s cannot be scheduled: %s", pod.Name, c.Message), false
 		}
 	}
-	for _, c := range pod.Status.ContainerStatuses {
+	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		switch waiting := c.State.Waiting; {
-		case waiting == nil || waiting.Reason == "ContainerCreating":
+		case waiting == nil || waiting.Reason == "ContainerCreating" || waiting.Reason == "PodInitializing":
 		case c.LastTerminationState.Terminated != nil:
 			return fmt.Sprintf("pod %s keeps stopping: %s", pod.Name, ending(c.LastTerminationState.Terminated)), false
 		default:

@@ -38,6 +38,12 @@ type Builder struct {
 	BrokerURL  string
 	// BrokerCA is a PEM certificate.
 	BrokerCA string
+	// CABundle holds, in PEM, authorities that every pod trusts.
+	CABundle string
+	// Proxy serves the environments that name none.
+	Proxy v1alpha1.Proxy
+	// PullSecrets name Secrets in each environment's namespace.
+	PullSecrets []string
 }
 
 // Name is that of the objects made for one component of an environment.
@@ -64,7 +70,8 @@ func SourceHash(env *v1alpha1.McpEnvironment) string { return hash(env.Spec.Sour
 // SetupHash changes when a plan would be made or applied from elsewhere, as
 // someone else, or by another program.
 func (b Builder) SetupHash(env *v1alpha1.McpEnvironment) string {
-	return hash([]any{env.UID, env.Spec.Source, env.Spec.Credentials, env.Spec.Env, env.Spec.Identities.Plan, env.Spec.Identities.Apply, b.Image})
+	spec := env.Spec
+	return hash([]any{env.UID, spec.Source, spec.Credentials, spec.Env, spec.Identities.Plan, spec.Identities.Apply, b.Image, spec.Runner.Image, spec.Runner.TFPath, spec.Runner.ProviderMirror})
 }
 
 func hash(v any) string {

@@ -13,13 +13,14 @@ import (
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/session"
+	"github.com/mcpenv/mcpenv/internal/broker"
 )
 
 // sessionLifetime is twice the time for which a session starts calls, so that none outlives its token.
@@ -31,7 +32,7 @@ const ServerURL = "http://localhost"
 
 // Cluster is a kubeconfig's view of one namespace.
 type Cluster struct {
-	client.Client
+	client.WithWatch
 	Namespace string
 	config    *rest.Config
 }
@@ -39,11 +40,11 @@ type Cluster struct {
 // NewCluster returns a client for the namespace.
 func NewCluster(config *rest.Config, namespace string) (*Cluster, error) {
 	scheme := runtime.NewScheme()
-	if err := errors.Join(authenticationv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
+	if err := errors.Join(authenticationv1.AddToScheme(scheme), authorizationv1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
 		return nil, err
 	}
-	c, err := client.New(config, client.Options{Scheme: scheme})
-	return &Cluster{Client: c, Namespace: namespace, config: config}, err
+	c, err := client.NewWithWatch(config, client.Options{Scheme: scheme})
+	return &Cluster{WithWatch: c, Namespace: namespace, config: config}, err
 }
 
 // WhoAmI asks the API server, which alone knows whom a certificate, a token or --as stands for.
@@ -75,21 +76,22 @@ func (c *Cluster) Connect(ctx context.Context, environment, verb string) (*Conne
 	if err == nil {
 		_, err = conn.currentToken(ctx)
 	}
-	if apierrors.IsForbidden(err) {
-		role := map[string]string{v1alpha1.VerbUse: "mcpenv-user", v1alpha1.VerbApprove: "mcpenv-approver"}[verb]
-		err = fmt.Errorf("you need the verb %q on McpEnvironment %q; ask for the ClusterRole %s in namespace %s: %w", verb, environment, role, c.Namespace, err)
-	}
 	if err != nil {
-		return nil, err
+		return nil, conn.explain(err)
 	}
 	return conn, nil
 }
 
 func (c *Connection) readEnvironment(ctx context.Context) (*v1alpha1.McpEnvironment, error) {
+	return c.cluster.Environment(ctx, c.environment)
+}
+
+// Environment reads an environment of the namespace.
+func (c *Cluster) Environment(ctx context.Context, name string) (*v1alpha1.McpEnvironment, error) {
 	var env v1alpha1.McpEnvironment
-	err := c.cluster.Get(ctx, client.ObjectKey{Namespace: c.cluster.Namespace, Name: c.environment}, &env)
+	err := c.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: name}, &env)
 	if apierrors.IsNotFound(err) {
-		err = fmt.Errorf("namespace %s has no McpEnvironment %q; find it with `kubectl get mcpenv -A`, and name its namespace with -n", c.cluster.Namespace, c.environment)
+		err = fmt.Errorf("namespace %s has no McpEnvironment %q; find it with `kubectl get mcpenv -A`, and name its namespace with -n", c.Namespace, name)
 	}
 	return &env, err
 }
@@ -101,13 +103,9 @@ func (c *Connection) currentToken(ctx context.Context) (string, error) {
 	if time.Now().Before(c.renewAt) {
 		return c.token, nil
 	}
-	user, err := c.cluster.WhoAmI(ctx)
+	token, created, err := c.openSession(ctx, sessionLifetime)
 	if err != nil {
 		return "", err
-	}
-	token, created := session.New(c.cluster.Namespace, c.environment, c.verb, user, sessionLifetime)
-	if err := c.cluster.Create(ctx, created); err != nil {
-		return "", fmt.Errorf("open a session: %w", err)
 	}
 	// By the wall clock, which runs on while a laptop sleeps.
 	c.token, c.renewAt = token, time.Now().Round(0).Add(sessionLifetime/2)
@@ -117,23 +115,39 @@ func (c *Connection) currentToken(ctx context.Context) (string, error) {
 
 // Do sends a request to the server as the user. An answer that is not MCP's own is an error.
 func (c *Connection) Do(req *http.Request) (*http.Response, error) {
-	token, err := c.currentToken(req.Context())
-	if err != nil {
-		return nil, err
+	resp, err := c.sendWithToken(req)
+	// A server does nothing for a token that it refuses, so any request can go again with a new one.
+	if err == nil && resp.StatusCode == http.StatusUnauthorized && (req.Body == nil || req.GetBody != nil) {
+		_ = resp.Body.Close()
+		if req = req.Clone(req.Context()); req.GetBody != nil {
+			req.Body, _ = req.GetBody() // it is in memory
+		}
+		resp, err = c.sendWithToken(req)
 	}
-	req.Header.Set("Authorization", "Bearer "+token)
-	resp, err := send(c.transport, req)
 	if err != nil || resp.StatusCode < http.StatusBadRequest || strings.HasPrefix(resp.Header.Get("Content-Type"), "application/json") {
 		return resp, err
 	}
 	defer resp.Body.Close()
-	if resp.StatusCode == http.StatusUnauthorized {
-		c.mu.Lock()
-		c.renewAt = time.Time{}
-		c.mu.Unlock()
-	}
 	message, _ := io.ReadAll(io.LimitReader(resp.Body, 8<<10))
-	return nil, fmt.Errorf("the server refused: %s", strings.TrimSpace(string(message)))
+	return nil, undeliveredError{&broker.Error{Status: resp.StatusCode, Message: "the server refused: " + strings.TrimSpace(string(message))}}
+}
+
+// sendWithToken forgets a token that is refused.
+func (c *Connection) sendWithToken(req *http.Request) (*http.Response, error) {
+	token, err := c.currentToken(req.Context())
+	if err != nil {
+		return nil, undeliveredError{c.explain(err)}
+	}
+	req.Header.Set("Authorization", "Bearer "+token)
+	resp, err := send(c.transport, req)
+	if err == nil && resp.StatusCode == http.StatusUnauthorized {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.token == token {
+			c.renewAt = time.Time{}
+		}
+	}
+	return resp, err
 }
 
 // Close ends the sessions. One that cannot be deleted expires by itself.

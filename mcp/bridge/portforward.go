@@ -2,6 +2,7 @@ package bridge
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -13,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/portforward"
 	"k8s.io/client-go/transport/spdy"
@@ -23,7 +25,8 @@ import (
 )
 
 const (
-	// serverPatience is how long a connection waits for a server that is starting.
+	// startPatience is how long a connection waits for a server that is starting, and serverPatience after any other failure.
+	startPatience  = 2 * time.Minute
 	serverPatience = 30 * time.Second
 	probePatience  = 10 * time.Second
 )
@@ -32,30 +35,36 @@ const (
 // no local port, so one that breaks takes no other call with it, and the next
 // finds the pod that has replaced this one.
 func (c *Connection) dial(ctx context.Context, _, _ string) (net.Conn, error) {
-	for deadline := time.Now().Add(serverPatience); ; {
-		conn, err := c.dialOnce(ctx)
-		if err == nil || apierrors.IsForbidden(err) || time.Now().After(deadline) {
-			return conn, err
+	for began := time.Now(); ; {
+		var conn net.Conn
+		env, err := c.readEnvironment(ctx)
+		if err == nil {
+			if conn, err = c.dialOnce(env); err == nil {
+				return conn, nil
+			}
+		}
+		patience := serverPatience
+		if readiness(env).Reason == v1alpha1.ReasonServerStarting {
+			patience = startPatience
+		}
+		if apierrors.IsForbidden(err) || time.Since(began) > patience {
+			return nil, undeliveredError{err}
 		}
 		select {
 		case <-ctx.Done():
-			return nil, err
+			return nil, undeliveredError{err}
 		case <-time.After(250 * time.Millisecond):
 		}
 	}
 }
 
-func (c *Connection) dialOnce(ctx context.Context) (net.Conn, error) {
-	env, err := c.readEnvironment(ctx)
-	if err != nil {
-		return nil, err
-	}
+func readiness(env *v1alpha1.McpEnvironment) *metav1.Condition {
+	return cmp.Or(meta.FindStatusCondition(env.Status.Conditions, v1alpha1.ConditionReady), &metav1.Condition{Message: "the operator has not seen it yet"})
+}
+
+func (c *Connection) dialOnce(env *v1alpha1.McpEnvironment) (net.Conn, error) {
 	if env.Status.ServerPod == "" {
-		why := "the operator has not seen it yet"
-		if ready := meta.FindStatusCondition(env.Status.Conditions, v1alpha1.ConditionReady); ready != nil {
-			why = ready.Message
-		}
-		return nil, fmt.Errorf("McpEnvironment %q has no server: %s", env.Name, why)
+		return nil, fmt.Errorf("McpEnvironment %q has no server: %s", env.Name, readiness(env).Message)
 	}
 	conn, err := forward(c.cluster.config, env.Namespace, env.Status.ServerPod)
 	if err == nil {
@@ -132,12 +141,8 @@ func tunnelDialer(config *rest.Config, namespace, pod string) (httpstream.Dialer
 	if err != nil {
 		return nil, err
 	}
-	websocket, err := portforward.NewSPDYOverWebsocketDialerForStreaming(url, config)
-	if err != nil {
-		return nil, err
-	}
 	fallback := spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: transport}, http.MethodPost, url)
-	return portforward.NewFallbackDialerForStreaming(websocket, fallback, func(err error) bool {
+	return portforward.NewFallbackDialerForStreaming(websocketDialer{url, config}, fallback, func(err error) bool {
 		return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
 	}), nil
 }

@@ -68,7 +68,7 @@ func Relay(ctx context.Context, transport mcp.Transport, server Doer, url string
 	}
 	defer client.Close()
 	r := &relay{client: client, server: server, url: url, aborts: map[jsonrpc.ID]context.CancelFunc{}}
-	r.exchange = r.post
+	r.exchange = r.deliver
 	for _, wrap := range middleware {
 		r.exchange = wrap(r.exchange)
 	}
@@ -78,6 +78,8 @@ func Relay(ctx context.Context, transport mcp.Transport, server Doer, url string
 	// A subscription has no answer to wait for.
 	subscriptions, unsubscribe := context.WithCancel(ctx)
 	defer unsubscribe()
+	to := &peer{Connection: client, connected: subscriptions}
+	ctx, subscriptions = context.WithValue(ctx, peerKey{}, to), context.WithValue(subscriptions, peerKey{}, to)
 	for {
 		message, err := client.Read(ctx)
 		if errors.Is(err, io.EOF) || ctx.Err() != nil {
@@ -88,7 +90,8 @@ func Relay(ctx context.Context, transport mcp.Transport, server Doer, url string
 		}
 		request, ok := message.(*jsonrpc.Request)
 		if !ok {
-			continue // the server asks no questions
+			to.take(message.(*jsonrpc.Response))
+			continue
 		}
 		switch {
 		case request.Method == "notifications/cancelled":
@@ -141,7 +144,8 @@ func (r *relay) call(ctx context.Context, request *jsonrpc.Request) {
 	}
 }
 
-func (r *relay) post(ctx context.Context, request *jsonrpc.Request) (*jsonrpc.Response, error) {
+// post sends a call once, and gives pass the messages that come before its answer.
+func (r *relay) post(ctx context.Context, request *jsonrpc.Request, pass func(jsonrpc.Message)) (*jsonrpc.Response, error) {
 	p := paramsOf(request)
 	body, err := jsonrpc.EncodeMessage(request)
 	if err != nil {
@@ -183,14 +187,14 @@ func (r *relay) post(ctx context.Context, request *jsonrpc.Request) (*jsonrpc.Re
 		}
 		response, answered := message.(*jsonrpc.Response)
 		if !answered {
-			_ = r.client.Write(ctx, message)
+			pass(message)
 			continue
 		}
 		r.noteVersion(request, response)
 		_, _ = io.Copy(io.Discard, resp.Body) // lets the next call reuse the tunnel
 		return response, nil
 	}
-	return nil, errors.Join(errors.New("the connection ended before the answer; a run that the call started goes on, and get_run lists it"), lines.Err())
+	return nil, cmp.Or(lines.Err(), io.ErrUnexpectedEOF)
 }
 
 func (r *relay) noteVersion(request *jsonrpc.Request, response *jsonrpc.Response) {

@@ -36,6 +36,7 @@ type checkout struct {
 	key, dir string
 	bytes    int64
 	holders  int
+	values   values
 }
 
 // newCache deletes what an earlier container of the pod left in dir.

@@ -25,6 +25,7 @@ type Host struct {
 	env    broker.Environment
 	source *follower
 	docs   *docsrelay.Relay
+	limits limits
 }
 
 // New asks the broker what to serve, and follows that source until ctx ends.
@@ -43,7 +44,11 @@ func New(ctx context.Context, p *pod.Pod, log *slog.Logger) (*Host, error) {
 		return nil, fmt.Errorf("spec.docs.url: %w", err)
 	}
 	h.source = newFollower(p, h.env, log)
+	h.limits = limits{environment: h.env.Name, byUser: map[string]*allowance{}}
 	go h.source.follow(ctx)
+	if h.env.Notify != nil {
+		go h.notify(ctx, log)
+	}
 	return h, nil
 }
 

@@ -6,15 +6,17 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/patch"
+	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/mcp"
 )
 
-// Handler serves MCP at /mcp, runs' artifacts and cancellation under /runs/, the served commits under /source/, and /healthz.
+// Handler serves MCP at /mcp, runs' artifacts and cancellation under /runs/, the served commits under /source/, /caller, /audit and /healthz.
 func (h *Host) Handler() http.Handler {
 	server := mcp.NewServer(h, fmt.Sprintf("the environment %q: the directory %q of %s, at ref %q. They see what is pushed, and edits that a call brings as its patch", h.env.Name, h.env.Path, h.env.URL, h.env.Ref))
 	server.AddResourceTemplate(&sdk.ResourceTemplate{
@@ -23,7 +25,7 @@ func (h *Host) Handler() http.Handler {
 		URITemplate: resourceScheme + "runs/{run}/{round}/{stage}/{artifact}",
 	}, h.readResource)
 	h.docs.AddTo(server)
-	server.AddReceivingMiddleware(takeWorkspaceArguments)
+	server.AddReceivingMiddleware(h.admitCalls, takeWorkspaceArguments)
 	server.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
 		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
 			if extra := req.GetExtra(); extra != nil {
@@ -39,6 +41,8 @@ func (h *Host) Handler() http.Handler {
 	mux.Handle("GET "+patch.HistoryPath, h.requireUse(http.HandlerFunc(h.serveCommits)))
 	mux.HandleFunc("GET /runs/{run}/{round}/{stage}/{artifact}", h.serveArtifact)
 	mux.HandleFunc("POST /runs/{run}/cancel", h.serveCancel)
+	mux.HandleFunc("GET /caller", h.checkCaller)
+	mux.HandleFunc("GET /audit", h.serveAudit)
 	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
 	return mux
 }
@@ -62,13 +66,37 @@ func (h *Host) requireUse(next http.Handler) http.Handler {
 }
 
 func (h *Host) serveArtifact(w http.ResponseWriter, r *http.Request) {
-	content, err := h.pod.Broker.Artifact(asCaller(r.Context(), r.Header), r.URL.EscapedPath())
+	ctx := asCaller(r.Context(), r.Header)
+	if !run.IsRedacted(r.PathValue("artifact")) && r.PathValue("artifact") != run.PatchArtifact {
+		// Only a call is recorded in the audit log.
+		http.Error(w, "an artifact that holds secrets is read as an MCP resource", http.StatusForbidden)
+		return
+	}
+	content, err := h.pod.Broker.Artifact(ctx, r.URL.EscapedPath())
 	if err != nil {
 		writeError(w, err)
 		return
 	}
 	w.Header().Set("Content-Type", "application/octet-stream")
 	_, _ = w.Write(content) //nolint:gosec // Not served as a page.
+}
+
+// checkCaller succeeds if the way from the caller to the operator is open.
+func (h *Host) checkCaller(w http.ResponseWriter, r *http.Request) {
+	if _, err := h.pod.Broker.Caller(asCaller(r.Context(), r.Header)); err != nil {
+		writeError(w, err)
+	}
+}
+
+func (h *Host) serveAudit(w http.ResponseWriter, r *http.Request) {
+	since, _ := time.Parse(time.RFC3339, r.URL.Query().Get("since")) // without it, all
+	w.Header().Set("Content-Type", "application/jsonl")
+	err := h.pod.Broker.Audit(asCaller(r.Context(), r.Header), since, w)
+	if _, refused := errors.AsType[*broker.Error](err); refused {
+		writeError(w, err)
+	} else if err != nil {
+		panic(http.ErrAbortHandler) // a part of the log must not pass for the whole
+	}
 }
 
 func (h *Host) serveCancel(w http.ResponseWriter, r *http.Request) {

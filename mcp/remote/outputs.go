@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
@@ -21,30 +22,42 @@ func (h *Host) readOutputs(ctx context.Context, ws *workspace, request run.Reque
 		ws.Gate.Degrade("no outputs were read, because the call has a ref or a patch: %v", err)
 		return &run.Outputs{}, nil
 	}
-	name, err := h.pod.Broker.StartRun(ctx, start)
+	name, err := h.runOutput(ctx, ws, start)
 	if err != nil {
 		return nil, err
+	}
+	return fetch(ctx, h, name, request.OutputsArtifact(), run.ParseOutputs)
+}
+
+// runOutput returns the name of an Output run once it has succeeded.
+func (h *Host) runOutput(ctx context.Context, ws *workspace, start broker.StartRun) (string, error) {
+	name, err := h.pod.Broker.StartRun(ctx, start)
+	if err != nil {
+		return "", err
 	}
 	state, err := h.awaitOutputs(ctx, name)
 	if err != nil {
 		// Nobody else will read them. Should this fail, the Job's deadline ends the run.
 		_ = h.Cancel(context.WithoutCancel(ctx), name)
-		return nil, err
+		return "", err
 	}
 	if len(state.Steps) == 0 {
-		return nil, fmt.Errorf("run %s read no outputs: %s", name, state.Message)
+		return "", fmt.Errorf("run %s read no outputs: %s", name, state.Message)
 	}
 	report, err := fetch(ctx, h, name, run.ReportArtifact, run.ParseReport)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
-	for _, note := range report.Degraded {
-		ws.Gate.Degrade("%s", note)
+	// Values are read for the whole workspace, and the call notes what concerns its own units.
+	if start.Request.OutputsOf != run.OfValues {
+		for _, note := range report.Degraded {
+			ws.Gate.Degrade("%s", note)
+		}
 	}
 	if state.Phase != run.Succeeded {
-		return nil, fmt.Errorf("run %s read no outputs: %s", name, state.Message)
+		return "", fmt.Errorf("run %s read no outputs: %s", name, state.Message)
 	}
-	return fetch(ctx, h, name, run.OutputsArtifact(request.IncludeSensitive), run.ParseOutputs)
+	return name, nil
 }
 
 func (h *Host) awaitOutputs(ctx context.Context, name string) (run.State, error) {

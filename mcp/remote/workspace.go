@@ -68,12 +68,14 @@ func (h *Host) open(ctx context.Context) (*workspace, error) {
 		gate.Close()
 		c.release()
 	}
-	return &workspace{choice: chosen, commit: commit, Workspace: tools.Workspace{
+	ws := &workspace{choice: chosen, commit: commit, Workspace: tools.Workspace{
 		Root: c.Root, Gate: gate.WithHistory(c.History(chosen.ref)), MaskSecrets: true, Close: release,
 		Propose: func(ctx context.Context, files map[string]patch.File) (string, error) {
 			return patch.Propose(ctx, c.Top, files)
 		},
-	}}, nil
+	}}
+	ws.Gate = ws.Gate.WithDelegate(valueSource{h, ws, &c.values, fmt.Sprintf("%q", caller.Grants)})
+	return ws, nil
 }
 
 func (h *Host) authorize(grants capability.Grants, chosen choice) error {

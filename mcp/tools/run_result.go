@@ -14,17 +14,18 @@ import (
 const maxListedResources = 200
 
 type runOutput struct {
-	Run         string `json:"run,omitempty" jsonschema:"The run's name, for get_run."`
-	Operation   string `json:"operation,omitempty"`
-	Phase       string `json:"phase,omitempty" jsonschema:"Queued, Planning, AwaitingApproval or Applying; at the end Succeeded, Failed, Rejected, Expired, Cancelled or Interrupted."`
-	Round       int    `json:"round,omitempty"`
-	Commit      string `json:"commit,omitempty"`
-	Ref         string `json:"ref,omitempty" jsonschema:"Set for another ref than the environment's own."`
-	PatchDigest string `json:"patch_digest,omitempty" jsonschema:"Set if the commit was patched."`
-	Digest      string `json:"digest,omitempty" jsonschema:"Names the latest plan. An approval is for one digest."`
-	Appliable   bool   `json:"appliable" jsonschema:"Whether there are changes that an approval could apply."`
-	Message     string `json:"message,omitempty" jsonschema:"Why the run is in its phase."`
-	NextStep    string `json:"next_step,omitempty"`
+	Run         string   `json:"run,omitempty" jsonschema:"The run's name, for get_run."`
+	Operation   string   `json:"operation,omitempty"`
+	Phase       string   `json:"phase,omitempty" jsonschema:"Queued, Planning, AwaitingApproval or Applying; at the end Succeeded, Failed, Rejected, Expired, Cancelled or Interrupted."`
+	Round       int      `json:"round,omitempty"`
+	Commit      string   `json:"commit,omitempty"`
+	Ref         string   `json:"ref,omitempty" jsonschema:"Set for another ref than the environment's own."`
+	PatchDigest string   `json:"patch_digest,omitempty" jsonschema:"Set if the commit was patched."`
+	Digest      string   `json:"digest,omitempty" jsonschema:"Names the latest plan. An approval is for one digest."`
+	Appliable   bool     `json:"appliable" jsonschema:"Whether there are changes that an approval could apply."`
+	Message     string   `json:"message,omitempty" jsonschema:"Why the run is in its phase."`
+	NextStep    string   `json:"next_step,omitempty"`
+	Rules       []string `json:"rules,omitempty" jsonschema:"What the environment's approval rules make of the latest plan."`
 
 	Succeeded int          `json:"succeeded"`
 	Failed    int          `json:"failed"`
@@ -119,7 +120,7 @@ func (t *runTools) summarize(ctx context.Context, h *history, listed []unitAt, p
 	}
 	out := &runOutput{
 		Run: h.Name, Operation: string(h.Operation), Phase: string(h.Phase), Round: h.Round,
-		Commit: h.Commit, Ref: h.Ref, PatchDigest: h.PatchDigest, Digest: h.Digest, Message: h.Message, Degraded: h.degraded,
+		Commit: h.Commit, Ref: h.Ref, PatchDigest: h.PatchDigest, Digest: h.Digest, Message: h.Message, Rules: h.Rules, Degraded: h.degraded,
 	}
 	out.Appliable, out.NextStep = t.nextStep(h, gate)
 	counters := map[run.Result]*int{

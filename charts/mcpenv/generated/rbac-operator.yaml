@@ -79,13 +79,13 @@ rules:
   resources:
   - mcpenvironments/finalizers
   - mcpruns/finalizers
-  - mcpruns/status
   verbs:
   - update
 - apiGroups:
   - mcpenv.dev
   resources:
   - mcpenvironments/status
+  - mcpruns/status
   verbs:
   - patch
   - update

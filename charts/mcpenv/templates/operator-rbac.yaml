@@ -3,14 +3,28 @@ kind: ServiceAccount
 metadata:
   name: mcpenv-operator
   namespace: {{ .Release.Namespace }}
+  annotations: {{ toJson .Values.serviceAccountAnnotations }}
+{{- /* With watched namespaces, all that is left at the cluster's scope is to check tokens and rights. */}}
+{{- $everywhere := ternary "mcpenv-operator" "system:auth-delegator" (empty .Values.watchNamespaces) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
-  name: mcpenv-operator
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: mcpenv-operator}
+  name: {{ ternary "mcpenv-operator" "mcpenv-operator-reviews" (empty .Values.watchNamespaces) }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $everywhere | quote }}}
 subjects:
 - {kind: ServiceAccount, name: mcpenv-operator, namespace: {{ .Release.Namespace | quote }}}
+{{- range .Values.watchNamespaces }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: mcpenv-operator-watch
+  namespace: {{ . | quote }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: mcpenv-operator}
+subjects:
+- {kind: ServiceAccount, name: mcpenv-operator, namespace: {{ $.Release.Namespace | quote }}}
+{{- end }}
 ---
 # The one Secret that the operator may read is its own.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -21,6 +35,9 @@ metadata:
 rules:
 - {apiGroups: [""], resources: [secrets], verbs: [create]}
 - {apiGroups: [""], resources: [secrets], resourceNames: [mcpenv-operator-keys], verbs: [get]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+- {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [mcpenv-operator, mcpenv-drain], verbs: [get, update]}
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

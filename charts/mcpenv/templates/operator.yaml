@@ -1,4 +1,6 @@
-{{- $image := printf "%s:%s" (required "set image.repository to where you pushed the image" .Values.image.repository) (toString (.Values.image.tag | default .Chart.AppVersion)) -}}
+{{- if and (gt (int .Values.replicas) 1) (not .Values.store.url) }}
+{{- fail "several replicas cannot share a volume; set store.url to a bucket, or replicas to 1" }}
+{{- end }}
 # The names are fixed because a cluster has one operator: the admission policies name its ServiceAccount.
 apiVersion: apps/v1
 kind: Deployment
@@ -8,8 +10,9 @@ metadata:
   labels:
     app.kubernetes.io/name: mcpenv-operator
 spec:
-  # The store is a volume, and one apply at a time rests on there being one controller.
-  replicas: 1
+  replicas: {{ .Values.replicas }}
+  # One apply at a time rests on there being one controller: the leader, or with a volume the only pod.
+  # A rolling update could set a leader beside a pod that takes part in no election.
   strategy:
     type: Recreate
   selector:
@@ -17,35 +20,55 @@ spec:
       app.kubernetes.io/name: mcpenv-operator
   template:
     metadata:
-      labels:
-        app.kubernetes.io/name: mcpenv-operator
+      labels: {{ merge (dict "app.kubernetes.io/name" "mcpenv-operator") .Values.podLabels | toJson }}
+      annotations: {{ merge (dict "mcpenv.dev/ca-bundle" .Values.caBundle) .Values.podAnnotations | toJson }}
     spec:
-      serviceAccountName: mcpenv-operator
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        fsGroup: 65532
-        fsGroupChangePolicy: OnRootMismatch
-        seccompProfile:
-          type: RuntimeDefault
+      {{- include "mcpenv.pod" . | nindent 6 }}
       containers:
       - name: operator
-        image: {{ $image | quote }}
-        imagePullPolicy: {{ .Values.image.pullPolicy }}
-        command: [/usr/local/bin/mcpenv-operator]
+        {{- include "mcpenv.container" . | nindent 8 }}
         args:
-        - {{ printf "--image=%s" $image | quote }}
+        - {{ printf "--image=%s" (include "mcpenv.image" .) | quote }}
         - --image-pull-policy={{ .Values.image.pullPolicy }}
         - --broker-url=https://mcpenv-broker.{{ .Release.Namespace }}.svc
+        - --audit-retention={{ .Values.audit.retention }}
+        {{- range $flag, $value := dict
+          "image-pull-secrets" (join "," .Values.image.pullSecrets)
+          "watch-namespaces" (join "," .Values.watchNamespaces)
+          "proxy" .Values.proxy.url
+          "no-proxy" (join "," .Values.proxy.noProxy)
+          "ca-bundle" .Values.caBundle
+          "leader-elect" (ne .Values.store.url "")
+          "metrics-bind-address" (ternary ":8080" "" .Values.metrics.enabled) }}
+        {{- if $value }}
+        - {{ printf "--%s=%v" $flag $value | quote }}
+        {{- end }}
+        {{- end }}
         env:
         - name: POD_NAMESPACE
           valueFrom:
             fieldRef:
               fieldPath: metadata.namespace
+        - {name: SSL_CERT_DIR, value: "/etc/ssl/certs:/var/run/mcpenv/ca"}
+        {{- with .Values.store.url }}
+        - {name: MCPENV_STORE, value: {{ . | quote }}}
+        {{- end }}
+        {{- with .Values.proxy.url }}
+        - {name: HTTPS_PROXY, value: {{ . | quote }}}
+        - {name: NO_PROXY, value: {{ append $.Values.proxy.noProxy "$(KUBERNETES_SERVICE_HOST)" | join "," | quote }}}
+        {{- end }}
+        {{- range .Values.env }}
+        - {{ toJson . }}
+        {{- end }}
+        {{- with .Values.envFrom }}
+        envFrom: {{ toJson . }}
+        {{- end }}
         ports:
         - {name: broker, containerPort: 8443}
         - {name: health, containerPort: 8081}
+        {{- if .Values.metrics.enabled }}
+        - {name: metrics, containerPort: 8080}
+        {{- end }}
         readinessProbe:
           httpGet: {path: /readyz, port: health}
           periodSeconds: 2
@@ -54,19 +77,21 @@ spec:
           httpGet: {path: /healthz, port: health}
           initialDelaySeconds: 15
           timeoutSeconds: 5
-        resources:
-          {{- toYaml .Values.resources | nindent 10 }}
-        securityContext:
-          allowPrivilegeEscalation: false
-          readOnlyRootFilesystem: true
-          capabilities:
-            drop: [ALL]
         volumeMounts:
+        - {name: ca, mountPath: /var/run/mcpenv/ca, readOnly: true}
+        {{- if not .Values.store.url }}
         - {name: store, mountPath: /var/lib/mcpenv, subPath: store}
+        {{- end }}
       volumes:
+      - name: ca
+        downwardAPI:
+          items:
+          - {path: ca.crt, fieldRef: {fieldPath: "metadata.annotations['mcpenv.dev/ca-bundle']"}}
+      {{- if not .Values.store.url }}
       - name: store
         persistentVolumeClaim:
           claimName: mcpenv-store
+      {{- end }}
 ---
 apiVersion: v1
 kind: Service
@@ -78,6 +103,7 @@ spec:
     app.kubernetes.io/name: mcpenv-operator
   ports:
   - {name: https, port: 443, targetPort: broker}
+{{- if not .Values.store.url }}
 ---
 apiVersion: v1
 kind: PersistentVolumeClaim
@@ -94,3 +120,17 @@ spec:
   resources:
     requests:
       storage: {{ .Values.store.size | quote }}
+{{- end }}
+{{- if gt (int .Values.replicas) 1 }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: mcpenv-operator
+  namespace: {{ .Release.Namespace }}
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: mcpenv-operator
+{{- end }}

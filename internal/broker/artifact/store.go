@@ -10,12 +10,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
+	"net/url"
+	"os"
 	"path"
+	"path/filepath"
 	"strconv"
 
 	"filippo.io/age"
 	"gocloud.dev/blob"
-	_ "gocloud.dev/blob/fileblob" // the file:// scheme
+	"gocloud.dev/blob/fileblob"
 	"gocloud.dev/gcerrors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -25,6 +29,8 @@ import (
 const (
 	runsPrefix    = "v1/runs/"
 	rescuedPrefix = "v1/rescued/"
+	// pageSize is large because a volume is walked from its start for every page.
+	pageSize = 5000
 )
 
 var (
@@ -38,6 +44,8 @@ var (
 type Store struct {
 	bucket *blob.Bucket
 	key    *age.X25519Identity
+	// dir is set if the bucket is a directory.
+	dir string
 }
 
 // Run identifies a run for all time.
@@ -56,12 +64,16 @@ func (r Run) Key(step run.Step, name string) string {
 }
 
 // Open opens the bucket at a gocloud.dev URL.
-func Open(ctx context.Context, url string, key *age.X25519Identity) (*Store, error) {
-	bucket, err := blob.OpenBucket(ctx, url)
+func Open(ctx context.Context, address string, key *age.X25519Identity) (*Store, error) {
+	bucket, err := blob.OpenBucket(ctx, address)
 	if err != nil {
 		return nil, fmt.Errorf("open the store: %w", err)
 	}
-	return &Store{bucket: bucket, key: key}, nil
+	s := &Store{bucket: bucket, key: key}
+	if parsed, err := url.Parse(address); err == nil && parsed.Scheme == fileblob.Scheme {
+		s.dir = parsed.Path
+	}
+	return s, nil
 }
 
 // Close closes the bucket.
@@ -148,23 +160,48 @@ func (s *Store) Delete(ctx context.Context, key string) error {
 
 // DeleteRun deletes all that a run stored, except rescued states.
 func (s *Store) DeleteRun(ctx context.Context, r Run) error {
-	keys, err := s.list(ctx, path.Join(runsPrefix, r.Namespace, r.UID)+"/")
+	prefix := path.Join(runsPrefix, r.Namespace, r.UID) + "/"
+	keys, err := s.list(ctx, prefix)
 	for _, key := range keys {
 		err = errors.Join(err, s.Delete(ctx, key))
+	}
+	if err == nil && s.dir != "" {
+		// fileblob leaves the directories, which would fill the volume in time.
+		return os.RemoveAll(filepath.Join(s.dir, prefix))
 	}
 	return err
 }
 
-func (s *Store) list(ctx context.Context, prefix string) ([]string, error) {
-	var keys []string
-	for objects := s.bucket.List(&blob.ListOptions{Prefix: prefix}); ; {
-		object, err := objects.Next(ctx)
-		if errors.Is(err, io.EOF) {
-			return keys, nil
+// Exists reports whether something is stored under the key.
+func (s *Store) Exists(ctx context.Context, key string) (bool, error) {
+	return s.bucket.Exists(ctx, key)
+}
+
+// Walk yields the keys under a prefix in order, or one error.
+func (s *Store) Walk(ctx context.Context, prefix string) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for token := blob.FirstPageToken; len(token) > 0; {
+			objects, next, err := s.bucket.ListPage(ctx, token, pageSize, &blob.ListOptions{Prefix: prefix})
+			if err != nil {
+				yield("", err)
+				return
+			}
+			for _, object := range objects {
+				if !yield(object.Key, nil) {
+					return
+				}
+			}
+			token = next
 		}
+	}
+}
+
+func (s *Store) list(ctx context.Context, prefix string) (keys []string, _ error) {
+	for key, err := range s.Walk(ctx, prefix) {
 		if err != nil {
 			return nil, err
 		}
-		keys = append(keys, object.Key)
+		keys = append(keys, key)
 	}
+	return keys, nil
 }

@@ -11,16 +11,21 @@ import (
 )
 
 func (s *Server) environment(_ *http.Request, env *v1alpha1.McpEnvironment) (any, error) {
-	return describeEnvironment(env), nil
+	return describeEnvironment(env, workload.Server), nil
 }
 
-func describeEnvironment(env *v1alpha1.McpEnvironment) broker.Environment {
+func describeEnvironment(env *v1alpha1.McpEnvironment, c workload.Component) broker.Environment {
 	source := env.Spec.Source
 	described := broker.Environment{
 		Name: env.Name, SourceHash: workload.SourceHash(env), DocsURL: env.Spec.Docs.URL,
 		URL: source.URL, Ref: source.Ref, Path: source.Path,
 		Interval: source.Interval.Duration, ExternalDependencies: source.ExternalDependencies,
 		AllowedRefs: source.AllowedRefs, ApprovalRefs: env.Spec.Approval.Refs,
+		Program: env.Spec.Runner.TFPath, ProviderMirror: env.Spec.Runner.ProviderMirror,
+		Volumes: workload.VolumePaths(env, c), SandboxOptional: env.Spec.Server.Sandbox == v1alpha1.SandboxIfAvailable,
+	}
+	if notify := env.Spec.Notify; notify != nil && c == workload.Server {
+		described.Notify = &broker.Webhook{URL: notify.URL}
 	}
 	if source.SecretRef != nil {
 		described.SecretName = source.SecretRef.Name

@@ -1,14 +1,12 @@
 package server
 
 import (
-	"context"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -17,7 +15,6 @@ import (
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/run"
-	"github.com/mcpenv/mcpenv/internal/session"
 	"github.com/mcpenv/mcpenv/internal/workload"
 )
 
@@ -29,12 +26,6 @@ const (
 	podNameExtra = "authentication.kubernetes.io/pod-name"
 	podUIDExtra  = "authentication.kubernetes.io/pod-uid"
 )
-
-// caller is a user who reaches the broker through an environment's server.
-type caller struct {
-	env     *v1alpha1.McpEnvironment
-	session *v1alpha1.McpSession
-}
 
 // job is a pod of a run's current Job.
 type job struct {
@@ -92,49 +83,6 @@ func (s *Server) serverOf(r *http.Request) (*v1alpha1.McpEnvironment, error) {
 		return nil, refuse(http.StatusForbidden, "pod %s does not have the server identity of %s", pod.Name, env.Name)
 	}
 	return &env, nil
-}
-
-// callerOf returns the user on whose behalf a server sent the request.
-func (s *Server) callerOf(r *http.Request) (caller, error) {
-	env, err := s.serverOf(r)
-	if err != nil {
-		return caller{}, err
-	}
-	tokenHash := run.Hash([]byte(r.Header.Get(broker.CallerHeader)))
-	found, err := remember(s, "caller/"+string(env.UID)+"/"+tokenHash, func() (*v1alpha1.McpSession, error) {
-		var found v1alpha1.McpSession
-		err := s.Live.Get(r.Context(), client.ObjectKey{Namespace: env.Namespace, Name: session.Name(tokenHash)}, &found)
-		if client.IgnoreNotFound(err) != nil {
-			return nil, err
-		}
-		if found.Spec.TokenHash != tokenHash || found.Spec.Environment != env.Name || !time.Now().Before(session.Expiry(&found)) {
-			return nil, refuse(http.StatusUnauthorized, "the token belongs to no live session of %s; connect with `kubectl mcpenv bridge %[1]s`", env.Name)
-		}
-		return &found, s.authorize(r.Context(), &found)
-	})
-	return caller{env, found}, err
-}
-
-// authorize asks whether the session's user still holds its verb.
-func (s *Server) authorize(ctx context.Context, of *v1alpha1.McpSession) error {
-	user := of.Spec.User
-	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-		User: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string]authorizationv1.ExtraValue{},
-		ResourceAttributes: &authorizationv1.ResourceAttributes{
-			Group: v1alpha1.GroupVersion.Group, Resource: "mcpenvironments",
-			Namespace: of.Namespace, Name: of.Spec.Environment, Verb: of.Spec.Verb,
-		},
-	}}
-	for key, values := range user.Extra {
-		review.Spec.Extra[key] = values
-	}
-	if err := s.Client.Create(ctx, review); err != nil {
-		return err
-	}
-	if !review.Status.Allowed {
-		return refuse(http.StatusForbidden, "%s no longer has the verb %q on McpEnvironment %q", user.Username, of.Spec.Verb, of.Spec.Environment)
-	}
-	return nil
 }
 
 // jobOf returns the run whose current Job sent the request.

@@ -20,6 +20,7 @@ import (
 	"github.com/mcpenv/mcpenv/internal/broker/artifact"
 	"github.com/mcpenv/mcpenv/internal/grant"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/workload"
 )
 
 // claim gives the Job's work to one pod, ever. The write is conditional on the
@@ -45,7 +46,7 @@ func (s *Server) claim(r *http.Request, j job) (any, error) {
 
 	work := broker.Assignment{
 		Run: j.run.Name, Step: stepOf(status.Job), Request: grant.RequestOf(j.run),
-		Environment: describeEnvironment(&env), Commit: status.Commit,
+		Environment: describeEnvironment(&env, workload.Component(status.Job.Stage)), Commit: status.Commit,
 	}
 	var err error
 	if work.Patch, err = s.patchFor(ctx, j.run); err != nil {
@@ -61,8 +62,12 @@ func (s *Server) claim(r *http.Request, j job) (any, error) {
 			return nil, err
 		}
 		work.Only = previous.DeferredUnits()
+	case work.Request.Operation == run.FindLocks:
+		if work.Only, err = s.unitsAtStake(ctx, j.run); err != nil {
+			return nil, err
+		}
 	}
-	status.Job.ClaimedBy = j.pod.UID
+	status.Job.ClaimedBy, status.Job.Pod = j.pod.UID, j.pod.Name
 	return work, s.Client.Status().Update(ctx, j.run)
 }
 
@@ -103,8 +108,8 @@ func (s *Server) getPlan(r *http.Request, j job) (any, error) {
 func (s *Server) putArtifact(r *http.Request, j job) (any, error) {
 	step, name := stepOf(j.run.Status.Job), r.PathValue("artifact")
 	// Sensitive outputs are stored only if the run asked for them.
-	unasked := run.IsOutputs(name) && (j.run.Spec.Operation != v1alpha1.OperationOutput || name != run.OutputsArtifact(j.run.Spec.IncludeSensitive))
-	if !run.IsStepArtifact(name) || unasked || run.IsRescued(name) && step.Stage != run.StageApply {
+	unasked := run.IsOutputs(name) && name != grant.RequestOf(j.run).OutputsArtifact()
+	if !run.IsStepArtifact(name) && !run.IsInterim(name) || unasked || run.IsRescued(name) && step.Stage != run.StageApply {
 		return nil, refuse(http.StatusForbidden, "Job %s may not store %q", j.run.Status.Job.Name, name)
 	}
 	// A state is taken even from a pod that was given up for lost.
@@ -112,7 +117,7 @@ func (s *Server) putArtifact(r *http.Request, j job) (any, error) {
 		return nil, err
 	}
 	limit := int64(broker.MaxArtifactBytes)
-	if name == run.ReportArtifact {
+	if name == run.ReportArtifact || run.IsInterim(name) {
 		limit = broker.MaxReportBytes
 	} else if run.IsOutputs(name) {
 		limit = run.MaxOutputsBytes
@@ -140,7 +145,10 @@ func (s *Server) finish(r *http.Request, j job) (any, error) {
 	}
 	summary := report.Summary()
 	status.Job.Reported, status.Job.Failure, status.Job.Progress = true, statusText(summary.Failure), nil
-	if step.Stage == run.StagePlan && j.run.Spec.Operation != v1alpha1.OperationOutput {
+	if err := s.noteLocks(ctx, j.run, report); err != nil {
+		return nil, err
+	}
+	if operation := run.Operation(j.run.Spec.Operation); step.Stage == run.StagePlan && (operation == run.Plan || operation.NeedsApproval()) {
 		digest, saved, err := s.seal(ctx, j.run, reportHash)
 		if err != nil {
 			return nil, err
@@ -150,7 +158,14 @@ func (s *Server) finish(r *http.Request, j job) (any, error) {
 			Digest: digest, ReviewHash: reportHash, Round: status.Job.Round,
 			Summary: fmt.Sprintf("+%d ~%d -%d", n.Add, n.Change, n.Destroy),
 			Add:     count(n.Add), Change: count(n.Change), Destroy: count(n.Destroy),
-			Units: count(summary.Pending), DeferredUnits: count(summary.Deferred), Appliable: saved,
+			Units: count(summary.Pending), DeferredUnits: count(summary.Deferred), Appliable: saved, Destructive: report.Destructive(),
+		}
+		if summary.Deferred > 0 {
+			var env v1alpha1.McpEnvironment
+			if err := s.Client.Get(ctx, client.ObjectKey{Namespace: j.run.Namespace, Name: j.run.Spec.Environment}, &env); client.IgnoreNotFound(err) != nil {
+				return nil, err
+			}
+			status.Plan.DeferredPolicy = env.Spec.Approval.DeferredUnits
 		}
 	}
 	return struct{}{}, s.Client.Status().Update(ctx, j.run)
@@ -162,7 +177,7 @@ func (s *Server) seal(ctx context.Context, r *v1alpha1.McpRun, reportHash string
 	step := stepOf(r.Status.Job)
 	manifest := run.Manifest{
 		Run: string(r.UID), Round: step.Round, Operation: run.Operation(r.Spec.Operation),
-		Commit: r.Status.Commit, Ref: r.Spec.Ref, PatchDigest: r.Spec.PatchDigest, Setup: r.Status.Job.SetupHash,
+		LockID: r.Spec.LockID, Commit: r.Status.Commit, Ref: r.Spec.Ref, PatchDigest: r.Spec.PatchDigest, Setup: r.Status.Job.SetupHash,
 		// The report is not read again: the digest must cover the very one that status sums up.
 		Artifacts: map[string]string{run.ReportArtifact: reportHash},
 	}

@@ -49,6 +49,9 @@ func LoadKeys(ctx context.Context, c client.Client, name client.ObjectKey) (*Key
 			err = c.Create(ctx, secret)
 		}
 	}
+	if apierrors.IsAlreadyExists(err) {
+		return LoadKeys(ctx, c, name) // another replica was first
+	}
 	if err != nil {
 		return nil, fmt.Errorf("get or create Secret %s: %w", name, err)
 	}

@@ -63,7 +63,7 @@ func (s *Server) patchFor(ctx context.Context, r *v1alpha1.McpRun) ([]byte, erro
 
 // getPatch keeps one user's unpushed work from the others.
 func (s *Server) getPatch(ctx context.Context, c caller, r *v1alpha1.McpRun) (any, error) {
-	if c.session.Spec.Verb != v1alpha1.VerbApprove && c.session.Spec.User.Username != r.Spec.Requester {
+	if c.verb != v1alpha1.VerbApprove && c.user.Username != r.Spec.Requester {
 		return nil, refuse(http.StatusForbidden, "the patch of run %s is shown only to %s and to approvers", r.Name, r.Spec.Requester)
 	}
 	return s.stream(ctx, patchKey(r))

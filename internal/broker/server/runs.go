@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -19,6 +20,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/approval"
 	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/broker/artifact"
 	"github.com/mcpenv/mcpenv/internal/capability"
@@ -26,24 +28,14 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
-// maxQueuedRuns is how many of an environment's runs may be queued or planning. Output runs have as many places of their own.
-const maxQueuedRuns = 20
-
-func (s *Server) describeCaller(_ *http.Request, c caller) (any, error) {
-	grants, _ := grant.InForce(c.env, time.Now())
-	return broker.Caller{User: c.session.Spec.User.Username, MayCallTools: c.mayUse(), Grants: grants}, nil
-}
-
-func (c caller) mayUse() bool { return c.session.Spec.Verb == v1alpha1.VerbUse }
-
 func (s *Server) startRun(r *http.Request, c caller) (any, error) {
 	var start broker.StartRun
 	if err := decode(r, &start); err != nil {
 		return nil, err
 	}
 	request := start.Request
-	if !c.mayUse() {
-		return nil, refuse(http.StatusForbidden, "starting a run needs the verb %q on McpEnvironment %q", v1alpha1.VerbUse, c.env.Name)
+	if err := c.checkUse("starting a run"); err != nil {
+		return nil, err
 	}
 	if err := grant.Check(c.env, request, time.Now()); err != nil {
 		return nil, refuse(http.StatusForbidden, "%v", err)
@@ -53,17 +45,6 @@ func (s *Server) startRun(r *http.Request, c caller) (any, error) {
 	}
 	if c.env.DeletionTimestamp != nil {
 		return nil, refuse(http.StatusConflict, "McpEnvironment %q is being deleted", c.env.Name)
-	}
-	runs, err := s.runsOf(r.Context(), c.env, request.Operation == run.Output)
-	if err != nil {
-		return nil, err
-	}
-	queued := slices.DeleteFunc(runs, func(r run.State) bool { return r.Phase != run.Queued && r.Phase != run.Planning })
-	switch {
-	case len(queued) >= maxQueuedRuns && request.Operation == run.Output:
-		return nil, refuse(http.StatusTooManyRequests, "%d calls are waiting for outputs, which is the limit; call again when some have answered", len(queued))
-	case len(queued) >= maxQueuedRuns:
-		return nil, refuse(http.StatusTooManyRequests, "%d runs are queued or planning, which is the limit; wait for one with get_run", len(queued))
 	}
 
 	created := &v1alpha1.McpRun{
@@ -76,7 +57,7 @@ func (s *Server) startRun(r *http.Request, c caller) (any, error) {
 		Spec: v1alpha1.McpRunSpec{
 			Environment:      c.env.Name,
 			Operation:        v1alpha1.Operation(request.Operation),
-			Requester:        c.session.Spec.User.Username,
+			Requester:        c.user.Username,
 			Commit:           start.Commit,
 			Ref:              request.Ref,
 			PatchDigest:      request.PatchDigest,
@@ -86,9 +67,10 @@ func (s *Server) startRun(r *http.Request, c caller) (any, error) {
 			IncludeSensitive: request.IncludeSensitive,
 			OutputsOf:        v1alpha1.OutputSubject(request.OutputsOf),
 			PlanRun:          request.PlanRun,
+			LockID:           request.LockID,
 		},
 	}
-	if err := s.Client.Create(r.Context(), created); err != nil {
+	if err := s.enqueue(r.Context(), created); err != nil {
 		return nil, err
 	}
 	return created.Name, s.storePatch(r.Context(), created, start.Patch)
@@ -101,8 +83,8 @@ func (s *Server) cancelRun(r *http.Request, c caller) (any, error) {
 	case err != nil:
 		return nil, err
 	case !c.mayUse():
-		return nil, refuse(http.StatusForbidden, "cancelling a run needs the verb %q on McpEnvironment %q", v1alpha1.VerbUse, c.env.Name)
-	case found.Spec.Requester != c.session.Spec.User.Username:
+		return nil, c.checkUse("cancelling a run")
+	case found.Spec.Requester != c.user.Username:
 		return nil, refuse(http.StatusForbidden, "run %s was requested by %s; ask them or an approver to cancel it", found.Name, found.Spec.Requester)
 	case stateOf(found).Phase.Ended():
 		return struct{}{}, nil
@@ -113,7 +95,7 @@ func (s *Server) cancelRun(r *http.Request, c caller) (any, error) {
 }
 
 func (s *Server) listRuns(r *http.Request, c caller) (any, error) {
-	return s.runsOf(r.Context(), c.env, false)
+	return s.runsOf(r.Context(), c.env)
 }
 
 func (s *Server) getRun(r *http.Request, c caller) (any, error) {
@@ -124,6 +106,8 @@ func (s *Server) getRun(r *http.Request, c caller) (any, error) {
 	state := stateOf(found)
 	if err := grant.RefsOf(c.env).CheckApply(state.Request); err != nil {
 		state.Barred = err.Error()
+	} else if objection := approval.Objection(found.Status.Plan); objection != nil {
+		state.Barred = approval.Describe(*objection)
 	}
 	return state, nil
 }
@@ -139,7 +123,9 @@ func (s *Server) getArtifact(r *http.Request, c caller) (any, error) {
 	}
 	round, _ := strconv.Atoi(r.PathValue("round"))
 	step := run.Step{Round: round, Stage: run.Stage(r.PathValue("stage"))}
-	if !run.IsStepArtifact(name) || !slices.Contains(stateOf(found).Steps, step) {
+	// A Job that has not reported, or never will, may have sent logs.
+	interim := run.IsInterim(name) && found.Status.Job != nil && stepOf(found.Status.Job) == step
+	if !interim && (!run.IsStepArtifact(name) || !slices.Contains(stateOf(found).Steps, step)) {
 		return nil, refuse(http.StatusNotFound, "run %s has no such artifact", found.Name)
 	}
 	grants, _ := grant.InForce(c.env, time.Now())
@@ -147,6 +133,18 @@ func (s *Server) getArtifact(r *http.Request, c caller) (any, error) {
 		return nil, refuse(http.StatusForbidden, "%s holds secrets; only a plan's JSON and outputs are given out, and only with the %q capability", name, capability.Sensitive)
 	}
 	return s.stream(r.Context(), artifact.RunOf(found).Key(step, name))
+}
+
+// getValues is for the server's own use. It is a POST so that no path which a server relays for a caller leads here.
+func (s *Server) getValues(r *http.Request, c caller) (any, error) {
+	found, err := s.runOf(r, c.env)
+	if err = cmp.Or(err, c.checkUse("reading values")); err != nil {
+		return nil, err
+	}
+	if found.Spec.Requester != c.user.Username {
+		return nil, refuse(http.StatusForbidden, "run %s was requested by another user", found.Name)
+	}
+	return s.stream(r.Context(), artifact.RunOf(found).Key(run.FirstPlan, run.ValuesArtifact))
 }
 
 // stream reads the artifact once first, so that damage is an answer and not a broken connection.
@@ -169,8 +167,8 @@ func (s *Server) runOf(r *http.Request, env *v1alpha1.McpEnvironment) (*v1alpha1
 	return &found, err
 }
 
-// runsOf lists either the environment's Output runs or its others, newest first.
-func (s *Server) runsOf(ctx context.Context, env *v1alpha1.McpEnvironment, outputs bool) ([]run.State, error) {
+// runsOf lists the environment's runs but the Output runs, newest first.
+func (s *Server) runsOf(ctx context.Context, env *v1alpha1.McpEnvironment) ([]run.State, error) {
 	var list v1alpha1.McpRunList
 	if err := s.Client.List(ctx, &list, client.InNamespace(env.Namespace), client.MatchingFields{v1alpha1.FieldEnvironment: env.Name}); err != nil {
 		return nil, err
@@ -179,7 +177,7 @@ func (s *Server) runsOf(ctx context.Context, env *v1alpha1.McpEnvironment, outpu
 	for i := range list.Items {
 		states[i] = stateOf(&list.Items[i])
 	}
-	states = slices.DeleteFunc(states, func(s run.State) bool { return (s.Operation == run.Output) != outputs })
+	states = slices.DeleteFunc(states, func(s run.State) bool { return s.Operation == run.Output })
 	slices.SortFunc(states, func(a, b run.State) int {
 		if order := b.Created.Compare(a.Created); order != 0 {
 			return order
@@ -201,7 +199,7 @@ func stateOf(r *v1alpha1.McpRun) run.State {
 		state.Message = ready.Message
 	}
 	if plan := r.Status.Plan; plan != nil {
-		state.Digest = plan.Digest
+		state.Digest, state.Rules = plan.Digest, approval.Verdict(plan)
 		if r.Spec.Operation == v1alpha1.OperationPlan && plan.ExpiresAt != nil {
 			state.Saved = run.SavedPlans{Expires: plan.ExpiresAt.Time, UsedBy: plan.UsedBy}
 		}

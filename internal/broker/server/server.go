@@ -17,9 +17,12 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/keymutex"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
+	"github.com/mcpenv/mcpenv/internal/audit"
 	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/broker/artifact"
 	"github.com/mcpenv/mcpenv/internal/workload"
@@ -28,6 +31,7 @@ import (
 // +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
 // +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
 // +kubebuilder:rbac:groups=mcpenv.dev,resources=mcpruns,verbs=create
+// +kubebuilder:rbac:groups=mcpenv.dev,resources=mcpruns/status,verbs=patch
 
 const (
 	// maxRequestBytes has room for a patch in base64.
@@ -42,6 +46,8 @@ type Server struct {
 	Client client.Client
 	Live   client.Reader
 	Store  *artifact.Store
+	Audit  *audit.Log
+	Events events.EventRecorder
 
 	Builder     workload.Builder
 	Address     string
@@ -50,21 +56,28 @@ type Server struct {
 	verdicts *cache.Expiring
 	// progressed holds the runs whose progress was just written.
 	progressed *cache.Expiring
-	listening  atomic.Bool
+	// queues makes the requests for one environment's queue take turns.
+	queues    keymutex.KeyMutex
+	listening atomic.Bool
 }
 
 // Handler returns the broker's API.
 func (s *Server) Handler() http.Handler {
-	s.verdicts, s.progressed = cache.NewExpiring(), cache.NewExpiring()
+	s.verdicts, s.progressed, s.queues = cache.NewExpiring(), cache.NewExpiring(), keymutex.NewHashed(64)
 	mux := http.NewServeMux()
 	mux.Handle("GET /v1/environment", route(s.serverOf, s.environment))
 	mux.Handle("PUT /v1/environment/source", route(s.serverOf, s.reportSource))
+	mux.Handle("GET /v1/notices", route(s.serverOf, s.awaitNotices))
+	mux.Handle("PUT /v1/notices/{run}", route(s.serverOf, s.settleNotice))
 
 	mux.Handle("GET /v1/caller", route(s.callerOf, s.describeCaller))
+	mux.Handle("POST /v1/calls", route(s.callerOf, s.beginCall))
+	mux.Handle("GET /v1/audit", route(s.callerOf, s.getAudit))
 	mux.Handle("POST /v1/runs", route(s.callerOf, s.startRun))
 	mux.Handle("GET /v1/runs", route(s.callerOf, s.listRuns))
 	mux.Handle("GET /v1/runs/{run}", route(s.callerOf, s.getRun))
 	mux.Handle("POST /v1/runs/{run}/cancel", route(s.callerOf, s.cancelRun))
+	mux.Handle("POST /v1/runs/{run}/values", route(s.callerOf, s.getValues))
 	mux.Handle("GET /v1/runs/{run}/{round}/{stage}/{artifact}", route(s.callerOf, s.getArtifact))
 
 	mux.Handle("POST /v1/job/claim", route(s.jobOf, s.claim))
@@ -97,6 +110,9 @@ func (s *Server) Start(ctx context.Context) error {
 	return nil
 }
 
+// NeedLeaderElection is false: every replica answers, and every write is conditional.
+func (*Server) NeedLeaderElection() bool { return false }
+
 // Ready is a readiness check. The manager starts the broker once its caches are filled.
 func (s *Server) Ready(*http.Request) error {
 	if !s.listening.Load() {
@@ -118,6 +134,7 @@ func route[Who any](identify func(*http.Request) (Who, error), handle func(*http
 		}
 		if stream, ok := answer.(stored); ok && err == nil {
 			if err := stream(w); err != nil {
+				log.FromContext(r.Context()).Error(err, "Broker answer broke off", "route", r.Pattern)
 				panic(http.ErrAbortHandler) // the only way to fail a response that has begun
 			}
 			return
@@ -127,7 +144,8 @@ func route[Who any](identify func(*http.Request) (Who, error), handle func(*http
 			return
 		}
 		status := statusOf(err)
-		if status == http.StatusInternalServerError {
+		if status == http.StatusInternalServerError && r.Context().Err() == nil {
+			Failures.WithLabelValues(r.Pattern).Inc()
 			log.FromContext(r.Context()).Error(err, "Broker request failed", "route", r.Pattern)
 		}
 		http.Error(w, err.Error(), status)

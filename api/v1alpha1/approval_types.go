@@ -1,0 +1,102 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// Reasons that come from spec.approval.rules.
+const (
+	// ReasonInvalidRules is an environment's or a run's, when a rule does not compile or cannot be evaluated.
+	ReasonInvalidRules = "InvalidRules"
+	// ReasonDeniedByRule is that of a run whose plan a rule denies.
+	ReasonDeniedByRule = "DeniedByRule"
+)
+
+// ApprovalRule denies some plans, or asks for more approvers of them.
+// +kubebuilder:validation:XValidation:rule="self.?deny.orValue(false) != has(self.required)",message="give either deny: true or required"
+type ApprovalRule struct {
+	// name stands for the rule in results and messages.
+	// +kubebuilder:validation:MaxLength=63
+	// +kubebuilder:validation:Pattern=`^[A-Za-z0-9][-_.A-Za-z0-9]*$`
+	Name string `json:"name"`
+
+	// when is a CEL expression that is true for the plans that the rule is about.
+	// Its variable changes lists the resources that a round changes, each with
+	// unit, address, type and actions (create, read, update, delete, forget or
+	// no-op). One that does not compile, or fails, lets nothing be applied.
+	// +kubebuilder:validation:MinLength=1
+	// +kubebuilder:validation:MaxLength=2048
+	When string `json:"when"`
+
+	// deny ends the run, whoever approves.
+	// +optional
+	Deny bool `json:"deny,omitempty"`
+
+	// required is how many different users must approve such a plan. It never lowers approval.required.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=10
+	// +optional
+	Required int32 `json:"required,omitempty"`
+
+	// message tells the requester and the approvers why the rule exists.
+	// +kubebuilder:validation:MaxLength=256
+	// +optional
+	Message string `json:"message,omitempty"`
+}
+
+// RulesVerdict is what an environment's rules say of a plan.
+type RulesVerdict struct {
+	// rulesHash identifies the rules that were asked. When they change, a waiting plan is judged again.
+	// +kubebuilder:validation:MaxLength=71
+	RulesHash string `json:"rulesHash"`
+
+	// matched are the rules that hold for the plan, or that failed.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	Matched []RuleMatch `json:"matched,omitempty"`
+}
+
+// RuleMatch is one rule's word on a plan.
+type RuleMatch struct {
+	// name is the rule's.
+	// +kubebuilder:validation:MaxLength=63
+	Name string `json:"name"`
+
+	// deny is true if the rule denies the plan.
+	// +optional
+	Deny bool `json:"deny,omitempty"`
+
+	// required is how many approvers the rule asks for.
+	// +optional
+	Required int32 `json:"required,omitempty"`
+
+	// failed is true if the rule could not be evaluated, which keeps the plan from being applied.
+	// +optional
+	Failed bool `json:"failed,omitempty"`
+
+	// message is the rule's own, or why it failed.
+	// +kubebuilder:validation:MaxLength=256
+	// +optional
+	Message string `json:"message,omitempty"`
+}
+
+// DeferredPolicy says whose word the later rounds of a run need.
+// +kubebuilder:validation:Enum=AskAgain;ApplyUnlessDestructive
+type DeferredPolicy string
+
+const (
+	// AskAgain waits for an approval of every round.
+	AskAgain DeferredPolicy = "AskAgain"
+	// ApplyUnlessDestructive applies later rounds unseen, unless they delete, replace or forget a resource.
+	ApplyUnlessDestructive DeferredPolicy = "ApplyUnlessDestructive"
+)
+
+// StandingApproval is that of a plan which told its approvers that later rounds follow unasked.
+type StandingApproval struct {
+	// round is the one that was approved.
+	Round int32 `json:"round"`
+	// digest is that round's plan.
+	// +kubebuilder:validation:MaxLength=71
+	Digest string `json:"digest"`
+	// expiresAt is that plan's expiry. A round that would start later needs its own approval.
+	ExpiresAt metav1.Time `json:"expiresAt"`
+}

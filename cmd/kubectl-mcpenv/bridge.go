@@ -1,0 +1,52 @@
+package main
+
+import (
+	"context"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"github.com/spf13/cobra"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/review"
+	"github.com/mcpenv/mcpenv/mcp/bridge"
+)
+
+func (p plugin) bridgeCommand() *cobra.Command {
+	var dir string
+	var approve bool
+	cmd := &cobra.Command{
+		Use:     "bridge ENVIRONMENT",
+		Short:   "Speak MCP on stdio with an environment's server; an MCP client starts this",
+		Example: "  kubectl mcpenv bridge staging -n staging",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			cluster, err := p.cluster()
+			if err != nil {
+				return err
+			}
+			conn, err := cluster.Connect(cmd.Context(), args[0], v1alpha1.VerbUse)
+			if err != nil {
+				return err
+			}
+			defer conn.Close()
+			middleware := []bridge.Middleware{conn.AnnounceGrants}
+			if cmd.Flags().Changed("checkout") {
+				checkout, err := bridge.OpenCheckout(cmd.Context(), dir, conn, bridge.ServerURL)
+				if err != nil {
+					return err
+				}
+				middleware = append(middleware, checkout.Intercept)
+			}
+			if approve {
+				approver := &bridge.Approver{Prepare: func(ctx context.Context, run string) (*bridge.Question, error) {
+					return review.Question(ctx, cluster, run)
+				}}
+				middleware = append(middleware, approver.Intercept)
+			}
+			return bridge.Relay(cmd.Context(), &mcp.StdioTransport{}, conn, bridge.ServerURL+"/mcp", middleware...)
+		},
+	}
+	cmd.Flags().StringVar(&dir, "checkout", "", "the top of a clone of the environment's repository: its unpushed changes go with each call, and fmt and scaffold write to it")
+	cmd.Flags().BoolVar(&approve, "approve", false, "put your own runs' plans to you in the client, and approve them as you on a yes; needs spec.approval.allowSelf")
+	return cmd
+}

@@ -1,0 +1,111 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/review"
+	"github.com/mcpenv/mcpenv/internal/terminal"
+)
+
+func (p plugin) review(ctx context.Context, name string) (*review.Review, error) {
+	cluster, err := p.cluster()
+	if err != nil {
+		return nil, err
+	}
+	return review.Open(ctx, cluster, name)
+}
+
+func (p plugin) showCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:     "show RUN",
+		Short:   "Print a run and the changes of its latest plan",
+		Example: "  kubectl mcpenv show staging-apply-x7k2p -n staging",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			r, err := p.review(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			return r.Print(cmd.Context(), os.Stdout, terminal.Colours(os.Stdout))
+		},
+	}
+}
+
+func (p plugin) decideCommand(kind v1alpha1.Decision, short string) *cobra.Command {
+	var digest, reason string
+	var yes bool
+	cmd := &cobra.Command{
+		Use:     string(kind) + " RUN",
+		Short:   short,
+		Example: fmt.Sprintf("  kubectl mcpenv %s staging-apply-x7k2p -n staging", kind),
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			ctx := cmd.Context()
+			r, err := p.review(ctx, args[0])
+			if err != nil {
+				return err
+			}
+			decision, err := r.Prepare(ctx, kind, digest, reason)
+			if err == nil && kind == v1alpha1.DecisionApprove {
+				err = confirm(ctx, r, yes)
+			}
+			if err != nil {
+				return err
+			}
+			outcome, err := decision.Record(ctx)
+			if err == nil {
+				fmt.Println(outcome)
+			}
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&digest, "digest", "", "refuse unless the run waits on the plan with this digest")
+	cmd.Flags().StringVar(&reason, "reason", "", "a note to keep with the decision")
+	if kind == v1alpha1.DecisionApprove {
+		cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask on a terminal")
+	}
+	return cmd
+}
+
+func (p plugin) cancelCommand() *cobra.Command {
+	var wait bool
+	cmd := &cobra.Command{
+		Use:     "cancel RUN",
+		Short:   "End a run; OpenTofu is interrupted once and saves its state",
+		Example: "  kubectl mcpenv cancel staging-apply-x7k2p -n staging",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			r, err := p.review(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			if err := r.Cancel(cmd.Context()); err != nil || !wait {
+				return err
+			}
+			outcome, err := r.AwaitEnd(cmd.Context())
+			if err == nil {
+				fmt.Println(outcome)
+			}
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&wait, "wait", true, "wait for the run to end")
+	return cmd
+}
+
+// confirm shows the plan, and on a terminal asks before it is approved.
+func confirm(ctx context.Context, r *review.Review, yes bool) error {
+	if err := r.Print(ctx, os.Stdout, terminal.Colours(os.Stdout)); err != nil || yes || !terminal.Is(os.Stdin) {
+		return err
+	}
+	if yes, err := terminal.Confirm(ctx, os.Stdin, os.Stderr, ""); err != nil || yes {
+		return err
+	}
+	return errors.New("nothing was approved")
+}

@@ -1,0 +1,98 @@
+package environment
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"reflect"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/workload"
+)
+
+const fieldOwner = client.FieldOwner("mcpenv-operator")
+
+// applied is what was last sent for a child, and the version that came of it. While neither changes, nothing is sent.
+type applied struct {
+	hash    string
+	version version
+}
+
+// version tells whether anyone has changed what we may have set. A status does not count.
+type version struct {
+	uid             types.UID
+	generation      int64
+	resourceVersion string
+}
+
+func versionOf(object client.Object) version {
+	if generation := object.GetGeneration(); generation > 0 {
+		return version{uid: object.GetUID(), generation: generation}
+	}
+	return version{uid: object.GetUID(), resourceVersion: object.GetResourceVersion()}
+}
+
+// applyChildren makes the environment's objects, and returns the Deployment as the API server has it.
+func (r *reconciler) applyChildren(ctx context.Context, env *v1alpha1.McpEnvironment) (*appsv1.Deployment, error) {
+	var children []client.Object
+	for _, c := range workload.Components {
+		children = append(children, workload.ServiceAccount(env, c), r.workloads.NetworkPolicy(env, c))
+	}
+	children = append(children, workload.Service(env), r.workloads.Deployment(env))
+	entry, _ := r.applied.LoadOrStore(env.UID, make([]applied, len(children)))
+	last := entry.([]applied)
+	for i, child := range children {
+		var err error
+		if children[i], err = r.applyIfChanged(ctx, child, &last[i]); err != nil {
+			return nil, fmt.Errorf("apply %s %s: %w", child.GetObjectKind().GroupVersionKind().Kind, child.GetName(), err)
+		}
+	}
+	return children[len(children)-1].(*appsv1.Deployment), nil
+}
+
+func (r *reconciler) applyIfChanged(ctx context.Context, child client.Object, last *applied) (client.Object, error) {
+	data, err := json.Marshal(child)
+	if err != nil {
+		return nil, err
+	}
+	hash, cached := run.Hash(data), emptyLike(child)
+	if hash == last.hash && r.Get(ctx, client.ObjectKeyFromObject(child), cached) == nil && versionOf(cached) == last.version {
+		return cached, nil
+	}
+	if err := r.apply(ctx, child); err != nil {
+		return nil, err
+	}
+	*last = applied{hash, versionOf(child)}
+	return child, nil
+}
+
+// emptyLike returns what the cache can fill for a child. Of ServiceAccounts it holds only the metadata.
+func emptyLike(child client.Object) client.Object {
+	if account, ok := child.(*corev1.ServiceAccount); ok {
+		return &metav1.PartialObjectMetadata{TypeMeta: account.TypeMeta}
+	}
+	return reflect.New(reflect.TypeOf(child).Elem()).Interface().(client.Object)
+}
+
+// apply is a server-side apply that leaves the answer in child.
+func (r *reconciler) apply(ctx context.Context, child client.Object) error {
+	fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(child)
+	if err != nil {
+		return err
+	}
+	delete(fields, "status")
+	object := &unstructured.Unstructured{Object: fields}
+	if err := r.Apply(ctx, client.ApplyConfigurationFromUnstructured(object), fieldOwner, client.ForceOwnership); err != nil {
+		return err
+	}
+	return runtime.DefaultUnstructuredConverter.FromUnstructured(object.Object, child)
+}

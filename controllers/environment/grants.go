@@ -1,0 +1,34 @@
+package environment
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/audit"
+)
+
+var grantReasons = map[audit.Kind]string{audit.Grant: "Granted", audit.Revoke: "Revoked", audit.Expiry: "GrantExpired"}
+
+// recordGrants writes what has changed to the audit log, and only then to status, so that a restart loses no change.
+func (r *reconciler) recordGrants(ctx context.Context, env *v1alpha1.McpEnvironment, status *v1alpha1.McpEnvironmentStatus, now time.Time) ([]audit.Record, error) {
+	inForce, changes := audit.OfGrants(env, now)
+	if err := r.audit.Write(ctx, changes...); err != nil {
+		return nil, err
+	}
+	status.RecordedGrants = inForce
+	return changes, nil
+}
+
+func (r *reconciler) announceGrants(env *v1alpha1.McpEnvironment, changes []audit.Record) {
+	for _, change := range changes {
+		note := fmt.Sprintf("%s: capabilities %s, commands %q", change.Grant, change.Capabilities, change.Commands)
+		if change.User != "" {
+			note = change.User + " granted " + note
+		}
+		r.events.Eventf(env, nil, corev1.EventTypeNormal, grantReasons[change.Kind], string(change.Kind), "%.250s", note)
+	}
+}

@@ -1,0 +1,36 @@
+// Package related leads from an environment to its runs, and back.
+package related
+
+import (
+	"context"
+
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/handler"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+)
+
+// Runs lists an environment's runs. They are the cache's own and must not be changed.
+func Runs(ctx context.Context, reader client.Reader, namespace, environment string) ([]v1alpha1.McpRun, error) {
+	var list v1alpha1.McpRunList
+	err := reader.List(ctx, &list, client.InNamespace(namespace), client.MatchingFields{v1alpha1.FieldEnvironment: environment}, client.UnsafeDisableDeepCopy)
+	return list.Items, err
+}
+
+// LatestDriftPlan returns the newest of the runs that spec.drift made, or nil.
+func LatestDriftPlan(runs []v1alpha1.McpRun) (latest *v1alpha1.McpRun) {
+	for i := range runs {
+		if r := &runs[i]; r.Spec.Requester == v1alpha1.RequesterDrift && (latest == nil || latest.CreationTimestamp.Before(&r.CreationTimestamp)) {
+			latest = r
+		}
+	}
+	return latest
+}
+
+// EnqueueEnvironment wakes a run's environment.
+func EnqueueEnvironment() handler.EventHandler {
+	return handler.EnqueueRequestsFromMapFunc(func(_ context.Context, run client.Object) []ctrl.Request {
+		return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: run.GetNamespace(), Name: run.(*v1alpha1.McpRun).Spec.Environment}}}
+	})
+}

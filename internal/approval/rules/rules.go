@@ -1,0 +1,106 @@
+// Package rules evaluates spec.approval.rules, which are CEL, over a plan's changes.
+package rules
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"cel.dev/cel-go/interpreter"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/run"
+)
+
+// budget is the CEL cost that an environment's rules may have in all, on one plan.
+const budget = 5_000_000
+
+// Change is an item of the variable "changes".
+type Change struct {
+	Unit    string   `cel:"unit"`
+	Address string   `cel:"address"`
+	Type    string   `cel:"type"`
+	Actions []string `cel:"actions"`
+}
+
+// Check names the first rule that does not compile, and says why.
+func Check(rules []v1alpha1.ApprovalRule) error {
+	for _, rule := range rules {
+		if _, err := compile(rule.When, budget); err != nil {
+			return fmt.Errorf("rule %q of spec.approval.rules %.500s; nothing is applied until it is corrected", rule.Name, err)
+		}
+	}
+	return nil
+}
+
+// Hash changes when the rules do.
+func Hash(rules []v1alpha1.ApprovalRule) string {
+	data, _ := json.Marshal(rules) // API types always encode
+	return run.Hash(data)
+}
+
+// Judge asks every rule about the changes that an approval of the plan would apply.
+func Judge(rules []v1alpha1.ApprovalRule, plan *run.Report) *v1alpha1.RulesVerdict {
+	verdict := &v1alpha1.RulesVerdict{RulesHash: Hash(rules)}
+	e := evaluation{changes: changesOf(plan), left: budget}
+	for _, rule := range rules {
+		switch holds, err := e.holds(rule.When); {
+		case err != nil:
+			verdict.Matched = append(verdict.Matched, failed(rule, err))
+		case holds:
+			verdict.Matched = append(verdict.Matched, v1alpha1.RuleMatch{Name: rule.Name, Deny: rule.Deny, Required: rule.Required, Message: rule.Message})
+		}
+	}
+	return verdict
+}
+
+// Unjudged is the verdict on a plan whose changes cannot be read: every rule fails.
+func Unjudged(rules []v1alpha1.ApprovalRule, cause error) *v1alpha1.RulesVerdict {
+	verdict := &v1alpha1.RulesVerdict{RulesHash: Hash(rules)}
+	for _, rule := range rules {
+		verdict.Matched = append(verdict.Matched, failed(rule, fmt.Errorf("cannot read the plan: %w", cause)))
+	}
+	return verdict
+}
+
+func failed(rule v1alpha1.ApprovalRule, err error) v1alpha1.RuleMatch {
+	return v1alpha1.RuleMatch{Name: rule.Name, Failed: true, Message: fmt.Sprintf("%.256s", err)}
+}
+
+// changesOf leaves out the deferred units, whose changes are guesses. Their own round is judged.
+func changesOf(plan *run.Report) []Change {
+	changes := []Change{}
+	for _, unit := range plan.Units {
+		if unit.Pending() {
+			for _, c := range unit.Diff.Resources {
+				changes = append(changes, Change{unit.Path, c.Address, c.Type, c.Actions})
+			}
+		}
+	}
+	return changes
+}
+
+// evaluation spends one budget on several rules.
+type evaluation struct {
+	changes []Change
+	left    uint64
+}
+
+func (e *evaluation) holds(when string) (bool, error) {
+	program, err := compile(when, e.left)
+	if err != nil {
+		return false, err
+	}
+	value, details, err := program.Eval(map[string]any{"changes": e.changes})
+	if _, overspent := errors.AsType[interpreter.EvalCancelledError](err); overspent {
+		e.left = 0
+		return false, fmt.Errorf("is over the cost limit that the rules share, on %d changes; simplify the rules, or run fewer units at a time", len(e.changes))
+	}
+	if cost := details.ActualCost(); cost != nil {
+		e.left -= min(e.left, *cost)
+	}
+	if err != nil {
+		return false, fmt.Errorf("fails on this plan: %w", err)
+	}
+	return value.Value() != false, nil
+}

@@ -1,0 +1,109 @@
+package rules
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/run"
+)
+
+const keepDatabases = "changes.exists(c, c.type == 'aws_db_instance' && 'delete' in c.actions)"
+
+func unit(path, deferred string, changes ...run.Change) run.Unit {
+	return run.Unit{Path: path, Result: run.ResultSucceeded, Deferred: deferred, Diff: &run.Diff{Resources: changes}}
+}
+
+var plan = &run.Report{Units: []run.Unit{
+	unit("data/db", "", run.Change{Address: "module.a.aws_db_instance.main", Type: "aws_db_instance", Actions: []string{"create", "delete"}}),
+	unit("vpc", "", run.Change{Address: "aws_vpc.main", Type: "aws_vpc", Actions: []string{"update"}}),
+	unit("app", "mocks", run.Change{Address: "aws_iam_role.app", Type: "aws_iam_role", Actions: []string{"create"}}),
+}}
+
+func TestWhatARuleSees(t *testing.T) {
+	for when, want := range map[string]bool{
+		keepDatabases: true,
+		"changes.exists(c, c.type == 'aws_vpc' && 'delete' in c.actions)":                   false,
+		"changes.exists(c, c.unit.startsWith('data/') && c.address.matches(r'^module\\.'))": true,
+		"changes.exists(c, c.unit == 'app')":                                                false,
+		"changes.filter(c, c.actions == ['update']).size() == 1":                            true,
+		"'aws_vpc' in changes.map(c, c.type)":                                               true,
+		"\r\n\tchanges.all(c,\r\n  c.type in ['aws_vpc'] || c.actions == [])  // why\r\n":   false,
+	} {
+		var matches []v1alpha1.RuleMatch
+		if want {
+			matches = []v1alpha1.RuleMatch{{Name: "r", Required: 2, Message: "why"}}
+		}
+		if diff := cmp.Diff(matches, Judge([]v1alpha1.ApprovalRule{{Name: "r", When: when, Required: 2, Message: "why"}}, plan).Matched); diff != "" {
+			t.Errorf("%s: %s", when, diff)
+		}
+	}
+}
+
+func TestARuleThatDoesNotCompileIsNamedAndFails(t *testing.T) {
+	doubled := strings.Repeat(".map(x, x + x)", 60) + ".exists(x, 'b' in x)"
+	for when, words := range map[string]string{
+		"changes.exists(c, c.typ == 'a')":        "1:20: undefined field 'typ'",
+		"changes.exists(c, c.actions == 'a')":    "no matching overload",
+		"changes.exists(c,":                      "Syntax error",
+		"size(changes)":                          "must give true or false",
+		"changes.exists(c, c.type.matches('('))": "invalid matches argument",
+		"[['a']]" + doubled:                      "list of lists",
+		"changes.map(c, c.actions)" + doubled:    "list of lists",
+		"[dyn(['a'])]" + doubled:                 "list of lists",
+		"{'a': changes}.size() > 0":              "a map",
+		"rules.Change{} in changes":              "an object",
+	} {
+		rules := []v1alpha1.ApprovalRule{{Name: "good", When: "false", Deny: true}, {Name: "bad", When: when, Required: 1}}
+		if err := fmt.Sprint(Check(rules)); !strings.Contains(err, `rule "bad"`) || !strings.Contains(err, words) {
+			t.Errorf("%.60s: got %s", when, err)
+		}
+		if matched := Judge(rules, plan).Matched; len(matched) != 1 || !matched[0].Failed {
+			t.Errorf("%.60s: got %+v", when, matched)
+		}
+	}
+}
+
+func TestARuleThatFailsOnAPlanSaysSo(t *testing.T) {
+	rules := []v1alpha1.ApprovalRule{{Name: "second", When: "changes.exists(c, c.actions[1] == 'read')", Required: 1}}
+	if matched := Judge(rules, plan).Matched; Check(rules) != nil || len(matched) != 1 || !matched[0].Failed || !strings.Contains(matched[0].Message, "out of bounds") {
+		t.Errorf("got %+v", matched)
+	}
+}
+
+func TestTheRulesShareOneBudget(t *testing.T) {
+	e := evaluation{changes: make([]Change, 100), left: 1000}
+	if _, err := e.holds(keepDatabases); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := e.holds(keepDatabases); !strings.Contains(fmt.Sprint(err), "over the cost limit") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func BenchmarkJudge(b *testing.B) {
+	for name, c := range map[string]struct {
+		when           string
+		rules, changes int
+		failed         bool
+	}{
+		"10 rules, 1,000 changes":  {keepDatabases, 10, 1000, false},
+		"32 rules, 10,000 changes": {keepDatabases, 32, 10_000, false},
+		"up to the limit":          {"changes.exists(a, changes.exists(b, a.type != b.type))", 1, 10_000, true},
+	} {
+		b.Run(name, func(b *testing.B) {
+			large, rules := &run.Report{Units: []run.Unit{unit("a", "", make([]run.Change, c.changes)...)}}, make([]v1alpha1.ApprovalRule, c.rules)
+			for i := range rules {
+				rules[i].When = c.when
+			}
+			for b.Loop() {
+				if matched := Judge(rules, large).Matched; len(matched) > 0 != c.failed {
+					b.Fatal(matched)
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,24 @@
+package pod
+
+import (
+	"os"
+
+	"github.com/mcpenv/mcpenv/internal/broker"
+	"github.com/mcpenv/mcpenv/internal/capability"
+)
+
+// platformSecrets is where clusters put the tokens of workload identities.
+const platformSecrets = "/var/run/secrets" //nolint:gosec // A path.
+
+// sandbox keeps named programs from the pod's token and Secrets. In a server it also keeps them from
+// other callers' workspaces, and from changing their own, which later calls share.
+func (p *Pod) sandbox(env broker.Environment) *capability.Sandbox {
+	if p.Confine == nil && (p.IsJob || env.SandboxOptional) {
+		return nil
+	}
+	box := &capability.Sandbox{Command: p.Confine, Read: append([]string{platformSecrets, p.settingsDir(), p.emptyHome(), os.Getenv("HOME")}, env.Volumes...)}
+	if p.IsJob {
+		box.Write = []string{p.WorkDir, os.TempDir(), os.Getenv("HOME")}
+	}
+	return box
+}

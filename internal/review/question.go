@@ -1,0 +1,42 @@
+package review
+
+import (
+	"context"
+	"strings"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/mcp/bridge"
+)
+
+// maxQuestionBytes bounds the plan that a client is given to show.
+const maxQuestionBytes = 100_000
+
+// Question puts a run's plan to its requester. It is nil for another's run, and for one that the user has approved.
+func Question(ctx context.Context, cluster *bridge.Cluster, name string) (*bridge.Question, error) {
+	r, err := Open(ctx, cluster, name)
+	if err != nil || r.Run.Status.Phase != v1alpha1.PhaseAwaitingApproval || r.Run.Spec.Operation == v1alpha1.OperationUnlock {
+		return nil, err
+	}
+	approve, err := r.Prepare(ctx, v1alpha1.DecisionApprove, "", "accepted in the MCP client")
+	if err != nil || approve.user != r.Run.Spec.Requester || approve.countedIn(r.Run) {
+		return nil, err
+	}
+	var text strings.Builder
+	if err := r.Print(ctx, &text, false); err != nil {
+		return nil, err
+	}
+	plan := text.String()
+	if len(plan) > maxQuestionBytes {
+		plan = plan[:strings.LastIndex(plan[:maxQuestionBytes], "\n")+1] + "... cut here. `kubectl mcpenv show " + r.Run.Name + "` prints all of it.\n"
+	}
+	return &bridge.Question{Text: "Approve this plan?\n\n" + plan, Digest: r.Run.Status.Plan.Digest, Decide: func(ctx context.Context, approved bool) (_ bool, err error) {
+		decision := approve
+		if !approved {
+			if decision, err = r.Prepare(ctx, v1alpha1.DecisionReject, "", "declined in the MCP client"); err != nil {
+				return false, err
+			}
+		}
+		latest, err := decision.record(ctx)
+		return latest != nil && latest.Status.Phase != v1alpha1.PhaseAwaitingApproval, err
+	}}, nil
+}
