@@ -13,10 +13,10 @@ export CGO_ENABLED := 0
 # Puts the pinned tools on PATH and points OpenTofu, envtest and kubectl at this checkout's own files.
 TOOLS := source hack/lib.sh &&
 
-.PHONY: help tools build image generate check lint test test-unit test-e2e faults conformance demo cluster-up cluster-env cluster-down
+.PHONY: help tools build image generate check lint test test-unit test-e2e faults bench-operator conformance demo cluster-up cluster-env cluster-down
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-13s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 tools: ## Install the pinned tools into .tools/
 	@hack/install-tools
@@ -54,8 +54,12 @@ test-unit: tools ## Run the unit and envtest tests with the race detector
 test-e2e: cluster-up ## Run the end-to-end tests on the cluster
 	$(TOOLS) go test -tags e2e -count=1 -timeout 20m ./internal/e2e/...
 
-faults: cluster-up ## Run the end-to-end tests and the slow ones that break the cluster's parts
-	$(TOOLS) go test -tags e2e -count=1 -timeout 90m ./internal/e2e/... -faults
+faults: cluster-up ## Run all the tests that break or reinstall the cluster's parts, the slow ones too
+	$(TOOLS) go test -tags e2e -count=1 -timeout 60m -run '^TestFault' ./internal/e2e/... -faults
+
+bench-operator: cluster-up ## Measure the operator: start-up, approval, grants, the bridge, and 1,000 environments
+	$(TOOLS) go test -tags e2e -run '^$$' -bench . -benchtime 10x ./internal/e2e/...
+	$(TOOLS) go test -run '^$$' -bench . -benchtime 1x -timeout 20m ./controllers
 
 conformance: tools ## Compare the corpus, random estates and a large apply with Terragrunt: ESTATES=8 SEED=1
 	$(TOOLS) go test -count=1 -timeout 0 -v -run '^(TestCorpus|TestRandomEstates)' ./mcp/tools -estates $(ESTATES) -seed $(SEED) | \

@@ -32,11 +32,16 @@ func (s *site) serve(environment string) *mcptest.Client {
 	return mcptest.Connect(s.t, &mcp.StreamableClientTransport{Endpoint: server.URL + "/mcp", HTTPClient: client}, mcptest.NewProtocol, nil)
 }
 
-func TestAServerRelaysDocsOnlyWhileTheyAreGranted(t *testing.T) {
-	s, docs := newSite(t), mcptest.NewDocsServer(t)
+// sourceless is a source for a server that needs no repository.
+func sourceless(t *testing.T) string {
 	noRepository := httptest.NewServer(http.NotFoundHandler())
 	t.Cleanup(noRepository.Close)
-	s.must(s.create("", environment("dev", fmt.Sprintf("source: {url: %q}, docs: {url: %q}", noRepository.URL, docs.URL))))
+	return fmt.Sprintf("source: {url: %q}", noRepository.URL)
+}
+
+func TestAServerRelaysDocsOnlyWhileTheyAreGranted(t *testing.T) {
+	s, docs := newSite(t), mcptest.NewDocsServer(t)
+	s.must(s.create("", environment("dev", fmt.Sprintf("%s, docs: {url: %q}", sourceless(t), docs.URL))))
 	agent, question := s.serve("dev"), mcptest.Args{"query": "stacks"}
 	search := func() string { return agent.Call("docs_search", question).Text }
 

@@ -39,16 +39,19 @@ import (
 // operatorNamespace is not the usual one, to show that the chart does not assume it.
 const operatorNamespace = "platform"
 
+const operatorAccount = "system:serviceaccount:" + operatorNamespace + ":mcpenv-operator"
+
 // plane is a real API server with the chart's objects, and the operator running
 // with the chart's rights. It has no kubelet: the tests play the pods.
 var plane struct {
-	once    sync.Once
-	err     error
-	stop    []func()
-	config  *rest.Config
-	builder workload.Builder
-	store   *artifact.Store
-	audit   *audit.Log
+	once     sync.Once
+	err      error
+	stop     []func()
+	config   *rest.Config
+	builder  workload.Builder
+	store    *artifact.Store
+	storeDir string
+	audit    *audit.Log
 }
 
 func TestMain(m *testing.M) {
@@ -61,31 +64,34 @@ func TestMain(m *testing.M) {
 }
 
 func startPlane() error {
-	env := &envtest.Environment{CRDDirectoryPaths: []string{"../config/crd"}, ControlPlaneStartTimeout: 2 * time.Minute}
-	env.ControlPlane.GetAPIServer().Configure().Append("enable-admission-plugins", "OwnerReferencesPermissionEnforcement")
-	var err error
-	if plane.config, err = env.Start(); err != nil {
-		return err
-	}
 	ctx, cancel := context.WithCancel(context.Background())
-	plane.stop = append(plane.stop, func() { _ = env.Stop() }, cancel)
-
-	chart, err := exec.Command("helm", "template", "mcpenv", "../charts/mcpenv", "--namespace", operatorNamespace, "--kube-version=1.34.0", "--no-hooks", "--set", "image.repository=example.com/mcpenv").Output()
-	if err != nil {
-		return fmt.Errorf("render the chart: %w", err)
-	}
-	if err := apply(ctx, as(""), "", "{apiVersion: v1, kind: Namespace, metadata: {name: "+operatorNamespace+"}}\n---\n"+string(chart)); err != nil {
+	_, err := startAPIServer(ctx)
+	if plane.stop = append(plane.stop, cancel); err != nil {
 		return err
 	}
 	return startOperator(ctx)
 }
 
+func startAPIServer(ctx context.Context) (env *envtest.Environment, err error) {
+	env = &envtest.Environment{CRDDirectoryPaths: []string{"../config/crd"}, ControlPlaneStartTimeout: 2 * time.Minute}
+	env.ControlPlane.GetAPIServer().Configure().Append("enable-admission-plugins", "OwnerReferencesPermissionEnforcement").Set("service-cluster-ip-range", "10.0.0.0/16")
+	if plane.config, err = env.Start(); err != nil {
+		return nil, err
+	}
+	plane.stop = append(plane.stop, func() { _ = env.Stop() })
+
+	chart, err := exec.Command("helm", "template", "mcpenv", "../charts/mcpenv", "--namespace", operatorNamespace, "--kube-version=1.34.0", "--no-hooks", "--set", "image.repository=example.com/mcpenv").Output()
+	if err != nil {
+		return nil, fmt.Errorf("render the chart: %w", err)
+	}
+	return env, apply(ctx, as(""), "", "{apiVersion: v1, kind: Namespace, metadata: {name: "+operatorNamespace+"}}\n---\n"+string(chart))
+}
+
 func startOperator(ctx context.Context) error {
-	const account = "system:serviceaccount:" + operatorNamespace + ":mcpenv-operator"
 	var keys *server.Keys
 	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
 		var err error // until the authorizer has seen the chart's Role
-		keys, err = server.LoadKeys(ctx, as(account), client.ObjectKey{Namespace: operatorNamespace, Name: "mcpenv-operator-keys"})
+		keys, err = server.LoadKeys(ctx, as(operatorAccount), client.ObjectKey{Namespace: operatorNamespace, Name: "mcpenv-operator-keys"})
 		return err == nil, nil
 	})
 	if err != nil {
@@ -93,16 +99,16 @@ func startOperator(ctx context.Context) error {
 	}
 	dir, dirErr := os.MkdirTemp("", "store")
 	plane.stop = append(plane.stop, func() { _ = os.RemoveAll(dir) })
-	store, storeErr := artifact.Open(ctx, "file://"+dir, keys.Store)
+	store, storeErr := artifact.Open(ctx, "file://"+dir+"?no_tmp_dir=true&metadata=skip", keys.Store)
 	certificate, certErr := keys.Certificate("localhost")
 	free, listenErr := net.Listen("tcp", "127.0.0.1:0")
-	mgr, mgrErr := ctrl.NewManager(configOf(account), ctrl.Options{
+	mgr, mgrErr := ctrl.NewManager(configOf(operatorAccount), ctrl.Options{
 		Scheme: controllers.Scheme(), Cache: controllers.CacheOptions(), Metrics: metricsserver.Options{BindAddress: "0"},
 	})
 	if err := errors.Join(dirErr, storeErr, certErr, listenErr, mgrErr); err != nil {
 		return err
 	}
-	plane.store, plane.audit = store, audit.NewLog(store, 0)
+	plane.store, plane.storeDir, plane.audit = store, dir, audit.NewLog(store, 0)
 	plane.builder = workload.Builder{
 		Namespace: operatorNamespace, Image: "example.com/mcpenv:1", PullPolicy: corev1.PullIfNotPresent, BrokerCA: keys.CAPEM,
 		BrokerURL: fmt.Sprintf("https://localhost:%d", free.Addr().(*net.TCPAddr).Port),
@@ -176,7 +182,7 @@ func newSite(t *testing.T) *site {
   roleRef: {kind: ClusterRole, name: mcpenv-%[1]s}, subjects: [{kind: User, name: %[1]s}]}`, role)))
 		mcptest.Eventually(t, func() error { return as(role).Get(t.Context(), s.key("staging"), &v1alpha1.McpEnvironment{}) })
 	}
-	// A new policy takes a moment to be enforced, and all three arrive together.
+	// A new policy takes a moment to be enforced, and all arrive together.
 	mcptest.Eventually(t, func() error {
 		return says(s.create("", runOf("probe", "staging", "Plan", "nobody"), client.DryRunAll), "your own username")
 	})

@@ -180,6 +180,8 @@ type Source struct {
 
 	// interval is how often ref is fetched. It is also fetched when a run starts.
 	// +kubebuilder:default="1m"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s"
 	// +optional
 	Interval *metav1.Duration `json:"interval,omitempty"`
@@ -336,6 +338,8 @@ type ApprovalPolicy struct {
 	// expiresAfter is how long a plan can be applied. After that the run ends as
 	// Expired. A change affects only later plans.
 	// +kubebuilder:default="1h"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s"
 	// +optional
 	ExpiresAfter *metav1.Duration `json:"expiresAfter,omitempty"`

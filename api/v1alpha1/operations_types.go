@@ -14,6 +14,8 @@ const ReasonChangesFound = "ChangesFound"
 // Drift plans the whole environment now and then.
 type Drift struct {
 	// interval is the time from one plan's end to the next one's start.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s"
 	Interval metav1.Duration `json:"interval"`
 }
@@ -30,6 +32,8 @@ type History struct {
 
 	// maxAge is how long a run is kept after its end.
 	// +kubebuilder:default="720h"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s, in h, m or s"
 	// +optional
 	MaxAge *metav1.Duration `json:"maxAge,omitempty"`

@@ -46,6 +46,8 @@ type McpSessionSpec struct {
 
 	// lifetime counts from the session's creation. After it the token is refused
 	// and the session is deleted.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="duration(self) > duration('0s') && duration(self) <= duration('1h')",message="must be a positive duration of at most 1h"
 	Lifetime metav1.Duration `json:"lifetime"`
 }

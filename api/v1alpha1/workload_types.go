@@ -94,6 +94,8 @@ type Runner struct {
 	ProviderMirror string `json:"providerMirror,omitempty"`
 
 	// timeout ends a plan Job. Defaults to 2h. Nothing ends an apply. A change affects later Jobs.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s"
 	// +optional
 	Timeout *metav1.Duration `json:"timeout,omitempty"`

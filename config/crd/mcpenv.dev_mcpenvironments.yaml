@@ -98,6 +98,7 @@ spec:
                     description: |-
                       expiresAfter is how long a plan can be applied. After that the run ends as
                       Expired. A change affects only later plans.
+                    maxLength: 32
                     type: string
                     x-kubernetes-validations:
                     - message: must be a duration of at least 1s
@@ -289,6 +290,7 @@ spec:
                   interval:
                     description: interval is the time from one plan's end to the next
                       one's start.
+                    maxLength: 32
                     type: string
                     x-kubernetes-validations:
                     - message: must be a duration of at least 1s
@@ -534,6 +536,7 @@ spec:
                   maxAge:
                     default: 720h
                     description: maxAge is how long a run is kept after its end.
+                    maxLength: 32
                     type: string
                     x-kubernetes-validations:
                     - message: must be a duration of at least 1s, in h, m or s
@@ -2287,6 +2290,7 @@ spec:
                   timeout:
                     description: timeout ends a plan Job. Defaults to 2h. Nothing
                       ends an apply. A change affects later Jobs.
+                    maxLength: 32
                     type: string
                     x-kubernetes-validations:
                     - message: must be a duration of at least 1s
@@ -2659,6 +2663,7 @@ spec:
                     default: 1m
                     description: interval is how often ref is fetched. It is also
                       fetched when a run starts.
+                    maxLength: 32
                     type: string
                     x-kubernetes-validations:
                     - message: must be a duration of at least 1s

@@ -93,7 +93,7 @@ var (
 	busy         change = func(s *scene) { s.applying = "sibling" }
 	deleted      change = func(s *scene) { s.run.DeletionTimestamp = &metav1.Time{Time: now} }
 	cancelled    change = func(s *scene) { s.run.Spec.Cancel = true }
-	suspended change = func(s *scene) { s.env.Spec.Suspend = true }
+	suspended    change = func(s *scene) { s.env.Spec.Suspend = true }
 	needsTwo     change = func(s *scene) { s.env.Spec.Approval.Required = 2 }
 	failing      change = func(s *scene) { s.run.Status.Job.Failure = "it broke" }
 	podGone      change = func(s *scene) { s.pods = nil }
@@ -187,8 +187,8 @@ func TestDecide(t *testing.T) {
 		"they must have been saved":            {steps(withSavedPlans, func(s *scene) { s.planRun.Status.Plan.ExpiresAt = nil }), "Failed PlanUnusable", "saved no plans"},
 
 		"a suspended environment plans nothing": {suspended, "Queued Queued", "resumed"},
-		"and applies nothing": {steps(approved, suspended), "AwaitingApproval Queued", "resumed"},
-		"nor does an operator that is going": {steps(approved, func(s *scene) { s.draining = true }), "AwaitingApproval Queued", "uninstalled"},
+		"and applies nothing":                   {steps(approved, suspended), "AwaitingApproval Queued", "resumed"},
+		"nor does an operator that is going":    {steps(approved, func(s *scene) { s.draining = true }), "AwaitingApproval Queued", "uninstalled"},
 
 		"nothing else stops an apply that has begun": {steps(applying, suspended, deleted, revoked, reconfigured, later(48*time.Hour)), "Applying Applying", ""},
 		"a pod that will not go is named":            {steps(applying, func(s *scene) { s.pods[0].DeletionTimestamp = &metav1.Time{Time: now} }), "Applying Applying", "--force"},

@@ -3,13 +3,13 @@
 package e2e
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"k8s.io/client-go/tools/clientcmd"
@@ -152,18 +152,27 @@ func TestNothingIsGrantedByDefaultAndAGrantNeedsNoRestart(t *testing.T) {
 	mcptest.Says(t, render(), `"bucket":"unseen"`, `"echoed":"[]"`, "spec.allowedCommands")
 
 	s.bind("on-call", "mcpenv-granter")
-	grant := func(expiry time.Time) {
-		s.kubectl("on-call", "patch", "mcpenv", "staging", "--type=merge", "--patch", fmt.Sprintf(
-			`{"spec":{"grants":[{"name":"debug","capabilities":["exec","env","apply"],"allowedCommands":["echo *"],"expiresAt":%q}]}}`, expiry.Format(time.RFC3339)))
+	changes := make(chan string, 16)
+	for _, protocol := range []string{mcptest.OldProtocol, mcptest.NewProtocol} {
+		s.connectWith(agent, protocol, &mcp.ClientOptions{ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { changes <- protocol }})
 	}
-	grant(time.Now().Add(time.Hour))
+	mcptest.Says(t, s.kubectl("on-call", "mcpenv", "grant", "staging", "exec", "env", "apply", "--command", "echo *", "--for", "4h"), "on-call")
 	mcptest.Eventually(t, func() error { return with(render(), `"echoed":"[ran]"`) })
 	mcptest.Says(t, render()+c.ToolNames(), `"bucket":"state"`, "apply")
+	mcptest.Eventually(t, func() error { return with(fmt.Sprint(len(changes) >= 2), "true") })
+	mcptest.Says(t, <-changes+<-changes, mcptest.OldProtocol, mcptest.NewProtocol)
 	s.denied("on-call", `needs the verb "update"`, "patch", "mcpenv", "staging", "--type=merge", "--patch", `{"spec":{"source":{"path":"live/prod"}}}`)
 
-	grant(time.Now().Add(2 * time.Second))
+	s.kubectl("on-call", "mcpenv", "revoke", "staging", "apply")
+	mcptest.Eventually(t, func() error { return without(c.ToolNames(), "apply") })
+	s.kubectl("on-call", "mcpenv", "revoke", "staging", "--all")
 	mcptest.Eventually(t, func() error { return with(render(), `"echoed":"[]"`) })
+	s.kubectl("on-call", "mcpenv", "grant", "staging", "exec", "--for", "4s")
+	mcptest.EventuallySays(t, func() string { return s.kubectl(reviewer, "mcpenv", "audit", "staging") }, "expiry")
+	c.Refused("plan", nil, `"exec" capability`)
 	mcptest.Eventually(t, func() error { return without(s.kubectl(agent, "get", "mcpenv"), "exec") })
+	mcptest.Says(t, strings.Join(strings.Fields(s.kubectl(reviewer, "mcpenv", "audit", "staging")), " "), "grant on-call apply-env-exec-", "revoke - apply-env-exec-")
+	mcptest.EventuallySays(t, func() string { return s.kubectl(admin, "get", "events") }, "on-call granted")
 	if s.serverPod() != pod {
 		t.Error("a grant restarted the server")
 	}

@@ -5,8 +5,6 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
-	"os/exec"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
@@ -68,19 +66,13 @@ func TestFaultTheChartIsUpgraded(t *testing.T) {
 	slow(t)
 	s := newScene(t)
 	t.Cleanup(func() { s.hack("cluster", "install") })
-	upgrade := func(values string) {
-		chart := filepath.Join(mcptest.ProjectRoot(t), "charts", "mcpenv")
-		if out, err := exec.Command("helm", "upgrade", "mcpenv", chart, inSystem, "--reuse-values", "--force-conflicts", "--wait", "--set-string", values).CombinedOutput(); err != nil {
-			t.Fatalf("%v\n%s", err, out)
-		}
-	}
-	upgrade("resources.requests.cpu=60m")
+	s.upgrade("resources: {requests: {cpu: 60m}}")
 	s.reach(s.waiting, run.AwaitingApproval)
 	s.reach(s.planning, run.Planning)
 
 	// Another image ends the runs whose plans it did not make, and leaves the apply alone.
 	repository, tag, _ := strings.Cut(s.hack("cluster", "load", "mcpenv"), ":")
-	upgrade("image.repository=" + repository + ",image.tag=" + tag)
+	s.upgrade(fmt.Sprintf("image: {repository: %q, tag: %q}", repository, tag))
 	for _, r := range []mcptest.Result{s.waiting, s.planning} {
 		mcptest.Says(t, s.reach(r, run.Failed).Message, "changed during the run")
 	}
@@ -135,7 +127,6 @@ func TestFaultTheJobPodsAreEvicted(t *testing.T) {
 }
 
 func TestFaultTheJobPodsAreKilled(t *testing.T) {
-	slow(t)
 	t.Parallel()
 	s := newScene(t)
 	var lock struct{ ID string }
@@ -149,6 +140,15 @@ func TestFaultTheJobPodsAreKilled(t *testing.T) {
 	s.says(s.applying, lock.ID)
 	s.finish(s.waiting, s.queued)
 	s.requireCreated("applying", "queued", "waiting")
+
+	s.says(s.applying, "is gone; release it with")
+	mcptest.Says(t, s.kubectl(agent, "mcpenv", "logs", s.applying.Run), "applying | terraform_data.applying: Creation complete")
+	mcptest.Says(t, s.kubectl(reviewer, "mcpenv", "doctor"), lock.ID)
+	unlock := regexp.MustCompile(`staging-unlock-\w+`).FindString(s.kubectl(admin, "mcpenv", "unlock", "staging", lock.ID))
+	mcptest.Says(t, s.stateKeys(), "tflock")
+	mcptest.Says(t, s.kubectl(reviewer, "mcpenv", "approve", unlock), "releases the lock "+lock.ID)
+	s.reach(mcptest.Result{Run: unlock}, run.Succeeded)
+	mcptest.Omits(t, s.stateKeys(), "tflock")
 }
 
 func TestFaultTheEnvironmentIsDeleted(t *testing.T) {

@@ -206,10 +206,14 @@ func (s *site) serve(changes string) *mcptest.Client {
 }
 
 func (s *site) connect(user, protocol string) *mcptest.Client {
+	return s.connectWith(user, protocol, nil)
+}
+
+func (s *site) connectWith(user, protocol string, options *mcp.ClientOptions, flags ...string) *mcptest.Client {
 	s.t.Helper()
-	bridge := s.command(user, "mcpenv", "bridge", "staging")
+	bridge := s.command(user, append([]string{"mcpenv", "bridge", "staging"}, flags...)...)
 	bridge.Stderr = os.Stderr
-	return mcptest.Connect(s.t, &mcp.CommandTransport{Command: bridge}, protocol, nil)
+	return mcptest.Connect(s.t, &mcp.CommandTransport{Command: bridge}, protocol, options)
 }
 
 func (s *site) get(into any, args ...string) {

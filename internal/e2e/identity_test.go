@@ -86,20 +86,3 @@ func (s *site) requirePowerless(pod string) {
 		s.t.Errorf("pod %s runs as %s, which may:\n%s", pod, account, rights(account))
 	}
 }
-
-func TestNoPodReachesTheServerUnlessAPolicyLetsIt(t *testing.T) {
-	t.Parallel()
-	s := newSite(t, nil)
-	s.serve("")
-	address := s.kubectl(admin, "get", "service", "mcpenv-staging-server", "--output=jsonpath={.spec.clusterIP}")
-	reach := func() string {
-		out, _ := s.try(admin, "", "exec", "--namespace", "fixtures", "deployment/git", "--", "sh", "-c",
-			"timeout 2 wget -qO- http://"+address+":8080/healthz && echo reached || echo blocked")
-		return out
-	}
-	s.apply(`{apiVersion: networking.k8s.io/v1, kind: NetworkPolicy, metadata: {name: open},
-  spec: {podSelector: {}, ingress: [{from: [{namespaceSelector: {}}]}]}}`)
-	mcptest.Eventually(t, func() error { return with(reach(), "reached") })
-	s.kubectl(admin, "delete", "networkpolicy", "open")
-	mcptest.Eventually(t, func() error { return with(reach(), "blocked") })
-}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/api/meta"
+
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/run"
@@ -37,6 +39,13 @@ var everyResource = []string{"applying", "applying_last", "planning", "queued", 
 
 func newScene(t *testing.T) *scene {
 	t.Helper()
+	s := prepareScene(t)
+	s.begin()
+	return s
+}
+
+func prepareScene(t *testing.T) *scene {
+	t.Helper()
 	files := unit("queued", "", recorded("queued", ""))
 	maps.Copy(files, unit("planning", `inputs = { held = run_cmd("sh", "-c", "`+hold+`") }`, recorded("planning", "")))
 	maps.Copy(files, unit("waiting", "", recorded("waiting", "")))
@@ -44,6 +53,11 @@ func newScene(t *testing.T) *scene {
 		recorded("applying", "")+recorded("applying_last", "terraform_data.held")))
 	s := &scene{site: newSite(t, files)}
 	s.hack("fixtures", "ledger-clear", s.namespace)
+	return s
+}
+
+func (s *scene) begin() {
+	s.t.Helper()
 	s.c = s.serve(`allowedCommands: ["sh -c *"]`)
 
 	s.waiting, s.applying = s.start("waiting"), s.start("applying")
@@ -54,7 +68,6 @@ func newScene(t *testing.T) *scene {
 	s.applyPod = s.heldPod("apply")
 	s.queued = s.start("queued")
 	s.says(s.queued, "to finish applying")
-	return s
 }
 
 func (s *scene) start(unit string) mcptest.Result {
@@ -83,8 +96,8 @@ func (s *scene) observe(r mcptest.Result) mcptest.Result {
 	var found v1alpha1.McpRun
 	s.get(&found, "mcprun", r.Run)
 	r.Phase = string(found.Status.Phase)
-	for _, condition := range found.Status.Conditions {
-		r.Message = condition.Message
+	if ready := meta.FindStatusCondition(found.Status.Conditions, v1alpha1.ConditionReady); ready != nil {
+		r.Message = ready.Message
 	}
 	if plan := found.Status.Plan; plan != nil {
 		r.Digest = plan.Digest

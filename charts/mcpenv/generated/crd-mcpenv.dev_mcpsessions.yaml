@@ -65,6 +65,7 @@ spec:
                 description: |-
                   lifetime counts from the session's creation. After it the token is refused
                   and the session is deleted.
+                maxLength: 32
                 type: string
                 x-kubernetes-validations:
                 - message: must be a positive duration of at most 1h

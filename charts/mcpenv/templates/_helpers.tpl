@@ -1,5 +1,5 @@
 {{- define "mcpenv.image" -}}
-{{ required "set image.repository to where you pushed the image" .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion }}
+{{ required "set image.repository to where you pushed the image" .Values.image.repository }}:{{ .Values.image.tag | default .Chart.AppVersion | toJson | trimAll "\"" }}
 {{- end }}
 
 {{- /* What the operator's pods and the uninstall's share. */ -}}

@@ -1,0 +1,106 @@
+package audit
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"filippo.io/age"
+
+	"github.com/mcpenv/mcpenv/internal/broker/artifact"
+)
+
+func newStore(t *testing.T) (store *artifact.Store, dir string) {
+	dir = t.TempDir()
+	key, _ := age.GenerateX25519Identity()
+	store, err := artifact.Open(t.Context(), "file://"+dir+"?no_tmp_dir=true&metadata=skip", key)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return store, dir
+}
+
+// users lists the users of an environment's records.
+func users(t *testing.T, l *Log, environment string, since time.Time) string {
+	t.Helper()
+	var stream bytes.Buffer
+	err := l.Copy(t.Context(), &stream, "ns", environment, since)
+	records, collectErr := Collect(&stream, since)
+	if err := errors.Join(err, collectErr); err != nil {
+		t.Fatal(err)
+	}
+	var names []string
+	for _, r := range records {
+		names = append(names, r.User)
+	}
+	return strings.Join(names, " ")
+}
+
+func TestRecordsComeOnceAndInOrderWhateverRestartsAndSweeps(t *testing.T) {
+	store, dir := newStore(t)
+	const day = 24 * time.Hour
+	noon := time.Now().Truncate(day).Add(day / 2)
+	record := func(user string, kind Kind, age time.Duration) Record {
+		return Record{ID: user, User: user, Kind: kind, Time: noon.Add(-age), Namespace: "ns", Environment: "a"}
+	}
+	records := []Record{record("result", Result, 2*day), record("request", Request, 2*day), record("old", Grant, 9*day), record("recent", Call, day)}
+	records = append(records, Record{ID: "other", User: "other", Time: noon, Namespace: "ns", Environment: "ab"})
+	for range 2 {
+		restarted := NewLog(store, 0)
+		if err := errors.Join(restarted.Write(t.Context(), records...), restarted.sweep(t.Context())); err != nil {
+			t.Fatal(err)
+		}
+	}
+	l := NewLog(store, 5*day)
+	expect := func(claim string, since time.Time, want string) {
+		if got := users(t, l, "a", since); got != want {
+			t.Errorf("%s: got %q, want %q", claim, got, want)
+		}
+	}
+	if err := l.Note(Record{User: "now", Kind: Call, Namespace: "ns", Environment: "a"}); err != nil {
+		t.Fatal(err)
+	}
+	expect("all", time.Time{}, "old request result recent now")
+	expect("since", noon.Add(-2*day+time.Second), "recent now")
+	if err := errors.Join(l.sweep(t.Context()), l.Write(t.Context(), records[2])); err != nil {
+		t.Fatal(err)
+	}
+	expect("after the retention", time.Time{}, "request result recent now")
+	if files, _ := filepath.Glob(filepath.Join(dir, prefix, "ns/a/*/*")); len(files) != 3 {
+		t.Errorf("want a file for each of three days, got %v", files)
+	}
+}
+
+func TestCallsWaitForABrokenStoreUpToABound(t *testing.T) {
+	store, dir := newStore(t)
+	obstacle := filepath.Join(dir, "v1")
+	if err := os.WriteFile(obstacle, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	l := NewLog(store, 0)
+	for i := range maxPending {
+		if err := l.Note(Record{User: fmt.Sprint(i), Kind: Call, Namespace: "ns", Environment: "a"}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if l.Close() == nil || !errors.Is(l.Note(Record{}), ErrBacklog) {
+		t.Error("a call was taken that cannot be recorded")
+	}
+	if err := errors.Join(os.Remove(obstacle), l.Close(), l.Note(Record{Namespace: "ns", Environment: "a", User: "next"})); err != nil {
+		t.Fatal(err)
+	}
+	if got := len(strings.Fields(users(t, l, "a", time.Time{}))); got != maxPending+1 {
+		t.Errorf("%d records are left", got)
+	}
+}
+
+func TestALaterFormatIsRefused(t *testing.T) {
+	if _, err := Collect(strings.NewReader(`{"format":2}`), time.Time{}); err == nil || !strings.Contains(err.Error(), "upgrade") {
+		t.Errorf("got %v", err)
+	}
+}
