@@ -2,6 +2,7 @@ package controllers_test
 
 import (
 	"fmt"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -69,8 +70,18 @@ func TestTheYAMLInTheDocsAndSamplesIsAdmitted(t *testing.T) {
 		t.Errorf("found only %d documents", len(documents))
 	}
 	for _, document := range documents {
+		if strings.HasPrefix(document, "# values.yaml") {
+			helm := exec.Command("helm", "template", "../charts/mcpenv", "--kube-version=1.34.0", "--set=image.repository=a", "--values=-")
+			helm.Stdin = strings.NewReader(document)
+			s.refuses(document, helm.Run(), "")
+			continue
+		}
+		if strings.HasPrefix(document, "spec:") {
+			s.refuses(document, s.patch("admin", &v1alpha1.McpEnvironment{}, "prod", document, client.DryRunAll), "")
+			continue
+		}
 		// Under another name, since one that exists would pass unread.
-		s.refuses(document, s.create("admin", strings.Replace(document, "name: staging", "name: documented", 1), client.DryRunAll), "")
+		s.refuses(document, s.create("", strings.Replace(document, "name: staging", "name: documented", 1), client.DryRunAll), "")
 	}
 }
 

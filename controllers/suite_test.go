@@ -212,12 +212,12 @@ func (s *site) create(user, documents string, options ...client.CreateOption) er
 }
 
 // patch sends a merge patch, written as YAML, to the named object of into's kind.
-func (s *site) patch(user string, into client.Object, name, patch string) error {
+func (s *site) patch(user string, into client.Object, name, patch string, options ...client.PatchOption) error {
 	data, err := sigsyaml.YAMLToJSON([]byte(patch))
 	s.must(err)
 	into.SetNamespace(s.namespace)
 	into.SetName(name)
-	return as(user).Patch(s.t.Context(), into, client.RawPatch(types.MergePatchType, data))
+	return as(user).Patch(s.t.Context(), into, client.RawPatch(types.MergePatchType, data), options...)
 }
 
 func (s *site) must(err error) {

@@ -88,6 +88,7 @@ func (p *planner) graph(ctx context.Context, only []string) (nodes []*node, excl
 	if err != nil {
 		return nil, nil, err
 	}
+	p.dir = estate.Relative(p.Root, dir)
 	found, err := estate.Discover(ctx, p.evaluator, estate.Query{
 		Root: p.Root, WorkingDir: dir, Filter: p.request.Filter, Command: p.request.Operation.Command(), Hidden: true,
 	})

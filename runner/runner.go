@@ -63,6 +63,8 @@ type step struct {
 	scratch string
 	// out receives the step's artifacts.
 	out string
+	// dir is the Dir of its report.
+	dir string
 
 	// changing means that the run is an apply or a destroy, in which a refused program fails its unit.
 	changing bool
@@ -97,7 +99,7 @@ func (r *Runner) perform(out string, work func(*step) ([]run.Unit, error)) (*run
 	}
 
 	units, err := work(s)
-	report := &run.Report{Format: run.Format, Units: units, Degraded: r.Gate.Degraded()}
+	report := &run.Report{Format: run.Format, Dir: s.dir, Units: units, Degraded: r.Gate.Degraded()}
 	if err != nil {
 		report.Error = r.Gate.Mask(err.Error())
 	}

@@ -76,7 +76,7 @@ const (
 // +kubebuilder:validation:XValidation:rule="has(self.outputsOf) == has(oldSelf.outputsOf) && (!has(self.outputsOf) || self.outputsOf == oldSelf.outputsOf)",message="a run's spec cannot be changed; create another run"
 // +kubebuilder:validation:XValidation:rule="!has(self.outputsOf) || self.operation == 'Output'",message="outputsOf needs the operation Output"
 // +kubebuilder:validation:XValidation:rule="has(self.lockID) == (self.operation == 'Unlock')",message="lockID and the operation Unlock go together"
-// +kubebuilder:validation:XValidation:rule="!has(self.lockID) || !has(oldSelf.lockID) || self.lockID == oldSelf.lockID",message="lockID cannot be changed; create another run"
+// +kubebuilder:validation:XValidation:rule="has(self.lockID) ? has(oldSelf.lockID) && self.lockID == oldSelf.lockID : !has(oldSelf.lockID)",message="lockID cannot be changed; create another run"
 type McpRunSpec struct {
 	// environment names a McpEnvironment in this namespace.
 	// +kubebuilder:validation:MaxLength=36

@@ -154,7 +154,7 @@ spec:
                           description: |-
                             when is a CEL expression that is true for the plans that the rule is about.
                             Its variable changes lists the resources that a round changes, each with
-                            unit, address, type and actions (create, read, update, delete, forget or
+                            unit (relative to source.path), address, type and actions (create, read, update, delete, forget or
                             no-op). One that does not compile, or fails, lets nothing be applied.
                           maxLength: 2048
                           minLength: 1

@@ -27,7 +27,7 @@ func blocks(t testing.TB, page, language string) (found []string) {
 // It is not parallel: the install page uninstalls the chart.
 func TestTheCommandsInTheDocsRun(t *testing.T) {
 	s := newSite(t, nil)
-	s.serve("").Close()
+	waiting := request(s.serve(""), "vpc")
 	root := mcptest.ProjectRoot(t)
 	image := s.kubectl(admin, "get", "deployment/mcpenv-operator", "--namespace=mcpenv-system", "--output=jsonpath={.spec.template.spec.containers[0].image}")
 	repository, tag, _ := strings.Cut(image, ":")
@@ -38,7 +38,7 @@ func TestTheCommandsInTheDocsRun(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	localize := strings.NewReplacer("-n staging", "-n "+s.namespace, "--namespace staging", "-n "+s.namespace, "-fuzztime 3m", "-fuzztime 1x", "/tmp/estates", t.TempDir())
+	localize := strings.NewReplacer("staging-apply-x7k2p", waiting.Run, "-n staging", "-n "+s.namespace, "--namespace staging", "-n "+s.namespace, "-fuzztime 3m", "-fuzztime 1x", "/tmp/estates", t.TempDir())
 	run := func(script string) {
 		t.Helper()
 		// The make targets are what runs this test, so here they need only exist.
@@ -74,5 +74,5 @@ go() { command go -C "$ROOT" "$@"; }
 	server := config.McpServers["staging"]
 	server.Args[len(server.Args)-1] = s.namespace
 	c := mcptest.Connect(t, &mcp.CommandTransport{Command: exec.Command(server.Command, server.Args...)}, mcptest.NewProtocol, nil)
-	mcptest.Says(t, c.Call("get_run", mcptest.Args{"run": "network", "view": "log"}).Log, "Apply complete!")
+	mcptest.Says(t, c.Call("get_run", mcptest.Args{"run": waiting.Run, "view": "log"}).Log, "Apply complete!")
 }

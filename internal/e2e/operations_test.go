@@ -121,10 +121,11 @@ func TestTheRequesterApprovesInTheClientOnlyUnderAllowSelf(t *testing.T) {
 	}
 	mcptest.Omits(t, s.state("db"), "mock")
 
-	s.declare("staging", `approval: {allowSelf: true, rules: [{name: keep, deny: true, when: "changes.exists(c, c.unit == 'vpc' && 'delete' in c.actions)"}]}`)
-	old := connect(mcptest.OldProtocol, "accept")
-	mcptest.Says(t, old.Reach(run.Rejected, "destroy", mcptest.Args{"filter": []string{"db..."}, "wait_seconds": patience}).Message, `rule "keep" denies`)
-	old.Reach(run.Succeeded, "destroy", mcptest.Args{"working_dir": "db", "wait_seconds": patience})
+	s.declare("staging", `approval: {allowSelf: true, rules: [{name: keep, deny: true, when: "changes.exists(c, c.unit == 'db' && 'delete' in c.actions)"}]}`)
+	old, destroy := connect(mcptest.OldProtocol, "accept"), mcptest.Args{"working_dir": "vpc/../db", "wait_seconds": patience}
+	mcptest.Says(t, old.Reach(run.Rejected, "destroy", destroy).Message, `rule "keep" denies`)
+	s.declare("staging", "approval: {allowSelf: true}")
+	old.Reach(run.Succeeded, "destroy", destroy)
 	mcptest.Says(t, questions[1], "Deleted, replaced or forgotten:\n  DELETE ")
 }
 

@@ -45,6 +45,8 @@ type Report struct {
 	Format int `json:"format"`
 	// Error is set when the step failed as a whole.
 	Error string `json:"error,omitempty"`
+	// Dir is what the paths of a plan's units are relative to: the working directory, from the server root and free of symlinks.
+	Dir string `json:"dir,omitempty"`
 	// Units are in the order in which they can run.
 	Units    []Unit   `json:"units"`
 	Degraded []string `json:"degraded,omitempty"`

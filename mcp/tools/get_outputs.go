@@ -30,7 +30,7 @@ type getOutputsOutput struct {
 }
 
 type outputEntry struct {
-	Value     any  `json:"value"`
+	Value     any  `json:"value" jsonschema:"Any JSON value."`
 	Sensitive bool `json:"sensitive"`
 }
 

@@ -212,7 +212,8 @@ spec:
             - message: lockID and the operation Unlock go together
               rule: has(self.lockID) == (self.operation == 'Unlock')
             - message: lockID cannot be changed; create another run
-              rule: '!has(self.lockID) || !has(oldSelf.lockID) || self.lockID == oldSelf.lockID'
+              rule: 'has(self.lockID) ? has(oldSelf.lockID) && self.lockID == oldSelf.lockID
+                : !has(oldSelf.lockID)'
           status:
             description: status is how far the run has come.
             properties:

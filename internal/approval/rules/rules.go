@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"path"
 
 	"cel.dev/cel-go/interpreter"
 
@@ -73,7 +74,7 @@ func changesOf(plan *run.Report) []Change {
 	for _, unit := range plan.Units {
 		if unit.Pending() {
 			for _, c := range unit.Diff.Resources {
-				changes = append(changes, Change{unit.Path, c.Address, c.Type, c.Actions})
+				changes = append(changes, Change{path.Join(plan.Dir, unit.Path), c.Address, c.Type, c.Actions})
 			}
 		}
 	}
