@@ -30,8 +30,9 @@ image: tools build ## Build the image without a daemon, into .tools/images/mcpen
 generate: tools ## Write the generated code, manifests and docs
 	$(TOOLS) hack/generate
 
-check: tools ## Check that the generated files and go.mod are current
+check: tools ## Check that the generated files, the mutations and go.mod are current
 	hack/check-generated
+	hack/mutate --check
 	go mod tidy -diff
 
 lint: tools ## Lint the Go code, the scripts and the chart

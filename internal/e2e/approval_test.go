@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"os/exec"
 	"strings"
 	"testing"
@@ -115,8 +116,7 @@ func TestAnAlteredPlanIsNotApplied(t *testing.T) {
 // awaitEnd waits for the phase, and returns the message of the run's condition.
 func (s *site) awaitEnd(r mcptest.Result, phase run.Phase) string {
 	s.t.Helper()
-	s.kubectl(admin, "wait", "mcprun", r.Run, "--for=jsonpath={.status.phase}="+string(phase), "--timeout=3m")
-	return s.kubectl(admin, "get", "mcprun", r.Run, "--output=jsonpath={.status.conditions[0].message}")
+	return s.reach(r, phase).Message
 }
 
 func TestAPlanThatStateHasOvertakenIsNotApplied(t *testing.T) {
@@ -181,4 +181,39 @@ func TestWithoutAnEnforcedPolicyNothingIsApplied(t *testing.T) {
 	r := request(c, "vpc")
 	s.approve(r)
 	outcome(c, r, run.Succeeded)
+}
+
+func TestAnApprovalDoesNotOutlastTheGrantTheOutputsOrThePlansTime(t *testing.T) {
+	t.Parallel()
+	files := unit("up", "", `output "value" { value = "first" }`)
+	maps.Copy(files, unit("down", "dependency \"up\" { config_path = \"../up\" }\ninputs = dependency.up.outputs",
+		"variable \"value\" {}\noutput \"value\" { value = var.value }"))
+	s := newSite(t, files)
+	c := s.serve("")
+	applyUp := func() {
+		r := request(c, "up")
+		s.approve(r)
+		outcome(c, r, run.Succeeded)
+	}
+	applyUp()
+	down := request(c, "down")
+	mcptest.Write(t, s.tree, unit("up", "", `output "value" { value = "second" }`))
+	s.push()
+	applyUp()
+	s.approve(down)
+	mcptest.Says(t, outcome(c, down, run.Failed).Message, `the outputs of dependency "up" have changed`)
+
+	down = request(c, "down")
+	s.declare("staging", "capabilities: [exec, env]")
+	// The run may have ended before this is written.
+	_, _ = s.try(reviewer, "", "annotate", "mcprun", down.Run, annotation("a", "approve", down.Digest, reviewer))
+	mcptest.Says(t, s.awaitEnd(down, run.Failed), `"apply" capability`)
+	mcptest.Omits(t, s.kubectl(admin, "get", "jobs", "--output=name"), down.Run+"-apply")
+
+	s.declare("staging", "approval: {expiresAfter: 1s}")
+	mcptest.Eventually(t, func() error { return with(c.ToolNames(), "apply") })
+	down = c.Call("apply", mcptest.Args{"working_dir": "down", "wait_seconds": 0})
+	mcptest.Says(t, s.awaitEnd(down, run.Expired), "start another run")
+	s.denied(reviewer, "does not await approval", "mcpenv", "approve", down.Run)
+	mcptest.Omits(t, s.stateKeys(), "down")
 }

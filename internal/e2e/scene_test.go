@@ -75,7 +75,7 @@ func (s *scene) start(unit string) mcptest.Result {
 }
 
 // reach waits for the phase, asking the API server alone. It fails as soon as the run ends in another.
-func (s *scene) reach(r mcptest.Result, phase run.Phase) mcptest.Result {
+func (s *site) reach(r mcptest.Result, phase run.Phase) mcptest.Result {
 	s.t.Helper()
 	mcptest.Eventually(s.t, func() error {
 		r = s.observe(r)
@@ -92,7 +92,7 @@ func (s *scene) says(r mcptest.Result, words string) {
 	mcptest.EventuallySays(s.t, func() string { return s.observe(r).Message }, words)
 }
 
-func (s *scene) observe(r mcptest.Result) mcptest.Result {
+func (s *site) observe(r mcptest.Result) mcptest.Result {
 	var found v1alpha1.McpRun
 	s.get(&found, "mcprun", r.Run)
 	r.Phase = string(found.Status.Phase)
