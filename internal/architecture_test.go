@@ -15,7 +15,7 @@ var layers = [][]string{
 	{"internal/review", "internal/granter", "internal/doctor", "internal/job", "controllers"},
 	{"mcp"},
 	{"runner", "internal/scaffold", "internal/broker/server", "internal/pod", "internal/terminal", "internal/mcptest"},
-	{"internal/audit", "internal/drain", "internal/statelock"},
+	{"internal/audit", "internal/drain", "internal/statelock", "internal/schema"},
 	{"internal/estate", "internal/workload", "internal/grant", "internal/approval", "internal/session"},
 	{"internal/terragrunt", "internal/broker"},
 	{"internal/run", "internal/source/download", "internal/docsrelay"},

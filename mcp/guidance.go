@@ -48,6 +48,7 @@ func instructions(subject string, gate *capability.Gate) string {
 		"Granted now: " + cmp.Or(strings.Join(granted, ", "), "nothing") + ".",
 		"Not granted: " + cmp.Or(strings.Join(denied, ", "), "nothing") + ".",
 		"Start with discover. render_config shows a unit's configuration, and get_outputs what it has deployed. For a new unit, call catalog, then scaffold. After an edit, call fmt, then validate.",
+		"Before you write a resource, look its arguments up with get_resource_schema; list_barrels and list_resources find its type.",
 	}
 	if gate.Has(capability.Exec) {
 		lines = append(lines, "Then plan shows what would change; narrow it with working_dir or filter. "+

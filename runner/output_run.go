@@ -15,7 +15,7 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
-// Output does the work of an Output run, and writes its artifacts to the directory
+// Output does the work of an Output or Schema run, and writes its artifacts to the directory
 // out. Outputs hold no sensitive value unless the request includes those.
 func (r *Runner) Output(ctx context.Context, request run.Request, out string) (*run.Report, error) {
 	return r.perform(out, func(*step) ([]run.Unit, error) {
@@ -30,7 +30,9 @@ func (r *Runner) Output(ctx context.Context, request run.Request, out string) (*
 		switch {
 		case err != nil:
 			return nil, err
-		case len(data) > run.MaxOutputsBytes:
+		case request.Operation == run.Schema && len(data) > run.MaxSchemasBytes:
+			return nil, fmt.Errorf("the providers' schemas have %d bytes, and the limit is %d MiB; serve a narrower path", len(data), run.MaxSchemasBytes>>20)
+		case request.Operation == run.Output && len(data) > run.MaxOutputsBytes:
 			return nil, fmt.Errorf("the outputs have %d bytes, and the limit is %d MiB; keep large values out of outputs", len(data), run.MaxOutputsBytes>>20)
 		}
 		return nil, os.WriteFile(filepath.Join(out, request.OutputsArtifact()), data, 0o600)
@@ -38,6 +40,9 @@ func (r *Runner) Output(ctx context.Context, request run.Request, out string) (*
 }
 
 func (r *Runner) read(ctx context.Context, request run.Request) (any, error) {
+	if request.Operation == run.Schema {
+		return r.readRequiredSchemas(ctx)
+	}
 	if request.OutputsOf == run.OfValues {
 		return r.readValues(ctx, request)
 	}

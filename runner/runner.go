@@ -45,6 +45,8 @@ type Runner struct {
 	DownloadDir string
 	// ProviderCache is a directory in which the units share providers. It may be empty.
 	ProviderCache string
+	// SchemaCache is a directory that keeps the schemas of locked providers. It may be empty.
+	SchemaCache string
 	// CheckExternal, if set, can refuse reading the outputs of a unit outside Root.
 	CheckExternal func(unitDir string) error
 	// MaxArchiveBytes bounds a round's saved plans, unless it is zero.

@@ -97,6 +97,11 @@ type McpEnvironmentSpec struct {
 	// +optional
 	Docs DocsServer `json:"docs,omitzero"`
 
+	// catalog names the TerraDart packages that the catalog tools answer from. By
+	// default they answer from the providers' schemas. A change restarts the server.
+	// +optional
+	Catalog Catalog `json:"catalog,omitzero"`
+
 	// network says who reaches the pods, and what they reach. By default no pod
 	// reaches them, and they reach anything.
 	// +optional

@@ -34,7 +34,7 @@ type McpRun struct {
 }
 
 // Operation is what a run is for.
-// +kubebuilder:validation:Enum=Plan;Apply;Destroy;Output;FindLocks;Unlock
+// +kubebuilder:validation:Enum=Plan;Apply;Destroy;Output;Schema;FindLocks;Unlock
 type Operation string
 
 const (
@@ -46,6 +46,8 @@ const (
 	OperationDestroy Operation = "Destroy"
 	// OperationOutput reads outputs for a tool call. It needs no approval, and is deleted soon after its end.
 	OperationOutput Operation = "Output"
+	// OperationSchema is like OperationOutput, for the schemas of the providers that the units require.
+	OperationSchema Operation = "Schema"
 )
 
 // OutputSubject says whose outputs an Output run reads.
@@ -83,7 +85,7 @@ type McpRunSpec struct {
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-a-z0-9]*[a-z0-9])?$`
 	Environment string `json:"environment"`
 
-	// operation is Plan, Output or FindLocks, which change nothing, or Apply, Destroy or Unlock, which wait for approval.
+	// operation is Plan, Output, Schema or FindLocks, which change nothing, or Apply, Destroy or Unlock, which wait for approval.
 	Operation Operation `json:"operation"`
 
 	// requester is the user who asked for the run. If you create one, it must be your own username.

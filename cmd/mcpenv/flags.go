@@ -18,6 +18,8 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/docsrelay"
+	"github.com/mcpenv/mcpenv/internal/schema/origin"
+	"github.com/mcpenv/mcpenv/internal/source/download"
 	"github.com/mcpenv/mcpenv/mcp"
 	"github.com/mcpenv/mcpenv/mcp/local"
 	"github.com/mcpenv/mcpenv/runner/tofu"
@@ -27,6 +29,7 @@ import (
 type hostFlags struct {
 	workingDir, program, authProvider       string
 	docsURL, downloadDir, role              string
+	terraDart, pubURL                       string
 	allow, commands, allowRead, features    []string
 	allowApply, denySensitive, plainModules bool
 }
@@ -51,6 +54,8 @@ func (f *hostFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&f.plainModules, "plain-modules", false, "count a directory of .tf files with a backend block as a unit")
 	flags.StringArrayVar(&f.features, "feature", nil, "set a feature flag, as NAME=VALUE; repeat for more")
 	flags.StringVar(&f.docsURL, "docs-url", docsrelay.DefaultURL, "the MCP server that --allow=docs relays; it is sent the arguments of the docs tools")
+	flags.StringVar(&f.terraDart, "terradart", "", "the TerraDart packages: a directory of them, a Dart project, a git source, or pub:terradart_google@VERSION; by default a Dart project under the server root")
+	flags.StringVar(&f.pubURL, "pub-url", os.Getenv("PUB_HOSTED_URL"), "the repository of Dart packages, instead of "+download.DefaultPubURL+" [$PUB_HOSTED_URL]")
 	for _, name := range fromVariables {
 		flags.Lookup(name).Usage += " [$" + variableOf(name) + "]"
 	}
@@ -119,6 +124,14 @@ func (f *hostFlags) options() (options local.Options, err error) {
 		if options.DownloadDir, err = filepath.Abs(f.downloadDir); err != nil {
 			return options, err
 		}
+	}
+	// Without a cache directory, each server reads the schemas again.
+	if dir, err := os.UserCacheDir(); err == nil {
+		options.SchemaCache = filepath.Join(dir, "mcpenv", "schemas")
+	}
+	options.TerraDart = origin.Origin{Source: f.terraDart, PubURL: f.pubURL}
+	if _, err := os.Stat(f.terraDart); err == nil {
+		options.TerraDart.Source, _ = filepath.Abs(f.terraDart) // Stat has needed the same directory
 	}
 	if options.Grants, err = f.grants(); err != nil {
 		return options, err

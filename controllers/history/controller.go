@@ -70,7 +70,7 @@ func decide(env *v1alpha1.McpEnvironment, runs []v1alpha1.McpRun, now time.Time)
 	counts := map[bool]int32{}
 	for _, r := range ended {
 		age := outputAge
-		if r.Spec.Operation != v1alpha1.OperationOutput {
+		if !run.Operation(r.Spec.Operation).ServesCall() {
 			changes := run.Operation(r.Spec.Operation).NeedsApproval()
 			age = max(minAge, env.Spec.History.MaxAge.Duration)
 			if counts[changes]++; counts[changes] > env.Spec.History.Limit {

@@ -15,7 +15,7 @@ import (
 )
 
 const (
-	// maxPlanning is how many of an environment's runs plan at once. Output runs have as many places of their own.
+	// maxPlanning is how many of an environment's runs plan at once. Those that serve calls have as many places of their own.
 	maxPlanning = 4
 	// startTimeout is how long a Job's pod may take to claim its work.
 	startTimeout = 10 * time.Minute
@@ -92,7 +92,7 @@ func (d *decision) startPlan() {
 		d.enter(v1alpha1.PhaseQueued, v1alpha1.ReasonQueued, "Waiting for McpEnvironment %q to be resumed", d.env.Name)
 	case d.status.Commit == "":
 		d.enter(v1alpha1.PhaseQueued, v1alpha1.ReasonQueued, "Waiting for McpEnvironment %q to fetch its source", d.env.Name)
-	case d.applying != "" && !readsOutputs(d.run):
+	case d.applying != "" && !servesCall(d.run):
 		d.enter(v1alpha1.PhaseQueued, v1alpha1.ReasonQueued, "Waiting for run %s to finish applying", d.applying)
 	case d.planning >= maxPlanning:
 		d.enter(v1alpha1.PhaseQueued, v1alpha1.ReasonQueued, "Waiting for one of the %d runs that are planning", d.planning)
@@ -129,7 +129,7 @@ func (d *decision) working(trouble string) {
 
 func (d *decision) followJob() {
 	switch job := d.status.Job; {
-	case job.Reported && readsOutputs(d.run):
+	case job.Reported && servesCall(d.run):
 		d.afterOutput()
 	case job.Reported && d.endIfLocksDecide():
 	case job.Reported && job.Stage == v1alpha1.StagePlan:

@@ -110,7 +110,7 @@ func (f *facts) countSiblings(ctx context.Context, reader client.Reader, run *v1
 		case sibling.UID == run.UID:
 		case sibling.Status.Phase == v1alpha1.PhaseApplying:
 			f.applying = sibling.Name
-		case sibling.Status.Phase == v1alpha1.PhasePlanning && readsOutputs(sibling) == readsOutputs(run):
+		case sibling.Status.Phase == v1alpha1.PhasePlanning && servesCall(sibling) == servesCall(run):
 			f.planning++
 		}
 	}

@@ -18,7 +18,7 @@ import (
 
 // OfRun returns what a run's status has to tell. An Output run is part of a call, and has no records of its own.
 func OfRun(r *v1alpha1.McpRun) []Record {
-	if r.Spec.Operation == v1alpha1.OperationOutput {
+	if run.Operation(r.Spec.Operation).ServesCall() {
 		return nil
 	}
 	status := r.Status

@@ -68,6 +68,8 @@ type Environment struct {
 	Volumes         []string `json:"volumes,omitempty"`
 	SandboxOptional bool     `json:"sandbox_optional,omitempty"`
 	Notify          *Webhook `json:"notify,omitempty"`
+	TerraDart       string   `json:"terradart,omitempty"`
+	PubURL          string   `json:"pub_url,omitempty"`
 }
 
 // Webhook is where notices go. Its Secret may hold the address instead.

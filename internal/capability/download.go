@@ -15,7 +15,7 @@ const AskDownload Question = "source"
 
 // Download is a source that the helper fetches: any but git.
 type Download struct {
-	// Kind is http, https, tfr, oci, s3 or gcs.
+	// Kind is http, https, tfr, pub, oci, s3 or gcs.
 	Kind string
 	URL  string
 	// Dir receives the files. TempDir exists, and may be used meanwhile.

@@ -70,7 +70,7 @@ func (j *job) work(ctx context.Context, out string) (*run.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	if j.Request.Operation == run.Output {
+	if j.Request.Operation.ServesCall() {
 		return r.Output(ctx, j.Request, out)
 	}
 	if j.Step.Stage == run.StagePlan {

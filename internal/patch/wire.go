@@ -2,6 +2,7 @@ package patch
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 )
 
@@ -11,9 +12,12 @@ const (
 	Argument    = "patch"
 )
 
+// CatalogTools answer from the environment's own ref, so that no caller's patch can change what they cache for all.
+var CatalogTools = []string{"list_barrels", "list_resources", "get_resource_schema", "get_quickstart", "check_coverage", "migrate_module"}
+
 // TakenBy reports whether a tool works on a workspace, and so takes the two arguments.
 func TakenBy(tool string) bool {
-	return tool != "get_run" && tool != "cancel_run" && !strings.HasPrefix(tool, "docs_")
+	return tool != "get_run" && tool != "cancel_run" && !strings.HasPrefix(tool, "docs_") && !slices.Contains(CatalogTools, tool)
 }
 
 // NamesRun reports whether a call goes on with a run, which has its workspace already.

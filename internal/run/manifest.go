@@ -49,7 +49,7 @@ func IsPlanJSON(name string) bool { return strings.HasSuffix(name, ".plan.json")
 
 // IsRedacted reports whether the artifact may be shown to any caller.
 func IsRedacted(name string) bool {
-	return name == ReportArtifact || name == OutputsArtifact(false) || IsInterim(name)
+	return name == ReportArtifact || name == OutputsArtifact(false) || name == SchemasArtifact || IsInterim(name)
 }
 
 // IsSensitive reports whether the artifact may be shown to a caller who is granted secrets.

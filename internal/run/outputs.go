@@ -27,14 +27,16 @@ func OutputsArtifact(sensitive bool) string {
 	return "outputs.json"
 }
 
-// IsOutputs reports whether the artifact is an Output run's result.
+// IsOutputs reports whether the artifact is the result of a run that serves a call.
 func IsOutputs(name string) bool {
-	return name == OutputsArtifact(false) || name == OutputsArtifact(true) || name == ValuesArtifact
+	return name == OutputsArtifact(false) || name == OutputsArtifact(true) || name == ValuesArtifact || name == SchemasArtifact
 }
 
-// OutputsArtifact names the result that the request asks for, if it is an Output run's.
+// OutputsArtifact names the result that the request asks for, if its run serves a call.
 func (r Request) OutputsArtifact() string {
 	switch {
+	case r.Operation == Schema:
+		return SchemasArtifact
 	case r.Operation != Output:
 		return ""
 	case r.OutputsOf == OfValues:

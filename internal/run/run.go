@@ -19,15 +19,19 @@ const (
 	Apply   Operation = "Apply"
 	Destroy Operation = "Destroy"
 	Output  Operation = "Output"
+	Schema  Operation = "Schema"
 )
 
 // Command is the operation as configurations and tools spell it.
 func (o Operation) Command() string {
-	return map[Operation]string{Plan: "plan", Apply: "apply", Destroy: "destroy", Output: "output", FindLocks: "locks", Unlock: "unlock"}[o]
+	return map[Operation]string{Plan: "plan", Apply: "apply", Destroy: "destroy", Output: "output", Schema: "schema", FindLocks: "locks", Unlock: "unlock"}[o]
 }
 
 // NeedsApproval reports whether the operation changes something.
 func (o Operation) NeedsApproval() bool { return o == Apply || o == Destroy || o == Unlock }
+
+// ServesCall reports whether the operation only reads for a tool call, which waits for it.
+func (o Operation) ServesCall() bool { return o == Output || o == Schema }
 
 // Stage is one half of a round: planning, or applying what was planned.
 type Stage string
@@ -83,7 +87,8 @@ type Request struct {
 // Authorize returns a refusal unless the gate grants all that the request needs.
 func (r Request) Authorize(gate *capability.Gate) error {
 	own := map[Operation]capability.Capability{
-		Plan: capability.Exec, Output: capability.Exec, FindLocks: capability.Exec, Apply: capability.Apply, Unlock: capability.Apply, Destroy: capability.Destroy,
+		Plan: capability.Exec, Output: capability.Exec, Schema: capability.Exec, FindLocks: capability.Exec,
+		Apply: capability.Apply, Unlock: capability.Apply, Destroy: capability.Destroy,
 	}[r.Operation]
 	err := cmp.Or(gate.Require(own, r.Operation.Command()), gate.Require(capability.Exec, r.Operation.Command()))
 	if r.readsDirectly() && gate.Has(capability.HTTP) {

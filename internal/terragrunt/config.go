@@ -145,11 +145,19 @@ func (d *document) config(path string) *Config {
 		DownloadDir:                 d.attrs.text("download_dir"),
 		TerraformVersionConstraint:  d.attrs.text("terraform_version_constraint"),
 		TerragruntVersionConstraint: d.attrs.text("terragrunt_version_constraint"),
+		Generate:                    d.generate(),
 		doc:                         d,
 	}
+	for _, b := range d.blocks[dependencyBlock] {
+		c.Dependencies = append(c.Dependencies, Dependency{Name: b.label, ConfigPath: b.text("config_path")})
+	}
+	return c
+}
+
+func (d *document) generate() (blocks []Generate) {
 	for _, b := range d.blocks[generateBlock] {
 		attrs := b.withDefaults(generateBlock)
-		c.Generate = append(c.Generate, Generate{
+		blocks = append(blocks, Generate{
 			Name:             b.label,
 			Path:             attrs.text("path"),
 			IfExists:         attrs.text("if_exists"),
@@ -161,10 +169,7 @@ func (d *document) config(path string) *Config {
 			HCLFmt:           attrs.flag("hcl_fmt", true),
 		})
 	}
-	for _, b := range d.blocks[dependencyBlock] {
-		c.Dependencies = append(c.Dependencies, Dependency{Name: b.label, ConfigPath: b.text("config_path")})
-	}
-	return c
+	return blocks
 }
 
 func (d *document) terraform() *Terraform {

@@ -45,6 +45,14 @@ func (e *Evaluator) ReadFile(path string) ([]byte, error) {
 	return content.Bytes(), err
 }
 
+// ReadDir lists the names in a directory within the gate's bounds, generated ones too.
+func (e *Evaluator) ReadDir(dir string) ([]string, error) {
+	if err := e.checkRead(dir); err != nil {
+		return nil, err
+	}
+	return e.view.readDir(dir)
+}
+
 // copyFile is the only place where the files of a configuration are opened.
 func (e *Evaluator) copyFile(to io.Writer, path string, limit int64) error {
 	f, generated := e.view.file(path)

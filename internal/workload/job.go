@@ -10,12 +10,13 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/run"
 )
 
 const (
 	// planTimeout bounds a plan Job by default. Nothing bounds an apply.
 	planTimeout = 2 * time.Hour
-	// outputTimeout bounds the Job of an Output run, for which a call waits.
+	// outputTimeout bounds the Job of an Output or Schema run, for which a call waits.
 	outputTimeout = 10 * time.Minute
 	// applyGrace is how long an interrupted OpenTofu gets to save state and unlock.
 	applyGrace = time.Hour
@@ -41,7 +42,7 @@ func (b Builder) Job(env *v1alpha1.McpEnvironment, r *v1alpha1.McpRun) *batchv1.
 		pod.Spec.TerminationGracePeriodSeconds = new(int64(applyGrace.Seconds()))
 		pod.Annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"] = "false"
 		pod.Annotations["karpenter.sh/do-not-disrupt"] = "true"
-	case r.Spec.Operation == v1alpha1.OperationOutput:
+	case run.Operation(r.Spec.Operation).ServesCall():
 		deadline = new(int64(outputTimeout.Seconds()))
 	case env.Spec.Runner.Timeout != nil:
 		deadline = new(int64(env.Spec.Runner.Timeout.Seconds()))

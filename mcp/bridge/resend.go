@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/mcpenv/mcpenv/internal/patch"
 )
 
 // A request whose connection ends cannot tell whether it arrived. So only one that changes nothing is sent again.
@@ -18,7 +20,7 @@ const maxSends = 3
 
 // readingTools may be called twice for one answer. In a cluster, fmt and scaffold only return a patch.
 // A tool's readOnlyHint would not do: plan has it, and starts a run.
-var readingTools = []string{"discover", "render_config", "validate", "run_order", "get_outputs", "get_run", "catalog", "scaffold", "fmt"}
+var readingTools = append([]string{"discover", "render_config", "validate", "run_order", "get_outputs", "get_run", "catalog", "scaffold", "fmt"}, patch.CatalogTools...)
 
 func onlyReads(method, name string) bool {
 	return method != "tools/call" || slices.Contains(readingTools, name) || strings.HasPrefix(name, "docs_")

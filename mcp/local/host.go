@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/schema/origin"
 	"github.com/mcpenv/mcpenv/mcp/tools"
 	"github.com/mcpenv/mcpenv/runner"
 )
@@ -23,14 +24,15 @@ type Options struct {
 	AllowRead []string
 	// Program is tofu, terraform, or a path to either.
 	Program string
-	// DownloadDir is that of runner.Runner.
-	DownloadDir string
+	// DownloadDir and SchemaCache are those of runner.Runner.
+	DownloadDir, SchemaCache string
 	// AuthProvider, Helper and RoleARN are those of capability.Options.
 	AuthProvider, Helper []string
 	RoleARN              string
-	// PlainModules and Features are those of tools.Workspace.
+	// PlainModules, Features and TerraDart are those of tools.Workspace.
 	PlainModules bool
 	Features     map[string]string
+	TerraDart    origin.Origin
 	Log          *slog.Logger
 }
 
@@ -115,6 +117,7 @@ func (h *Host) Open(context.Context) (*tools.Workspace, error) {
 	ws := &tools.Workspace{
 		Root: r.Root, Gate: r.Gate, Close: r.Gate.Close, MaskSecrets: !r.Gate.Has(capability.Sensitive),
 		PlainModules: h.options.PlainModules, Features: h.options.Features, ReadOutputs: r.ReadOutputs,
+		ReadSchemas: r.ReadSchemas, TerraDart: h.options.TerraDart,
 	}
 	if r.Gate.Has(capability.Exec) {
 		ws.Outputs = r.OutputReader
@@ -127,6 +130,6 @@ func (h *Host) runner(onRead func(path string)) (*runner.Runner, error) {
 	o := h.options
 	return &runner.Runner{
 		Root: o.Root, Gate: gate, Program: o.Program, Features: o.Features, PlainModules: o.PlainModules,
-		DownloadDir: o.DownloadDir, ProviderCache: h.providers(), Log: o.Log,
+		DownloadDir: o.DownloadDir, ProviderCache: h.providers(), SchemaCache: o.SchemaCache, Log: o.Log,
 	}, err
 }

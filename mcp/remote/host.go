@@ -70,6 +70,13 @@ func (h *Host) Open(ctx context.Context) (*tools.Workspace, error) {
 	ws.ReadOutputs = func(ctx context.Context, request run.Request) (*run.Outputs, error) {
 		return h.readOutputs(ctx, ws, request)
 	}
+	ws.ReadSchemas = func(ctx context.Context, _ []run.Provider) (*run.Schemas, error) {
+		name, err := h.runOutput(ctx, ws, ws.runOf(run.Request{Operation: run.Schema}))
+		if err != nil {
+			return nil, err
+		}
+		return fetch(ctx, h, name, run.SchemasArtifact, run.ParseSchemas)
+	}
 	return &ws.Workspace, nil
 }
 

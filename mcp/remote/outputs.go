@@ -29,7 +29,7 @@ func (h *Host) readOutputs(ctx context.Context, ws *workspace, request run.Reque
 	return fetch(ctx, h, name, request.OutputsArtifact(), run.ParseOutputs)
 }
 
-// runOutput returns the name of an Output run once it has succeeded.
+// runOutput returns the name of an Output or Schema run once it has succeeded.
 func (h *Host) runOutput(ctx context.Context, ws *workspace, start broker.StartRun) (string, error) {
 	name, err := h.pod.Broker.StartRun(ctx, start)
 	if err != nil {
@@ -42,20 +42,20 @@ func (h *Host) runOutput(ctx context.Context, ws *workspace, start broker.StartR
 		return "", err
 	}
 	if len(state.Steps) == 0 {
-		return "", fmt.Errorf("run %s read no outputs: %s", name, state.Message)
+		return "", fmt.Errorf("run %s read nothing: %s", name, state.Message)
 	}
 	report, err := fetch(ctx, h, name, run.ReportArtifact, run.ParseReport)
 	if err != nil {
 		return "", err
 	}
-	// Values are read for the whole workspace, and the call notes what concerns its own units.
-	if start.Request.OutputsOf != run.OfValues {
+	// Values and schemas are read for the whole workspace, and the call notes what concerns it.
+	if start.Request.Operation == run.Output && start.Request.OutputsOf != run.OfValues {
 		for _, note := range report.Degraded {
 			ws.Gate.Degrade("%s", note)
 		}
 	}
 	if state.Phase != run.Succeeded {
-		return "", fmt.Errorf("run %s read no outputs: %s", name, state.Message)
+		return "", fmt.Errorf("run %s read nothing: %s", name, state.Message)
 	}
 	return name, nil
 }
@@ -67,7 +67,7 @@ func (h *Host) awaitOutputs(ctx context.Context, name string) (run.State, error)
 		case err != nil || state.Phase.Ended():
 			return state, err
 		case time.Now().After(deadline):
-			return state, fmt.Errorf("run %s read no outputs within the limit of %v: %s", name, outputPatience, state.Message)
+			return state, fmt.Errorf("run %s read nothing within the limit of %v: %s", name, outputPatience, state.Message)
 		}
 		select {
 		case <-ctx.Done():

@@ -8,6 +8,7 @@ import (
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/patch"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/schema/origin"
 	"github.com/mcpenv/mcpenv/mcp/tools"
 )
 
@@ -70,6 +71,7 @@ func (h *Host) open(ctx context.Context) (*workspace, error) {
 	}
 	ws := &workspace{choice: chosen, commit: commit, Workspace: tools.Workspace{
 		Root: c.Root, Gate: gate.WithHistory(c.History(chosen.ref)), MaskSecrets: true, Close: release,
+		TerraDart: origin.Origin{Source: h.env.TerraDart, PubURL: h.env.PubURL, Within: c.Top},
 		Propose: func(ctx context.Context, files map[string]patch.File) (string, error) {
 			return patch.Propose(ctx, c.Top, files)
 		},

@@ -19,8 +19,7 @@ type reader struct {
 	syntax terragrunt.ParseCache
 }
 
-func addReadingTools(s *mcp.Server, open Opener) {
-	r := &reader{}
+func addReadingTools(s *mcp.Server, open Opener, r *reader) {
 	addReading(s, open, "discover", "Discover units", discoverDescription, r.discover)
 	addReading(s, open, "render_config", "Render a unit's configuration", renderConfigDescription, r.renderConfig)
 	addReading(s, open, "get_outputs", "Read a unit's outputs", getOutputsDescription, r.getOutputs)
@@ -31,24 +30,31 @@ func addReadingTools(s *mcp.Server, open Opener) {
 }
 
 func addReading[In, Out any](s *mcp.Server, open Opener, name, title, description string, handle func(context.Context, *Workspace, In) (Out, error)) {
-	tool := &mcp.Tool{
+	addAsking(s, open, readingTool(name, title, description), explaining(handle))
+}
+
+func readingTool(name, title, description string) *mcp.Tool {
+	return &mcp.Tool{
 		Name:        name,
 		Description: description,
 		// Open, because an allowed run_cmd or a read of state can leave the machine.
 		Annotations: &mcp.ToolAnnotations{Title: title, ReadOnlyHint: true, DestructiveHint: new(false), OpenWorldHint: new(true)},
 	}
-	addAsking(s, open, tool, func(ctx context.Context, ws *Workspace, in In) (Out, error) {
+}
+
+// explaining adds the gate's notes to a failure. A failed call has no result, and a denial is often why it failed.
+func explaining[In, Out any](handle func(context.Context, *Workspace, In) (Out, error)) func(context.Context, *Workspace, In) (Out, error) {
+	return func(ctx context.Context, ws *Workspace, in In) (Out, error) {
 		out, err := handle(ctx, ws, in)
 		if err == nil {
 			return out, nil
 		}
-		// A failed call has no result, and a denial is often why it failed.
 		message := err.Error()
 		if notes := degradedNotes(ws); len(notes) > 0 {
 			message += "\ndegraded:\n- " + strings.Join(notes, "\n- ")
 		}
 		return out, errors.New(clipTo(maskedText(ws, message), pageBytes))
-	})
+	}
 }
 
 // options are those of an evaluator that reads no state.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/schema/origin"
 	"github.com/mcpenv/mcpenv/internal/source"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
@@ -24,6 +25,10 @@ type Workspace struct {
 	Outputs func(command string) terragrunt.OutputReader
 	// ReadOutputs reads the states that the request asks for. It is nil where there is no way to.
 	ReadOutputs func(ctx context.Context, request run.Request) (*run.Outputs, error)
+	// ReadSchemas reads the schemas of the providers, or of all that the units require. It is nil where there is no way to.
+	ReadSchemas func(ctx context.Context, providers []run.Provider) (*run.Schemas, error)
+	// TerraDart says where its packages are.
+	TerraDart origin.Origin
 	// MaskSecrets hides known secrets unless the call asks for them.
 	MaskSecrets bool
 	// PlainModules makes a unit of a directory of .tf files with a backend block.
@@ -79,7 +84,9 @@ func Add(s *mcp.Server, host Host) {
 	if _, local := host.(Decider); local {
 		open = asking(open)
 	}
-	addReadingTools(s, open)
+	r := &reader{}
+	addReadingTools(s, open, r)
+	addTypeTools(s, host.Open, r)
 	addFmtTool(s, host.Open)
 	addRunTools(s, host)
 }

@@ -171,6 +171,21 @@ func (c CLI) Outputs(ctx context.Context) (map[string]Output, error) {
 	return outputs, nil
 }
 
+// ProviderSchemas returns the schemas of the installed providers, by address.
+func (c CLI) ProviderSchemas(ctx context.Context) (map[string]json.RawMessage, error) {
+	out, err := c.output(ctx, "providers", "schema", "-json")
+	if err != nil {
+		return nil, err
+	}
+	var document struct {
+		Providers map[string]json.RawMessage `json:"provider_schemas"`
+	}
+	if err := json.Unmarshal(out, &document); err != nil {
+		return nil, fmt.Errorf("decode the schemas: %w", err)
+	}
+	return document.Providers, nil
+}
+
 // StateIsEmpty reports whether the state holds no resource and no output.
 func (c CLI) StateIsEmpty(ctx context.Context) (bool, error) {
 	out, err := c.output(ctx, "state", "pull")

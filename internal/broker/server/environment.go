@@ -23,6 +23,7 @@ func describeEnvironment(env *v1alpha1.McpEnvironment, c workload.Component) bro
 		AllowedRefs: source.AllowedRefs, ApprovalRefs: env.Spec.Approval.Refs,
 		Program: env.Spec.Runner.TFPath, ProviderMirror: env.Spec.Runner.ProviderMirror,
 		Volumes: workload.VolumePaths(env, c), SandboxOptional: env.Spec.Server.Sandbox == v1alpha1.SandboxIfAvailable,
+		TerraDart: env.Spec.Catalog.TerraDart, PubURL: env.Spec.Catalog.PubURL,
 	}
 	if notify := env.Spec.Notify; notify != nil && c == workload.Server {
 		described.Notify = &broker.Webhook{URL: notify.URL}

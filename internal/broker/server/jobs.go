@@ -117,9 +117,12 @@ func (s *Server) putArtifact(r *http.Request, j job) (any, error) {
 		return nil, err
 	}
 	limit := int64(broker.MaxArtifactBytes)
-	if name == run.ReportArtifact || run.IsInterim(name) {
+	switch {
+	case name == run.ReportArtifact || run.IsInterim(name):
 		limit = broker.MaxReportBytes
-	} else if run.IsOutputs(name) {
+	case name == run.SchemasArtifact:
+		limit = run.MaxSchemasBytes
+	case run.IsOutputs(name):
 		limit = run.MaxOutputsBytes
 	}
 	err := s.Store.Put(r.Context(), artifact.RunOf(j.run).Key(step, name), http.MaxBytesReader(nil, r.Body, limit))

@@ -7,9 +7,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/run"
 )
 
-// maxQueuedRuns is how many of an environment's runs may be queued or planning. Output runs have as many places of their own.
+// maxQueuedRuns is how many of an environment's runs may be queued or planning. Those that serve calls have as many places of their own.
 const maxQueuedRuns = 20
 
 // enqueue creates the run if its environment's queue has room.
@@ -32,11 +33,11 @@ func checkRoom(ctx context.Context, from client.Reader, r *v1alpha1.McpRun) erro
 	if err := from.List(ctx, &list, client.InNamespace(r.Namespace), client.MatchingFields{v1alpha1.FieldEnvironment: r.Spec.Environment}); err != nil {
 		return err
 	}
-	outputs, queued := r.Spec.Operation == v1alpha1.OperationOutput, 0
+	outputs, queued := run.Operation(r.Spec.Operation).ServesCall(), 0
 	for i := range list.Items {
 		other := &list.Items[i]
 		phase := other.Status.Phase
-		if (other.Spec.Operation == v1alpha1.OperationOutput) == outputs && (phase == "" || phase == v1alpha1.PhaseQueued || phase == v1alpha1.PhasePlanning) {
+		if run.Operation(other.Spec.Operation).ServesCall() == outputs && (phase == "" || phase == v1alpha1.PhaseQueued || phase == v1alpha1.PhasePlanning) {
 			queued++
 		}
 	}
@@ -44,7 +45,7 @@ func checkRoom(ctx context.Context, from client.Reader, r *v1alpha1.McpRun) erro
 	case queued < maxQueuedRuns:
 		return nil
 	case outputs:
-		return refuse(http.StatusTooManyRequests, "%d calls are waiting for outputs, which is the limit; call again when some have answered", queued)
+		return refuse(http.StatusTooManyRequests, "%d calls are waiting for outputs or schemas, which is the limit; call again when some have answered", queued)
 	}
 	return refuse(http.StatusTooManyRequests, "%d runs are queued or planning, which is the limit; wait for one with get_run", queued)
 }

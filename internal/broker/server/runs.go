@@ -167,7 +167,7 @@ func (s *Server) runOf(r *http.Request, env *v1alpha1.McpEnvironment) (*v1alpha1
 	return &found, err
 }
 
-// runsOf lists the environment's runs but the Output runs, newest first.
+// runsOf lists the environment's runs but those that serve calls, newest first.
 func (s *Server) runsOf(ctx context.Context, env *v1alpha1.McpEnvironment) ([]run.State, error) {
 	var list v1alpha1.McpRunList
 	if err := s.Client.List(ctx, &list, client.InNamespace(env.Namespace), client.MatchingFields{v1alpha1.FieldEnvironment: env.Name}); err != nil {
@@ -177,7 +177,7 @@ func (s *Server) runsOf(ctx context.Context, env *v1alpha1.McpEnvironment) ([]ru
 	for i := range list.Items {
 		states[i] = stateOf(&list.Items[i])
 	}
-	states = slices.DeleteFunc(states, func(s run.State) bool { return s.Operation == run.Output })
+	states = slices.DeleteFunc(states, func(s run.State) bool { return s.Operation.ServesCall() })
 	slices.SortFunc(states, func(a, b run.State) int {
 		if order := b.Created.Compare(a.Created); order != 0 {
 			return order

@@ -52,6 +52,8 @@ func (d *downloader) fetch(ctx context.Context) (location string, err error) {
 	switch d.Kind {
 	case "tfr":
 		return d.askRegistry(ctx, u)
+	case "pub":
+		return d.askPub(ctx, u)
 	case "oci":
 		return "", d.pullPackage(ctx, u)
 	}

@@ -1,0 +1,115 @@
+package origin
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/schema"
+	"github.com/mcpenv/mcpenv/internal/schema/required"
+	"github.com/mcpenv/mcpenv/internal/terragrunt"
+)
+
+// failureLifetime is how long a provider that could not be read is not tried again.
+const failureLifetime = 30 * time.Second
+
+// ErrNoProviders means that there is no schema to read.
+var ErrNoProviders = errors.New("no module under the server root requires a provider")
+
+// SchemaReader reads the schemas of at least the providers that it is given.
+type SchemaReader func(ctx context.Context, providers []run.Provider) (*run.Schemas, error)
+
+// Providers keeps the schemas of the providers that were last required. The zero value is ready for use.
+type Providers struct {
+	finder required.Finder
+
+	turn turn
+	// known are by the required provider's string.
+	known map[string]knownProvider
+	// catalog joins those in joined.
+	catalog *schema.Providers
+	joined  []*schema.Provider
+}
+
+type knownProvider struct {
+	*schema.Provider
+	err  error
+	read time.Time
+}
+
+// Open returns the catalog of the providers that the units under root require, and their names.
+// One that cannot be read is noted at the gate, unless none can.
+func (c *Providers) Open(ctx context.Context, ev *terragrunt.Evaluator, root string, read SchemaReader) (*schema.Providers, []string, error) {
+	gate := ev.Gate()
+	if err := gate.Require(capability.Exec, "reading the providers' schemas"); err != nil {
+		return nil, nil, err
+	}
+	wanted, err := c.finder.Providers(ctx, ev, root)
+	if err == nil && len(wanted) == 0 {
+		err = ErrNoProviders
+	}
+	if err == nil {
+		err = c.turn.take(ctx)
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	defer c.turn.release()
+	if err := c.refresh(ctx, wanted, read); err != nil {
+		return nil, nil, err
+	}
+
+	var providers []*schema.Provider
+	var names []string
+	for _, p := range wanted {
+		if known := c.known[p.String()]; known.err != nil {
+			gate.Degrade("the schema of %s could not be read: %v", p, known.err)
+		} else {
+			providers, names = append(providers, known.Provider), append(names, known.Name)
+		}
+	}
+	if len(providers) == 0 {
+		return nil, nil, errors.New("no provider's schema could be read")
+	}
+	if !slices.Equal(providers, c.joined) {
+		c.catalog, c.joined = schema.Join(providers), providers
+	}
+	return c.catalog, names, nil
+}
+
+// refresh makes known hold the wanted providers, and no other.
+func (c *Providers) refresh(ctx context.Context, wanted []run.Provider, read SchemaReader) error {
+	maps.DeleteFunc(c.known, func(name string, known knownProvider) bool {
+		return known.err != nil && time.Since(known.read) > failureLifetime ||
+			!slices.ContainsFunc(wanted, func(p run.Provider) bool { return p.String() == name })
+	})
+	missing := slices.DeleteFunc(slices.Clone(wanted), func(p run.Provider) bool { return !c.known[p.String()].read.IsZero() })
+	if len(missing) == 0 {
+		return nil
+	}
+	schemas, err := read(ctx, missing)
+	if err != nil {
+		return fmt.Errorf("read the providers' schemas: %w", err)
+	}
+	if c.known == nil {
+		c.known = map[string]knownProvider{}
+	}
+	for _, p := range missing {
+		known := knownProvider{read: time.Now()}
+		switch i := slices.IndexFunc(schemas.Providers, func(s run.ProviderSchema) bool { return s.Required == p.String() }); {
+		case i < 0:
+			known.err = errors.New("as the plan identity evaluates them, the units do not require it")
+		case schemas.Providers[i].Error != "":
+			known.err = errors.New(schemas.Providers[i].Error)
+		default:
+			known.Provider, known.err = schema.ParseProvider(p.Source, schemas.Providers[i].Version, schemas.Providers[i].Schema)
+		}
+		c.known[p.String()] = known
+	}
+	return nil
+}
