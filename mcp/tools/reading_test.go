@@ -42,7 +42,7 @@ func (s readingServer) connect(t *testing.T) readingClient {
 			ws.ReadOutputs = func(_ context.Context, request run.Request) (*run.Outputs, error) { return s.batch(request) }
 		}
 		return ws, err
-	})
+	}, &reader{})
 	serverEnd, clientEnd := mcp.NewInMemoryTransports()
 	if _, err := server.Connect(t.Context(), serverEnd, nil); err != nil {
 		t.Fatal(err)
