@@ -1,4 +1,4 @@
-package schema_test
+package schema
 
 import (
 	"fmt"
@@ -10,7 +10,6 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 
 	"github.com/mcpenv/mcpenv/internal/mcptest"
-	"github.com/mcpenv/mcpenv/internal/schema"
 )
 
 const acme = `{
@@ -33,24 +32,24 @@ const acme = `{
   "data_source_schemas": {"acme_widget": {"block": {}}, "acme_zone": {"block": {}}}
 }`
 
-func catalogOf(t testing.TB, documents ...string) *schema.Providers {
+func catalogOf(t testing.TB, documents ...string) *Providers {
 	t.Helper()
-	var providers []*schema.Provider
+	var providers []*Provider
 	for i, document := range documents {
-		p, err := schema.ParseProvider("example/acme", fmt.Sprintf("%d.0.0", i+1), []byte(document))
+		p, err := ParseProvider("example/acme", fmt.Sprintf("%d.0.0", i+1), []byte(document))
 		if err != nil {
 			t.Fatal(err)
 		}
 		providers = append(providers, p)
 	}
-	return schema.Join(providers)
+	return Join(providers)
 }
 
 func TestASkeletonIsHCLThatSaysAllOfTheSchema(t *testing.T) {
 	c := catalogOf(t, acme, acme)
-	widget, _ := schema.Find(c, "acme_widget")
+	widget, _ := Find(c, "acme_widget")
 	got, err := c.Describe(widget)
-	want := schema.Description{
+	want := Description{
 		Signature: `resource "acme_widget" "example" {
   # Its name. } resource "injected" "x" {
   name = "" # string, required
@@ -75,11 +74,11 @@ func TestASkeletonIsHCLThatSaysAllOfTheSchema(t *testing.T) {
 	if _, diags := hclsyntax.ParseConfig([]byte(got.Signature), "", hcl.InitialPos); diags != nil {
 		t.Error(diags)
 	}
-	if diff := cmp.Diff([]schema.Entry{
-		{Type: "acme_widget", Kind: schema.Resource, Barrel: "acme", Summary: "A widget."},
-		{Type: "acme_widget", Kind: schema.DataSource, Barrel: "data"},
-		{Type: "acme_widgets", Kind: schema.Resource, Barrel: "acme", Summary: "Deprecated."},
-		{Type: "acme_zone", Kind: schema.DataSource, Barrel: "data"},
+	if diff := cmp.Diff([]Entry{
+		{Type: "acme_widget", Kind: Resource, Barrel: "acme", Summary: "A widget."},
+		{Type: "acme_widget", Kind: DataSource, Barrel: "data"},
+		{Type: "acme_widgets", Kind: Resource, Barrel: "acme", Summary: "Deprecated."},
+		{Type: "acme_zone", Kind: DataSource, Barrel: "data"},
 	}, c.Entries()); diff != "" {
 		t.Error(diff)
 	}
@@ -107,8 +106,8 @@ func TestALargeProviderIsSplitByService(t *testing.T) {
 	for i := range 30 {
 		types = append(types, fmt.Sprintf(`"acme_compute_disk%d": {}`, i))
 	}
-	got := schema.Barrels(catalogOf(t, `{"resource_schemas": {`+strings.Join(types, ",")+`}, "data_source_schemas": {"acme_compute_zone": {}}}`))
-	if diff := cmp.Diff([]schema.Barrel{{"cloud_run", 1}, {"compute", 30}, {"data", 1}, {"data_lake", 1}}, got); diff != "" {
+	got := Barrels(catalogOf(t, `{"resource_schemas": {`+strings.Join(types, ",")+`}, "data_source_schemas": {"acme_compute_zone": {}}}`))
+	if diff := cmp.Diff([]Barrel{{"cloud_run", 1}, {"compute", 30}, {"data", 1}, {"data_lake", 1}}, got); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -120,8 +119,8 @@ func TestNamesAreFoundOrSuggested(t *testing.T) {
 		"acme_widgte": "[acme_widget acme_widgets]", "acme_wodgets": "[acme_widgets acme_widget]", "data.acme_widgets": "[acme_widgets acme_widget]",
 		"acme_widget_four": "[]", "zone": "[acme_zone]", "": "[]", strings.Repeat("x", 1<<20): "[]",
 	} {
-		got := fmt.Sprint(schema.Suggest(c, name))
-		if e, ok := schema.Find(c, name); ok {
+		got := fmt.Sprint(Suggest(c, name))
+		if e, ok := Find(c, name); ok {
 			got = string(e.Kind)
 		}
 		if got != want {
