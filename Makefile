@@ -13,7 +13,7 @@ export CGO_ENABLED := 0
 # Puts the pinned tools on PATH and points OpenTofu, envtest and kubectl at this checkout's own files.
 TOOLS := source hack/lib.sh &&
 
-.PHONY: help tools build image generate check lint test test-unit test-e2e faults bench-operator conformance demo cluster-up cluster-env cluster-down
+.PHONY: help tools build image generate check lint test test-unit test-e2e faults bench bench-operator conformance demo cluster-up cluster-env cluster-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -57,6 +57,9 @@ test-e2e: cluster-up ## Run the end-to-end tests on the cluster
 
 faults: cluster-up ## Run all the tests that break or reinstall the cluster's parts, the slow ones too
 	$(TOOLS) go test -tags e2e -count=1 -timeout 60m -run '^TestFault' ./internal/e2e/... -faults
+
+bench: tools build ## Compare speed and memory with Terragrunt: ONLY=discover
+	$(TOOLS) go run ./hack/bench -only '$(ONLY)'
 
 bench-operator: cluster-up ## Measure the operator: start-up, approval, grants, the bridge, and 1,000 environments
 	$(TOOLS) go test -tags e2e -run '^$$' -bench . -benchtime 10x ./internal/e2e/...
