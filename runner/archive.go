@@ -89,15 +89,19 @@ func (a *archiveWriter) addFile(source string) (savedFile, error) {
 		return savedFile{}, err
 	}
 	saved := savedFile{Hash: strings.TrimPrefix(run.Hash(content), "sha256:"), Mode: mode}
-	if a.stored[saved.Hash] {
-		return saved, nil
+	return saved, a.store(saved.Hash, content)
+}
+
+func (a *archiveWriter) store(hash string, content []byte) error {
+	if a.stored[hash] {
+		return nil
 	}
-	a.stored[saved.Hash] = true
-	entry, err := a.zip.Create(saved.Hash)
+	a.stored[hash] = true
+	entry, err := a.zip.Create(hash)
 	if err == nil {
 		_, err = entry.Write(content)
 	}
-	return saved, err
+	return err
 }
 
 // addWorkdir saves what we and the plan wrote there, and the lock file and the

@@ -29,34 +29,58 @@ type plannedUnit struct {
 	missing *terragrunt.MissingOutputsError
 	// readsRemoteState means that the module reads other states by itself.
 	readsRemoteState bool
-	secrets          []string
+	// excusable means that its plan failed in a way that would be a warning if it were deferred.
+	excusable bool
+	secrets   []string
 }
 
 // Plan plans the request's units, or only those of them in the list if it is
 // not nil, and writes the round's artifacts to the directory out.
 func (r *Runner) Plan(ctx context.Context, request run.Request, only []string, out string) (*run.Report, error) {
 	return r.perform(out, func(s *step) ([]run.Unit, error) {
-		if err := r.Check(ctx, request); err != nil {
-			return nil, err
-		}
 		if request.Operation == run.FindLocks || request.Operation == run.Unlock {
+			if err := r.Check(ctx, request); err != nil {
+				return nil, err
+			}
 			return s.findLocks(ctx, request, only)
 		}
-		p := &planner{loader: newLoader(s, request.Operation.Command()), request: request, units: map[string]*plannedUnit{}}
-		nodes, excluded, err := p.graph(ctx, only)
+		p, nodes, excluded, err := s.newPlanner(ctx, request, only)
 		if err != nil {
 			return nil, err
 		}
-		s.scheduleWithProgress(ctx, nodes, request.Parallelism, func(n *node) {
-			s.attempt(ctx, &n.Unit, n.dir, func() error { return p.planUnit(ctx, p.units[n.dir]) })
-		})
-		if request.Operation != run.Destroy {
-			p.settle(nodes)
-		}
-		units := func() []run.Unit { return append(inOrder(nodes), excluded...) }
-		err = p.conclude(nodes, (&run.Report{Units: units()}).Summary())
-		return units(), err
+		p.planAll(ctx, nodes)
+		return p.conclude(nodes, excluded, p.save)
 	})
+}
+
+func (s *step) newPlanner(ctx context.Context, request run.Request, only []string) (p *planner, nodes []*node, excluded []run.Unit, err error) {
+	if err := s.Check(ctx, request); err != nil {
+		return nil, nil, nil, err
+	}
+	p = &planner{loader: newLoader(s, request.Operation.Command()), request: request, units: map[string]*plannedUnit{}}
+	nodes, excluded, err = p.graph(ctx, only)
+	return p, nodes, excluded, err
+}
+
+func (p *planner) planAll(ctx context.Context, nodes []*node) {
+	p.scheduleWithProgress(ctx, nodes, p.request.Parallelism, func(n *node) {
+		p.attempt(ctx, &n.Unit, n.dir, func() error { return p.planUnit(ctx, p.units[n.dir]) })
+	})
+}
+
+// CountUnits says about how many units a request that Check admits would run. It evaluates only what the filter needs.
+func (r *Runner) CountUnits(ctx context.Context, request run.Request) int {
+	defer r.Gate.Close()
+	evaluator := r.newEvaluator(request.Operation.Command(), nil)
+	dir, err := estate.ResolveGeneratedDir(ctx, evaluator, r.Root, request.WorkingDir)
+	if err != nil {
+		return 0
+	}
+	found, err := estate.Discover(ctx, evaluator, estate.Query{Root: r.Root, WorkingDir: dir, Filter: request.Filter, Hidden: true, PathsOnly: true})
+	if err != nil {
+		return 0 // the run says why
+	}
+	return len(found.Units)
 }
 
 // Check refuses a request that cannot run. It evaluates no unit.

@@ -46,22 +46,30 @@ func (p *planner) planUnit(ctx context.Context, u *plannedUnit) error {
 	default:
 		u.Unappliable = u.Deferred
 	}
-	if u.Deferred == "" || p.request.Operation == run.Plan {
-		return p.planConfig(ctx, u, cfg)
+	if u.Deferred != "" && p.request.Operation != run.Plan {
+		return p.preview(ctx, u, cfg)
 	}
-	return p.preview(ctx, u, cfg)
+	err = p.planConfig(ctx, u, cfg)
+	u.excusable = p.request.Operation != run.Plan && mayPassLater(err)
+	return err
+}
+
+const cannotPlanYet = "it cannot be planned yet: "
+
+// mayPassLater reports whether other values could make a failed plan succeed.
+func mayPassLater(err error) bool {
+	_, refused := errors.AsType[*capability.Refusal](err)
+	return err != nil && !refused && !errors.Is(err, errHookMissing)
 }
 
 // preview plans a deferred unit, to show what is to come. OpenTofu may fail, since
 // a provider need not accept a mock; the later round has the real values.
 func (p *planner) preview(ctx context.Context, u *plannedUnit, cfg *terragrunt.Config) error {
 	err := p.planConfig(ctx, u, cfg)
-	if _, refused := errors.AsType[*capability.Refusal](err); refused || errors.Is(err, errHookMissing) {
+	if !mayPassLater(err) {
 		return err
 	}
-	if err != nil {
-		u.Warnings = append(u.Warnings, "it cannot be planned yet: "+p.Gate.Mask(err.Error()))
-	}
+	u.Warnings = append(u.Warnings, cannotPlanYet+p.Gate.Mask(err.Error()))
 	return nil
 }
 

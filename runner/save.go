@@ -10,28 +10,39 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
-// conclude saves the plans of a round that can be applied.
-func (p *planner) conclude(nodes []*node, summary run.Summary) error {
+// saver adds one unit to the round's archive.
+type saver func(*archiveWriter, *plannedUnit) error
+
+// conclude ends a round whose units are all planned.
+func (p *planner) conclude(nodes []*node, excluded []run.Unit, save saver) ([]run.Unit, error) {
+	if p.request.Operation != run.Destroy {
+		p.settle(nodes)
+	}
+	err := p.saveIfAppliable(nodes, (&run.Report{Units: append(inOrder(nodes), excluded...)}).Summary(), save)
+	return append(inOrder(nodes), excluded...), err
+}
+
+func (p *planner) saveIfAppliable(nodes []*node, summary run.Summary, save saver) error {
 	switch {
 	case summary.Failure != "":
 		return nil
 	case p.request.Operation == run.Plan:
-		return p.saveForLater(nodes, summary)
+		return p.saveForLater(nodes, summary, save)
 	case summary.Pending == 0 && summary.Deferred > 0:
 		stuck := nodes[slices.IndexFunc(nodes, func(n *node) bool { return n.Deferred != "" })]
 		return fmt.Errorf("unit %s cannot be applied: %s, and no unit of this run changes that; apply its dependencies with it or before it", stuck.Path, stuck.Deferred)
 	case summary.Pending == 0:
 		return nil
 	}
-	return p.saveAll(nodes)
+	return p.saveAll(nodes, save)
 }
 
 // saveForLater keeps a Plan run's plans for an apply. The run is of use without them.
-func (p *planner) saveForLater(nodes []*node, summary run.Summary) error {
+func (p *planner) saveForLater(nodes []*node, summary run.Summary, save saver) error {
 	if summary.Pending == 0 || summary.Unappliable != "" {
 		return nil
 	}
-	err := p.saveAll(nodes)
+	err := p.saveAll(nodes, save)
 	if err == nil {
 		return nil
 	}
@@ -39,14 +50,14 @@ func (p *planner) saveForLater(nodes []*node, summary run.Summary) error {
 	return os.RemoveAll(filepath.Join(p.out, run.PlansArtifact))
 }
 
-func (p *planner) saveAll(nodes []*node) error {
+func (p *planner) saveAll(nodes []*node, save saver) error {
 	archive := filepath.Join(p.out, run.PlansArtifact)
 	err := p.writeArchive(func(a *archiveWriter) error {
 		for _, n := range nodes {
 			if !n.Pending() {
 				continue
 			}
-			if err := p.save(a, p.units[n.dir]); err != nil {
+			if err := save(a, p.units[n.dir]); err != nil {
 				return fmt.Errorf("unit %s: %w", n.Path, err)
 			}
 		}
@@ -69,7 +80,7 @@ func (p *planner) save(a *archiveWriter, u *plannedUnit) error {
 	if err := a.addWorkdir(u.configPath, u.workdir, p.applyCommand()); err != nil {
 		return err
 	}
-	saved := savedUnit{Path: u.Path, ConfigPath: u.configPath, Plan: plan, Secrets: u.secrets, After: pendingBefore(u.node, map[*node]bool{})}
+	saved := savedUnit{Path: u.Path, ConfigPath: u.configPath, Plan: plan, Secrets: u.secrets}
 	for _, c := range u.consumed {
 		if !c.FromState {
 			continue
@@ -91,9 +102,15 @@ func (p *planner) save(a *archiveWriter, u *plannedUnit) error {
 			return err
 		}
 	}
+	p.list(a, u, saved)
+	return nil
+}
+
+// list enters a unit whose files and workdirs are in the archive.
+func (p *planner) list(a *archiveWriter, u *plannedUnit, saved savedUnit) {
+	saved.After = pendingBefore(u.node, map[*node]bool{})
 	u.Hooks = p.maskAll(p.hooksOfApply(&a.index, saved, p.applyCommand()))
 	a.index.Units = append(a.index.Units, saved)
-	return nil
 }
 
 // pendingBefore lists the nearest units with changes that n waits for, through those without.

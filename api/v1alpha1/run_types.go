@@ -72,6 +72,7 @@ const (
 // +kubebuilder:validation:XValidation:rule="has(self.planRun) ? has(oldSelf.planRun) && self.planRun == oldSelf.planRun : !has(oldSelf.planRun)",message="planRun cannot be changed; create another run"
 // +kubebuilder:validation:XValidation:rule="has(self.ref) ? has(oldSelf.ref) && self.ref == oldSelf.ref : !has(oldSelf.ref)",message="ref cannot be changed; create another run"
 // +kubebuilder:validation:XValidation:rule="has(self.patchDigest) ? has(oldSelf.patchDigest) && self.patchDigest == oldSelf.patchDigest : !has(oldSelf.patchDigest)",message="patchDigest cannot be changed; create another run"
+// +kubebuilder:validation:XValidation:rule="self.?expectedUnits.orValue(0) == oldSelf.?expectedUnits.orValue(0)",message="expectedUnits cannot be changed; create another run"
 // +kubebuilder:validation:XValidation:rule="!has(self.ref) || has(self.commit) || has(self.planRun)",message="ref needs commit, because the operator does not read the repository"
 // +kubebuilder:validation:XValidation:rule="self.?cancel.orValue(false) || !oldSelf.?cancel.orValue(false)",message="a cancellation cannot be taken back; create another run"
 // +kubebuilder:validation:XValidation:rule="!has(self.planRun) || self.operation == 'Apply'",message="planRun needs the operation Apply"
@@ -127,6 +128,12 @@ type McpRunSpec struct {
 	// +kubebuilder:validation:Minimum=0
 	// +optional
 	Parallelism int32 `json:"parallelism,omitempty"`
+
+	// expectedUnits is about how many units the run selects. It decides only
+	// whether the first plan is split; see spec.runner.split of the environment.
+	// +kubebuilder:validation:Minimum=0
+	// +optional
+	ExpectedUnits int32 `json:"expectedUnits,omitempty"`
 
 	// includeSensitive keeps each plan as JSON, secrets and all, or an Output run's
 	// sensitive values. It needs the sensitive capability.
@@ -295,6 +302,33 @@ type RunJob struct {
 	// killed is true if OpenTofu died of SIGKILL while it applied.
 	// +optional
 	Killed bool `json:"killed,omitempty"`
+
+	// shards are the parts of a plan that is split over several pods. The pod in claimedBy joins them.
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	Shards []Shard `json:"shards,omitempty"`
+}
+
+// Shard is one part of a split plan.
+type Shard struct {
+	// claimedBy is the UID of the one pod that plans it.
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=64
+	// +optional
+	ClaimedBy types.UID `json:"claimedBy,omitempty"`
+	// pod is that pod's name.
+	// +kubebuilder:validation:MaxLength=253
+	// +optional
+	Pod string `json:"pod,omitempty"`
+	// done counts its units that have finished.
+	// +optional
+	Done int32 `json:"done,omitempty"`
+	// total counts its units.
+	// +optional
+	Total int32 `json:"total,omitempty"`
+	// reported is true once that pod has handed it in.
+	// +optional
+	Reported bool `json:"reported,omitempty"`
 }
 
 // RunProgress is how far a Job has come.

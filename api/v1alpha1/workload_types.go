@@ -99,6 +99,24 @@ type Runner struct {
 	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s"
 	// +optional
 	Timeout *metav1.Duration `json:"timeout,omitempty"`
+
+	// split shares a large plan between the pods of an Indexed Job. It is still
+	// one run with one digest, and one pod applies it. A change affects later Jobs.
+	// +optional
+	Split Split `json:"split,omitzero"`
+}
+
+// Split says how many pods a plan gets.
+type Split struct {
+	// unitsPerPod is how many units a plan may have before it gets another pod. Defaults to 50.
+	// +kubebuilder:validation:Minimum=1
+	// +optional
+	UnitsPerPod int32 `json:"unitsPerPod,omitempty"`
+	// maxPods bounds the pods of one plan. Defaults to 8; with 1, no plan is split.
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=64
+	// +optional
+	MaxPods int32 `json:"maxPods,omitempty"`
 }
 
 // Volume is a read-only directory of an identity's pods.

@@ -149,6 +149,9 @@ func (r *reconciler) deletePlans(ctx context.Context, run *v1alpha1.McpRun) erro
 	if err := r.store.Delete(ctx, artifact.RunOf(run).Key(step, runs.PlansArtifact)); err != nil {
 		return fmt.Errorf("delete the saved plans: %w", err)
 	}
+	if job := run.Status.Job; job != nil && !job.Reported {
+		return r.store.DeleteShards(ctx, artifact.RunOf(run), step, len(job.Shards))
+	}
 	return nil
 }
 

@@ -106,6 +106,9 @@ func (d *decision) startJob(stage v1alpha1.Stage) {
 		Name:  workload.JobName(d.run.Name, d.status.Round, stage),
 		Stage: stage, Round: d.status.Round, SetupHash: d.setupHash, StartTime: metav1.NewTime(d.now),
 	}
+	if stage == v1alpha1.StagePlan {
+		d.status.Job.Shards = d.shards(d.status.Job.Name)
+	}
 	d.working("")
 	d.wake = configTimeout
 }
@@ -164,13 +167,15 @@ func (d *decision) awaitClaim() {
 }
 
 func (d *decision) awaitReport() {
-	job, ending, trouble := d.status.Job, "its pod was deleted", ""
-	for i := range d.pods {
-		if pod := &d.pods[i]; pod.UID == job.ClaimedBy {
-			ending = workload.Ended(pod)
-			if pod.DeletionTimestamp != nil {
-				trouble = fmt.Sprintf("Pod %s is being deleted, and OpenTofu is given time to save its state. If node %s is gone for good, delete the pod with --force", pod.Name, pod.Spec.NodeName)
-			}
+	job, ending, trouble := d.status.Job, "", ""
+	for _, uid := range workers(job) {
+		pod := podWith(d.pods, uid)
+		if pod == nil {
+			ending = cmp.Or(ending, "its pod was deleted")
+			continue
+		}
+		if ending = cmp.Or(ending, workload.Ended(pod)); pod.DeletionTimestamp != nil {
+			trouble = fmt.Sprintf("Pod %s is being deleted, and OpenTofu is given time to save its state. If node %s is gone for good, delete the pod with --force", pod.Name, pod.Spec.NodeName)
 		}
 	}
 	switch {

@@ -7,6 +7,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
@@ -89,11 +90,18 @@ func (r *reconciler) podsOf(ctx context.Context, run *v1alpha1.McpRun) ([]corev1
 	var pods corev1.PodList
 	ofJob := []client.ListOption{client.InNamespace(run.Namespace), client.MatchingLabels{v1alpha1.LabelRunUID: string(run.UID), batchv1.JobNameLabel: job.Name}}
 	err := r.List(ctx, &pods, ofJob...)
-	if err == nil && job.ClaimedBy != "" && !job.Reported && !slices.ContainsFunc(pods.Items, func(p corev1.Pod) bool { return p.UID == job.ClaimedBy }) {
+	if err == nil && slices.ContainsFunc(workers(job), func(uid types.UID) bool { return podWith(pods.Items, uid) == nil }) {
 		// Its absence ends the run, and the replica that took its claim may have a fresher cache.
 		err = r.live.List(ctx, &pods, ofJob...)
 	}
 	return pods.Items, err
+}
+
+func podWith(pods []corev1.Pod, uid types.UID) *corev1.Pod {
+	if i := slices.IndexFunc(pods, func(p corev1.Pod) bool { return p.UID == uid }); i >= 0 {
+		return &pods[i]
+	}
+	return nil
 }
 
 // restsOnApprovals reports whether the run waits for approval, or is about to.

@@ -154,7 +154,17 @@ func (c *Client) ReportProgress(ctx context.Context, progress run.Progress) (Ins
 	return send[Instruction](ctx, c, http.MethodPut, "/job/progress", progress)
 }
 
-// DownloadPlan gives an apply Job an artifact of the approved plan.
+// NextShard takes a part of a split plan.
+func (c *Client) NextShard(ctx context.Context) (NextShard, error) {
+	return send[NextShard](ctx, c, http.MethodPost, "/job/shards", nil)
+}
+
+// FinishShard hands in what was uploaded for it.
+func (c *Client) FinishShard(ctx context.Context, shard run.Shard) error {
+	return c.do(ctx, http.MethodPost, fmt.Sprintf("/job/shards/%d/finish", shard.Index), nil, io.Discard)
+}
+
+// DownloadPlan gives an apply Job an artifact of the approved plan, and a plan Job one of its shards.
 func (c *Client) DownloadPlan(ctx context.Context, artifact string, to io.Writer) error {
 	return c.do(ctx, http.MethodGet, "/job/plan/"+artifact, nil, to)
 }

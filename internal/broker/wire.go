@@ -104,6 +104,8 @@ type Caller struct {
 type StartRun struct {
 	Request run.Request `json:"request"`
 	Commit  string      `json:"commit"`
+	// ExpectedUnits decides whether its plan is split.
+	ExpectedUnits int `json:"expected_units,omitempty"`
 	// Patch is the one that the request's digest names.
 	Patch []byte `json:"patch,omitempty"`
 }
@@ -122,6 +124,15 @@ type Assignment struct {
 	Only []string `json:"only,omitempty"`
 	// Digest is what was approved, for the apply stage.
 	Digest string `json:"digest,omitempty"`
+	// Shards is how many parts a split plan has. The first pod joins them, and the later ones only help to plan them.
+	Shards int  `json:"shards,omitempty"`
+	Helps  bool `json:"helps,omitempty"`
+}
+
+// NextShard is the part of a plan that a pod is to make. If none is left, Busy counts those under way.
+type NextShard struct {
+	Shard *run.Shard `json:"shard,omitempty"`
+	Busy  int        `json:"busy,omitempty"`
 }
 
 // ProgressInterval is how often a Job says how far it has come.

@@ -27,10 +27,12 @@ type delegation struct {
 	err     error
 }
 
-// WithDelegate returns g with a way to the values that it cannot get itself.
+// WithDelegate returns g with a way to the values that it cannot get itself, or with none for nil.
 func (g *Gate) WithDelegate(d Delegate) *Gate {
 	derived := *g
-	derived.delegation = &delegation{Delegate: d}
+	if derived.delegation = nil; d != nil {
+		derived.delegation = &delegation{Delegate: d}
+	}
 	return &derived
 }
 

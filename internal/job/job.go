@@ -43,8 +43,14 @@ func Run(ctx context.Context, p *pod.Pod, log *slog.Logger) error {
 		j.Assignment, err = p.Broker.Claim(ctx)
 		return err
 	})
-	if err != nil {
+	switch _, indexed := os.LookupEnv("JOB_COMPLETION_INDEX"); {
+	case err != nil && indexed && unlessOver(err) == nil:
+		log.InfoContext(ctx, "the plan has ended without this pod", "reason", err)
+		return nil
+	case err != nil:
 		return fmt.Errorf("claim the work: %w", err)
+	case j.Helps:
+		return j.help(ctx)
 	}
 	log.InfoContext(ctx, "claimed", "run", j.Run, "round", j.Step.Round, "stage", j.Step.Stage, "commit", j.Commit)
 
@@ -62,7 +68,7 @@ func Run(ctx context.Context, p *pod.Pod, log *slog.Logger) error {
 		}
 	}
 	log.InfoContext(ctx, "finished", "failure", report.Summary().Failure)
-	return j.handIn(context.WithoutCancel(ctx), out)
+	return j.handIn(context.WithoutCancel(ctx), out, j.Broker.Finish)
 }
 
 func (j *job) work(ctx context.Context, out string) (*run.Report, error) {
@@ -72,6 +78,9 @@ func (j *job) work(ctx context.Context, out string) (*run.Report, error) {
 	}
 	if j.Request.Operation.ServesCall() {
 		return r.Output(ctx, j.Request, out)
+	}
+	if j.Shards > 0 {
+		return j.planAndJoin(ctx, r, out)
 	}
 	if j.Step.Stage == run.StagePlan {
 		return r.Plan(ctx, j.Request, j.Only, out)

@@ -43,6 +43,9 @@ func (j *job) reportProgress(ctx context.Context) broker.Instruction {
 	ctx, cancel := context.WithTimeout(ctx, progressTimeout)
 	defer cancel()
 	progress, _ := j.progress.Load().(run.Progress)
-	instruction, _ := j.Broker.ReportProgress(ctx, progress)
+	instruction, err := j.Broker.ReportProgress(ctx, progress)
+	if j.Helps && err != nil && unlessOver(err) == nil {
+		instruction.Cancel = true
+	}
 	return instruction
 }

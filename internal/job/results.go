@@ -10,8 +10,8 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
-// handIn uploads the files in dir and ends the step.
-func (j *job) handIn(ctx context.Context, dir string) error {
+// handIn uploads the files in dir and then calls finish.
+func (j *job) handIn(ctx context.Context, dir string, finish func(context.Context) error) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return err
@@ -33,7 +33,7 @@ func (j *job) handIn(ctx context.Context, dir string) error {
 			}
 		}
 	}
-	return j.deliver(ctx, "the results", j.Broker.Finish)
+	return j.deliver(ctx, "the results", finish)
 }
 
 func (j *job) uploader(dir, name string) func(context.Context) error {

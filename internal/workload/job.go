@@ -49,7 +49,7 @@ func (b Builder) Job(env *v1alpha1.McpEnvironment, r *v1alpha1.McpRun) *batchv1.
 	default:
 		deadline = new(int64(planTimeout.Seconds()))
 	}
-	return &batchv1.Job{
+	job := &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:       r.Namespace,
 			Name:            r.Status.Job.Name,
@@ -63,4 +63,17 @@ func (b Builder) Job(env *v1alpha1.McpEnvironment, r *v1alpha1.McpRun) *batchv1.
 			Template:                pod,
 		},
 	}
+	if pods := len(r.Status.Job.Shards); pods > 0 {
+		spread(&job.Spec, int32(pods)) //nolint:gosec // The schema bounds it.
+	}
+	return job
+}
+
+// spread makes the Job one of several pods, on as many nodes as have room.
+func spread(job *batchv1.JobSpec, pods int32) {
+	job.CompletionMode, job.Completions, job.Parallelism = new(batchv1.IndexedCompletion), &pods, &pods
+	job.Template.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
+		TopologyKey: corev1.LabelHostname, MaxSkew: 1, WhenUnsatisfiable: corev1.ScheduleAnyway,
+		LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{v1alpha1.LabelRunUID: job.Template.Labels[v1alpha1.LabelRunUID]}},
+	}}
 }

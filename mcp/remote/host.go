@@ -94,10 +94,12 @@ func (h *Host) Start(ctx context.Context, request run.Request) (string, error) {
 		return "", err
 	}
 	defer ws.Close()
-	if err := (&runner.Runner{Root: ws.Root, Gate: ws.Gate}).Check(ctx, request); err != nil {
+	r, start := &runner.Runner{Root: ws.Root, Gate: ws.Gate.WithDelegate(nil)}, ws.runOf(request)
+	if err := r.Check(ctx, request); err != nil {
 		return "", err
 	}
-	return h.pod.Broker.StartRun(ctx, ws.runOf(request))
+	start.ExpectedUnits = r.CountUnits(ctx, request)
+	return h.pod.Broker.StartRun(ctx, start)
 }
 
 // Run implements tools.Executor.

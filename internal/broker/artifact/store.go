@@ -205,3 +205,15 @@ func (s *Store) list(ctx context.Context, prefix string) (keys []string, _ error
 	}
 	return keys, nil
 }
+
+// DeleteShards deletes what the parts of a split plan have stored for the pod that joins them.
+func (s *Store) DeleteShards(ctx context.Context, r Run, step run.Step, count int) error {
+	for i := range count {
+		for _, name := range (run.Shard{Index: i}).Artifacts() {
+			if err := s.Delete(ctx, r.Key(step, name)); err != nil {
+				return fmt.Errorf("delete the parts of the plan: %w", err)
+			}
+		}
+	}
+	return nil
+}

@@ -111,10 +111,32 @@ func (s *Server) jobOf(r *http.Request) (job, error) {
 // claimantOf is jobOf for the one pod that has claimed the work.
 func (s *Server) claimantOf(r *http.Request) (job, error) {
 	j, err := s.jobOf(r)
-	if err == nil && j.run.Status.Job.ClaimedBy != j.pod.UID {
-		err = refuse(http.StatusForbidden, "pod %s has not claimed the work of run %s", j.pod.Name, j.run.Name)
+	if err == nil {
+		err = j.checkClaimant()
 	}
 	return j, err
+}
+
+// workerOf is claimantOf, and admits the other pods of a split plan too.
+func (s *Server) workerOf(r *http.Request) (job, error) {
+	j, err := s.jobOf(r)
+	if err == nil && !j.helps() {
+		err = j.checkClaimant()
+	}
+	return j, err
+}
+
+func (j job) checkClaimant() error {
+	if j.run.Status.Job.ClaimedBy != j.pod.UID {
+		return refuse(http.StatusForbidden, "pod %s has not claimed the work of run %s", j.pod.Name, j.run.Name)
+	}
+	return nil
+}
+
+// helps reports whether another pod has claimed a plan that this one may share.
+func (j job) helps() bool {
+	status := j.run.Status.Job
+	return status.Stage == v1alpha1.StagePlan && len(status.Shards) > 0 && status.ClaimedBy != "" && status.ClaimedBy != j.pod.UID
 }
 
 // remember reuses a recent success of ask.

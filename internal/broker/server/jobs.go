@@ -30,7 +30,7 @@ func (s *Server) claim(r *http.Request, j job) (any, error) {
 	if err := j.checkOpen(); err != nil {
 		return nil, err
 	}
-	if claimant := status.Job.ClaimedBy; claimant != "" && claimant != j.pod.UID {
+	if claimant := status.Job.ClaimedBy; claimant != "" && claimant != j.pod.UID && !j.helps() {
 		return nil, refuse(http.StatusConflict, "another pod has claimed Job %s", status.Job.Name)
 	}
 	if status.Job.ClaimedBy == "" && j.run.Spec.Cancel {
@@ -47,6 +47,7 @@ func (s *Server) claim(r *http.Request, j job) (any, error) {
 	work := broker.Assignment{
 		Run: j.run.Name, Step: stepOf(status.Job), Request: grant.RequestOf(j.run),
 		Environment: describeEnvironment(&env, workload.Component(status.Job.Stage)), Commit: status.Commit,
+		Shards: len(status.Job.Shards), Helps: j.helps(),
 	}
 	var err error
 	if work.Patch, err = s.patchFor(ctx, j.run); err != nil {
@@ -66,6 +67,9 @@ func (s *Server) claim(r *http.Request, j job) (any, error) {
 		if work.Only, err = s.unitsAtStake(ctx, j.run); err != nil {
 			return nil, err
 		}
+	}
+	if work.Helps {
+		return work, nil
 	}
 	status.Job.ClaimedBy, status.Job.Pod = j.pod.UID, j.pod.Name
 	return work, s.Client.Status().Update(ctx, j.run)
@@ -87,7 +91,7 @@ func (s *Server) noteProgress(r *http.Request, j job) (any, error) {
 		return nil, err
 	}
 	instruction, status := broker.Instruction{Cancel: j.run.Spec.Cancel}, j.run.Status.Job
-	latest := v1alpha1.RunProgress{Done: count(progress.Done), Total: count(progress.Total), Message: statusText(progress.Message)}
+	latest := j.wholeProgress(v1alpha1.RunProgress{Done: count(progress.Done), Total: count(progress.Total), Message: statusText(progress.Message)})
 	if _, recently := s.progressed.Get(j.run.UID); recently || latest == ptr.Deref(status.Progress, v1alpha1.RunProgress{}) {
 		return instruction, nil
 	}
@@ -98,7 +102,7 @@ func (s *Server) noteProgress(r *http.Request, j job) (any, error) {
 
 func (s *Server) getPlan(r *http.Request, j job) (any, error) {
 	step, name := stepOf(j.run.Status.Job), r.PathValue("artifact")
-	if step.Stage != run.StageApply || !slices.Contains(run.ApprovedArtifacts, name) {
+	if step.Stage == run.StageApply && !slices.Contains(run.ApprovedArtifacts, name) || step.Stage == run.StagePlan && !run.IsShardArtifact(name) {
 		return nil, refuse(http.StatusForbidden, "Job %s may not read %q", j.run.Status.Job.Name, name)
 	}
 	step.Stage = run.StagePlan
@@ -109,7 +113,8 @@ func (s *Server) putArtifact(r *http.Request, j job) (any, error) {
 	step, name := stepOf(j.run.Status.Job), r.PathValue("artifact")
 	// Sensitive outputs are stored only if the run asked for them.
 	unasked := run.IsOutputs(name) && name != grant.RequestOf(j.run).OutputsArtifact()
-	if !run.IsStepArtifact(name) && !run.IsInterim(name) || unasked || run.IsRescued(name) && step.Stage != run.StageApply {
+	allowed := !j.helps() && (run.IsStepArtifact(name) || run.IsInterim(name)) && !unasked && (!run.IsRescued(name) || step.Stage == run.StageApply)
+	if shard := j.shard(); !allowed && (shard == nil || !shard.Makes(name)) {
 		return nil, refuse(http.StatusForbidden, "Job %s may not store %q", j.run.Status.Job.Name, name)
 	}
 	// A state is taken even from a pod that was given up for lost.
@@ -144,6 +149,9 @@ func (s *Server) finish(r *http.Request, j job) (any, error) {
 	step := stepOf(status.Job)
 	report, reportHash, err := s.report(ctx, j.run, step)
 	if err != nil {
+		return nil, err
+	}
+	if err := s.Store.DeleteShards(ctx, artifact.RunOf(j.run), step, len(status.Job.Shards)); err != nil {
 		return nil, err
 	}
 	summary := report.Summary()

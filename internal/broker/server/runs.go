@@ -68,6 +68,7 @@ func (s *Server) startRun(r *http.Request, c caller) (any, error) {
 			OutputsOf:        v1alpha1.OutputSubject(request.OutputsOf),
 			PlanRun:          request.PlanRun,
 			LockID:           request.LockID,
+			ExpectedUnits:    count(start.ExpectedUnits),
 		},
 	}
 	if err := s.enqueue(r.Context(), created); err != nil {

@@ -81,10 +81,12 @@ func (s *Server) Handler() http.Handler {
 	mux.Handle("GET /v1/runs/{run}/{round}/{stage}/{artifact}", route(s.callerOf, s.getArtifact))
 
 	mux.Handle("POST /v1/job/claim", route(s.jobOf, s.claim))
-	mux.Handle("PUT /v1/job/progress", route(s.claimantOf, s.noteProgress))
+	mux.Handle("PUT /v1/job/progress", route(s.workerOf, s.noteProgress))
 	mux.Handle("GET /v1/job/plan/{artifact}", route(s.claimantOf, s.getPlan))
-	mux.Handle("PUT /v1/job/artifacts/{artifact}", route(s.claimantOf, s.putArtifact))
+	mux.Handle("PUT /v1/job/artifacts/{artifact}", route(s.workerOf, s.putArtifact))
 	mux.Handle("POST /v1/job/finish", route(s.claimantOf, s.finish))
+	mux.Handle("POST /v1/job/shards", route(s.workerOf, s.nextShard))
+	mux.Handle("POST /v1/job/shards/{shard}/finish", route(s.workerOf, s.finishShard))
 	return mux
 }
 
