@@ -62,7 +62,7 @@ func (e splitEstate) planInShards(count int) (report *run.Report, out string) {
 
 func verdicts(report *run.Report) (lines []string) {
 	for _, u := range report.Units {
-		lines = append(lines, fmt.Sprintf("%s %s pending=%t deferred=%t %q", u.Path, u.Result, u.Pending(), u.Deferred != "", u.Hooks[:map[bool]int{true: len(u.Hooks)}[u.Pending()]]))
+		lines = append(lines, fmt.Sprintf("%s %s pending=%t deferred=%t", u.Path, u.Result, u.Pending(), u.Deferred != ""))
 	}
 	return append(lines, report.Error)
 }
