@@ -13,7 +13,7 @@ export CGO_ENABLED := 0
 # Puts the pinned tools on PATH and points OpenTofu, envtest and kubectl at this checkout's own files.
 TOOLS := source hack/lib.sh &&
 
-.PHONY: help tools build image generate check lint test test-unit test-e2e faults bench bench-operator conformance demo cluster-up cluster-env cluster-down
+.PHONY: help tools build image dist generate check lint test test-unit test-e2e test-dist faults bench bench-operator conformance demo cluster-up cluster-env cluster-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -26,6 +26,9 @@ build: ## Build the three programs into bin/
 
 image: tools build ## Build the image without a daemon, into .tools/images/mcpenv
 	hack/build-image mcpenv
+
+dist: tools ## Build a release into dist/: VERSION=v0.1.0 IMAGE=registry.example.com/mcpenv
+	VERSION=$(VERSION) hack/dist
 
 generate: tools ## Write the generated code, manifests and docs
 	$(TOOLS) hack/generate
@@ -54,6 +57,9 @@ test-unit: tools ## Run the unit and envtest tests with the race detector
 
 test-e2e: cluster-up ## Run the end-to-end tests on the cluster
 	$(TOOLS) go test -tags e2e -count=1 -timeout 20m ./internal/e2e/...
+
+test-dist: dist cluster-up ## Install that release outside the checkout, and run the demo with it
+	$(TOOLS) go test -tags e2e -count=1 -timeout 30m -run '^TestDist' ./internal/e2e/... -dist $(CURDIR)/dist
 
 faults: cluster-up ## Run all the tests that break or reinstall the cluster's parts, the slow ones too
 	$(TOOLS) go test -tags e2e -count=1 -timeout 60m -run '^TestFault' ./internal/e2e/... -faults

@@ -56,6 +56,20 @@ func (c Call) Do(ctx context.Context, server *sdk.Server, out io.Writer) error {
 	}
 }
 
+// ListTools returns the tools that a client of server sees.
+func ListTools(ctx context.Context, server *sdk.Server) ([]*sdk.Tool, error) {
+	session, err := Call{}.connect(ctx, server)
+	if err != nil {
+		return nil, err
+	}
+	defer session.Close()
+	list, err := session.ListTools(ctx, nil)
+	if err != nil {
+		return nil, err
+	}
+	return list.Tools, nil
+}
+
 func (c Call) connect(ctx context.Context, server *sdk.Server) (*sdk.ClientSession, error) {
 	options := &sdk.ClientOptions{}
 	if c.Confirm != nil {

@@ -30,8 +30,11 @@ func main() {
 
 	p := plugin{genericclioptions.NewConfigFlags(true)}
 	root := &cobra.Command{
-		Use:           "kubectl-mcpenv",
-		Short:         "Connect agents to McpEnvironments, and review their runs",
+		Use:   "kubectl-mcpenv",
+		Short: "Connect agents to McpEnvironments, and review their runs",
+		Example: `  kubectl mcpenv config staging -n staging --client claude
+  kubectl mcpenv grant staging sops --for 4h -n staging
+  kubectl mcpenv approve staging-apply-x7k2p -n staging`,
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl mcpenv"},
 		Version:       version.Version,
 		SilenceUsage:  true,
@@ -53,6 +56,9 @@ func main() {
 		p.auditCommand(),
 		p.doctorCommand(),
 	)
+	for _, cmd := range root.Commands() {
+		cmd.ValidArgsFunction = p.complete
+	}
 
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := root.ExecuteContext(ctx)

@@ -48,6 +48,7 @@ func main() {
 	root := &cobra.Command{
 		Use:           "mcpenv-operator",
 		Short:         "Run mcpenv's controllers and broker",
+		Example:       "  mcpenv-operator --namespace mcpenv-system --image registry.example.com/mcpenv:0.1.0 --broker-url https://mcpenv-broker.mcpenv-system.svc",
 		Version:       version.Version,
 		Args:          cobra.NoArgs,
 		SilenceUsage:  true,

@@ -51,9 +51,10 @@ func (o *options) withStore(ctx context.Context, work func(*server.Keys, *artifa
 
 func (o *options) rescuedCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "rescued [KEY]",
-		Short: "List the states that an apply could not push, or print one",
-		Args:  cobra.MaximumNArgs(1),
+		Use:     "rescued [KEY]",
+		Short:   "List the states that an apply could not push, or print one",
+		Example: "  kubectl exec -n mcpenv-system deployment/mcpenv-operator -- mcpenv-operator rescued",
+		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return o.withStore(cmd.Context(), func(_ *server.Keys, store *artifact.Store) error {
 				if len(args) == 1 {
@@ -71,9 +72,10 @@ func (o *options) rescuedCommand() *cobra.Command {
 
 func (o *options) auditCommand() *cobra.Command {
 	return &cobra.Command{
-		Use:   "audit NAMESPACE ENVIRONMENT",
-		Short: "Print an environment's audit log as JSON, also if the environment is gone",
-		Args:  cobra.ExactArgs(2),
+		Use:     "audit NAMESPACE ENVIRONMENT",
+		Short:   "Print an environment's audit log as JSON, also if the environment is gone",
+		Example: "  kubectl exec -n mcpenv-system deployment/mcpenv-operator -- mcpenv-operator audit staging staging",
+		Args:    cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return o.withStore(cmd.Context(), func(_ *server.Keys, store *artifact.Store) error {
 				stored, copied := io.Pipe()

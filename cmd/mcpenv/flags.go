@@ -37,7 +37,7 @@ type hostFlags struct {
 // fromVariables are the flags that also have a TG_ variable.
 var fromVariables = []string{"working-dir", "allow", "allow-cmd", "dangerously-allow-apply", "tf-path", "auth-provider-cmd", "feature", "download-dir", "iam-assume-role"}
 
-var allowable = []capability.Capability{capability.Exec, capability.HTTP, capability.Sops, capability.Env, capability.Docs}
+var allowable = []string{string(capability.Exec), string(capability.HTTP), string(capability.Sops), string(capability.Env), string(capability.Docs)}
 
 func (f *hostFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
@@ -56,6 +56,8 @@ func (f *hostFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.docsURL, "docs-url", docsrelay.DefaultURL, "the MCP server that --allow=docs relays; it is sent the arguments of the docs tools")
 	flags.StringVar(&f.terraDart, "terradart", "", "the TerraDart packages: a directory of them, a Dart project, a git source, or pub:terradart_google@VERSION; by default a Dart project under the server root")
 	flags.StringVar(&f.pubURL, "pub-url", os.Getenv("PUB_HOSTED_URL"), "the repository of Dart packages, instead of "+download.DefaultPubURL+" [$PUB_HOSTED_URL]")
+	_ = cmd.RegisterFlagCompletionFunc("allow", cobra.FixedCompletions(allowable, cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.MarkFlagDirname("working-dir")
 	for _, name := range fromVariables {
 		flags.Lookup(name).Usage += " [$" + variableOf(name) + "]"
 	}
@@ -89,7 +91,7 @@ func (f *hostFlags) grants() (capability.Grants, error) {
 	grants := capability.Grants{Commands: f.commands}
 	for _, name := range f.allow {
 		c := capability.Capability(strings.TrimSpace(name))
-		if !slices.Contains(allowable, c) {
+		if !slices.Contains(allowable, string(c)) {
 			return grants, fmt.Errorf("--allow=%s: use one of %v", name, allowable)
 		}
 		grants.Capabilities = append(grants.Capabilities, c)

@@ -193,3 +193,13 @@ func TestTheDocumentedClientConfigurationWorks(t *testing.T) {
 		t.Errorf("got %v", got)
 	}
 }
+
+func TestTheShellCompletesToolsAndCapabilities(t *testing.T) {
+	t.Parallel()
+	m := newMachine(t, nil)
+	for line, want := range map[string]string{"call ": "render_config\t", "call --allow ": "sops\n", "serve --terr": "--terradart"} {
+		if out, err := m.command(binary, append([]string{"__complete"}, strings.Split(line, " ")...)...).Output(); err != nil || !strings.Contains(string(out), want) {
+			t.Errorf("%q gives %q, want %q: %v", line, out, want, err)
+		}
+	}
+}

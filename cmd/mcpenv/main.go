@@ -24,8 +24,11 @@ func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	root := &cobra.Command{
-		Use:           "mcpenv",
-		Short:         "Terragrunt tools for AI agents, which apply only what a person approved",
+		Use:   "mcpenv",
+		Short: "Terragrunt tools for AI agents, which apply only what a person approved",
+		Example: `  mcpenv serve --working-dir live/staging --allow exec --allow env
+  mcpenv call validate --working-dir live/staging
+  source <(mcpenv completion bash)`,
 		Version:       version.Version,
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -84,7 +87,8 @@ func callCommand() *cobra.Command {
 		Short: "Make one tool call and print the result",
 		Example: `  mcpenv call discover '{"dependencies": true}'
   mcpenv call apply --allow exec --allow env --dangerously-allow-apply`,
-		Args: cobra.RangeArgs(1, 2),
+		Args:              cobra.RangeArgs(1, 2),
+		ValidArgsFunction: flags.completeTool,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			call := mcp.Call{Tool: args[0], Readable: terminal.Is(os.Stdout)}
 			if len(args) == 2 {

@@ -34,6 +34,14 @@ const (
 
 var all = []Capability{Exec, HTTP, Sops, Env, Docs, Sensitive, Patch, Apply, Destroy}
 
+// Names lists the capabilities.
+func Names() (names []string) {
+	for _, c := range all {
+		names = append(names, string(c))
+	}
+	return names
+}
+
 // Grants is everything that a caller is allowed. The zero value allows nothing.
 type Grants struct {
 	Capabilities []Capability `json:"capabilities,omitempty"`

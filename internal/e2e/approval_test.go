@@ -25,6 +25,8 @@ func TestOnlyAnotherUsersOwnApprovalOfThisPlanCounts(t *testing.T) {
 	r := request(c, "vpc")
 	target := "mcprun/" + r.Run
 	mcptest.Says(t, r.Message, "kubectl mcpenv approve "+r.Run)
+	completed, _ := exec.Command("kubectl-mcpenv", "__complete", "approve", "--namespace", s.namespace, "").Output()
+	mcptest.Says(t, string(completed), r.Run+"\tAwaitingApproval")
 
 	// This user may patch runs, as an approver may, but lacks the verb.
 	s.kubectl(admin, "create", "role", "editor", "--verb=get,patch", "--resource=mcpruns.mcpenv.dev")
