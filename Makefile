@@ -75,7 +75,7 @@ conformance: tools ## Compare the corpus, random estates and a large apply with 
 	$(TOOLS) go test -count=1 -timeout 0 -v -run '^(TestCorpus|TestRandomEstates)' ./mcp/tools -estates $(ESTATES) -seed $(SEED) | \
 	  grep -vE '^ *(=== |--- PASS)|fails in both'
 	$(TOOLS) go test -count=1 -timeout 0 -v -run '^TestLargeEstate' ./mcp/local -large
-	$(TOOLS) go test -count=1 -timeout 0 -v -run '^TestLargeProviders' ./cmd/mcpenv -large
+	$(TOOLS) go test -count=1 -timeout 0 -v -run '^Test(LargeProviders|LimitOfUnits)' ./cmd/mcpenv -large
 
 demo: cluster-up ## Show a plan, a refusal, an approval and an apply on the cluster
 	hack/demo-environment demo

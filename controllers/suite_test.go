@@ -164,8 +164,14 @@ type site struct {
 
 func newSite(t *testing.T) *site {
 	t.Helper()
-	mcptest.Need(t, "kube-apiserver")
 	t.Parallel()
+	return newLoneSite(t)
+}
+
+// newLoneSite is for a test that no other runs beside.
+func newLoneSite(t *testing.T) *site {
+	t.Helper()
+	mcptest.Need(t, "kube-apiserver")
 	if plane.once.Do(func() { plane.err = startPlane() }); plane.err != nil {
 		t.Fatal(plane.err)
 	}

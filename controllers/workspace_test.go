@@ -31,8 +31,11 @@ type hosted struct {
 	origin, url string
 }
 
-func newHosted(t *testing.T, capabilities string) *hosted {
-	h := &hosted{site: newSite(t), origin: mcptest.Write(t, t.TempDir(), mcptest.Files{
+func newHosted(t *testing.T, capabilities string) *hosted { return hostIn(newSite(t), capabilities) }
+
+func hostIn(s *site, capabilities string) *hosted {
+	t := s.t
+	h := &hosted{site: s, origin: mcptest.Write(t, t.TempDir(), mcptest.Files{
 		"live/vpc/terragrunt.hcl": "inputs = {\n  name = \"pushed\"\n}\n", "live/db/terragrunt.hcl": "inputs = {}\n",
 	})}
 	mcptest.Git(t, h.origin, "init", "--initial-branch=main")

@@ -9,23 +9,22 @@ import (
 	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpenv/mcpenv/mcp/stdio"
 )
 
 // statelessVersion is the first protocol version without sessions.
 const statelessVersion = "2026-07-28"
 
-// maxRequestBytes has room for the largest patch, however JSON spells it.
-const maxRequestBytes = 16 << 20
-
 // StatelessHandler serves clients of every protocol version and keeps nothing
 // between requests, so a restart loses nothing. Older clients cannot be asked questions.
 func StatelessHandler(server *sdk.Server) http.Handler {
-	return handler(server, &sdk.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true, MaxRequestBodyBytes: maxRequestBytes})
+	return handler(server, &sdk.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true, MaxRequestBodyBytes: stdio.MaxRequestBytes})
 }
 
 // Handler serves older clients in sessions, which they need in order to be asked questions.
 func Handler(server *sdk.Server) http.Handler {
-	stateless, stateful := StatelessHandler(server), handler(server, &sdk.StreamableHTTPOptions{SessionTimeout: 24 * time.Hour})
+	stateless, stateful := StatelessHandler(server), handler(server, &sdk.StreamableHTTPOptions{SessionTimeout: 24 * time.Hour, MaxRequestBodyBytes: stdio.MaxRequestBytes})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Mcp-Protocol-Version") >= statelessVersion {
 			stateless.ServeHTTP(w, r)

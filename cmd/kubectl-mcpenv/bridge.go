@@ -2,13 +2,14 @@ package main
 
 import (
 	"context"
+	"os"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/review"
 	"github.com/mcpenv/mcpenv/mcp/bridge"
+	"github.com/mcpenv/mcpenv/mcp/stdio"
 )
 
 func (p plugin) bridgeCommand() *cobra.Command {
@@ -43,7 +44,7 @@ func (p plugin) bridgeCommand() *cobra.Command {
 				}}
 				middleware = append(middleware, approver.Intercept)
 			}
-			return bridge.Relay(cmd.Context(), &mcp.StdioTransport{}, conn, bridge.ServerURL+"/mcp", middleware...)
+			return bridge.Relay(cmd.Context(), stdio.Transport{In: os.Stdin, Out: os.Stdout}, conn, bridge.ServerURL+"/mcp", middleware...)
 		},
 	}
 	cmd.Flags().StringVar(&dir, "checkout", "", "the top of a clone of the environment's repository: its unpushed changes go with each call, and fmt and scaffold write to it")

@@ -16,6 +16,7 @@ import (
 	"github.com/mcpenv/mcpenv/internal/terminal"
 	"github.com/mcpenv/mcpenv/internal/version"
 	"github.com/mcpenv/mcpenv/mcp"
+	"github.com/mcpenv/mcpenv/mcp/stdio"
 )
 
 func main() {
@@ -59,7 +60,7 @@ func serveCommand() *cobra.Command {
 			}
 			return flags.withServer(cmd, slog.Default(), func(ctx context.Context, server *sdk.Server) error {
 				if listen == "" {
-					if err := server.Run(ctx, &sdk.StdioTransport{}); !errors.Is(err, context.Canceled) {
+					if err := server.Run(ctx, stdio.Transport{In: os.Stdin, Out: os.Stdout}); !errors.Is(err, context.Canceled) {
 						return err
 					}
 					return nil

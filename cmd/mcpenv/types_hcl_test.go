@@ -20,7 +20,7 @@ import (
 	"github.com/mcpenv/mcpenv/internal/mcptest/sourcetest"
 )
 
-var large = flag.Bool("large", false, "also look up every type of the aws and google providers")
+var large = flag.Bool("large", false, "also run the slow tests of large providers and estates")
 
 func withMirror(t *testing.T, fs files) machine {
 	t.Helper()

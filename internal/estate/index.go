@@ -19,6 +19,8 @@ import (
 // ErrUnitAndStack is the error of a directory that holds both kinds of file.
 var ErrUnitAndStack = errors.New("a directory cannot be both a unit and a stack: move " + terragrunt.StackFile + " to one of its own")
 
+const maxUnitFiles = 50_000
+
 // index holds one Unit for each directory that a query has come across. A unit
 // is evaluated only once something needs its outline.
 type index struct {
@@ -37,7 +39,9 @@ func (idx *index) walk(ctx context.Context, dir string) ([]*Unit, error) {
 		case err != nil:
 			return fmt.Errorf("look for units: %w", err)
 		case !entry.IsDir() && idx.ev.MayMakeUnit(entry.Name()):
-			files = append(files, path)
+			if files = append(files, path); len(files) > maxUnitFiles {
+				return fmt.Errorf("the limit is %d files that make units and stacks under one directory; give a narrower working_dir", maxUnitFiles)
+			}
 		case entry.IsDir() && path != dir && slices.Contains([]string{".git", ".terraform", terragrunt.CacheDir}, entry.Name()):
 			return filepath.SkipDir
 		}
