@@ -26,8 +26,8 @@ func blocks(t testing.TB, page, language string) (found []string) {
 
 // It is not parallel: the install page uninstalls the chart.
 func TestTheCommandsInTheDocsRun(t *testing.T) {
-	s := newSite(t, nil)
-	waiting := request(s.serve(""), "vpc")
+	s := newSite(t, unit("reviewed", "", `resource "terraform_data" "a" {}`))
+	waiting := request(s.serve(""), "reviewed")
 	root := mcptest.ProjectRoot(t)
 	image := s.kubectl(admin, "get", "deployment/mcpenv-operator", "--namespace=mcpenv-system", "--output=jsonpath={.spec.template.spec.containers[0].image}")
 	repository, tag, _ := strings.Cut(image, ":")

@@ -12,7 +12,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/go-logr/logr"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+	"sigs.k8s.io/controller-runtime/pkg/log"
 	"sigs.k8s.io/yaml"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
@@ -29,6 +31,9 @@ const (
 
 // patience is a wait_seconds that no step should use up.
 const patience = 300
+
+// The client library prints a stack trace unless it is given a logger.
+func init() { log.SetLogger(logr.Discard()) }
 
 // site is a namespace with the demo's Secrets and users, and a repository of its own.
 type site struct {

@@ -121,7 +121,7 @@ inputs = yamldecode(sops_decrypt_file("secret.yaml"))`,
 	c := s.serve(`
 capabilities: [exec, env, sops, apply]
 identities: {plan: {envFrom: [{secretRef: {name: state-read}}, {secretRef: {name: age}}]}}`)
-	mcptest.Says(t, c.Call("validate", mcptest.Args{"working_dir": "apps"}).Text, `"valid":true`, "degraded")
+	mcptest.Says(t, c.Call("validate", mcptest.Args{"working_dir": "apps"}).Text, `"valid":true`)
 
 	r := request(c, "apps")
 	shown := s.kubectl(reviewer, "mcpenv", "approve", r.Run)

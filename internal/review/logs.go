@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -30,7 +31,7 @@ func (r *Review) Logs(ctx context.Context, out io.Writer, options LogOptions) er
 		return err
 	}
 	defer conn.Close()
-	p := &logPrinter{LogOptions: options, conn: conn, run: r.Run.Name, out: out, step: run.FirstPlan, units: map[string]*printed{}}
+	p := &logPrinter{LogOptions: options, conn: conn, run: r.Run.Name, dir: r.Run.Spec.WorkingDir, out: out, step: run.FirstPlan, units: map[string]*printed{}}
 	for said := ""; ; {
 		if err := p.catchUp(ctx, r); err != nil {
 			return err
@@ -59,9 +60,10 @@ func (r *Review) Logs(ctx context.Context, out io.Writer, options LogOptions) er
 type logPrinter struct {
 	LogOptions
 	conn *bridge.Connection
-	run  string
-	out  io.Writer
-	err  error
+	// dir is the working directory of the run.
+	run, dir string
+	out      io.Writer
+	err      error
 
 	// step is the first that is not printed in full, and units what is printed of it.
 	step  run.Step
@@ -110,7 +112,7 @@ func (p *logPrinter) print(ctx context.Context, artifact string) error {
 		return err
 	}
 	for _, unit := range report.Units {
-		if p.Unit == "" || unit.Path == p.Unit {
+		if p.Unit == "" || unit.Path == p.Unit || p.name(unit) == p.Unit {
 			if err := p.printUnit(ctx, unit, artifact == run.ReportArtifact); err != nil {
 				return err
 			}
@@ -119,9 +121,12 @@ func (p *logPrinter) print(ctx context.Context, artifact string) error {
 	return nil
 }
 
+// name says more than the "." of a run in one unit.
+func (p *logPrinter) name(unit run.Unit) string { return path.Join(p.dir, unit.Path) }
+
 func (p *logPrinter) printUnit(ctx context.Context, unit run.Unit, final bool) error {
 	p.found = true
-	title := fmt.Sprintf("==> %s: %s of round %d", unit.Path, p.step.Stage, p.step.Round)
+	title := fmt.Sprintf("==> %s: %s of round %d", p.name(unit), p.step.Stage, p.step.Round)
 	before := p.units[unit.Path]
 	if before == nil {
 		before = &printed{result: run.ResultRunning}
@@ -136,7 +141,7 @@ func (p *logPrinter) printUnit(ctx context.Context, unit run.Unit, final bool) e
 		}
 		lines := strings.Split(strings.TrimSuffix(string(log), "\n"), "\n")
 		for _, line := range lines[seen(before.lines, lines, unit.LogTruncated):] {
-			p.say("%s | %s", unit.Path, line)
+			p.say("%s | %s", p.name(unit), line)
 		}
 		before.lines = lines
 	}
@@ -145,7 +150,7 @@ func (p *logPrinter) printUnit(ctx context.Context, unit run.Unit, final bool) e
 		before.result, before.lines = unit.Result, nil
 	}
 	if final && unit.Deferred != "" {
-		p.say("==> %s is deferred: %s", unit.Path, unit.Deferred)
+		p.say("==> %s is deferred: %s", p.name(unit), unit.Deferred)
 	}
 	return nil
 }
