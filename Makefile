@@ -56,13 +56,13 @@ test-unit: tools ## Run the unit and envtest tests with the race detector
 	$(TOOLS) CGO_ENABLED=1 go test -race -count=1 ./...
 
 test-e2e: cluster-up ## Run the end-to-end tests on the cluster
-	$(TOOLS) go test -tags e2e -count=1 -timeout 20m ./internal/e2e/...
+	$(TOOLS) go test -tags e2e -count=1 -parallel 4 -timeout 20m ./internal/e2e/...
 
 test-dist: dist cluster-up ## Install that release outside the checkout, and run the demo with it
 	$(TOOLS) go test -tags e2e -count=1 -timeout 30m -run '^TestDist' ./internal/e2e/... -dist $(CURDIR)/dist
 
 faults: cluster-up ## Run all the tests that break or reinstall the cluster's parts, the slow ones too
-	$(TOOLS) go test -tags e2e -count=1 -timeout 60m -run '^TestFault' ./internal/e2e/... -faults
+	$(TOOLS) go test -tags e2e -count=1 -parallel 4 -timeout 60m -run '^TestFault' ./internal/e2e/... -faults
 
 bench: tools build ## Compare speed and memory with Terragrunt: ONLY=discover
 	$(TOOLS) go run ./hack/bench -only '$(ONLY)'
