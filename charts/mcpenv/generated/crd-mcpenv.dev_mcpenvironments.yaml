@@ -224,6 +224,31 @@ spec:
                 maxItems: 9
                 type: array
                 x-kubernetes-list-type: set
+              catalog:
+                description: |-
+                  catalog names the TerraDart packages that the catalog tools answer from. By
+                  default they answer from the providers' schemas. A change restarts the server.
+                properties:
+                  pubURL:
+                    description: pubURL is the repository of Dart packages. Defaults
+                      to https://pub.dev.
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must be an https:// or http:// address without credentials
+                      rule: isURL(self) && self.matches('^https?://[^/?#@]+(/|$)')
+                  terradart:
+                    description: |-
+                      terradart is a directory of the repository, relative to source.path; a git
+                      source such as git::https://git.example.com/terradart.git?ref=v0.28.0, which
+                      needs the exec capability; or a package such as pub:terradart_google@0.28.0,
+                      which needs http. spec.credentials apply to both.
+                    maxLength: 2048
+                    type: string
+                    x-kubernetes-validations:
+                    - message: must hold no credentials; use spec.credentials
+                      rule: '!self.matches(''https?://[^/]*@'')'
+                type: object
               credentials:
                 description: |-
                   credentials serve the sources of modules, units and stacks, and the modules
@@ -2277,6 +2302,25 @@ spec:
                           type: object
                         maxItems: 32
                         type: array
+                    type: object
+                  split:
+                    description: |-
+                      split shares a large plan between the pods of an Indexed Job. It is still
+                      one run with one digest, and one pod applies it. A change affects later Jobs.
+                    properties:
+                      maxPods:
+                        description: maxPods bounds the pods of one plan. Defaults
+                          to 8; with 1, no plan is split.
+                        format: int32
+                        maximum: 64
+                        minimum: 1
+                        type: integer
+                      unitsPerPod:
+                        description: unitsPerPod is how many units a plan may have
+                          before it gets another pod. Defaults to 50.
+                        format: int32
+                        minimum: 1
+                        type: integer
                     type: object
                   tfPath:
                     description: |-

@@ -86,6 +86,13 @@ spec:
                 maxLength: 36
                 pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?$
                 type: string
+              expectedUnits:
+                description: |-
+                  expectedUnits is about how many units the run selects. It decides only
+                  whether the first plan is split; see spec.runner.split of the environment.
+                format: int32
+                minimum: 0
+                type: integer
               filter:
                 description: filter holds Terragrunt filter queries. With none, every
                   unit runs.
@@ -106,13 +113,14 @@ spec:
                 pattern: ^[A-Za-z0-9][-A-Za-z0-9_.:]*$
                 type: string
               operation:
-                description: operation is Plan, Output or FindLocks, which change
-                  nothing, or Apply, Destroy or Unlock, which wait for approval.
+                description: operation is Plan, Output, Schema or FindLocks, which
+                  change nothing, or Apply, Destroy or Unlock, which wait for approval.
                 enum:
                 - Plan
                 - Apply
                 - Destroy
                 - Output
+                - Schema
                 - FindLocks
                 - Unlock
                 type: string
@@ -198,6 +206,8 @@ spec:
             - message: patchDigest cannot be changed; create another run
               rule: 'has(self.patchDigest) ? has(oldSelf.patchDigest) && self.patchDigest
                 == oldSelf.patchDigest : !has(oldSelf.patchDigest)'
+            - message: expectedUnits cannot be changed; create another run
+              rule: self.?expectedUnits.orValue(0) == oldSelf.?expectedUnits.orValue(0)
             - message: ref needs commit, because the operator does not read the repository
               rule: '!has(self.ref) || has(self.commit) || has(self.planRun)'
             - message: a cancellation cannot be taken back; create another run
@@ -380,6 +390,36 @@ spec:
                       that the Job was made for.
                     maxLength: 71
                     type: string
+                  shards:
+                    description: shards are the parts of a plan that is split over
+                      several pods. The pod in claimedBy joins them.
+                    items:
+                      description: Shard is one part of a split plan.
+                      properties:
+                        claimedBy:
+                          description: claimedBy is the UID of the one pod that plans
+                            it.
+                          maxLength: 64
+                          type: string
+                        done:
+                          description: done counts its units that have finished.
+                          format: int32
+                          type: integer
+                        pod:
+                          description: pod is that pod's name.
+                          maxLength: 253
+                          type: string
+                        reported:
+                          description: reported is true once that pod has handed it
+                            in.
+                          type: boolean
+                        total:
+                          description: total counts its units.
+                          format: int32
+                          type: integer
+                      type: object
+                    maxItems: 64
+                    type: array
                   stage:
                     description: stage is plan or apply.
                     enum:
