@@ -6,10 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/mcpenv/mcpenv/internal/estate"
 	"github.com/mcpenv/mcpenv/internal/run"
@@ -65,11 +62,8 @@ func (r *Runner) readValues(ctx context.Context, request run.Request) (*run.Valu
 	if err != nil {
 		return nil, err
 	}
-	var units errgroup.Group
-	units.SetLimit(runtime.GOMAXPROCS(0))
-	for _, u := range slices.Concat(found.Units, found.Stacks) {
-		units.Go(func() error { return evaluator.Validate(ctx, u.ConfigPath) })
-	}
-	_ = units.Wait() // whoever evaluates with the values meets the same mistakes
+	estate.OnEveryCore(slices.Concat(found.Units, found.Stacks), func(_ int, u *estate.Unit) {
+		_ = evaluator.Validate(ctx, u.ConfigPath) // whoever evaluates with the values meets the same mistakes
+	})
 	return &run.Values{Format: run.Format, Answers: r.Gate.Answers()}, ctx.Err()
 }

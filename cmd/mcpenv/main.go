@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
+	"runtime"
 	"syscall"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
@@ -19,7 +20,11 @@ import (
 	"github.com/mcpenv/mcpenv/mcp/stdio"
 )
 
+// ballast is never touched, so it takes no memory. It keeps the collector from running every few megabytes in a young process.
+var ballast = make([]byte, 32<<20)
+
 func main() {
+	defer runtime.KeepAlive(ballast)
 	// Later signals stay caught: OpenTofu is interrupted once and waited for.
 	// SIGPIPE, from a client that has gone, would otherwise end the process at once.
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)

@@ -60,13 +60,20 @@ func Within(dir, path string) bool {
 // CheckRead returns a *Refusal unless a configuration may read the absolute
 // path. The answer does not depend on whether the file exists.
 func (g *Gate) CheckRead(path string) error {
+	return g.CheckResolved(path, resolveExisting(path))
+}
+
+// ReadBounds is the same for two gates of one server that admit the same reads.
+func (g *Gate) ReadBounds() string { return g.bounds.tree }
+
+// CheckResolved is CheckRead for a caller who has followed the path's symlinks.
+func (g *Gate) CheckResolved(path, resolved string) error {
 	if g.opts.OnRead != nil {
 		g.opts.OnRead(path)
 	}
 	if g.bounds.tree == "" {
 		return nil
 	}
-	resolved := resolveExisting(path)
 	if Within(g.bounds.tree, resolved) {
 		for name := range strings.SplitSeq(strings.TrimPrefix(resolved, g.bounds.tree), string(filepath.Separator)) {
 			if strings.EqualFold(name, ".git") {

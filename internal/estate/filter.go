@@ -86,7 +86,7 @@ func (idx *index) applyTerm(ctx context.Context, t *term, candidates unitSet) (u
 		if t.key == "source" || t.key == "reading" || t.revisions != nil {
 			idx.evaluate(ctx, targets)
 		}
-		matches := t.matcher(idx.query.WorkingDir)
+		matches := t.matcher(idx.query.WorkingDir, idx.filesRead)
 		targets = slices.DeleteFunc(targets, func(u *Unit) bool { return !matches(u) })
 	}
 	result := idx.withDependencies(ctx, targets, t.dependencies)
@@ -103,10 +103,15 @@ func (idx *index) applyTerm(ctx context.Context, t *term, candidates unitSet) (u
 	return result, nil
 }
 
-func (t *term) matcher(workingDir string) func(*Unit) bool {
+// filesRead counts the files of a unit's local module too.
+func (idx *index) filesRead(u *Unit) []string {
+	return slices.Concat(u.Outline.FilesRead, idx.ev.ModuleFiles(u.Dir, u.Outline.Source))
+}
+
+func (t *term) matcher(workingDir string, filesRead func(*Unit) []string) func(*Unit) bool {
 	switch t.key {
 	case "git":
-		return t.revisions.matcher()
+		return t.revisions.matcher(filesRead)
 	case "type":
 		return func(u *Unit) bool { return u.stack == (t.value == "stack") }
 	case "external":
@@ -119,7 +124,7 @@ func (t *term) matcher(workingDir string) func(*Unit) bool {
 		return func(u *Unit) bool { return u.Outline.Source != "" && glob.MatchString(u.Outline.Source) }
 	case "reading":
 		glob := t.path.under(workingDir)
-		return func(u *Unit) bool { return slices.ContainsFunc(u.Outline.FilesRead, glob.MatchString) }
+		return func(u *Unit) bool { return slices.ContainsFunc(filesRead(u), glob.MatchString) }
 	}
 	glob := t.path.under(workingDir)
 	return func(u *Unit) bool { return glob.MatchString(u.Dir) }

@@ -112,7 +112,7 @@ func (r *gitRange) resolve(ctx context.Context, gate *capability.Gate, dir strin
 var moduleFile = regexp.MustCompile(`\.(tf|tofu)(\.json)?$`)
 
 // matcher selects the units in whose own directory a file differs, and those that read one that does.
-func (r *gitRange) matcher() func(*Unit) bool {
+func (r *gitRange) matcher(filesRead func(*Unit) []string) func(*Unit) bool {
 	known := map[string]bool{}
 	differs := func(path string) bool {
 		answer, ok := known[path]
@@ -124,7 +124,7 @@ func (r *gitRange) matcher() func(*Unit) bool {
 		return answer
 	}
 	return func(u *Unit) bool {
-		return r.touched[u.Dir] || differs(u.ConfigPath) || slices.ContainsFunc(u.Outline.FilesRead, differs)
+		return r.touched[u.Dir] || differs(u.ConfigPath) || slices.ContainsFunc(filesRead(u), differs)
 	}
 }
 

@@ -4,22 +4,16 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
 // ErrUnitAndStack is the error of a directory that holds both kinds of file.
 var ErrUnitAndStack = errors.New("a directory cannot be both a unit and a stack: move " + terragrunt.StackFile + " to one of its own")
-
-const maxUnitFiles = 50_000
 
 // index holds one Unit for each directory that a query has come across. A unit
 // is evaluated only once something needs its outline.
@@ -29,24 +23,9 @@ type index struct {
 	units map[string]*Unit
 }
 
-// walk finds the units and stacks under dir, and what those stacks generate. It follows no linked directory.
+// walk finds the units and stacks under dir, and what those stacks generate.
 func (idx *index) walk(ctx context.Context, dir string) ([]*Unit, error) {
-	var files []string
-	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-		switch {
-		case path == dir && errors.Is(err, fs.ErrNotExist):
-			// A stack above may generate it.
-		case err != nil:
-			return fmt.Errorf("look for units: %w", err)
-		case !entry.IsDir() && idx.ev.MayMakeUnit(entry.Name()):
-			if files = append(files, path); len(files) > maxUnitFiles {
-				return fmt.Errorf("the limit is %d files that make units and stacks under one directory; give a narrower working_dir", maxUnitFiles)
-			}
-		case entry.IsDir() && path != dir && slices.Contains([]string{".git", ".terraform", terragrunt.CacheDir}, entry.Name()):
-			return filepath.SkipDir
-		}
-		return ctx.Err()
-	})
+	files, err := unitFiles(ctx, idx.ev, dir)
 	if err != nil {
 		return nil, err
 	}
@@ -114,31 +93,22 @@ func (u *Unit) IsStack() bool {
 
 // evaluate fills in the outlines that are missing, on every core.
 func (idx *index) evaluate(ctx context.Context, units []*Unit) {
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for _, u := range units {
-		if u.Outline != nil {
-			continue
+	OnEveryCore(slices.DeleteFunc(slices.Clone(units), func(u *Unit) bool { return u.Outline != nil }), func(_ int, u *Unit) {
+		outlineOf := idx.ev.Outline
+		if u.stack {
+			outlineOf = idx.ev.Generate
 		}
-		group.Go(func() error {
-			outlineOf := idx.ev.Outline
-			if u.stack {
-				outlineOf = idx.ev.Generate
-			}
-			outline, err := outlineOf(ctx, u.ConfigPath)
-			u.Outline = outline
-			if u.Err == nil {
-				u.Err = err
-			}
-			for _, edge := range outline.Edges {
-				u.Dependencies = append(u.Dependencies, edge.Dir)
-			}
-			slices.Sort(u.Dependencies)
-			u.Dependencies = slices.Compact(u.Dependencies)
-			return nil
-		})
-	}
-	_ = group.Wait() // each unit keeps its own error
+		outline, err := outlineOf(ctx, u.ConfigPath)
+		u.Outline = outline
+		if u.Err == nil {
+			u.Err = err
+		}
+		for _, edge := range outline.Edges {
+			u.Dependencies = append(u.Dependencies, edge.Dir)
+		}
+		slices.Sort(u.Dependencies)
+		u.Dependencies = slices.Compact(u.Dependencies)
+	})
 }
 
 const unlimited = -1

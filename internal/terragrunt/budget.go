@@ -76,7 +76,7 @@ func (ev *evaluation) stop(expr hcl.Expression, err error) hcl.Diagnostics {
 // Constants returns an evaluator of expressions without variables or functions, from files that Parse has
 // read. All of them together have the limits of one unit. An expression cannot be walked afterwards.
 func Constants(ctx context.Context) func(hcl.Expression) (cty.Value, hcl.Diagnostics) {
-	ev := &evaluation{Evaluator: &Evaluator{}, meter: meter.New(ctx, unitLimits)}
+	ev := &evaluation{Evaluator: NewEvaluator(Options{}), meter: meter.New(ctx, unitLimits)}
 	base := ev.meter.Attach(nil)
 	return func(expr hcl.Expression) (cty.Value, hcl.Diagnostics) {
 		if native, ok := expr.(hclsyntax.Expression); ok {

@@ -17,6 +17,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/disk"
 	"github.com/mcpenv/mcpenv/internal/terragrunt/meter"
 )
 
@@ -38,8 +39,10 @@ type Options struct {
 	Command string
 	// Outputs is nil if state is not read. Mocks then stand in.
 	Outputs OutputReader
-	// Cache, if set, shares syntax trees with other evaluators.
-	Cache *ParseCache
+	// Cache, if set, shares work with other evaluators.
+	Cache *Cache
+	// Snapshot promises that only run_cmd changes files during the evaluator's life, so that it need ask about each only once.
+	Snapshot bool
 	// Features override the defaults of feature blocks.
 	Features map[string]string
 	// PlainModules makes a directory of .tf files with a backend block a unit with an empty configuration.
@@ -51,6 +54,12 @@ type Options struct {
 // Evaluator serves one tool call or run: it reads each configuration file and
 // runs each run_cmd once. It is safe for concurrent use.
 type Evaluator struct {
+	*memory
+	view view
+}
+
+// memory is what an evaluator has found out.
+type memory struct {
 	opts     Options
 	files    memo[*file]
 	outlines memo[*Outline]
@@ -64,7 +73,6 @@ type Evaluator struct {
 	searchable memo[bool]
 	modules    memo[[]string]
 
-	view    view
 	stacks  memo[*stack]
 	sources memo[map[string]*generatedFile]
 	// searched holds the directories whose stack, and all above it, are generated.
@@ -74,7 +82,11 @@ type Evaluator struct {
 
 // NewEvaluator returns an evaluator with nothing cached but opts.Cache.
 func NewEvaluator(opts Options) *Evaluator {
-	return &Evaluator{opts: opts}
+	e := &Evaluator{memory: &memory{opts: opts}, view: view{generated: &generated{}}}
+	if opts.Snapshot {
+		e.view.disk = disk.NewSnapshot()
+	}
+	return e
 }
 
 // GeneratesStacks is the opposite of Options.OnDiskOnly.
@@ -232,6 +244,13 @@ type evaluation struct {
 func (e *Evaluator) begin(ctx context.Context, configPath string, m mode) *evaluation {
 	e.generateAbove(ctx, filepath.Dir(configPath))
 	spent := meter.New(ctx, unitLimits)
+	if log := e.view.log; log != nil {
+		spent.OnCall = func(function string) {
+			if !isReplayable(function) {
+				log.Spoil()
+			}
+		}
+	}
 	ev := &evaluation{
 		meter:     spent,
 		base:      spent.Attach(pureFunctions),

@@ -53,6 +53,11 @@ func (e *Evaluator) ReadDir(dir string) ([]string, error) {
 	return e.view.readDir(dir)
 }
 
+// ListDisk is os.ReadDir. It spares the evaluator asking for each name in dir.
+func (e *Evaluator) ListDisk(dir string) ([]fs.DirEntry, error) {
+	return e.view.disk.ReadDir(dir)
+}
+
 // copyFile is the only place where the files of a configuration are opened.
 func (e *Evaluator) copyFile(to io.Writer, path string, limit int64) error {
 	f, generated := e.view.file(path)
@@ -76,6 +81,7 @@ func (e *Evaluator) copyDisk(to io.Writer, path string, limit int64) error {
 	if err := e.checkRead(path); err != nil {
 		return err
 	}
+	e.view.disk.WillRead(path, e.view.log)
 	// Opening a pipe would block, and a device might never end.
 	info, err := os.Stat(path)
 	switch {
@@ -101,8 +107,9 @@ func (e *Evaluator) copyDisk(to io.Writer, path string, limit int64) error {
 
 // checkRead records a refusal as it happens, because try() can swallow the error.
 func (e *Evaluator) checkRead(path string) error {
-	err := e.opts.Gate.CheckRead(path)
+	err := e.opts.Gate.CheckResolved(path, e.view.resolve(path))
 	if err != nil {
+		e.view.log.Spoil()
 		e.opts.Gate.Degrade("%v", err)
 	}
 	return err
@@ -129,6 +136,13 @@ func (ev *evaluation) parseAs(path string, kind *blockKind) (*file, error) {
 		// What was on disk may have been read before its stack was generated.
 		key += "\x00generated"
 	}
+	if log := ev.view.log; log != nil {
+		// Another unit may have read the file. JSON's calls are not seen.
+		ev.view.disk.WillRead(path, log)
+		if ev.opts.Gate.CheckResolved(path, ev.view.resolve(path)) != nil || filepath.Ext(path) == ".json" || ev.opts.PlainModules {
+			log.Spoil()
+		}
+	}
 	return ev.files.get(key, func() (*file, error) {
 		src, err := ev.ReadFile(path)
 		if errors.Is(err, fs.ErrNotExist) && filepath.Base(path) == UnitFile && ev.isPlainModule(filepath.Dir(path)) {
@@ -139,43 +153,6 @@ func (ev *evaluation) parseAs(path string, kind *blockKind) (*file, error) {
 		}
 		return ev.opts.Cache.parse(path, src, kind), nil
 	})
-}
-
-// maxCachedBytes bounds the source text in a ParseCache. Syntax trees take
-// some tens of times as much.
-const maxCachedBytes = 8 << 20
-
-// ParseCache shares syntax trees between evaluators. It compares content, so
-// an edit shows at once. The zero value is ready and safe for concurrent use.
-type ParseCache struct {
-	mu      sync.Mutex
-	entries map[string]cachedFile
-	size    int
-}
-
-type cachedFile struct {
-	src  []byte
-	file *file
-}
-
-func (c *ParseCache) parse(path string, src []byte, kind *blockKind) *file {
-	if c == nil || kind != fileBody || len(src) > maxCachedBytes {
-		return parseFile(path, src, kind)
-	}
-	c.mu.Lock()
-	entry, ok := c.entries[path]
-	c.mu.Unlock()
-	if ok && bytes.Equal(entry.src, src) {
-		return entry.file
-	}
-	parsed := parseFile(path, src, kind)
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if c.size += len(path) + len(src); c.entries == nil || c.size > maxCachedBytes {
-		c.entries, c.size = map[string]cachedFile{}, len(path)+len(src)
-	}
-	c.entries[path] = cachedFile{src: src, file: parsed}
-	return parsed
 }
 
 // memo computes each key's value once, however many goroutines ask.

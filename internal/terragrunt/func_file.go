@@ -29,29 +29,29 @@ import (
 )
 
 // fileFunctions resolve paths against the file that calls them, even an included one.
-func (s *scope) fileFunctions() map[string]function.Function {
+func fileFunctions() map[string]builder {
 	toBase64 := base64.StdEncoding.EncodeToString
-	return map[string]function.Function{
-		"file": textFunc(1, 1, func(args []string) (string, error) { return s.readText(args[0]) }),
-		"filebase64": textFunc(1, 1, func(args []string) (string, error) {
+	return map[string]builder{
+		"file": textMethod(1, 1, func(s *scope, args []string) (string, error) { return s.readText(args[0]) }),
+		"filebase64": textMethod(1, 1, func(s *scope, args []string) (string, error) {
 			content, err := s.ReadFile(s.locate(args[0]))
 			return toBase64(content), err
 		}),
-		"filemd5":          s.hashFunc(md5.New, hex.EncodeToString),
-		"filesha1":         s.hashFunc(sha1.New, hex.EncodeToString),
-		"filesha256":       s.hashFunc(sha256.New, hex.EncodeToString),
-		"filesha512":       s.hashFunc(sha512.New, hex.EncodeToString),
-		"filebase64sha256": s.hashFunc(sha256.New, toBase64),
-		"filebase64sha512": s.hashFunc(sha512.New, toBase64),
-		"fileexists":       newFunc(cty.Bool, 1, 1, s.fileExists),
-		"fileset":          newFunc(cty.Set(cty.String), 2, 2, s.fileSet),
-		"templatefile":     s.templateFileFunc(),
-		"pathexpand":       textFunc(1, 1, func(args []string) (string, error) { return s.expandHome(args[0]), nil }),
+		"filemd5":          hashFunc(md5.New, hex.EncodeToString),
+		"filesha1":         hashFunc(sha1.New, hex.EncodeToString),
+		"filesha256":       hashFunc(sha256.New, hex.EncodeToString),
+		"filesha512":       hashFunc(sha512.New, hex.EncodeToString),
+		"filebase64sha256": hashFunc(sha256.New, toBase64),
+		"filebase64sha512": hashFunc(sha512.New, toBase64),
+		"fileexists":       valueMethod(cty.Bool, 1, 1, (*scope).fileExists),
+		"fileset":          valueMethod(cty.Set(cty.String), 2, 2, (*scope).fileSet),
+		"templatefile":     (*scope).templateFileFunc,
+		"pathexpand":       textMethod(1, 1, func(s *scope, args []string) (string, error) { return s.expandHome(args[0]), nil }),
 		// Terragrunt resolves this against its process's directory, usually the unit's.
-		"abspath":           textFunc(1, 1, func(args []string) (string, error) { return absolute(filepath.Dir(s.unit), args[0]), nil }),
-		"read_tfvars_file":  textFunc(1, 1, s.readTFVars),
-		"mark_glob_as_read": newFunc(stringList, 1, 3, s.markGlobAsRead),
-		"mark_as_read": textFunc(1, 1, func(args []string) (string, error) {
+		"abspath":           textMethod(1, 1, func(s *scope, args []string) (string, error) { return absolute(filepath.Dir(s.unit), args[0]), nil }),
+		"read_tfvars_file":  textMethod(1, 1, (*scope).readTFVars),
+		"mark_glob_as_read": valueMethod(stringList, 1, 3, (*scope).markGlobAsRead),
+		"mark_as_read": textMethod(1, 1, func(s *scope, args []string) (string, error) {
 			s.filesRead[absolute(s.dir, args[0])] = true
 			return args[0], nil
 		}),
@@ -77,8 +77,8 @@ func (s *scope) readText(name string) (string, error) {
 	return string(content), err
 }
 
-func (s *scope) hashFunc(newHash func() hash.Hash, encode func([]byte) string) function.Function {
-	return textFunc(1, 1, func(args []string) (string, error) {
+func hashFunc(newHash func() hash.Hash, encode func([]byte) string) builder {
+	return textMethod(1, 1, func(s *scope, args []string) (string, error) {
 		h := newHash()
 		err := s.copyFile(h, s.locate(args[0]), maxHashedBytes)
 		return encode(h.Sum(nil)), err

@@ -40,8 +40,8 @@ func (s *scope) markGlobAsRead(args []string) (cty.Value, error) {
 	return listOfStrings(names...), err
 }
 
-// moduleFiles returns the configuration files of a local source, which count as read by the unit.
-func (e *Evaluator) moduleFiles(unitDir, source string) []string {
+// ModuleFiles returns the configuration files of a local source, which count as read by the unit.
+func (e *Evaluator) ModuleFiles(unitDir, source string) []string {
 	a, err := UnitSource(unitDir, source)
 	if source == "" || err != nil || !a.Local() {
 		return nil

@@ -5,50 +5,47 @@ import (
 	"path/filepath"
 
 	"github.com/zclconf/go-cty/cty"
-	"github.com/zclconf/go-cty/cty/function"
-
-	"github.com/mcpenv/mcpenv/internal/capability"
 )
 
 // pathFunctions answer for the configuration's directory, in an included file too.
-func (s *scope) pathFunctions() map[string]function.Function {
-	fromUnit := func(dir string) (string, error) { return filepath.Rel(s.dir, dir) }
-	toUnit := func(dir string) (string, error) { return filepath.Rel(dir, s.dir) }
-	itself := func(dir string) (string, error) { return dir, nil }
-	return map[string]function.Function{
-		"find_in_parent_folders":      textFunc(0, 2, s.findInParentFolders),
-		"get_terragrunt_dir":          textFunc(0, 0, func([]string) (string, error) { return s.dir, nil }),
-		"get_original_terragrunt_dir": textFunc(0, 0, func([]string) (string, error) { return filepath.Dir(s.unit), nil }),
-		"get_parent_terragrunt_dir":   s.includeDirFunc(itself),
-		"path_relative_to_include":    s.includeDirFunc(toUnit),
-		"path_relative_from_include":  s.includeDirFunc(fromUnit),
-		"get_working_dir":             newFunc(cty.String, 0, 0, s.workingDir),
-		"get_repo_root":               s.repoRootFunc(itself),
-		"get_path_from_repo_root":     s.repoRootFunc(toUnit),
-		"get_path_to_repo_root":       s.repoRootFunc(fromUnit),
+func pathFunctions() map[string]builder {
+	fromUnit := func(s *scope, dir string) (string, error) { return filepath.Rel(s.dir, dir) }
+	toUnit := func(s *scope, dir string) (string, error) { return filepath.Rel(dir, s.dir) }
+	itself := func(_ *scope, dir string) (string, error) { return dir, nil }
+	return map[string]builder{
+		"find_in_parent_folders":      textMethod(0, 2, (*scope).findInParentFolders),
+		"get_terragrunt_dir":          textMethod(0, 0, func(s *scope, _ []string) (string, error) { return s.dir, nil }),
+		"get_original_terragrunt_dir": textMethod(0, 0, func(s *scope, _ []string) (string, error) { return filepath.Dir(s.unit), nil }),
+		"get_parent_terragrunt_dir":   ofIncludeDir(itself),
+		"path_relative_to_include":    ofIncludeDir(toUnit),
+		"path_relative_from_include":  ofIncludeDir(fromUnit),
+		"get_working_dir":             valueMethod(cty.String, 0, 0, (*scope).workingDir),
+		"get_repo_root":               ofRepoRoot(itself),
+		"get_path_from_repo_root":     ofRepoRoot(toUnit),
+		"get_path_to_repo_root":       ofRepoRoot(fromUnit),
 	}
 }
 
-func (s *scope) includeDirFunc(answer func(dir string) (string, error)) function.Function {
-	return textFunc(0, 1, func(label []string) (string, error) {
+func ofIncludeDir(answer func(s *scope, dir string) (string, error)) builder {
+	return textMethod(0, 1, func(s *scope, label []string) (string, error) {
 		included, err := s.includedFile(label)
 		switch {
 		case err != nil:
 			return "", err
 		case included == nil:
-			return answer(s.dir)
+			return answer(s, s.dir)
 		}
-		return answer(filepath.Dir(included.path))
+		return answer(s, filepath.Dir(included.path))
 	})
 }
 
-func (s *scope) repoRootFunc(answer func(dir string) (string, error)) function.Function {
-	return textFunc(0, 0, func([]string) (string, error) {
-		root := capability.WorkTree(s.dir)
+func ofRepoRoot(answer func(s *scope, dir string) (string, error)) builder {
+	return textMethod(0, 0, func(s *scope, _ []string) (string, error) {
+		root := s.view.workTree(s.dir)
 		if root == "" {
 			return "", fmt.Errorf("%s is not in a git repository", s.dir)
 		}
-		return answer(root)
+		return answer(s, root)
 	})
 }
 
@@ -85,7 +82,8 @@ func (s *scope) workingDir([]string) (cty.Value, error) {
 
 // maySearch remembers the gate's answer, since every unit asks of the same few directories.
 func (e *Evaluator) maySearch(dir string) bool {
-	allowed, _ := e.searchable.get(dir, func() (bool, error) { return e.opts.Gate.CheckRead(dir) == nil, nil })
+	resolved := e.view.resolve(dir)
+	allowed, _ := e.searchable.get(dir, func() (bool, error) { return e.opts.Gate.CheckResolved(dir, resolved) == nil, nil })
 	return allowed
 }
 

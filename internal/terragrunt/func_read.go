@@ -10,12 +10,15 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
+
+	"github.com/mcpenv/mcpenv/internal/terragrunt/disk"
 )
 
 type readResult struct {
 	value cty.Value
 	err   error
 	trace *trace
+	log   *disk.Log
 }
 
 // sharedKey holds all that a read's result depends on, if that is not bound to the unit.
@@ -50,6 +53,7 @@ func (s *scope) readConfigFunc() function.Function {
 				s.reads[path] = result
 			}
 			s.absorb(result.trace)
+			s.view.log.Absorb(result.log)
 			return result.value, result.err
 		},
 	})
@@ -80,7 +84,7 @@ func (s *scope) readShared(f *file) readResult {
 	outer, result := s.trace, readResult{trace: newTrace()}
 	s.trace = result.trace
 	defer func() { s.trace = outer }()
-	result.value, result.err = s.readConfig(f)
+	result.log = s.view.log.Apart(func() { result.value, result.err = s.readConfig(f) })
 	if result.err == nil && s.fatal == nil && !result.trace.unitBound {
 		s.sharedReads.Store(key, result)
 	}

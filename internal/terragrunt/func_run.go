@@ -45,7 +45,10 @@ func (s *scope) runCmd(args []string) (cty.Value, error) {
 	if err != nil {
 		return cty.NilVal, err
 	}
-	run := func() (string, error) { return gate.Output(s.ctx, s.view.programDir(s.dir), argv) }
+	run := func() (string, error) {
+		defer s.view.disk.Forget()
+		return gate.Output(s.ctx, s.view.programDir(s.dir), argv)
+	}
 	// A file that several units read must not give one of them what another's credentials fetched.
 	who := ""
 	if gate.HasAuthProvider() {

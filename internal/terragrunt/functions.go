@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -16,26 +17,71 @@ import (
 // pureFunctions is the parent of every scope: the functions that touch nothing outside.
 var pureFunctions = &hcl.EvalContext{Functions: functions.Pure()}
 
-// functions returns those that depend on the file, the unit or the gate.
-func (s *scope) functions() map[string]function.Function {
-	table := map[string]function.Function{
-		"get_env":                newFunc(cty.String, 1, 2, s.getEnv),
-		"run_cmd":                newFunc(cty.String, 1, anyNumber, s.runCmd),
-		"read_terragrunt_config": s.readConfigFunc(),
-		"sensitive":              s.sensitiveFunc(),
-		"get_terraform_command":  textFunc(0, 0, func([]string) (string, error) { return s.command(), nil }),
-		"get_terraform_cli_args": newFunc(stringList, 0, 0, func([]string) (cty.Value, error) { return listOfStrings(s.command()), nil }),
+// builders make the functions that depend on the file, the unit or the gate.
+var builders = map[string]builder{}
 
-		"sops_decrypt_file":               newFunc(cty.String, 1, 1, s.sopsDecryptFile),
-		"get_aws_account_id":              s.awsFunc(capability.AskAccountID),
-		"get_aws_account_alias":           s.awsFunc(capability.AskAccountAlias),
-		"get_aws_caller_identity_arn":     s.awsFunc(capability.AskCallerARN),
-		"get_aws_caller_identity_user_id": s.awsFunc(capability.AskCallerUserID),
-		"deep_merge":                      s.unsupportedFunc("deep_merge (the deep-merge experiment)", anyType),
+type builder func(*scope) function.Function
+
+// The builders lead back to the table, so it cannot be a literal.
+func init() {
+	for _, table := range []map[string]builder{outsideFunctions(), pathFunctions(), fileFunctions()} {
+		maps.Copy(builders, table)
 	}
-	maps.Copy(table, s.pathFunctions())
-	maps.Copy(table, s.fileFunctions())
-	return table
+}
+
+// bind gives the scope the functions that f calls. Making all for each file of each unit took a tenth of the time.
+func (s *scope) bind(f *file) {
+	// An unknown function's error suggests another.
+	all := filepath.Ext(f.path) == ".json" || f.uses.functions["templatefile"]
+	for name := range f.uses.functions {
+		if build := builders[name]; build != nil {
+			s.hcl.Functions[name] = build(s)
+		} else if _, pure := pureFunctions.Functions[name]; !pure {
+			all = true
+		}
+	}
+	if all {
+		for name, build := range builders {
+			s.hcl.Functions[name] = build(s)
+		}
+	}
+}
+
+// textMethod builds a textFunc of a method.
+func textMethod(least, most int, method func(*scope, []string) (string, error)) builder {
+	return func(s *scope) function.Function {
+		return textFunc(least, most, func(args []string) (string, error) { return method(s, args) })
+	}
+}
+
+// valueMethod builds a newFunc of a method.
+func valueMethod(result cty.Type, least, most int, method func(*scope, []string) (cty.Value, error)) builder {
+	return func(s *scope) function.Function {
+		return newFunc(result, least, most, func(args []string) (cty.Value, error) { return method(s, args) })
+	}
+}
+
+func outsideFunctions() map[string]builder {
+	aws := func(ask capability.Question) builder {
+		return func(s *scope) function.Function { return s.awsFunc(ask) }
+	}
+	return map[string]builder{
+		"get_env":                valueMethod(cty.String, 1, 2, (*scope).getEnv),
+		"run_cmd":                valueMethod(cty.String, 1, anyNumber, (*scope).runCmd),
+		"read_terragrunt_config": (*scope).readConfigFunc,
+		"sensitive":              (*scope).sensitiveFunc,
+		"get_terraform_command":  textMethod(0, 0, func(s *scope, _ []string) (string, error) { return s.command(), nil }),
+		"get_terraform_cli_args": valueMethod(stringList, 0, 0, func(s *scope, _ []string) (cty.Value, error) { return listOfStrings(s.command()), nil }),
+
+		"sops_decrypt_file":               valueMethod(cty.String, 1, 1, (*scope).sopsDecryptFile),
+		"get_aws_account_id":              aws(capability.AskAccountID),
+		"get_aws_account_alias":           aws(capability.AskAccountAlias),
+		"get_aws_caller_identity_arn":     aws(capability.AskCallerARN),
+		"get_aws_caller_identity_user_id": aws(capability.AskCallerUserID),
+		"deep_merge": func(s *scope) function.Function {
+			return s.unsupportedFunc("deep_merge (the deep-merge experiment)", anyType)
+		},
+	}
 }
 
 const anyNumber = -1
@@ -125,6 +171,7 @@ func (s *scope) getEnv(args []string) (cty.Value, error) {
 // home is what ~ stands for.
 func (s *scope) home() string {
 	gate := s.opts.Gate
+	s.view.log.Spoil()
 	if gate.HidesVariable("HOME") {
 		gate.Degrade("~ stood for an empty directory: %s", gate.Remedy(capability.Env))
 	}

@@ -34,7 +34,7 @@ func (e *Evaluator) MayMakeUnit(name string) bool {
 
 // LookupDir generates the stacks above the absolute path, follows its symlinks, and reports whether it is then a directory.
 func (e *Evaluator) LookupDir(ctx context.Context, path string) (resolved string, ok bool) {
-	resolved = resolveLinks(path)
+	resolved = e.view.resolve(path)
 	if e.opts.Gate.CheckRead(resolved) != nil {
 		return "", false
 	}
@@ -93,13 +93,13 @@ func (e *Evaluator) declaresBackend(path string) bool {
 // locateUnit finds the directory and the file of the unit or stack that path
 // names. It resolves the directory's symlinks, so that a unit has one identity.
 func (e *Evaluator) locateUnit(ctx context.Context, path string) (dir, configPath string) {
-	resolved := resolveLinks(path)
+	resolved := e.view.resolve(path)
 	e.generateAbove(ctx, resolved)
 	switch mode, err := e.view.stat(resolved); {
 	case err != nil:
 		return path, path
 	case !mode.IsDir():
-		dir = resolveLinks(filepath.Dir(path))
+		dir = e.view.resolve(filepath.Dir(path))
 		return dir, filepath.Join(dir, filepath.Base(path))
 	}
 	configPath = e.view.configFile(resolved)

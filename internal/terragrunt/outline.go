@@ -20,7 +20,7 @@ type Outline struct {
 	Edges   []Edge
 	Exclude *Exclude
 	// FilesRead holds the absolute paths of the files included, read or marked,
-	// of a local module, and of what a generated unit is made from.
+	// and of what a generated unit is made from. ModuleFiles has those of a local module.
 	FilesRead []string
 }
 
@@ -36,34 +36,36 @@ type Edge struct {
 // Outline evaluates what discovery needs of a unit. With an error, the outline
 // holds what could be found nevertheless. Callers share it, and must not change it.
 func (e *Evaluator) Outline(ctx context.Context, configPath string) (*Outline, error) {
+	e.view.log.Spoil() // what one outline takes from another is not in its log
 	return e.outlines.get(configPath, func() (*Outline, error) {
-		ev := e.begin(ctx, configPath, tolerant)
-		doc, err := ev.run(outlineOnly)
-		if doc == nil {
-			return &Outline{}, err
-		}
-		outline := &Outline{
-			Edges:   ev.edges(doc, filepath.Dir(configPath)),
-			Exclude: doc.exclude(),
-		}
-		if b, ok := doc.single(terraformBlock); ok {
-			outline.Source = b.text("source")
-		}
-		for _, path := range e.moduleFiles(filepath.Dir(configPath), outline.Source) {
-			ev.filesRead[path] = true
-		}
-		outline.FilesRead = sortedKeys(ev.filesRead)
-		for _, edge := range outline.Edges {
-			// The units of a stack that did not generate are missing from the order.
-			if err == nil && isStackFile(edge.ConfigPath) && !e.opts.OnDiskOnly {
-				err = e.CheckEdge(ctx, edge)
-			}
-		}
-		if diags := doc.requireKnownOrder(); err == nil && diags != nil {
-			err = diags
-		}
-		return outline, err
+		return e.cachedOutline(configPath, func(e *Evaluator) (*Outline, error) { return e.outline(ctx, configPath) })
 	})
+}
+
+func (e *Evaluator) outline(ctx context.Context, configPath string) (*Outline, error) {
+	ev := e.begin(ctx, configPath, tolerant)
+	doc, err := ev.run(outlineOnly)
+	if doc == nil {
+		return &Outline{}, err
+	}
+	outline := &Outline{
+		Edges:   ev.edges(doc, filepath.Dir(configPath)),
+		Exclude: doc.exclude(),
+	}
+	if b, ok := doc.single(terraformBlock); ok {
+		outline.Source = b.text("source")
+	}
+	outline.FilesRead = sortedKeys(ev.filesRead)
+	for _, edge := range outline.Edges {
+		// The units of a stack that did not generate are missing from the order.
+		if err == nil && isStackFile(edge.ConfigPath) && !e.opts.OnDiskOnly {
+			err = e.CheckEdge(ctx, edge)
+		}
+	}
+	if diags := doc.requireKnownOrder(); err == nil && diags != nil {
+		err = diags
+	}
+	return outline, err
 }
 
 func (ev *evaluation) edges(d *document, unitDir string) []Edge {

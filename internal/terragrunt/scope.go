@@ -7,6 +7,7 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+	"github.com/zclconf/go-cty/cty/function"
 )
 
 // scope is one file, evaluated on behalf of a configuration.
@@ -23,7 +24,8 @@ func (c *configuration) newScope(f *file) *scope {
 	s := &scope{configuration: c, file: f, doc: newDocument()}
 	s.hcl = c.base.NewChild()
 	s.hcl.Variables = map[string]cty.Value{}
-	s.hcl.Functions = s.functions()
+	s.hcl.Functions = map[string]function.Function{}
+	s.bind(f)
 	c.unitBound = c.unitBound || c.dependsOnReader(f)
 	return s
 }
@@ -42,6 +44,7 @@ func (s *scope) loadValues() (diags hcl.Diagnostics) {
 		diags = errorAt(hcl.Range{Filename: path, Start: hcl.InitialPos}, "Cannot read values", "%v.", err)
 	} else {
 		s.unitBound = s.unitBound || s.dependsOnReader(f)
+		s.bind(f)
 		values, diags = s.attributeValues(f, s.hcl)
 	}
 	s.hcl.Variables["values"] = values

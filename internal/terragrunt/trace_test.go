@@ -75,8 +75,8 @@ terraform { source = "..//module" }`,
 		t.Fatal(err)
 	}
 	outline, err := ev.Outline(t.Context(), appFile(root))
-	got := strings.ReplaceAll(strings.Join(outline.FilesRead, " "), root+"/", "")
-	if want := "data/a/b/deep.yaml inner.hcl module/main.tf outer.hcl"; err != nil || got != want {
+	got := strings.ReplaceAll(strings.Join(append(outline.FilesRead, ev.ModuleFiles(filepath.Join(root, "app"), outline.Source)...), " "), root+"/", "")
+	if want := "data/a/b/deep.yaml inner.hcl outer.hcl module/main.tf"; err != nil || got != want {
 		t.Errorf("got %s, %v; want %s", got, err, want)
 	}
 }

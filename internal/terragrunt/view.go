@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/mcpenv/mcpenv/internal/terragrunt/disk"
 )
 
 // generatedFile is a file that a stack makes: a copy of source, or else content.
@@ -24,6 +26,14 @@ type generatedFile struct {
 // view is the file system as it would be with the stacks generated. An
 // evaluator looks at files only through it, so generating need not write.
 type view struct {
+	*generated
+	disk *disk.Snapshot
+	// log is set while an outline is made that may be cached.
+	log *disk.Log
+}
+
+// generated is what the stacks lay over the disk.
+type generated struct {
 	mu sync.RWMutex
 	// files holds nil for a file on disk that generating would remove.
 	files map[string]*generatedFile
@@ -89,11 +99,22 @@ func (v *view) stat(path string) (fs.FileMode, error) {
 	case generated:
 		return 0, &fs.PathError{Op: "stat", Path: path, Err: fs.ErrNotExist}
 	}
-	info, err := os.Stat(path)
-	if err != nil {
-		return 0, err
+	return v.disk.Type(path, v.log)
+}
+
+// resolve follows the symlinks in as much of path as is on disk.
+func (v *view) resolve(path string) string {
+	return v.disk.Resolve(path, v.log)
+}
+
+// workTree is capability.WorkTree.
+func (v *view) workTree(dir string) string {
+	for below := ""; dir != below; below, dir = dir, filepath.Dir(dir) {
+		if v.exists(filepath.Join(dir, ".git")) {
+			return dir
+		}
 	}
-	return info.Mode(), nil
+	return ""
 }
 
 func (v *view) exists(path string) bool {
@@ -113,6 +134,7 @@ func (v *view) isDir(path string) bool {
 
 // readDir returns the sorted names in dir.
 func (v *view) readDir(dir string) ([]string, error) {
+	v.log.Spoil()
 	entries, err := os.ReadDir(dir)
 	v.mu.RLock()
 	defer v.mu.RUnlock()
@@ -176,13 +198,7 @@ func (v *view) programDir(dir string) string {
 	return dir
 }
 
-// resolveLinks follows the symlinks in as much of path as is on disk.
+// resolveLinks is view.resolve for a path that may be about to be written.
 func resolveLinks(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	if parent := filepath.Dir(path); parent != path {
-		return filepath.Join(resolveLinks(parent), filepath.Base(path))
-	}
-	return path
+	return (*disk.Snapshot)(nil).Resolve(path, nil)
 }

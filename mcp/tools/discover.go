@@ -45,7 +45,7 @@ func (r *reader) discover(ctx context.Context, ws *Workspace, in discoverInput) 
 	if err != nil {
 		return discoverOutput{}, err
 	}
-	opts := r.options(ws, command)
+	opts := r.surveyOptions(ws, command)
 	opts.OnDiskOnly = !in.GenerateStacks
 	ev := terragrunt.NewEvaluator(opts)
 	dir, err := estate.ResolveGeneratedDir(ctx, ev, ws.Root, in.WorkingDir)

@@ -15,8 +15,8 @@ import (
 
 // reader implements the tools that evaluate configuration and change nothing.
 type reader struct {
-	// syntax outlives the calls. It compares content, so workspaces can share it.
-	syntax terragrunt.ParseCache
+	// cache outlives the calls. It checks what it keeps against the files, so workspaces can share it.
+	cache terragrunt.Cache
 }
 
 func addReadingTools(s *mcp.Server, open Opener, r *reader) {
@@ -59,7 +59,14 @@ func explaining[In, Out any](handle func(context.Context, *Workspace, In) (Out, 
 
 // options are those of an evaluator that reads no state.
 func (r *reader) options(ws *Workspace, command string) terragrunt.Options {
-	return terragrunt.Options{Gate: ws.Gate, Command: command, Cache: &r.syntax, Features: ws.Features, PlainModules: ws.PlainModules}
+	return terragrunt.Options{Gate: ws.Gate, Command: command, Cache: &r.cache, Features: ws.Features, PlainModules: ws.PlainModules}
+}
+
+// surveyOptions are those of one that reads many units, in a call that writes no file.
+func (r *reader) surveyOptions(ws *Workspace, command string) terragrunt.Options {
+	opts := r.options(ws, command)
+	opts.Snapshot = true
+	return opts
 }
 
 // noteBroken says which units' dependencies and exclusion may be incomplete, and which stacks' units.

@@ -62,7 +62,7 @@ func (r *reader) runOrder(ctx context.Context, ws *Workspace, in runOrderInput) 
 }
 
 func (r *reader) orderUnits(ctx context.Context, ws *Workspace, in runOrderInput, command string) ([]orderedUnit, error) {
-	ev := terragrunt.NewEvaluator(r.options(ws, command))
+	ev := terragrunt.NewEvaluator(r.surveyOptions(ws, command))
 	dir, err := estate.ResolveGeneratedDir(ctx, ev, ws.Root, in.WorkingDir)
 	if err != nil {
 		return nil, err

@@ -69,7 +69,7 @@ func (t *typeTools) catalog(ctx context.Context, ws *Workspace, in dialectReques
 	case dart != nil:
 		return dart, dartInfo(dart), nil
 	}
-	providers, names, err := t.providers.Open(ctx, terragrunt.NewEvaluator(t.reader.options(ws, "validate")), ws.Root, ws.ReadSchemas)
+	providers, names, err := t.providers.Open(ctx, terragrunt.NewEvaluator(t.reader.surveyOptions(ws, "validate")), ws.Root, ws.ReadSchemas)
 	if _, refused := errors.AsType[*capability.Refusal](err); in.Dialect == "" && (refused || errors.Is(err, origin.ErrNoProviders)) {
 		err = fmt.Errorf("there is no catalog to answer from.\nFor plain HCL: %w\nFor TerraDart: %s", err, terraDartRemedy(ws))
 	}

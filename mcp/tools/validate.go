@@ -6,11 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"runtime"
 	"slices"
 
 	"github.com/hashicorp/hcl/v2"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/mcpenv/mcpenv/internal/estate"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
@@ -47,7 +45,7 @@ type validateDiagnostic struct {
 }
 
 func (r *reader) validate(ctx context.Context, ws *Workspace, in validateInput) (validateOutput, error) {
-	ev := terragrunt.NewEvaluator(r.options(ws, "validate"))
+	ev := terragrunt.NewEvaluator(r.surveyOptions(ws, "validate"))
 	dir, err := estate.ResolveGeneratedDir(ctx, ev, ws.Root, in.WorkingDir)
 	if err != nil {
 		return validateOutput{}, err
@@ -111,15 +109,7 @@ func selectForValidation(ctx context.Context, ev *terragrunt.Evaluator, q estate
 func findProblems(ctx context.Context, ev *terragrunt.Evaluator, found *estate.Estate) []error {
 	units := slices.Concat(found.Units, found.Stacks)
 	problems := make([]error, len(units))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, u := range units {
-		group.Go(func() error {
-			problems[i] = ev.Validate(ctx, u.ConfigPath)
-			return nil
-		})
-	}
-	_ = group.Wait() // each unit keeps its own error
+	estate.OnEveryCore(units, func(i int, u *estate.Unit) { problems[i] = ev.Validate(ctx, u.ConfigPath) })
 
 	for _, u := range units {
 		if errors.Is(u.Err, estate.ErrUnitAndStack) {

@@ -36,6 +36,9 @@ func (c *call) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	if m == nil {
 		return c.call.Value(ctx)
 	}
+	if m.OnCall != nil {
+		m.OnCall(c.call.Name)
+	}
 	ready := *c.call
 	if !m.spend(0, c) || !takesExpressions(ready.Name) && !c.prepare(m, ctx, &ready) {
 		return cty.DynamicVal, nil

@@ -24,6 +24,9 @@ type Limits struct {
 
 // Meter counts what one evaluation spends. One goroutine uses it.
 type Meter struct {
+	// OnCall, if set, is told of each function that is called.
+	OnCall func(name string)
+
 	ctx      context.Context //nolint:containedctx // HCL gives expressions no other way to get it
 	limits   Limits
 	deadline time.Time
