@@ -99,7 +99,7 @@ func FuzzFilter(f *testing.F) {
 		}
 		for _, term := range terms {
 			atom, _ := term.innermost()
-			atom.matcher("/live")(&Unit{Dir: "/live/a", ConfigPath: "/live/a/terragrunt.hcl", Outline: &terragrunt.Outline{Source: query}})
+			atom.matcher("/live", func(u *Unit) []string { return u.Outline.FilesRead })(&Unit{Dir: "/live/a", ConfigPath: "/live/a/terragrunt.hcl", Outline: &terragrunt.Outline{Source: query}})
 			if r := atom.revisions; r != nil && (r.from[0] == '-' || r.to[0] == '-') {
 				t.Errorf("git would take a ref of %s for an option", r)
 			}

@@ -82,7 +82,7 @@ type memory struct {
 
 // NewEvaluator returns an evaluator with nothing cached but opts.Cache.
 func NewEvaluator(opts Options) *Evaluator {
-	e := &Evaluator{memory: &memory{opts: opts}, view: view{generated: &generated{}}}
+	e := &Evaluator{memory: &memory{opts: opts}, view: view{layer: &layer{}}}
 	if opts.Snapshot {
 		e.view.disk = disk.NewSnapshot()
 	}

@@ -26,14 +26,14 @@ type generatedFile struct {
 // view is the file system as it would be with the stacks generated. An
 // evaluator looks at files only through it, so generating need not write.
 type view struct {
-	*generated
+	*layer
 	disk *disk.Snapshot
 	// log is set while an outline is made that may be cached.
 	log *disk.Log
 }
 
-// generated is what the stacks lay over the disk.
-type generated struct {
+// layer is what the stacks lay over the disk.
+type layer struct {
 	mu sync.RWMutex
 	// files holds nil for a file on disk that generating would remove.
 	files map[string]*generatedFile
