@@ -167,12 +167,13 @@ func Omits(t testing.TB, text string, words ...string) {
 // Eventually polls until check returns nil.
 func Eventually(t testing.TB, check func() error) {
 	t.Helper()
-	for deadline := time.Now().Add(3 * time.Minute); ; time.Sleep(100 * time.Millisecond) {
+	// A check often starts kubectl, which takes the CPU from what is awaited.
+	for began := time.Now(); ; time.Sleep(min(50*time.Millisecond+time.Since(began)/5, time.Second)) {
 		err := check()
 		if err == nil {
 			return
 		}
-		if time.Now().After(deadline) {
+		if time.Since(began) > 3*time.Minute {
 			t.Fatalf("timed out: %v", err)
 		}
 	}
