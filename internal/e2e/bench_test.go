@@ -78,14 +78,19 @@ func BenchmarkBridgeOverhead(b *testing.B) {
 func BenchmarkGrantAndExpiry(b *testing.B) {
 	s := newSite(b, nil)
 	c := s.serve("capabilities: [exec]")
+	await := func(granted bool) {
+		for strings.Contains(c.ToolNames(), "apply") != granted {
+			time.Sleep(20 * time.Millisecond)
+		}
+	}
 	var longest time.Duration
 	for b.Loop() {
 		began := time.Now()
 		s.kubectl(admin, "mcpenv", "grant", "staging", "apply", "--for=3s")
-		mcptest.EventuallySays(b, c.ToolNames, "apply")
+		await(true)
 		longest = max(longest, time.Since(began))
 		expiry, _ := time.Parse(time.RFC3339, s.kubectl(admin, "get", "mcpenv", "staging", "--output=jsonpath={.spec.grants[0].expiresAt}"))
-		mcptest.Eventually(b, func() error { return without(c.ToolNames(), "apply") })
+		await(false)
 		longest = max(longest, time.Since(expiry))
 	}
 	b.ReportMetric(float64(longest), "ns/op")
