@@ -1,0 +1,1 @@
+export 'package:terradart_acme/src/data/acme_robot.dart';

@@ -1,0 +1,2 @@
+const String kProviderSource = 'example/acme';
+const String kProviderVersionConstraint = '~> 1.0';

@@ -1,0 +1,3 @@
+export 'assembly.dart';
+export 'data.dart';
+export 'provider.dart';
