@@ -98,7 +98,7 @@ func (t *translation) plain(s slot, v tfmodule.Value) (code, error) {
 		}
 		if v.Kind == tfmodule.Object && s.typ.Argument(0).Name == "String" {
 			return t.dartMap(s.of(s.typ.Argument(1)), v)
-		} else if v.Block {
+		} else if v.Block || v.Kind == tfmodule.List && t.module.JSON {
 			return code{}, fmt.Errorf("%s is repeated, and its parameter takes one block", s.path)
 		}
 	case "dynamic", "Object":
@@ -158,18 +158,19 @@ func (t *translation) dartList(element slot, values []tfmodule.Value) (code, err
 
 func (t *translation) dartMap(element slot, v tfmodule.Value) (code, error) {
 	result := code{Open: "{", Close: "}"}
-	untyped := isAnything(element.typ.Name)
+	// In JSON, what a resource holds in a map of anything may be blocks.
+	mayBeBlocks := isAnything(element.typ.Name) && t.module.JSON && t.unit.isResource()
 	if v.Block {
 		v, _ = v.Body()
 	}
 	for i, key := range v.Keys {
 		value, at := v.Items[i], slot{element.typ, element.library, within(element.path, key)}
-		if untyped && t.module.JSON && key == "dynamic" && value.Kind == tfmodule.Object {
+		if mayBeBlocks && key == "dynamic" && value.Kind == tfmodule.Object {
 			return code{}, errors.New("it has a dynamic block")
 		}
 		item, err := t.argument(at, value)
-		if untyped && t.module.JSON && value.Kind == tfmodule.Null {
-			// This may be a block, for which no expression can stand.
+		if mayBeBlocks && value.Kind == tfmodule.Null {
+			// No expression can stand for a block.
 			item, err = text("null"), nil
 		}
 		if err != nil {

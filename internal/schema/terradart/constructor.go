@@ -57,11 +57,25 @@ func (c *class) params(function *dart.Member) []dart.Param {
 	}
 	params := slices.Clone(function.Params)
 	for i, param := range params {
-		if field := c.find(param.Name); field != nil && param.Type.Name == "" {
-			params[i].Type = field.Type
+		if param.Type.Name == "" {
+			params[i].Type = c.impliedType(param)
 		}
 	}
 	return params
+}
+
+func (c *class) impliedType(param dart.Param) dart.Type {
+	for _, super := range c.lineage()[1:] {
+		if constructor := super.own(""); constructor != nil && param.Super {
+			if inherited := paramNamed(constructor.Params, param.Name); inherited != nil && inherited.Type.Name != "" {
+				return inherited.Type
+			}
+		}
+	}
+	if field := c.find(param.Name); field != nil {
+		return field.Type
+	}
+	return dart.Type{}
 }
 
 // follow traces the public parameters through a constructor of c into fields, and returns the class made.

@@ -186,3 +186,39 @@ func (t *translation) moved(body tfmodule.Value) (code, error) {
 	}
 	return call("addMoved", quoted(from.Text), quoted(to.Text)), nil
 }
+
+// moduleCall writes addModule(ModuleCall(…)).
+func (t *translation) moduleCall(body tfmodule.Value) (code, error) {
+	moduleCall := t.core.class("ModuleCall")
+	inputs := moduleCall.param("inputs")
+	if !t.core.has("addModule") || inputs == nil {
+		return code{}, t.core.lacks("addModule")
+	}
+	given := arguments{"localName": quoted(t.unit.Name())}
+	for i, key := range body.Keys {
+		var err error
+		switch v, param := body.Items[i], moduleCall.param(camelCase(key)); {
+		case (key == "source" || key == "version") && isPlainText(v):
+			given[key] = quoted(v.Text)
+		case key == "depends_on" && param != nil:
+			given[param.Name], err = t.dependsOn(*param, v)
+		case v.Block || slices.Contains([]string{"source", "version", "depends_on", "count", "for_each", "providers", "lifecycle"}, key):
+			err = fmt.Errorf("its %s cannot be written for TerraDart %s", key, t.Version())
+		}
+		if err != nil {
+			return code{}, err
+		}
+	}
+	var err error
+	if body = body.Without("source", "version", "depends_on"); len(body.Keys) > 0 {
+		body.Block = false
+		given["inputs"], err = t.argument(slot{inputs.Type, moduleCall.library, ""}, body)
+	}
+	made, unfit := moduleCall.construct(given)
+	return call("addModule", made), cmp.Or(err, unfit)
+}
+
+// isPlainText reports whether v is a string that means the same whether it is read as a template or not.
+func isPlainText(v tfmodule.Value) bool {
+	return v.Kind == tfmodule.String && v.Template(true) == v.Text
+}

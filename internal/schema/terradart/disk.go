@@ -23,7 +23,6 @@ type disk struct {
 // resolve returns a path without its symbolic links.
 func (d *disk) resolve(path string) (string, error) {
 	resolved, err := filepath.EvalSymlinks(path)
-	// What lies outside gets the same answer whether it exists or not.
 	if err != nil {
 		resolved = path
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -160,9 +161,7 @@ func (r *packageReader) target(from, uri string) string {
 }
 
 func (l *library) add(file *dart.File) {
-	for name, value := range file.Constants {
-		l.constants[name] = value
-	}
+	maps.Copy(l.constants, file.Constants)
 	for _, declared := range file.Classes {
 		c := &class{Class: declared, library: l}
 		l.classes, l.byName[c.Name] = append(l.classes, c), c
@@ -205,21 +204,21 @@ func (c *class) is(name string) bool {
 
 func isAnything(typeName string) bool { return typeName == "dynamic" || typeName == "Object" }
 
-// own returns a member that c itself declares, such as a constructor. c may be nil.
+// own returns a constructor or a static member. c may be nil.
 func (c *class) own(name string) *dart.Member {
 	if c == nil {
 		return nil
 	}
-	return c.Member(name)
+	return c.Member(name, true)
 }
 
-// find returns a member that c declares or inherits. c may be nil.
+// find returns a member of its objects, which may be inherited. c may be nil.
 func (c *class) find(name string) *dart.Member {
 	if c == nil {
 		return nil
 	}
 	for _, owner := range c.lineage() {
-		if member := owner.Member(name); member != nil && member.Kind != dart.Constructor {
+		if member := owner.Member(name, false); member != nil {
 			return member
 		}
 	}

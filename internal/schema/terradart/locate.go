@@ -112,7 +112,7 @@ func (d *disk) search(dir string) (found []location, err error) {
 		var below []string
 		for _, parent := range level {
 			entries, err := d.list(parent)
-			if err != nil {
+			if err != nil && (depth == 0 || !errors.Is(err, fs.ErrPermission)) {
 				return nil, err
 			}
 			for _, entry := range entries {

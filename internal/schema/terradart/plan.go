@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/mcpenv/mcpenv/internal/schema/terradart/dart"
 	"github.com/mcpenv/mcpenv/internal/schema/terradart/tfmodule"
@@ -33,7 +32,9 @@ type instance struct {
 	wrapper *class
 	// variable is its Dart name. handleType is what that holds, for a variable or a local.
 	variable, handleType string
-	code                 code
+	// constant is the value of a local, if that is known.
+	constant tfmodule.Value
+	code     code
 }
 
 // isInStack reports whether in, which may be nil, is a resource or data source that is translated.
@@ -159,88 +160,6 @@ func (m *migrator) pin(u *unit) {
 			m.keep(read, fmt.Errorf("%s, which is not rewritten, reads it", u.Address))
 		}
 	}
-}
-
-// maxUnrolled bounds the instances of a whole module.
-const maxUnrolled = 20_000
-
-// declare gives each unit its instances and their names.
-func (m *migrator) declare() error {
-	addresses, variables := names{}, names{}
-	for _, owner := range m.core.stack.lineage() {
-		for _, member := range owner.Members() {
-			variables[member.Name] = 1
-		}
-	}
-	for _, u := range m.units {
-		// An address that is only mentioned may be in the state, and be moved or removed.
-		for _, address := range append(slices.Clip(u.Reads), u.Address) {
-			addresses[address] = 1
-		}
-	}
-	refused, total := map[*unit]error{}, 0
-	for _, u := range m.units {
-		in := instance{unit: u, address: u.Address}
-		switch {
-		case u.isResource():
-			if in.wrapper, refused[u] = m.wrapperOf(u.Block); refused[u] == nil {
-				refused[u] = m.unroll(u, addresses)
-			}
-		case u.Kind == tfmodule.Variable:
-			in.handleType = m.variableHandleType(u)
-		case u.Kind == tfmodule.Local:
-			value, _ := u.Attribute("value")
-			in.handleType = localType(value)
-		}
-		if total += len(u.unrolled); total > maxUnrolled {
-			return fmt.Errorf("source unrolls to more than %d instances; migrate it in parts", maxUnrolled)
-		}
-		u.instances = []*instance{&in}
-		if u.unrolled != nil {
-			u.instances = nil
-			for _, of := range u.unrolled {
-				u.instances = append(u.instances, &instance{unit: u, address: of.Address, of: of, wrapper: in.wrapper})
-			}
-		}
-		for _, in := range u.instances {
-			if m.instances[in.address] = in; u.isResource() || in.handleType != "" {
-				in.variable = variables.claimVariable(in.name(), u.noun())
-			}
-		}
-	}
-	for _, u := range m.units {
-		if refused[u] != nil {
-			m.keep(u, refused[u])
-		} else if u.Kind == tfmodule.Moved {
-			m.pin(u)
-		}
-	}
-	return nil
-}
-
-func (in *instance) name() string { return in.address[strings.LastIndexByte(in.address, '.')+1:] }
-
-// noun is a word for what u is, such as topic.
-func (u *unit) noun() string {
-	if u.isResource() {
-		return u.Labels[0][strings.LastIndexByte(u.Labels[0], '_')+1:]
-	}
-	return u.Kind
-}
-
-func (m *migrator) unroll(u *unit, addresses names) error {
-	meta, instances, err := u.Instances()
-	if meta == "" {
-		return err
-	}
-	if m.allowTODO && u.Kind == tfmodule.Resource && !m.core.has("addMoved") {
-		return m.core.lacks("addMoved, and without a sidecar its instances would be replaced")
-	}
-	for i, of := range instances {
-		instances[i].Address = addresses.claim("_", u.Address+"_"+notInLabels.ReplaceAllString(of.Key.Text, "_"))
-	}
-	u.meta, u.unrolled = meta, instances
-	return nil
 }
 
 // ordered lists the units so that each follows what it mentions, and otherwise as in the source.

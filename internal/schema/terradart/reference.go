@@ -134,10 +134,8 @@ func (t *translation) dartLocal(s slot, v tfmodule.Value) (code, bool) {
 
 // inline replaces a constant local by its value, for a parameter that takes nothing else.
 func (t *translation) inline(v tfmodule.Value) (tfmodule.Value, []need) {
-	if local := t.instances[v.Target]; local != nil && local.unit.Kind == tfmodule.Local && v.Attribute == "" {
-		if value, _ := local.unit.Attribute("value"); value.Constant() {
-			return value, []need{{warning: fmt.Sprintf("%s has the value of %s written in, since its parameter takes only a constant", t.unit.Address, v.Target)}}
-		}
+	if local := t.instances[v.Target]; local != nil && local.constant.Kind != tfmodule.Null && v.Attribute == "" {
+		return local.constant, []need{{warning: fmt.Sprintf("%s has the value of %s written in, since its parameter takes only a constant", t.unit.Address, v.Target)}}
 	}
 	return v, nil
 }

@@ -1,10 +1,8 @@
 package terradart
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/mcpenv/mcpenv/internal/schema"
@@ -129,13 +127,16 @@ func (t *translation) targets(key string, v tfmodule.Value) (found []tfmodule.Va
 func (t *translation) dependsOn(param dart.Param, v tfmodule.Value) (code, error) {
 	targets, err := t.targets("depends_on", v)
 	result, dependency := list(), t.core.class("ResourceDependency")
+	wraps := dependency.params(dependency.own(""))
 	for _, v := range targets {
-		switch target := t.instances[v.Target]; {
+		switch target, data := t.instances[v.Target], t.core.class("Data"); {
+		case target.unit.Kind == tfmodule.Data && data.find("tfAddress") == t.core.class("Resource").find("tfAddress"):
+			// Its address would lack "data.".
+			return code{}, t.core.lacks("way to depend on a data source")
+		case len(wraps) > 0 && target.wrapper.is(wraps[0].Type.Name):
+			result.Items = append(result.Items, dependency.call("", target.handle()))
 		case target.wrapper.is(param.Type.Argument(0).Name):
 			result.Items = append(result.Items, target.handle())
-		case len(dependency.params(dependency.own(""))) == 1 && target.wrapper.is(dependency.params(dependency.own(""))[0].Type.Name) &&
-			(target.unit.Kind == tfmodule.Resource || t.core.class("Data").own("tfAddress") != nil):
-			result.Items = append(result.Items, dependency.call("", target.handle()))
 		default:
 			return code{}, t.core.lacks("way to depend on " + v.Target)
 		}
@@ -192,10 +193,10 @@ func (t *translation) replaceTriggeredBy(option dart.Param, v tfmodule.Value) (c
 		switch target := t.instances[v.Target]; {
 		case v.Attribute != "" && t.core.ref.is(takes):
 			result.Items = append(result.Items, t.attribute(target, v.Attribute, dart.Type{Name: "dynamic"}, false))
-		case v.Attribute == "" && target.wrapper.is(takes):
-			result.Items = append(result.Items, target.handle())
 		case v.Attribute == "" && t.core.ref.is(takes) && t.core.ref.own("resource") != nil:
 			result.Items = append(result.Items, t.core.ref.call("resource", target.handle()))
+		case v.Attribute == "" && target.wrapper.is(takes):
+			result.Items = append(result.Items, target.handle())
 		default:
 			return code{}, t.core.lacks("way to be replaced with " + v.Text)
 		}
@@ -209,63 +210,4 @@ func (t *translation) timeouts(param dart.Param, v tfmodule.Value) (code, error)
 		return t.settings(timeouts, body, "timeouts")
 	}
 	return code{}, errors.New("its timeouts are not constant")
-}
-
-// settings constructs a class whose parameters are named after the keys of a block.
-func (t *translation) settings(c *class, body tfmodule.Value, path string) (code, error) {
-	given := arguments{}
-	for i, key := range body.Keys {
-		param := c.param(camelCase(key))
-		if param == nil {
-			return code{}, fmt.Errorf("%s has no argument %s", c.Name, within(path, key))
-		}
-		argument, err := t.argument(slot{param.Type, c.library, within(path, key)}, body.Items[i])
-		if err != nil {
-			return code{}, err
-		}
-		given[param.Name] = argument
-	}
-	if i := slices.IndexFunc(c.own("").Params, func(p dart.Param) bool {
-		_, isGiven := given[p.Name]
-		return !isGiven && firstString(dart.Expression(p.Default)) != ""
-	}); i >= 0 {
-		return code{}, fmt.Errorf("%s has a default for %s, which the block does not set", c.Name, c.own("").Params[i].Name)
-	}
-	return c.construct(given)
-}
-
-// moduleCall writes addModule(ModuleCall(…)).
-func (t *translation) moduleCall(body tfmodule.Value) (code, error) {
-	moduleCall := t.core.class("ModuleCall")
-	inputs := moduleCall.param("inputs")
-	if !t.core.has("addModule") || inputs == nil {
-		return code{}, t.core.lacks("addModule")
-	}
-	given := arguments{"localName": quoted(t.unit.Name())}
-	for i, key := range body.Keys {
-		var err error
-		switch v, param := body.Items[i], moduleCall.param(camelCase(key)); {
-		case (key == "source" || key == "version") && isPlainText(v):
-			given[key] = quoted(v.Text)
-		case key == "depends_on" && param != nil:
-			given[param.Name], err = t.dependsOn(*param, v)
-		case v.Block || slices.Contains([]string{"source", "version", "depends_on", "count", "for_each", "providers", "lifecycle"}, key):
-			err = fmt.Errorf("its %s cannot be written for TerraDart %s", key, t.Version())
-		}
-		if err != nil {
-			return code{}, err
-		}
-	}
-	var err error
-	if body = body.Without("source", "version", "depends_on"); len(body.Keys) > 0 {
-		body.Block = false
-		given["inputs"], err = t.argument(slot{inputs.Type, moduleCall.library, ""}, body)
-	}
-	made, unfit := moduleCall.construct(given)
-	return call("addModule", made), cmp.Or(err, unfit)
-}
-
-// isPlainText reports whether v is a string that means the same whether it is read as a template or not.
-func isPlainText(v tfmodule.Value) bool {
-	return v.Kind == tfmodule.String && v.Template(true) == v.Text
 }

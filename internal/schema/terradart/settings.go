@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpenv/mcpenv/internal/schema/terradart/dart"
 	"github.com/mcpenv/mcpenv/internal/schema/terradart/tfmodule"
 )
 
@@ -83,4 +84,27 @@ func (t *translation) requiredProvider(body tfmodule.Value) (code, error) {
 		return code{}, fmt.Errorf("it differs from what %s requires, %s %s, and so overrides that", p.Name, p.source, p.constraint)
 	}
 	return code{}, nil
+}
+
+// settings constructs a class whose parameters are named after the keys of a block.
+func (t *translation) settings(c *class, body tfmodule.Value, path string) (code, error) {
+	given := arguments{}
+	for i, key := range body.Keys {
+		param := c.param(camelCase(key))
+		if param == nil {
+			return code{}, fmt.Errorf("%s has no argument %s", c.Name, within(path, key))
+		}
+		argument, err := t.argument(slot{param.Type, c.library, within(path, key)}, body.Items[i])
+		if err != nil {
+			return code{}, err
+		}
+		given[param.Name] = argument
+	}
+	if i := slices.IndexFunc(c.own("").Params, func(p dart.Param) bool {
+		_, isGiven := given[p.Name]
+		return !isGiven && firstString(dart.Expression(p.Default)) != ""
+	}); i >= 0 {
+		return code{}, fmt.Errorf("%s has a default for %s, which the block does not set", c.Name, c.own("").Params[i].Name)
+	}
+	return c.construct(given)
 }

@@ -93,12 +93,13 @@ func (c *Class) Members() []Member {
 	return c.members
 }
 
-// Member returns the member of that name, or nil. The name "" is the unnamed constructor.
-func (c *Class) Member(name string) *Member {
+// Member returns the member of that name, or nil. A constructor and a field may share one, so onClass says
+// whether it is reached through the class or through an object. The name "" is the unnamed constructor.
+func (c *Class) Member(name string, onClass bool) *Member {
 	members := c.Members()
 	for i := range members {
-		if members[i].Name == name {
-			return &members[i]
+		if m := &members[i]; m.Name == name && onClass == (m.Static || m.Kind == Constructor || m.Kind == EnumValue) {
+			return m
 		}
 	}
 	return nil
@@ -127,7 +128,7 @@ func readMember(source, class string, t Tokens) []Member {
 		if rest.At(0) != "get" {
 			member.Type, rest = rest.typeBeforeName()
 		}
-		if rest.At(0) == "get" && rest.At(1) != "(" {
+		if rest.At(0) == "get" && len(rest) > 1 && rest[1].kind == word {
 			member.Kind, rest = Getter, rest[1:]
 		}
 		if member.Name, rest = rest.Word(); member.Name == "" {

@@ -3,8 +3,10 @@ package tfmodule
 import (
 	"bytes"
 	"fmt"
+	"regexp"
 
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/zclconf/go-cty/cty"
 )
 
 const (
@@ -70,6 +72,13 @@ var errTooDeep = fmt.Errorf("brackets and quotes nest deeper than %d", maxNestin
 func isLongNumber(number []byte) bool {
 	_, exponent, _ := bytes.Cut(bytes.ToLower(number), []byte("e"))
 	return len(number) > maxDigits || len(bytes.TrimLeft(exponent, "+-0")) > len("999")
+}
+
+var hugeExponent = regexp.MustCompile(`^[-+.\d]+[eEpP][-+]?\d{4}`)
+
+// convertsSlowly reports whether arithmetic on a value would first make a huge number of it.
+func convertsSlowly(value cty.Value) bool {
+	return value.Type() == cty.String && !value.IsNull() && (len(value.AsString()) > maxDigits || hugeExponent.MatchString(value.AsString()))
 }
 
 // jsonTooDeep counts brackets outside strings, whether or not the text is valid. As in HCL's

@@ -46,11 +46,17 @@ func (b *Block) Attribute(name string) (Value, bool) {
 	if i < 0 {
 		return Value{}, false
 	}
-	s := &resolution{Resolver: &Resolver{}, shadowed: map[string]int{}}
-	if value := s.value(b.body[i].expr); s.err == nil {
-		return value, true
+	return b.resolveAlone(b.body[i].expr), true
+}
+
+// resolveAlone has no Resolver's allowance to draw on, and so takes one in proportion to the block.
+func (b *Block) resolveAlone(expr hclsyntax.Expression) Value {
+	const workPerByte = 512
+	s := &resolution{Resolver: &Resolver{work: max(0, maxWork-workPerByte*len(b.text))}, shadowed: map[string]int{}}
+	if value := s.value(expr); s.err == nil {
+		return value
 	}
-	return Value{Kind: Expression}, true
+	return Value{Kind: Expression}
 }
 
 func (s *resolution) fail(err error) {
@@ -96,6 +102,8 @@ func (s *resolution) value(expr hclsyntax.Expression) Value {
 		return Value{}
 	}
 	switch expr := expr.(type) {
+	case *hclsyntax.LiteralValueExpr:
+		return s.constant(expr.Val)
 	case *hclsyntax.ParenthesesExpr:
 		return s.value(expr.Expression)
 	case *hclsyntax.TemplateWrapExpr:
@@ -134,8 +142,10 @@ func (s *resolution) constantKeys(object *hclsyntax.ObjectConsExpr) (keys []stri
 	seen := map[string]bool{}
 	for _, pair := range object.Items {
 		key := Value{Kind: String, Text: bareKey(pair.KeyExpr)}
-		if key.Text == "" {
-			key = s.value(keyExpression(pair.KeyExpr))
+		if constant, ok := s.fold(keyExpression(pair.KeyExpr)); key.Text == "" && ok {
+			key = s.constant(constant)
+		} else if key.Text == "" {
+			return nil, false
 		}
 		if key.Kind != String && key.Kind != Number || seen[key.Text] {
 			return nil, false
@@ -194,146 +204,4 @@ func (s *resolution) template(exprs []hclsyntax.Expression) Value {
 	}
 	s.spend(text.Len())
 	return Value{Kind: Expression, Text: `"` + text.String() + `"`, Items: parts}
-}
-
-// fold evaluates a short expression of constants, count and each. It calls no function.
-func (s *resolution) fold(expr hclsyntax.Expression) (cty.Value, bool) {
-	nodes := 32
-	if !s.foldable(&nodes, expr) {
-		return cty.NilVal, false
-	}
-	value, problems := expr.Value(&hcl.EvalContext{Variables: s.bound})
-	_, isConditional := expr.(*hclsyntax.ConditionalExpr)
-	switch {
-	case problems.HasErrors() || !value.IsWhollyKnown():
-		return cty.NilVal, false
-	case value.Type() == cty.Number && !value.IsNull():
-		number := value.AsBigFloat()
-		exponent := number.MantExp(nil)
-		return value, !number.IsInf() && max(exponent, -exponent) < 4*maxDigits
-	}
-	// A conditional converts tuples to lists, which no literal can say.
-	return value, !isConditional || value.Type().IsPrimitiveType() || value.IsNull()
-}
-
-func (s *resolution) foldable(nodes *int, exprs ...hclsyntax.Expression) bool {
-	return !slices.ContainsFunc(exprs, func(expr hclsyntax.Expression) bool {
-		if *nodes--; *nodes < 0 {
-			return true
-		}
-		switch expr := expr.(type) {
-		case *hclsyntax.LiteralValueExpr:
-			return false
-		case *hclsyntax.ScopeTraversalExpr:
-			_, bound := s.bound[expr.Traversal.RootName()]
-			return !bound || s.shadowed[expr.Traversal.RootName()] > 0
-		case *hclsyntax.ParenthesesExpr:
-			return !s.foldable(nodes, expr.Expression)
-		case *hclsyntax.TemplateWrapExpr:
-			return !s.foldable(nodes, expr.Wrapped)
-		case *hclsyntax.TemplateExpr:
-			return !s.foldable(nodes, expr.Parts...)
-		case *hclsyntax.UnaryOpExpr:
-			return !s.foldable(nodes, expr.Val)
-		case *hclsyntax.BinaryOpExpr:
-			return !s.foldable(nodes, expr.LHS, expr.RHS)
-		case *hclsyntax.ConditionalExpr:
-			return !s.foldable(nodes, expr.Condition, expr.TrueResult, expr.FalseResult)
-		}
-		return true
-	})
-}
-
-func (s *resolution) constant(value cty.Value) (v Value) {
-	switch typ := value.Type(); {
-	case value.IsNull() || s.err != nil:
-	case typ == cty.String:
-		v = Value{Kind: String, Text: value.AsString()}
-	case typ == cty.Number:
-		v = Value{Kind: Number, Text: value.AsBigFloat().Text('f', -1)}
-	case typ == cty.Bool:
-		v = Value{Kind: Bool, Text: fmt.Sprint(value.True())}
-	default:
-		v.Kind = List
-		if typ.IsObjectType() || typ.IsMapType() {
-			v.Kind = Object
-		}
-		for key, element := range value.Elements() {
-			if v.Items = append(v.Items, s.constant(element)); v.Kind == Object {
-				v.Keys = append(v.Keys, key.AsString())
-				s.spend(len(key.AsString()))
-			}
-		}
-	}
-	s.spend(len(v.Text))
-	return v
-}
-
-// traversal flattens a reference whose indexes are all known, such as t.n[count.index].id.
-func (s *resolution) traversal(expr hclsyntax.Expression) (hcl.Traversal, bool) {
-	switch expr := expr.(type) {
-	case *hclsyntax.ScopeTraversalExpr:
-		return expr.Traversal, true
-	case *hclsyntax.RelativeTraversalExpr:
-		source, ok := s.traversal(expr.Source)
-		return slices.Concat(source, expr.Traversal), ok && s.spend(len(source))
-	case *hclsyntax.IndexExpr:
-		if key, ok := s.fold(expr.Key); ok {
-			source, ok := s.traversal(expr.Collection)
-			return append(slices.Clip(source), hcl.TraverseIndex{Key: key}), ok && s.spend(len(source))
-		}
-	}
-	return nil, false
-}
-
-func (s *resolution) reference(traversal hcl.Traversal) Value {
-	root := traversal.RootName()
-	if s.shadowed[root] > 0 {
-		return Value{Kind: Expression, Text: root + s.steps(traversal[1:])}
-	}
-	if _, bound := s.bound[root]; bound {
-		value, problems := traversal.TraverseAbs(&hcl.EvalContext{Variables: s.bound})
-		if problems.HasErrors() {
-			// Left to Terraform, since it may stand within try or can.
-			return Value{Kind: Expression, Text: s.constant(s.bound[root]).HCL() + s.steps(traversal[1:])}
-		}
-		return s.constant(value)
-	}
-	address, rest := splitAddress(traversal)
-	if address == "" {
-		return Value{Kind: Expression, Text: root + s.steps(traversal[1:])}
-	}
-	if s.Unrolled != nil {
-		if instances := s.Unrolled(address); instances != nil {
-			return s.unrolledReference(instances, rest)
-		}
-	}
-	return s.referenceTo(address, rest)
-}
-
-func (s *resolution) referenceTo(address string, rest hcl.Traversal) Value {
-	value := Value{Kind: Expression, Text: address + s.steps(rest), Reads: []string{address}}
-	if name, ok := strings.CutPrefix(value.Text, Variable+"."); ok {
-		value.Text = "var." + name
-	}
-	if len(rest) == 0 {
-		value.Target = address
-	} else if attribute, ok := rest[0].(hcl.TraverseAttr); ok && len(rest) == 1 {
-		value.Target, value.Attribute = address, attribute.Name
-	}
-	s.spend(len(value.Text))
-	return value
-}
-
-func (s *resolution) steps(steps hcl.Traversal) string {
-	var text strings.Builder
-	for _, step := range steps {
-		switch step := step.(type) {
-		case hcl.TraverseAttr:
-			text.WriteString("." + step.Name)
-		case hcl.TraverseIndex:
-			text.WriteString("[" + s.constant(step.Key).HCL() + "]")
-		}
-	}
-	return text.String()
 }

@@ -72,7 +72,7 @@ func (b *Block) eachElements() (map[string]cty.Value, bool) {
 	if call, ok := expr.(*hclsyntax.FunctionCallExpr); ok && call.Name == "toset" && len(call.Args) == 1 && !call.ExpandFinal {
 		expr, want = call.Args[0], List
 	}
-	collection, _ := (&Block{body: []item{{expr: expr}}}).Attribute("")
+	collection := b.resolveAlone(expr)
 	if collection.Kind != want || !collection.Constant() {
 		return nil, false
 	}
