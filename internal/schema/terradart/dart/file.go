@@ -91,8 +91,7 @@ func declarations(t Tokens) (all []Tokens) {
 			isOperator := t.At(i-2) == "operator" || t.At(i-3) == "operator"
 			inExpression = inExpression || !inInitializers && !isOperator
 		case "{":
-			isLiteral := inInitializers && slices.Contains([]string{"=", ">", "const", "?", "??", ":"}, t.At(i-1))
-			ends = !inExpression && !isLiteral
+			ends = !inExpression && (!inInitializers || !opensLiteral(t.At(i-1)))
 		}
 		if ends {
 			end := i + t[i].span + 1
@@ -100,6 +99,11 @@ func declarations(t Tokens) (all []Tokens) {
 		}
 	}
 	return all
+}
+
+// opensLiteral reports whether "{" in an initializer list starts a map or set after this token, and not the body.
+func opensLiteral(previous string) bool {
+	return slices.Contains([]string{"=", ">", "const", "?", "??", ":"}, previous)
 }
 
 func (t Tokens) skipAnnotations() Tokens {

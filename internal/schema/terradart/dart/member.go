@@ -131,7 +131,9 @@ func readMember(source, class string, t Tokens) []Member {
 		if rest.At(0) == "get" && len(rest) > 1 && rest[1].kind == word {
 			member.Kind, rest = Getter, rest[1:]
 		}
-		if member.Name, rest = rest.Word(); member.Name == "" {
+		member.Name, rest = rest.Word()
+		// A field may be called operator too.
+		if member.Name == "" || member.Name == "operator" && rest.Index("(") > 0 && rest.Index("=", "=>") != 0 {
 			return nil
 		}
 	}
@@ -161,7 +163,7 @@ func readMember(source, class string, t Tokens) []Member {
 // withoutBody drops the block that may follow an initializer list.
 func withoutBody(t Tokens) Tokens {
 	for i := 0; i < len(t); i += t[i].span + 1 {
-		if i > 0 && t[i].Text == "{" && i+t[i].span == len(t)-1 && (t[i-1].Text == ")" || t[i-1].kind != punctuation && t[i-1].Text != "const") {
+		if t[i].Text == "{" && !opensLiteral(t.At(i-1)) {
 			return t[:i]
 		}
 	}
