@@ -250,6 +250,10 @@ type McpRunStatus struct {
 	// +optional
 	Locks []StateLock `json:"locks,omitempty"`
 
+	// recorded is true once all of an ended run is in the audit log.
+	// +optional
+	Recorded bool `json:"recorded,omitempty"`
+
 	// notified is the round and phase that spec.notify of the environment was last told of.
 	// +kubebuilder:validation:MaxLength=32
 	// +optional

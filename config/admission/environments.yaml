@@ -3,6 +3,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: mcpenv-environments
+  annotations: {helm.sh/resource-policy: keep}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -29,6 +30,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: mcpenv-environments
+  annotations: {helm.sh/resource-policy: keep}
 spec:
   policyName: mcpenv-environments
   validationActions: [Deny]

@@ -3,6 +3,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: mcpenv-grants
+  annotations: {helm.sh/resource-policy: keep}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -29,6 +30,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: mcpenv-grants
+  annotations: {helm.sh/resource-policy: keep}
 spec:
   policyName: mcpenv-grants
   validationActions: [Deny]

@@ -1,9 +1,11 @@
 # Makes a run's requester and its approvals true. The operator probes this
-# policy by name before it trusts either.
+# policy by name before it trusts either. Like the runs, the policies outlast an
+# uninstall: a new installation would count what was written without them.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: mcpenv-runs
+  annotations: {helm.sh/resource-policy: keep}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -77,6 +79,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: mcpenv-runs
+  annotations: {helm.sh/resource-policy: keep}
 spec:
   policyName: mcpenv-runs
   validationActions: [Deny]

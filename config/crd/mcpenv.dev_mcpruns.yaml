@@ -628,6 +628,10 @@ spec:
                 - summary
                 - units
                 type: object
+              recorded:
+                description: recorded is true once all of an ended run is in the audit
+                  log.
+                type: boolean
               round:
                 description: |-
                   round counts from 1. Units that wait for another's outputs are planned,

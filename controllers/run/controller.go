@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/events"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -88,11 +89,18 @@ func (r *reconciler) Reconcile(ctx context.Context, run *v1alpha1.McpRun) (ctrl.
 
 // record comes before act, so no apply begins whose approval is not in the audit log.
 func (r *reconciler) record(ctx context.Context, run *v1alpha1.McpRun) error {
-	err := r.audit.Write(ctx, audit.OfRun(run)...)
-	if err != nil {
-		r.events.Eventf(run, nil, corev1.EventTypeWarning, "AuditFailed", "Record", "%.250s", err)
+	if run.Status.Recorded {
+		return nil
 	}
-	return err
+	if err := r.audit.Write(ctx, audit.OfRun(run)...); err != nil {
+		r.events.Eventf(run, nil, corev1.EventTypeWarning, "AuditFailed", "Record", "%.250s", err)
+		return err
+	}
+	if !ended(run.Status.Phase) || servesCall(run) || run.DeletionTimestamp != nil {
+		return nil
+	}
+	// Past days are merged, so after a restart the store could not say that it has them.
+	return r.Status().Patch(ctx, run, client.RawPatch(types.MergePatchType, []byte(`{"status":{"recorded":true}}`)))
 }
 
 // act does what the run's status says.

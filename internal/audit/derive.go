@@ -8,7 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/meta"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
@@ -16,7 +15,7 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
-// OfRun returns what a run's status has to tell. An Output run is part of a call, and has no records of its own.
+// OfRun returns what a run's status has to tell. One that serves a call has no records of its own.
 func OfRun(r *v1alpha1.McpRun) []Record {
 	if run.Operation(r.Spec.Operation).ServesCall() {
 		return nil
@@ -81,29 +80,45 @@ func OfGrants(env *v1alpha1.McpEnvironment, now time.Time) (inForce []v1alpha1.G
 		return r
 	}
 	inForce = grant.Live(env, now)
-	if own := grant.Own(env); len(own.Capabilities)+len(own.AllowedCommands) > 0 {
+	if own := grant.Own(env); !isEmpty(own) {
 		inForce = append(inForce, own)
 	}
 	if env.DeletionTimestamp != nil {
 		inForce = nil
 	}
 	for _, g := range inForce {
-		if !slices.ContainsFunc(env.Status.RecordedGrants, func(old v1alpha1.Grant) bool { return equality.Semantic.DeepEqual(old, g) }) {
+		old, _ := named(env.Status.RecordedGrants, g.Name)
+		if !isEmpty(without(g, old)) || !g.ExpiresAt.Equal(old.ExpiresAt) || g.GrantedBy != old.GrantedBy {
 			given := record(Grant, g)
 			given.User = g.GrantedBy
 			records = append(records, given)
 		}
 	}
 	for _, old := range env.Status.RecordedGrants {
-		switch {
-		case slices.ContainsFunc(inForce, func(g v1alpha1.Grant) bool { return g.Name == old.Name }):
-		case old.ExpiresAt != nil && !now.Before(old.ExpiresAt.Time):
+		switch g, holds := named(inForce, old.Name); {
+		case !holds && old.ExpiresAt != nil && !now.Before(old.ExpiresAt.Time):
 			expiry := record(Expiry, old)
 			expiry.Time = old.ExpiresAt.Time
 			records = append(records, expiry)
-		default:
-			records = append(records, record(Revoke, old))
+		case !isEmpty(without(old, g)):
+			records = append(records, record(Revoke, without(old, g)))
 		}
 	}
 	return inForce, records
 }
+
+func named(grants []v1alpha1.Grant, name string) (v1alpha1.Grant, bool) {
+	if i := slices.IndexFunc(grants, func(g v1alpha1.Grant) bool { return g.Name == name }); i >= 0 {
+		return grants[i], true
+	}
+	return v1alpha1.Grant{}, false
+}
+
+// without returns what g allows and other does not.
+func without(g, other v1alpha1.Grant) v1alpha1.Grant {
+	g.Capabilities = slices.DeleteFunc(slices.Clone(g.Capabilities), func(c v1alpha1.Capability) bool { return slices.Contains(other.Capabilities, c) })
+	g.AllowedCommands = slices.DeleteFunc(slices.Clone(g.AllowedCommands), func(c string) bool { return slices.Contains(other.AllowedCommands, c) })
+	return g
+}
+
+func isEmpty(g v1alpha1.Grant) bool { return len(g.Capabilities)+len(g.AllowedCommands) == 0 }

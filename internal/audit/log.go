@@ -142,13 +142,23 @@ func (l *Log) Copy(ctx context.Context, w io.Writer, namespace, environment stri
 	_ = l.flush(ctx) // a full store can still be read
 	for key, err := range l.store.Walk(ctx, path.Join(prefix, namespace, environment)+"/") {
 		if err == nil && endOfDay(key).After(since) {
-			err = l.store.Get(ctx, key, w)
+			err = l.copyBlob(ctx, w, key, Record{Namespace: namespace, Environment: environment})
 		}
 		if err != nil {
 			return fmt.Errorf("read the audit log: %w", err)
 		}
 	}
 	return nil
+}
+
+// copyBlob reads the blob once first, so that one damaged by a crash leaves no half line and hides no other.
+func (l *Log) copyBlob(ctx context.Context, w io.Writer, key string, damage Record) error {
+	if err := l.store.Get(ctx, key, io.Discard); !errors.Is(err, artifact.ErrAltered) {
+		return l.store.Get(ctx, key, w)
+	}
+	damage.Format, damage.ID, damage.Kind, damage.Time = Format, key, Damage, endOfDay(key).Add(-time.Second)
+	damage.Message = "Records of this day are missing, because " + key + " is damaged in the store"
+	return json.NewEncoder(w).Encode(damage)
 }
 
 func (l *Log) outlived(t time.Time) bool { return l.retention > 0 && time.Since(t) > l.retention }

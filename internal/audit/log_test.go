@@ -12,6 +12,7 @@ import (
 
 	"filippo.io/age"
 
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/broker/artifact"
 )
 
@@ -96,6 +97,46 @@ func TestCallsWaitForABrokenStoreUpToABound(t *testing.T) {
 	}
 	if got := len(strings.Fields(users(t, l, "a", time.Time{}))); got != maxPending+1 {
 		t.Errorf("%d records are left", got)
+	}
+}
+
+func TestADamagedBlobIsNamedAndHidesNoOther(t *testing.T) {
+	store, dir := newStore(t)
+	l, then := NewLog(store, 0), time.Now().Add(-48*time.Hour).Truncate(24*time.Hour)
+	var records []Record
+	for i, user := range []string{"first", "lost", "last"} {
+		records = append(records, Record{ID: user, User: user, Kind: Request, Time: then.Add(time.Duration(i) * time.Minute), Namespace: "ns", Environment: "a"})
+	}
+	if err := errors.Join(l.Write(t.Context(), records...), os.Truncate(filepath.Join(dir, keyOf(records[1])), 200), l.sweep(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+	// The record of the damage has no user.
+	if got := users(t, l, "a", time.Time{}); got != "first last " {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAGrantThatLosesAPartIsRevokedAndNotGrantedAgain(t *testing.T) {
+	var env v1alpha1.McpEnvironment
+	for _, step := range []struct {
+		capabilities []v1alpha1.Capability
+		want         string
+	}{
+		{[]v1alpha1.Capability{"sops", "env"}, "grant on-call [sops env];"},
+		{[]v1alpha1.Capability{"env", "sops"}, ""},
+		{[]v1alpha1.Capability{"env"}, "revoke  [sops];"},
+		{[]v1alpha1.Capability{"http"}, "grant on-call [http];revoke  [env];"},
+	} {
+		env.Spec.Grants = []v1alpha1.Grant{{Name: "debug", GrantedBy: "on-call", Capabilities: step.capabilities}}
+		var records []Record
+		var got strings.Builder
+		env.Status.RecordedGrants, records = OfGrants(&env, time.Now())
+		for _, r := range records {
+			fmt.Fprintf(&got, "%s %s %s;", r.Kind, r.User, r.Capabilities)
+		}
+		if got.String() != step.want {
+			t.Errorf("with %s: got %q, want %q", step.capabilities, &got, step.want)
+		}
 	}
 }
 

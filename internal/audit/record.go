@@ -30,6 +30,8 @@ const (
 	Result  Kind = "result"
 	Revoke  Kind = "revoke"
 	Expiry  Kind = "expiry"
+	// Damage stands for records that the store can no longer give.
+	Damage Kind = "damage"
 )
 
 // causalOrder settles records of one second, since Kubernetes keeps no finer time.

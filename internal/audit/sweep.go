@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"path"
+	"slices"
 	"time"
 )
 
@@ -36,6 +37,10 @@ func (l *Log) sweepDay(ctx context.Context, keys []string) error {
 	case len(keys) == 1 || time.Now().Before(end):
 		return nil
 	default:
+		// A damaged blob stays, as the sign that records are missing.
+		if keys = slices.DeleteFunc(keys, func(key string) bool { return l.store.Get(ctx, key, io.Discard) != nil }); len(keys) < 2 {
+			return nil
+		}
 		if err := l.merge(ctx, keys); err != nil {
 			return err
 		}

@@ -185,10 +185,10 @@ func TestWithoutAnEnforcedPolicyNothingIsApplied(t *testing.T) {
 	outcome(c, r, run.Succeeded)
 }
 
-func TestAnApprovalDoesNotOutlastTheGrantTheOutputsOrThePlansTime(t *testing.T) {
+func TestNoMockIsAppliedNorAPlanWhoseOutputsGrantOrTimeIsGone(t *testing.T) {
 	t.Parallel()
 	files := unit("up", "", `output "value" { value = "first" }`)
-	maps.Copy(files, unit("down", "dependency \"up\" { config_path = \"../up\" }\ninputs = dependency.up.outputs",
+	maps.Copy(files, unit("down", "dependency \"up\" {\nconfig_path = \"../up\"\nmock_outputs = { value = \"mock\" }\n}\ninputs = dependency.up.outputs",
 		"variable \"value\" {}\noutput \"value\" { value = var.value }"))
 	s := newSite(t, files)
 	c := s.serve("")
@@ -197,6 +197,7 @@ func TestAnApprovalDoesNotOutlastTheGrantTheOutputsOrThePlansTime(t *testing.T) 
 		s.approve(r)
 		outcome(c, r, run.Succeeded)
 	}
+	mcptest.Says(t, c.Reach(run.Failed, "apply", mcptest.Args{"working_dir": "down", "wait_seconds": patience}).Message, "planned on mock outputs")
 	applyUp()
 	down := request(c, "down")
 	mcptest.Write(t, s.tree, unit("up", "", `output "value" { value = "second" }`))

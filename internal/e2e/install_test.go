@@ -43,6 +43,7 @@ func TestFaultTheChartIsUninstalled(t *testing.T) {
 	mcptest.Says(t, s.observe(s.applying).Phase, string(run.Succeeded))
 	mcptest.Says(t, s.observe(s.waiting).Message, "being uninstalled")
 	s.requireStored("applying", "applying_last")
+	s.denied(admin, "must name the current digest and yourself", "annotate", "mcprun", s.waiting.Run, annotation("forged", "approve", s.waiting.Digest, "colleague"))
 
 	s.hack("cluster", "install")
 	s.reach(s.waiting, run.Succeeded)

@@ -43,7 +43,15 @@ func InForce(env *v1alpha1.McpEnvironment, now time.Time) (grants capability.Gra
 			holds = g.ExpiresAt.Sub(now)
 		}
 	}
-	return Union(append([]v1alpha1.Grant{Own(env)}, live...)...), holds
+	own := Union(Own(env))
+	if grants = Union(append([]v1alpha1.Grant{Own(env)}, live...)...); !grants.Has(capability.Exec) {
+		// A grant that has outlived exec is idle. Only a spec that lacks it is a mistake.
+		grants.Commands = own.Commands
+		grants.Capabilities = slices.DeleteFunc(grants.Capabilities, func(c capability.Capability) bool {
+			return (c == capability.Apply || c == capability.Destroy) && !own.Has(c)
+		})
+	}
+	return grants, holds
 }
 
 // Check returns an error that names a capability which the request needs and lacks, or why its ref or patch rules it out.

@@ -3,9 +3,14 @@ package remote
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
+	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
@@ -20,10 +25,12 @@ const (
 // values are the answers that need the plan identity's credentials. One Job reads all of a workspace's.
 type values struct {
 	// reading makes the calls that need a Job share one.
-	reading sync.Mutex
+	reading singleflight.Group
 
 	mu      sync.Mutex
 	answers map[string]capability.HelperAnswer
+	// failure is why there are none.
+	failure error
 	// under is the grants that the Job had. With others it may have met other questions.
 	under   string
 	expires time.Time
@@ -39,12 +46,17 @@ type valueSource struct {
 
 // Known implements capability.Delegate.
 func (s valueSource) Known() map[string]capability.HelperAnswer {
+	answers, _, _ := s.remembered()
+	return answers
+}
+
+func (s valueSource) remembered() (answers map[string]capability.HelperAnswer, fresh bool, failure error) {
 	s.values.mu.Lock()
 	defer s.values.mu.Unlock()
 	if s.values.under != s.grants || time.Now().After(s.values.expires) {
-		return nil
+		return nil, false, nil
 	}
-	return s.values.answers
+	return s.values.answers, true, s.values.failure
 }
 
 // Read implements capability.Delegate.
@@ -53,11 +65,37 @@ func (s valueSource) Read(ctx context.Context) (map[string]capability.HelperAnsw
 	if err := start.Request.Authorize(s.ws.Gate); err != nil {
 		return nil, err
 	}
-	s.values.reading.Lock()
-	defer s.values.reading.Unlock()
-	if known := s.Known(); known != nil {
-		return known, nil
+	for {
+		if answers, fresh, failure := s.remembered(); fresh {
+			return answers, failure
+		}
+		select {
+		// If the call that started the Job gives up, nothing is remembered, and another starts one.
+		case <-s.values.reading.DoChan("", func() (any, error) { return struct{}{}, s.refresh(ctx, start) }):
+		case <-ctx.Done():
+		}
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
 	}
+}
+
+func (s valueSource) refresh(ctx context.Context, start broker.StartRun) error {
+	answers, err := s.read(ctx, start)
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	lifetime := valuesLifetime
+	if err != nil || slices.ContainsFunc(slices.Collect(maps.Values(answers)), func(a capability.HelperAnswer) bool { return a.Failure != "" }) {
+		lifetime = failureLifetime
+	}
+	s.values.mu.Lock()
+	defer s.values.mu.Unlock()
+	s.values.answers, s.values.failure, s.values.under, s.values.expires = answers, err, s.grants, time.Now().Add(lifetime)
+	return nil
+}
+
+func (s valueSource) read(ctx context.Context, start broker.StartRun) (map[string]capability.HelperAnswer, error) {
 	name, err := s.host.runOutput(ctx, s.ws, start)
 	if err != nil {
 		return nil, err
@@ -66,14 +104,5 @@ func (s valueSource) Read(ctx context.Context) (map[string]capability.HelperAnsw
 	if err != nil {
 		return nil, fmt.Errorf("read the values of run %s: %w", name, err)
 	}
-	lifetime := valuesLifetime
-	for _, answer := range read.Answers {
-		if answer.Failure != "" {
-			lifetime = failureLifetime
-		}
-	}
-	s.values.mu.Lock()
-	defer s.values.mu.Unlock()
-	s.values.answers, s.values.under, s.values.expires = read.Answers, s.grants, time.Now().Add(lifetime)
 	return read.Answers, nil
 }

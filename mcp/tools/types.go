@@ -93,7 +93,11 @@ func (t *typeTools) dartIfWanted(ctx context.Context, ws *Workspace, in dialectR
 }
 
 func dartInfo(dart *terradart.Catalog) catalogInfo {
-	return catalogInfo{Dialect: dialectDart, From: []string{"TerraDart " + dart.Version()}}
+	info := catalogInfo{Dialect: dialectDart, From: []string{"TerraDart " + dart.Version()}}
+	if skipped := dart.Skipped(); len(skipped) > 0 {
+		info.Degraded = []string{clip(fmt.Sprintf("%d files of the packages could not be read, so types may be missing; the first: %s", len(skipped), skipped[0]))}
+	}
+	return info
 }
 
 func terraDartRemedy(ws *Workspace) string {

@@ -56,9 +56,12 @@ func (t *typeTools) migrateModule(ctx context.Context, ws *Workspace, in migrate
 	if err != nil {
 		return out, err
 	}
-	migration, badInput := dart.Migrate(terradart.Module{
-		Source: in.Source, Name: *cmp.Or(in.Name, new("main")), Syntax: cmp.Or(in.Syntax, "auto"), AllowTODO: in.AllowTODO,
-	})
+	module := terradart.Module{Source: in.Source, Syntax: in.Syntax, AllowTODO: in.AllowTODO}
+	if in.Name != nil {
+		// A name that is given empty is blank, and not left out.
+		module.Name = cmp.Or(*in.Name, " ")
+	}
+	migration, badInput := dart.Migrate(module)
 	if out.Migration = migration; badInput != nil {
 		out.Error = clip(badInput.Error())
 	}

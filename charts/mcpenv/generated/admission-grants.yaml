@@ -4,6 +4,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: mcpenv-grants
+  annotations: {helm.sh/resource-policy: keep}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -30,6 +31,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: mcpenv-grants
+  annotations: {helm.sh/resource-policy: keep}
 spec:
   policyName: mcpenv-grants
   validationActions: [Deny]

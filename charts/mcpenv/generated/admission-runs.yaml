@@ -1,10 +1,12 @@
 # Generated from config/admission/runs.yaml by hack/generate.
 # Makes a run's requester and its approvals true. The operator probes this
-# policy by name before it trusts either.
+# policy by name before it trusts either. Like the runs, the policies outlast an
+# uninstall: a new installation would count what was written without them.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: mcpenv-runs
+  annotations: {helm.sh/resource-policy: keep}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -78,6 +80,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: mcpenv-runs
+  annotations: {helm.sh/resource-policy: keep}
 spec:
   policyName: mcpenv-runs
   validationActions: [Deny]

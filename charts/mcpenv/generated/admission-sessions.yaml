@@ -4,6 +4,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: mcpenv-sessions
+  annotations: {helm.sh/resource-policy: keep}
 spec:
   failurePolicy: Fail
   matchConstraints:
@@ -33,6 +34,7 @@ apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicyBinding
 metadata:
   name: mcpenv-sessions
+  annotations: {helm.sh/resource-policy: keep}
 spec:
   policyName: mcpenv-sessions
   validationActions: [Deny]

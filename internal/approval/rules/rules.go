@@ -6,6 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
+	"slices"
+	"strings"
 
 	"cel.dev/cel-go/interpreter"
 
@@ -68,18 +71,23 @@ func failed(rule v1alpha1.ApprovalRule, err error) v1alpha1.RuleMatch {
 	return v1alpha1.RuleMatch{Name: rule.Name, Failed: true, Message: fmt.Sprintf("%.256s", err)}
 }
 
+// deposed is what a report adds to the address of an object that a replacement left behind.
+var deposed = regexp.MustCompile(` \(deposed [^)]*\)$`)
+
 // changesOf leaves out the deferred units, whose changes are guesses. Their own round is judged.
 func changesOf(plan *run.Report) []Change {
 	changes := []Change{}
 	for _, unit := range plan.Units {
 		if unit.Pending() {
 			for _, c := range unit.Diff.Resources {
-				changes = append(changes, Change{path.Join(plan.Dir, unit.Path), c.Address, c.Type, c.Actions})
+				changes = append(changes, Change{path.Join(plan.Dir, unit.Path), deposed.ReplaceAllString(c.Address, ""), c.Type, c.Actions})
 			}
 		}
 	}
 	return changes
 }
+
+var readsAddress = regexp.MustCompile(`\baddress\b`)
 
 // evaluation spends one budget on several rules.
 type evaluation struct {
@@ -91,6 +99,10 @@ func (e *evaluation) holds(when string) (bool, error) {
 	program, err := compile(when, e.left)
 	if err != nil {
 		return false, err
+	}
+	// The rule would not recognize the resource that it is there to protect.
+	if i := slices.IndexFunc(e.changes, func(c Change) bool { return strings.Contains(c.Address, run.Sensitive) }); i >= 0 && readsAddress.MatchString(when) {
+		return false, fmt.Errorf("reads addresses, and a secret is masked in %.100s; go by type and unit, or take that word out of the identity's Secret", e.changes[i].Address)
 	}
 	value, details, err := program.Eval(map[string]any{"changes": e.changes})
 	if _, overspent := errors.AsType[interpreter.EvalCancelledError](err); overspent {

@@ -74,6 +74,16 @@ func TestARuleThatFailsOnAPlanSaysSo(t *testing.T) {
 	}
 }
 
+func TestARuleOnAddressesIsNotPassedByAMaskOrADeposedObject(t *testing.T) {
+	rules := []v1alpha1.ApprovalRule{{Name: "named", When: "changes.exists(c, c.address == 'db.postgres')", Deny: true}, {Name: "typed", When: "changes.exists(c, c.type == 'other')", Deny: true}}
+	for address, failed := range map[string]bool{"db.postgres (deposed 1a2b)": false, "db.(sensitive)": true} {
+		matched := Judge(rules, &run.Report{Units: []run.Unit{unit("a", "", run.Change{Address: address, Type: "db", Actions: []string{"delete"}})}}).Matched
+		if len(matched) != 1 || matched[0].Name != "named" || matched[0].Failed != failed {
+			t.Errorf("%s: got %+v", address, matched)
+		}
+	}
+}
+
 func TestTheRulesShareOneBudget(t *testing.T) {
 	e := evaluation{changes: make([]Change, 100), left: 1000}
 	if _, err := e.holds(keepDatabases); err != nil {
