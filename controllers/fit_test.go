@@ -25,6 +25,7 @@ func TestEachIdentityAndTuningReachesOnlyItsOwnPods(t *testing.T) {
   identities: {
     plan: {podLabels: {azure.workload.identity/use: "true", mcpenv.dev/component: apply}, volumes: [{mountPath: /var/run/google, tokenAudience: sts.example.com}]},
     apply: {kubernetesToken: true, podAnnotations: {mcpenv.dev/broker-ca: forged}}}`)))
+	s.plannedRun("waiting", "dev")
 	s.approve(s.plannedRun("r", "dev"))
 	text := func(v any) string {
 		data, _ := json.Marshal(v)
@@ -45,7 +46,6 @@ func TestEachIdentityAndTuningReachesOnlyItsOwnPods(t *testing.T) {
 	mcptest.Omits(t, server+apply, "azure.workload", "sts.example.com", "forged")
 	mcptest.Omits(t, server+plan, `"automountServiceAccountToken":true`)
 
-	s.plannedRun("waiting", "dev")
 	s.must(s.patch("admin", &v1alpha1.McpEnvironment{}, "dev", "spec: {runner: {image: example.com/own:2}}"))
 	s.awaitRun("waiting", v1alpha1.PhaseFailed, "changed during the run")
 }

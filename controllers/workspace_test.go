@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/patch"
 	pods "github.com/mcpenv/mcpenv/internal/pod"
 	"github.com/mcpenv/mcpenv/internal/session"
 	"github.com/mcpenv/mcpenv/mcp/bridge"
@@ -119,7 +121,7 @@ func TestACallChoosesItsRefAndPatchWithinItsGrants(t *testing.T) {
 	for tool, err := range c.Tools(t.Context(), nil) {
 		h.must(err)
 		properties := tool.InputSchema.(map[string]any)["properties"].(map[string]any)
-		if takes := !strings.HasSuffix(tool.Name, "_run"); (properties["ref"] != nil) != takes || (properties["patch"] != nil) != takes {
+		if takes := !strings.HasSuffix(tool.Name, "_run") && !slices.Contains(patch.CatalogTools, tool.Name); (properties["ref"] != nil) != takes || (properties["patch"] != nil) != takes {
 			t.Errorf("%s takes %v", tool.Name, properties)
 		}
 	}

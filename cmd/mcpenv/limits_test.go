@@ -79,7 +79,7 @@ func TestLimitsOfRequestsAndResults(t *testing.T) {
 		_, err := c.CallTool(t.Context(), &sdk.CallToolParams{Name: "check_coverage", Arguments: args})
 		mcptest.Says(t, fmt.Sprint(err), words)
 	}
-	if got := c.Call("render_config", mcptest.Args{"format": "full"}).Text; len(got) > 70_000 || !strings.Contains(got, "truncated") {
+	if got := c.Call("render_config", mcptest.Args{"working_dir": ".", "format": "full"}).Text; len(got) > 70_000 || !strings.Contains(got, "truncated") {
 		t.Errorf("want a result that is cut and says so, got %d bytes: %.300s", len(got), got)
 	}
 }

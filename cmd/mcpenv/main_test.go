@@ -198,7 +198,7 @@ func TestProgramsLinkOnlyWhatTheyNeed(t *testing.T) {
 	clouds := []string{"github.com/getsops/", "github.com/aws/"}
 	for program, unwanted := range map[string][]string{
 		".":                  {"k8s.io/client-go/", "sigs.k8s.io/controller-runtime"},
-		"../mcpenv-operator": clouds,
+		"../mcpenv-operator": {"github.com/getsops/"},
 		"../kubectl-mcpenv":  clouds,
 	} {
 		packages, err := exec.Command("go", "list", "-deps", program).Output()

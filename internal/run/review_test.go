@@ -18,7 +18,10 @@ func TestReviewPutsDestructionFirstAndKeepsTextHarmless(t *testing.T) {
 			{Address: "a.old", Actions: []string{"delete"}, Attributes: []Attribute{{Path: "id", Before: "1"}}},
 		}}},
 	}}
-	want := `shrinks: 0 to add, 0 to change, 1 to destroy
+	want := `Deleted, replaced or forgotten:
+  DELETE a.old in shrinks
+
+shrinks: 0 to add, 0 to change, 1 to destroy
   DELETE a.old
       id = 1 -> null
   carries a file written while planning: code.zip

@@ -69,7 +69,6 @@ func find(c Catalog, typeName string, kind Kind) (Entry, bool) {
 func Suggest(c Catalog, name string) []string {
 	name = strings.TrimPrefix(name, dataPrefix)
 	near, holding := map[string]int{}, map[string]int{}
-	bounded := levenshtein.NewParams().MaxCost(maxDistance + 1)
 	for _, e := range c.Entries() {
 		spelling := e.Type
 		if e.ClassName != "" && name != strings.ToLower(name) && !strings.Contains(name, "_") {
@@ -77,7 +76,7 @@ func Suggest(c Catalog, name string) []string {
 		}
 		surplus := len(spelling) - len(name)
 		if max(surplus, -surplus) <= maxDistance {
-			if distance := levenshtein.Distance(name, spelling, bounded); distance <= maxDistance {
+			if distance := levenshtein.Distance(name, spelling, nil); distance <= maxDistance {
 				near[e.Type] = distance
 			}
 		}

@@ -61,7 +61,7 @@ func Pure() map[string]function.Function {
 		"indent":           stdlib.IndentFunc,
 		"index":            indexFunc,
 		"join":             stdlib.JoinFunc,
-		"jsondecode":       stdlib.JSONDecodeFunc,
+		"jsondecode":       jsonDecode,
 		"jsonencode":       stdlib.JSONEncodeFunc,
 		"keys":             stdlib.KeysFunc,
 		"length":           lengthFunc,

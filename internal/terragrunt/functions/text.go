@@ -25,6 +25,11 @@ func transform(impl func(string) string) function.Function {
 	}, cty.String)
 }
 
+// jsonDecode also takes a file that was saved with a byte order mark.
+var jsonDecode = define(cty.DynamicPseudoType, func(args []cty.Value) (cty.Value, error) {
+	return stdlib.JSONDecode(cty.StringVal(strings.TrimPrefix(args[0].AsString(), "\ufeff")))
+}, cty.String)
+
 func binary(result cty.Type, impl func(a, b string) (cty.Value, error)) function.Function {
 	return define(result, func(args []cty.Value) (cty.Value, error) {
 		return impl(args[0].AsString(), args[1].AsString())
