@@ -92,8 +92,8 @@ func TestProvidersAreSharedAndLockedUnderBothPrograms(t *testing.T) {
 
 			// The cache goes with its server, and neither Terragrunt nor the next server minds.
 			links, _ := filepath.Glob(filepath.Join(e.root, "down", ".terragrunt-cache", "*", "*", ".terraform", "providers", "*", "*", "*", "*", "*"))
-			if target, _ := os.Readlink(links[0]); !strings.Contains(target, "mcpenv-") {
-				t.Errorf("the provider is at %q, not in the server's cache", target)
+			if target, _ := os.Readlink(links[0]); strings.Contains(target, "mcpenv-") != (program == "tofu") {
+				t.Errorf("the provider is at %q; without a lock file, only OpenTofu may use the server's cache", target)
 			}
 			if err := e.host.Close(); err != nil {
 				t.Fatal(err)

@@ -1,6 +1,7 @@
 package remote
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"math"
@@ -13,8 +14,12 @@ import (
 	"github.com/mcpenv/mcpenv/internal/broker"
 )
 
-// maxCallsAtOnce bounds the memory that one caller's burst can take.
-const maxCallsAtOnce = 64
+const (
+	// maxCallsAtOnce bounds the memory that one caller's burst can take.
+	maxCallsAtOnce = 64
+	// defaultCallsPerMinute is the API's default, for an operator that names no rate.
+	defaultCallsPerMinute = 1200
+)
 
 // limits keeps each caller within the environment's rate. It goes by name, so a new session is no new allowance.
 type limits struct {
@@ -33,12 +38,14 @@ type allowance struct {
 func (l *limits) admit(caller broker.Caller, now time.Time) (done func(), err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	caller.CallsPerMinute = cmp.Or(caller.CallsPerMinute, defaultCallsPerMinute)
 	a := l.allowanceOf(caller, now)
 	if a.underWay >= maxCallsAtOnce {
 		return nil, tooMany("%s has %d calls under way, which is the limit; nothing was done, call again when some have answered", caller.User, a.underWay)
 	}
 	if !a.calls.AllowN(now, 1) {
-		seconds := math.Ceil((1 - a.calls.TokensAt(now)) / float64(a.calls.Limit()))
+		// The division is not exact, and a whole second must not become the next.
+		seconds := math.Ceil((1-a.calls.TokensAt(now))/float64(a.calls.Limit()) - 1e-6)
 		return nil, tooMany("%s is over the limit of %d calls a minute; nothing was done, call again in %.0f s. The limit is spec.callers.callsPerMinute of McpEnvironment %q",
 			caller.User, caller.CallsPerMinute, seconds, l.environment)
 	}
