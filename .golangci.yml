@@ -56,6 +56,7 @@ linters:
             - github.com/zclconf/go-cty
             - go.yaml.in/yaml/v3
             - golang.org/x/sync
+            - golang.org/x/sys/unix # for a file's change time
             - golang.org/x/text
           deny:
             - {pkg: os/exec, desc: start programs through capability.Gate}

@@ -176,7 +176,7 @@ func (a *applier) applyUnit(ctx context.Context, n *node, unit savedUnit) error 
 		if err != nil {
 			return err
 		}
-		cli.Options = append(variables, w.Rules.applyOptions(a.command, cli.Dir)...)
+		cli.Options = slices.Concat(variables, w.Rules.applyOptions(a.command, cli.Dir))
 		err = cli.Apply(ctx, a.scratchFile(n.Path, ".tfplan"))
 		if n.Applied = err == nil; !n.Applied {
 			n.Lock, n.Killed = tofu.LockIn(err), tofu.Killed(err)

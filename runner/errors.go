@@ -114,7 +114,7 @@ func mayRecover(ctx context.Context, err error) bool {
 // matches lets the first pattern that fits the failure decide; one that starts with "!" says no.
 func matches(patterns []string, err error) bool {
 	text := err.Error()
-	if failure, ok := errors.AsType[*unitlog.Failure](err); ok {
+	if failure, ok := errors.AsType[*unitlog.ProgramError](err); ok {
 		text = failure.Printed + "\n" + text
 	}
 	// OpenTofu wraps its messages, which a pattern should not have to foresee.

@@ -78,7 +78,10 @@ func (s *step) home(w *workdir) (dir, name string) {
 	return w.UnitDir, w.Tree
 }
 
-func (s *step) treeOf(w *workdir) string { return filepath.Join(s.home(w)) }
+func (s *step) treeOf(w *workdir) string {
+	home, name := s.home(w)
+	return filepath.Join(home, name)
+}
 
 // dirOf is where OpenTofu runs.
 func (s *step) dirOf(w *workdir) string { return filepath.Join(s.treeOf(w), w.Subdir) }

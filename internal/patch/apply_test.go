@@ -64,7 +64,7 @@ func TestAPatchMeansTheSameHoweverItWasSaved(t *testing.T) {
 	dos := strings.ReplaceAll(change, " = 2\n", " = 2\r\n")
 	for saved, want := range map[string]string{
 		"\ufeff" + change: change, strings.ReplaceAll(change, "\n", "\r\n"): change, strings.TrimSpace(change): change,
-		dos: dos, strings.ReplaceAll(dos, "\n", "\r\n"): dos, " \n": "",
+		dos: dos, strings.ReplaceAll(dos, "\n", "\r\n"): dos, " \n\t\n ": "",
 	} {
 		if got, err := Clean(saved); err != nil || got != want {
 			t.Errorf("%q became %q, %v", saved, got, err)

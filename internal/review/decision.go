@@ -78,7 +78,7 @@ func (d *Decision) record(ctx context.Context) (*v1alpha1.McpRun, error) {
 	}) != nil
 	switch {
 	case unseen:
-		return nil, nil
+		return nil, nil //nolint:nilerr // The decision is written; only the wait for the operator ran out.
 	case !d.countedIn(&latest):
 		return nil, fmt.Errorf("the decision came too late to count. %s", outcome(&latest))
 	}

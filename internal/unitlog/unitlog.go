@@ -13,7 +13,7 @@ import (
 const (
 	// maxQuotedBytes bounds how much of the log an error quotes.
 	maxQuotedBytes = 4 << 10
-	// maxPrintedBytes bounds how much of it a Failure keeps.
+	// maxPrintedBytes bounds how much of it a ProgramError keeps.
 	maxPrintedBytes = 1 << 20
 )
 
@@ -23,8 +23,8 @@ type Log struct {
 	Mask func(string) string
 }
 
-// Failure is a program that did not succeed.
-type Failure struct {
+// ProgramError is a program that did not succeed.
+type ProgramError struct {
 	name string
 	err  error
 	// Printed is the end of its output, masked.
@@ -32,7 +32,7 @@ type Failure struct {
 }
 
 // Error quotes the output from its first error on, or else its end.
-func (f *Failure) Error() string {
+func (f *ProgramError) Error() string {
 	quoted := f.Printed[max(0, len(f.Printed)-maxQuotedBytes):]
 	if i := strings.Index("\n"+f.Printed, "\nError: "); i >= 0 {
 		quoted = f.Printed[i:min(len(f.Printed), i+maxQuotedBytes)]
@@ -40,7 +40,7 @@ func (f *Failure) Error() string {
 	return strings.TrimSpace(fmt.Sprintf("%s: %v\n%s", f.name, f.err, strings.TrimSpace(strings.ToValidUTF8(quoted, ""))))
 }
 
-func (f *Failure) Unwrap() error { return f.err }
+func (f *ProgramError) Unwrap() error { return f.err }
 
 // Run starts cmd and waits for it. If cmd has no Stdout, that goes to the log too.
 // When its context ends, cmd is interrupted once. With no WaitDelay it is then left to stop its own
@@ -74,7 +74,7 @@ func (l Log) Run(name string, cmd *exec.Cmd) error {
 		return nil
 	}
 	printed, _ := l.read(start, maxPrintedBytes) // the failure stands without it
-	return &Failure{name, err, printed}
+	return &ProgramError{name, err, printed}
 }
 
 // Note adds a line of our own. One that cannot be written is not worth a failed unit.

@@ -104,7 +104,7 @@ func (c approvalCall) askAfter(ctx context.Context, request *jsonrpc.Request) (*
 	var state waiting
 	result := decodeResult(response.Result)
 	if result == nil || json.Unmarshal(result.fields["structuredContent"], &state) != nil || state.Phase != string(run.AwaitingApproval) {
-		return response, nil
+		return response, nil //nolint:nilerr // An answer of another shape passes through.
 	}
 	stateless := elicits(c.params.Meta.Capabilities)
 	question, err := c.Prepare(ctx, state.Run)

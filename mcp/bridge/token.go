@@ -54,7 +54,7 @@ func (c *Cluster) Forward(ctx context.Context, environment string, listener net.
 		local, err := listener.Accept()
 		if err != nil {
 			if ctx.Err() != nil {
-				return nil //nolint:nilerr // The listener was closed for that.
+				return nil // the listener was closed for that.
 			}
 			return err
 		}

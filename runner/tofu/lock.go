@@ -22,7 +22,7 @@ var lockInfo = regexp.MustCompile(`(?s)\nLock Info:\n +ID: +(\S+)\n.*?\n +Who: *
 
 // LockIn returns the lock that made a command fail, or nil.
 func LockIn(err error) *run.Lock {
-	failure, ok := errors.AsType[*unitlog.Failure](err)
+	failure, ok := errors.AsType[*unitlog.ProgramError](err)
 	if !ok {
 		return nil
 	}
@@ -48,7 +48,7 @@ func (c CLI) FindLock(ctx context.Context) (*run.Lock, error) {
 	if lock := LockIn(err); lock != nil {
 		return lock, nil
 	}
-	if failure, ok := errors.AsType[*unitlog.Failure](err); ok && (strings.Contains(failure.Printed, lockRefused) || strings.Contains(failure.Printed, noState)) {
+	if failure, ok := errors.AsType[*unitlog.ProgramError](err); ok && (strings.Contains(failure.Printed, lockRefused) || strings.Contains(failure.Printed, noState)) {
 		return nil, nil
 	}
 	return nil, err

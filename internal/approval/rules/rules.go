@@ -31,7 +31,7 @@ type Change struct {
 func Check(rules []v1alpha1.ApprovalRule) error {
 	for _, rule := range rules {
 		if _, err := compile(rule.When, budget); err != nil {
-			return fmt.Errorf("rule %q of spec.approval.rules %.500s; nothing is applied until it is corrected", rule.Name, err)
+			return fmt.Errorf("rule %q of spec.approval.rules %.500s; nothing is applied until it is corrected", rule.Name, err.Error())
 		}
 	}
 	return nil

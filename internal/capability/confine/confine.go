@@ -33,5 +33,5 @@ func Exec(read, write, argv []string) error {
 	if err != nil {
 		return fmt.Errorf("confine %s: %w", argv[0], err)
 	}
-	return fmt.Errorf("start %s: %w", argv[0], syscall.Exec(argv[0], argv, os.Environ())) //nolint:gosec // The gate has admitted it.
+	return fmt.Errorf("start %s: %w", argv[0], syscall.Exec(argv[0], argv, os.Environ()))
 }

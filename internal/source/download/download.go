@@ -85,7 +85,7 @@ func permit(ctx context.Context, gate *capability.Gate, kind string, u *url.URL,
 		// Even in an empty environment, an SDK would seek the machine's identity at the metadata address.
 		return gate.Require(capability.Env, "finding credentials for "+action)
 	}
-	return fmt.Errorf("%q is not a kind of source; use a path, or an address that starts with git::, https://, tfr://, oci://, s3:: or gcs::", kind)
+	return fmt.Errorf("%q is not a kind of source; use a path, or an address that has git::, https://, tfr://, oci://, s3:: or gcs:: in front", kind)
 }
 
 // hasCloudKeys reports whether the address or the unit brings its own credentials.
