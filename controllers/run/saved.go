@@ -75,7 +75,7 @@ func (d *decision) checkPlanRun() error {
 func subject(run *v1alpha1.McpRun) v1alpha1.McpRunSpec {
 	spec := run.Spec
 	spec.Operation, spec.Commit, spec.PlanRun = "", "", ""
-	spec.Parallelism, spec.IncludeSensitive, spec.Cancel = 0, false, false
+	spec.Parallelism, spec.ExpectedUnits, spec.IncludeSensitive, spec.Cancel = 0, 0, false, false
 	return spec
 }
 

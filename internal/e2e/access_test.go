@@ -169,7 +169,11 @@ func TestNothingIsGrantedByDefaultAndAGrantNeedsNoRestart(t *testing.T) {
 	s.kubectl("on-call", "mcpenv", "revoke", "staging", "--all")
 	mcptest.Eventually(t, func() error { return with(render(), `"echoed":"[]"`) })
 	s.kubectl("on-call", "mcpenv", "grant", "staging", "exec", "--for", "4s")
-	mcptest.EventuallySays(t, func() string { return s.kubectl(reviewer, "mcpenv", "audit", "staging") }, "expiry")
+	mcptest.Eventually(t, func() error {
+		// The log outlives the namespace, so only its last line is surely of this test.
+		log := s.kubectl(reviewer, "mcpenv", "audit", "staging")
+		return with(log[strings.LastIndex(log, "\n"):], "expiry")
+	})
 	c.Refused("plan", nil, `"exec" capability`)
 	mcptest.Eventually(t, func() error { return without(s.kubectl(agent, "get", "mcpenv"), "exec") })
 	mcptest.Says(t, strings.Join(strings.Fields(s.kubectl(reviewer, "mcpenv", "audit", "staging")), " "), "grant on-call apply-env-exec-", "revoke - apply-env-exec-")
