@@ -58,9 +58,13 @@ type branch struct {
 	given, absent string
 }
 
-// returned unwraps { return x; }.
+// returned unwraps { return x; }, which may assert things first.
 func returned(body dart.Tokens) dart.Tokens {
-	if inside, rest, ok := body.Group("{"); ok && len(rest) == 0 && inside.At(0) == "return" && inside.Index(";") == len(inside)-1 {
+	inside, rest, _ := body.Group("{")
+	for inside.At(0) == "assert" && inside.Index(";") > 0 {
+		inside = inside[inside.Index(";")+1:]
+	}
+	if len(rest) == 0 && inside.At(0) == "return" && inside.Index(";") == len(inside)-1 {
 		return inside[1 : len(inside)-1]
 	}
 	return body

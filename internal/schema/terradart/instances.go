@@ -13,7 +13,8 @@ const maxUnrolled = 20_000
 
 // declare gives each unit its instances and their names.
 func (m *migrator) declare() error {
-	addresses, variables := names{}, names{}
+	// A Stack that writes itself imports two libraries under these names.
+	addresses, variables := names{}, names{"convert": 1, "io": 1}
 	for _, owner := range m.core.stack.lineage() {
 		for _, member := range owner.Members() {
 			variables[member.Name] = 1

@@ -246,6 +246,14 @@ func TestWrappersThatAreNotUnderstoodStay(t *testing.T) {
 	}
 }
 
+func TestProviderCannotUseAVariableOfTheConstructor(t *testing.T) {
+	catalog := openCatalog(t, editedAcme(t, "terradart_acme/lib/provider.dart", "String? site", "TfArg<String>? site"))
+	got := translationCase{typ: robot, body: named, rest: `provider "acme" { site = acme_robot.it.id }`, want: "AcmeProvider()"}.check(t, catalog)
+	if file := got.SidecarPlacements["provider.acme"]; file != "terradart_override.tf" {
+		t.Errorf("the provider is in %q", file)
+	}
+}
+
 func TestWhatEachFormCanSay(t *testing.T) {
 	const length = "byte_length = 1;"
 	for name, c := range map[string]struct {
@@ -261,6 +269,7 @@ func TestWhatEachFormCanSay(t *testing.T) {
 		"a sidecar's":        {body: `prefix = a_b.c.d`, rest: `resource "a_b" "c" {}`, in: [3]string{"literal(r'${a_b.c.d}')", "expression(r'${a_b.c.d}')", "addExternalBlock('a_b.c')"}},
 		"a module":           {rest: `module "m" { source = "./m" }`, address: "module.m", in: [3]string{"", "addModule", "addModule"}},
 		"many modules":       {rest: `module "m" {;source = "./m";count = 2;}`, address: "module.m"},
+		"a local called io":  {body: `prefix = local.io`, rest: `locals { io = "a" }`, in: [3]string{"const ioLocal", "const ioLocal", "const ioLocal"}},
 		"an output":          {rest: `output "o" { value = 1 }`, address: "output.o", in: [3]string{"", "", "addOutput('o', TfArg.literal(1))"}},
 		"S3":                 {rest: `terraform {;backend "s3" { key = "k" };}`, address: "terraform.backend", in: [3]string{"", "S3Backend(key: 'k')", "S3Backend(key: 'k')"}},
 		"partial GCS":        {rest: `terraform {;backend "gcs" {};}`, address: "terraform.backend", in: [3]string{"", "GcsBackend()", "GcsBackend()"}},

@@ -38,7 +38,14 @@ func (t *translation) provider(body tfmodule.Value) (code, error) {
 	if body.Get("alias").Kind != tfmodule.Null && !t.core.routesProviders() {
 		return code{}, t.core.lacks("provider aliases")
 	}
-	return t.settings(p.providerClass(), body, "")
+	made, err := t.settings(p.providerClass(), body, "")
+	made.EachNeed(func(n need) {
+		// Providers are made before the Stack's constructor declares anything.
+		if n.handle != "" && t.instances[n.handle].unit.Kind != tfmodule.Local {
+			err = fmt.Errorf("it reads %s, which the Stack declares later", n.handle)
+		}
+	})
+	return made, err
 }
 
 // routesProviders tells the versions that write aliases from those that take one and drop it.

@@ -40,7 +40,10 @@ class ConveyorBrake {
   final int force;
   final String? label;
 
-  Map<String, Object?> encode() => {'force': force, 'label': label};
+  Map<String, Object?> encode() {
+    assert(force > 0);
+    return {'force': force, 'label': label};
+  }
 }
 
 class ConveyorHidden {
