@@ -38,8 +38,10 @@ func TestCatalogOfInventedPackage(t *testing.T) {
 	if _, err := catalog.Describe(schema.Entry{Type: "acme_crane"}); err == nil {
 		t.Error("an unknown type has a description")
 	}
-	if _, err := catalog.Express(schema.Quickstarts()[0]); err == nil || !strings.Contains(err.Error(), "add terradart_google") {
-		t.Errorf("a quickstart without its package gave %v", err)
+	for _, quickstart := range schema.Quickstarts() {
+		if _, err := catalog.Express(quickstart); err == nil || !strings.Contains(err.Error(), "add terradart_google") {
+			t.Errorf("%s without its package gave %v", quickstart.Scenario, err)
+		}
 	}
 }
 

@@ -248,11 +248,12 @@ func (b *binding) matchEntry(e entry, body tfmodule.Value, path string) (tfmodul
 		choose = b.chooseByKey
 	}
 	argument, rest, err := choose(e, choice, body, path)
-	if errors.Is(err, errNoChoice) && !param.Required {
+	switch {
+	case errors.Is(err, errNoChoice) && !param.Required:
 		return body, nil
-	} else if errors.Is(err, errNoChoice) {
+	case errors.Is(err, errNoChoice):
 		return body, fmt.Errorf("%s requires a %s, and none fits %s", b.ctor.owner.Name, choice.Name, describePath(path))
-	} else if err != nil {
+	case err != nil:
 		return body, err
 	}
 	return rest, b.give(param, argument, path)

@@ -64,6 +64,18 @@ final class MyOrdersStack extends Stack {
 	}
 }
 
+func TestTheExampleInTheDocs(t *testing.T) {
+	page := string(must(os.ReadFile("../../../docs/terradart.md")))
+	block := func(language string) string {
+		_, rest, _ := strings.Cut(page, "```"+language+"\n")
+		text, _, _ := strings.Cut(rest, "```")
+		return text
+	}
+	if diff := cmp.Diff(block("dart"), migrate(t, openCatalog(t, acmePackages), Module{Source: block("hcl"), Name: "floor"}).DartSource); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestAllowTODOLeavesNoSidecar(t *testing.T) {
 	got := migrate(t, openCatalog(t, acmePackages), Module{Source: orders, AllowTODO: true})
 	if !strings.Contains(got.DartSource, "// TODO: acme_crane.big is not migrated") || len(got.Sidecar)+len(got.SidecarPlacements) > 0 ||

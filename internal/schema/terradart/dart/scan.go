@@ -23,7 +23,7 @@ type scanner struct {
 func Scan(source string) (Tokens, error) {
 	s := scanner{source: source}
 	s.at = len(source) - len(strings.TrimPrefix(source, "\ufeff"))
-	tokens := make(Tokens, 0, len(source)/8)
+	tokens := make(Tokens, 0, len(source)/16)
 	var open []int
 	for {
 		token, err := s.next(0)

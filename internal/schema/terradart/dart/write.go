@@ -2,6 +2,7 @@ package dart
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -42,11 +43,10 @@ var reserved = strings.Fields(`abstract as assert async await bool break case ca
 	part required rethrow return runtimeType set static super switch this throw toString true try typedef var void
 	when while with yield`)
 
+var publicName = regexp.MustCompile(`^[A-Za-z]\w*$`)
+
 // IsName reports whether s can name a public variable.
-func IsName(s string) bool {
-	return s != "" && s[0] != '_' && !isDigit(s[0]) && !slices.Contains(reserved, s) &&
-		!strings.ContainsFunc(s, func(r rune) bool { return r > unicode.MaxASCII || r == '$' || !isWord(byte(r)) })
-}
+func IsName(s string) bool { return publicName.MatchString(s) && !slices.Contains(reserved, s) }
 
 // Code is an expression: Open, then Items with commas between them, then Close.
 // Needs is for the writer to note what must be declared or imported for it.

@@ -20,8 +20,9 @@ func (s *resolution) traversal(expr hclsyntax.Expression) (hcl.Traversal, bool) 
 		source, ok := s.traversal(expr.Source)
 		return slices.Concat(source, expr.Traversal), ok && s.spend(len(source))
 	case *hclsyntax.IndexExpr:
-		if key, ok := s.fold(expr.Key); ok {
-			source, ok := s.traversal(expr.Collection)
+		// The collection is first: each link of a chain asks again, and folding costs more.
+		if source, ok := s.traversal(expr.Collection); ok {
+			key, ok := s.fold(expr.Key)
 			return append(slices.Clip(source), hcl.TraverseIndex{Key: key}), ok && s.spend(len(source))
 		}
 	}

@@ -32,7 +32,12 @@ final class ResourceDependency {
 }
 
 final class TfVariable {
-  external TfVariable({String? type, String? description, Object? defaultValue, bool? sensitive});
+  external TfVariable({
+    String? type,
+    String? description,
+    Object? defaultValue,
+    bool? sensitive,
+  });
 }
 
 abstract base class Stack {
