@@ -87,11 +87,12 @@ func (b *bench) barePlan(ctx context.Context, unitDir, planFile string) (cpu flo
 	if err != nil || len(dirs) != 1 {
 		return 0, errors.Join(err, fmt.Errorf("want one working directory in %s", unitDir))
 	}
-	args := []string{"tofu", "plan", "-input=false", "-lock=false", "-out=saved"}
+	args, values := []string{"tofu", "plan", "-input=false", "-lock=false", "-out=saved"}, map[string]any{}
 	for name, variable := range plan.Variables {
-		args = append(args, fmt.Sprintf("-var=%s=%v", name, variable.Value))
+		values[name] = variable.Value
 	}
-	err = os.RemoveAll(filepath.Join(dirs[0], ".terraform"))
+	encoded, err := json.Marshal(values)
+	err = errors.Join(err, os.WriteFile(filepath.Join(dirs[0], "terraform.tfvars.json"), encoded, 0o600), os.RemoveAll(filepath.Join(dirs[0], ".terraform")))
 	for _, command := range [][]string{{"tofu", "init", "-input=false"}, args, {"tofu", "show", "-json", "saved"}} {
 		cmd := b.command(ctx, dirs[0], command...)
 		if out, failure := cmd.CombinedOutput(); failure != nil {

@@ -10,6 +10,38 @@ import (
 	"github.com/mcpenv/mcpenv/internal/mcptest"
 )
 
+func targets(outline *Outline) (text string) {
+	for _, edge := range outline.Edges {
+		text += edge.Dir + " "
+	}
+	return text
+}
+
+func TestAFileInPiecesGivesTheOutlineAndTheErrorsOfTheWhole(t *testing.T) {
+	const real, other = "dependency \"a\" {\n  config_path = \"../a\"\n}\n", "dependency \"b\" {\n  config_path = \"../b\"\n}\n"
+	for _, content := range []string{
+		real + "\n" + other,
+		"/*\n" + other + other + "*/\n" + real,
+		"locals {\n  text = <<TEXT\n}\n" + other + "TEXT\n}\n" + real,
+		"inputs = merge({\n}\n, {})\n" + real,
+		"inputs = {\n}\n" + real + "inputs = {\n}\n",
+		real + "\n\ndependency \"b\" {\n  config_path = local.absent\n}\n",
+		real + "\ufeff" + other,
+	} {
+		root := files{"app/terragrunt.hcl": content, "a/terragrunt.hcl": content, "b/terragrunt.hcl": ""}.write(t)
+		var answers [2]string
+		for i := range answers {
+			ev := NewEvaluator(Options{Gate: newGate(t, root, capability.Grants{}), OnDiskOnly: i == 0})
+			_, _ = ev.Outline(t.Context(), filepath.Join(root, "a", UnitFile))
+			outline, err := ev.Outline(t.Context(), appFile(root))
+			answers[i] = fmt.Sprint(targets(outline), err)
+		}
+		if answers[0] != answers[1] {
+			t.Errorf("%q gives\n%s, and as a whole\n%s", content, answers[0], answers[1])
+		}
+	}
+}
+
 func TestACachedOutlineLastsUntilAnythingThatItRestsOnChanges(t *testing.T) {
 	t.Parallel()
 	const app = `
@@ -70,7 +102,7 @@ dependencies { paths = ["../${local.shared}", "../${local.extra}", "../${file("n
 		if err := change(root); err != nil {
 			t.Fatal(err)
 		}
-		if got, want := fmt.Sprint(outline(caches[what], "app")), fmt.Sprint(outline(nil, "app")); got != want || got == fmt.Sprint(cached) {
+		if got, want := targets(outline(caches[what], "app")), targets(outline(nil, "app")); got != want || got == targets(cached) {
 			t.Errorf("after a change to %s, got\n%s, want\n%s", what, got, want)
 		}
 	}

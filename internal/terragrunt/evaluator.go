@@ -62,6 +62,7 @@ type Evaluator struct {
 type memory struct {
 	opts     Options
 	files    memo[*file]
+	pieces   memo[*hclsyntax.Body]
 	outlines memo[*Outline]
 	programs memo[string]
 	// acyclic holds the files from which no dependency cycle can be reached.
@@ -226,6 +227,8 @@ type evaluation struct {
 
 	consumed []Consumption
 	*trace
+	// pieced, if set, stands in for the unit's file.
+	pieced *file
 	// asIncluded is a root file that is evaluated without a unit. It finds the files beside it, as it would for one.
 	asIncluded *file
 	// findingSource is set while get_working_dir evaluates the source, which may call it too.
@@ -296,9 +299,11 @@ func (ev *evaluation) withFile(evaluate func(*file) hcl.Diagnostics) (err error)
 	if err := ev.ctx.Err(); err != nil {
 		return err
 	}
-	f, err := ev.parse(ev.unit)
-	if err != nil {
-		return err
+	f := ev.pieced
+	if f == nil {
+		if f, err = ev.parse(ev.unit); err != nil {
+			return err
+		}
 	}
 	switch diags := evaluate(f); {
 	case ev.fatal != nil:

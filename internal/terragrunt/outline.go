@@ -30,7 +30,8 @@ type Edge struct {
 	Name string
 	// Dir and ConfigPath are absolute, and may not exist. Dir is free of symlinks if it does.
 	Dir, ConfigPath string
-	Origin          hcl.Range
+	// Origin is not to be relied on under Options.OnDiskOnly.
+	Origin hcl.Range
 }
 
 // Outline evaluates what discovery needs of a unit. With an error, the outline
@@ -43,13 +44,24 @@ func (e *Evaluator) Outline(ctx context.Context, configPath string) (*Outline, e
 }
 
 func (e *Evaluator) outline(ctx context.Context, configPath string) (*Outline, error) {
-	ev := e.begin(ctx, configPath, tolerant)
+	if e.opts.OnDiskOnly && !e.opts.PlainModules {
+		ev := e.begin(ctx, configPath, tolerant)
+		if ev.pieced = ev.parseInPieces(configPath); ev.pieced != nil {
+			if outline, err := ev.outline(); err == nil {
+				return outline, nil
+			}
+		}
+	}
+	return e.begin(ctx, configPath, tolerant).outline()
+}
+
+func (ev *evaluation) outline() (*Outline, error) {
 	doc, err := ev.run(outlineOnly)
 	if doc == nil {
 		return &Outline{}, err
 	}
 	outline := &Outline{
-		Edges:   ev.edges(doc, filepath.Dir(configPath)),
+		Edges:   ev.edges(doc, filepath.Dir(ev.unit)),
 		Exclude: doc.exclude(),
 	}
 	if b, ok := doc.single(terraformBlock); ok {
@@ -58,8 +70,8 @@ func (e *Evaluator) outline(ctx context.Context, configPath string) (*Outline, e
 	outline.FilesRead = sortedKeys(ev.filesRead)
 	for _, edge := range outline.Edges {
 		// The units of a stack that did not generate are missing from the order.
-		if err == nil && isStackFile(edge.ConfigPath) && !e.opts.OnDiskOnly {
-			err = e.CheckEdge(ctx, edge)
+		if err == nil && isStackFile(edge.ConfigPath) && !ev.opts.OnDiskOnly {
+			err = ev.CheckEdge(ev.ctx, edge)
 		}
 	}
 	if diags := doc.requireKnownOrder(); err == nil && diags != nil {

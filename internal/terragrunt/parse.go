@@ -95,10 +95,15 @@ func explainSpacing(src []byte, path string, diags hcl.Diagnostics) hcl.Diagnost
 }
 
 func parseFile(path string, src []byte, kind *blockKind) *file {
-	f := &file{path: path, blocks: map[*blockKind][]*blockSyntax{}}
-	if f.body, f.diags = parseBody(path, src); f.body == nil {
-		return f
+	body, diags := parseBody(path, src)
+	if body == nil {
+		return &file{path: path, diags: diags}
 	}
+	return newFile(path, src, body, kind)
+}
+
+func newFile(path string, src []byte, body hcl.Body, kind *blockKind) *file {
+	f := &file{path: path, body: body, blocks: map[*blockKind][]*blockSyntax{}}
 	schema := kind.bodySchema()
 	if kind == fileBody {
 		allowBareInclude(f.body, schema)
