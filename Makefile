@@ -13,7 +13,7 @@ export CGO_ENABLED := 0
 # Puts the pinned tools on PATH and points OpenTofu, envtest and kubectl at this checkout's own files.
 TOOLS := source hack/lib.sh &&
 
-.PHONY: help tools build image dist generate check lint test test-unit test-e2e test-dist faults bench bench-operator conformance demo cluster-up cluster-env cluster-down
+.PHONY: help tools build image dist generate check lint test test-unit test-e2e test-dist faults bench bench-catalog bench-operator conformance demo cluster-up cluster-env cluster-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -67,15 +67,20 @@ faults: cluster-up ## Run all the tests that break or reinstall the cluster's pa
 bench: tools build ## Compare speed and memory with Terragrunt: ONLY=discover
 	$(TOOLS) go run ./hack/bench -only '$(ONLY)'
 
+bench-catalog: tools ## Measure the catalogs: indexing, look-ups, and memory with the aws provider
+	$(TOOLS) go test -run '^$$' -bench . ./internal/schema/...
+	$(TOOLS) go test -run '^$$' -bench AWS -benchtime 1x ./cmd/mcpenv
+
 bench-operator: cluster-up ## Measure the operator: start-up, approval, grants, the bridge, and 1,000 environments
 	$(TOOLS) go test -tags e2e -run '^$$' -bench . -benchtime 10x ./internal/e2e/...
 	$(TOOLS) go test -run '^$$' -bench . -benchtime 1x -timeout 20m ./controllers
 
-conformance: tools ## Compare the corpus, random estates and a large apply with Terragrunt: ESTATES=8 SEED=1
+conformance: tools ## Run the long comparisons with Terragrunt, large providers and Dart: ESTATES=8 SEED=1
 	$(TOOLS) go test -count=1 -timeout 0 -v -run '^(TestCorpus|TestRandomEstates)' ./mcp/tools -estates $(ESTATES) -seed $(SEED) | \
 	  grep -vE '^ *(=== |--- PASS)|fails in both'
 	$(TOOLS) go test -count=1 -timeout 0 -v -run '^TestLargeEstate' ./mcp/local -large
 	$(TOOLS) go test -count=1 -timeout 0 -v -run '^Test(LargeProviders|LimitOfUnits)' ./cmd/mcpenv -large
+	$(TOOLS) go test -count=1 -timeout 0 ./internal/schema/terradart -thorough -seed $(SEED)
 
 demo: cluster-up ## Show a plan, a refusal, an approval and an apply on the cluster
 	hack/demo-environment demo

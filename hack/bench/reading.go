@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -175,7 +176,14 @@ func (b *bench) real(ctx context.Context) error {
 	if err := os.CopyFS(dir, os.DirFS(filepath.Join(*shared, "corpus/terragrunt/estates", name))); err != nil {
 		return err
 	}
-	if err := b.command(ctx, dir, "git", "init", "--quiet").Run(); err != nil {
+	// `terragrunt find` does not list a unit whose file is JSON, and we do.
+	err := filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.Name() == "terragrunt.hcl.json" {
+			err = os.Remove(path) //nolint:gosec // In our own copy.
+		}
+		return err
+	})
+	if err = errors.Join(err, b.command(ctx, dir, "git", "init", "--quiet").Run()); err != nil {
 		return err
 	}
 	theirs, ours, err := b.discoverBoth(ctx, dir, *runs)

@@ -128,3 +128,18 @@ func TestNamesAreFoundOrSuggested(t *testing.T) {
 		}
 	}
 }
+
+// BenchmarkLookUp is what the tools add to a catalog's own Describe: a miss is the worst case.
+func BenchmarkLookUp(b *testing.B) {
+	var types []string
+	for i := range 1800 {
+		types = append(types, fmt.Sprintf(`"acme_service%d_resource_of_a_kind%d": {}`, i%130, i))
+	}
+	c := catalogOf(b, `{"resource_schemas": {`+strings.Join(types, ",")+`}}`)
+	for b.Loop() {
+		const misspelt = "acme_service70_resource_of_a_knd1500"
+		if _, found := Find(c, misspelt); found || len(Suggest(c, misspelt)) == 0 {
+			b.Fatal("want a miss with suggestions")
+		}
+	}
+}
