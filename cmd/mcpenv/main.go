@@ -21,7 +21,7 @@ import (
 )
 
 // ballast is never touched, so it takes no memory. It keeps the collector from running every few megabytes in a young process.
-var ballast = make([]byte, 32<<20)
+var ballast = make([]byte, 48<<20)
 
 func main() {
 	defer runtime.KeepAlive(ballast)

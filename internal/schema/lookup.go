@@ -75,7 +75,7 @@ func Suggest(c Catalog, name string) []string {
 			spelling = e.ClassName
 		}
 		surplus := len(spelling) - len(name)
-		if max(surplus, -surplus) <= maxDistance {
+		if max(surplus, -surplus) <= maxDistance && lettersDiffer(name, spelling) <= 2*maxDistance {
 			if distance := levenshtein.Distance(name, spelling, nil); distance <= maxDistance {
 				near[e.Type] = distance
 			}
@@ -89,6 +89,21 @@ func Suggest(c Catalog, name string) []string {
 	}
 	closest := slices.SortedFunc(maps.Keys(near), func(a, b string) int { return cmp.Or(near[a]-near[b], strings.Compare(a, b)) })
 	return append([]string{}, closest[:min(len(closest), maxSuggestions)]...)
+}
+
+// lettersDiffer is far cheaper than the distance, and at most twice it for ASCII.
+func lettersDiffer(a, b string) (count int) {
+	var balance [256]int
+	for i := range len(a) {
+		balance[a[i]]++
+	}
+	for i := range len(b) {
+		balance[b[i]]--
+	}
+	for _, n := range balance {
+		count += max(n, -n)
+	}
+	return count
 }
 
 // product is the second word of a type, which usually names the service.
