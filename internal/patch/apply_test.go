@@ -61,10 +61,11 @@ func TestAPatchStaysInItsCheckout(t *testing.T) {
 }
 
 func TestAPatchMeansTheSameHoweverItWasSaved(t *testing.T) {
+	const blank = " \n\t\n "
 	dos := strings.ReplaceAll(change, " = 2\n", " = 2\r\n")
 	for saved, want := range map[string]string{
 		"\ufeff" + change: change, strings.ReplaceAll(change, "\n", "\r\n"): change, strings.TrimSpace(change): change,
-		dos: dos, strings.ReplaceAll(dos, "\n", "\r\n"): dos, " \n\t\n ": "",
+		dos: dos, strings.ReplaceAll(dos, "\n", "\r\n"): dos, blank: "",
 	} {
 		if got, err := Clean(saved); err != nil || got != want {
 			t.Errorf("%q became %q, %v", saved, got, err)

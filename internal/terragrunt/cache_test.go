@@ -18,15 +18,15 @@ func targets(outline *Outline) (text string) {
 }
 
 func TestAFileInPiecesGivesTheOutlineAndTheErrorsOfTheWhole(t *testing.T) {
-	const real, other = "dependency \"a\" {\n  config_path = \"../a\"\n}\n", "dependency \"b\" {\n  config_path = \"../b\"\n}\n"
+	const first, other = "dependency \"a\" {\n  config_path = \"../a\"\n}\n", "dependency \"b\" {\n  config_path = \"../b\"\n}\n"
 	for _, content := range []string{
-		real + "\n" + other,
-		"/*\n" + other + other + "*/\n" + real,
-		"locals {\n  text = <<TEXT\n}\n" + other + "TEXT\n}\n" + real,
-		"inputs = merge({\n}\n, {})\n" + real,
-		"inputs = {\n}\n" + real + "inputs = {\n}\n",
-		real + "\n\ndependency \"b\" {\n  config_path = local.absent\n}\n",
-		real + "\ufeff" + other,
+		first + "\n" + other,
+		"/*\n" + other + other + "*/\n" + first,
+		"locals {\n  text = <<TEXT\n}\n" + other + "TEXT\n}\n" + first,
+		"inputs = merge({\n}\n, {})\n" + first,
+		"inputs = {\n}\n" + first + "inputs = {\n}\n",
+		first + "\n\ndependency \"b\" {\n  config_path = local.absent\n}\n",
+		first + "\ufeff" + other,
 	} {
 		root := files{"app/terragrunt.hcl": content, "a/terragrunt.hcl": content, "b/terragrunt.hcl": ""}.write(t)
 		var answers [2]string
