@@ -117,6 +117,9 @@ func (j *joiner) reconsider(u *plannedUnit) {
 	}
 	switch u.Deferred = j.deferral(u); {
 	case u.Result == run.ResultSucceeded:
+	case u.Deferred != "" && u.Result == run.ResultEarlyExit:
+		// Its shard skipped it for a failure that has since been excused.
+		u.Result, u.Reason, u.Cause, u.Warnings = run.ResultSucceeded, "", "", []string{cannotPlanYet + "the plan of " + u.Cause + " must come first"}
 	case u.Deferred != "" && u.excusable:
 		u.Result, u.Reason, u.Cause, u.Warnings = run.ResultSucceeded, "", "", append(u.Warnings, cannotPlanYet+u.Cause)
 	default:

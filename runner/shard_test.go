@@ -106,8 +106,10 @@ func TestShardsGiveThePlanThatOnePodWould(t *testing.T) {
 	// Each now plans on real outputs, and one of them fails on the value that is about to change.
 	e.write("up", hook, "output \"moving\" { value = 2 }\noutput \"steady\" { value = 1 }")
 	e.write("on-moving", fmt.Sprintf(reads, "moving"), "variable \"value\" {}\noutput \"value\" { value = {2 = \"two\"}[var.value] }")
-	e.round(3, "on-moving succeeded pending=false deferred=true", "on-steady succeeded pending=true")
-	e.round(2, "on-moving succeeded pending=true", "up succeeded pending=false")
+	// The first of two shards has that one and its dependent.
+	e.write("on-moving-next", `dependencies { paths = ["../on-moving"] }`, "")
+	e.round(2, "on-moving succeeded pending=false deferred=true", "on-moving-next succeeded pending=false deferred=true", "on-steady succeeded pending=true")
+	e.round(3, "on-moving succeeded pending=true", "up succeeded pending=false")
 	mcptest.Says(t, mcptest.Read(t, e.root, "on-moving.state"), `"two"`)
 
 	e.write("up", "", "output \"broken\" { value = var.undeclared }")
