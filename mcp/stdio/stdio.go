@@ -38,7 +38,7 @@ type Transport struct {
 
 // Connect implements mcp.Transport.
 func (t Transport) Connect(context.Context) (mcp.Connection, error) {
-	c := &connection{out: t.Out, messages: make(chan jsonrpc.Message)}
+	c := &connection{out: t.Out, messages: make(chan jsonrpc.Message), batches: batches{waiting: map[jsonrpc.ID]*batch{}}}
 	c.open, c.end = context.WithCancelCause(context.Background())
 	// Nothing interrupts a read of standard input, so Read must not be the one to wait in it.
 	go func() { c.end(c.receive(bufio.NewReaderSize(t.In, 64<<10))) }()
@@ -50,6 +50,7 @@ type connection struct {
 	open     context.Context
 	end      context.CancelCauseFunc
 
+	batches batches
 	writing sync.Mutex
 	out     io.Writer
 }
@@ -84,16 +85,18 @@ func (c *connection) take(line []byte, tooLong bool) error {
 	if tooLong {
 		return c.refuse(line, jsonrpc.CodeInvalidRequest, fmt.Sprintf("the request is over the limit of %d MiB; send less at a time", MaxRequestBytes>>20))
 	}
-	message, err := jsonrpc.DecodeMessage(line)
+	messages, err := c.batches.decode(line)
 	if err != nil {
 		return c.refuse(line, jsonrpc.CodeParseError, fmt.Sprintf("send one JSON-RPC message in each line: %.200s", err))
 	}
-	select {
-	case c.messages <- message:
-		return nil
-	case <-c.open.Done():
-		return io.EOF
+	for _, message := range messages {
+		select {
+		case c.messages <- message:
+		case <-c.open.Done():
+			return io.EOF
+		}
 	}
+	return nil
 }
 
 func (c *connection) refuse(line []byte, code int64, message string) error {
@@ -124,8 +127,8 @@ func (c *connection) Read(ctx context.Context) (jsonrpc.Message, error) {
 }
 
 func (c *connection) Write(_ context.Context, message jsonrpc.Message) error {
-	line, err := jsonrpc.EncodeMessage(message)
-	if err != nil {
+	line, err := c.batches.encode(message)
+	if line == nil {
 		return err
 	}
 	return c.writeLine(line)
