@@ -15,8 +15,12 @@ import (
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
-// failureLifetime is how long a provider that could not be read is not tried again.
-const failureLifetime = 30 * time.Second
+// Look-ups wait while a provider is tried again, so the pause grows with the time that the attempt took.
+const (
+	minPause        = 30 * time.Second
+	maxPause        = 15 * time.Minute
+	pausePerAttempt = 20
+)
 
 // ErrNoProviders means that there is no schema to read.
 var ErrNoProviders = errors.New("no module under the server root requires a provider")
@@ -38,8 +42,9 @@ type Providers struct {
 
 type knownProvider struct {
 	*schema.Provider
-	err  error
-	read time.Time
+	err error
+	// retry is when err expires.
+	retry time.Time
 }
 
 // Open returns the catalog of the providers that the units under root require, and their names.
@@ -85,13 +90,14 @@ func (c *Providers) Open(ctx context.Context, ev *terragrunt.Evaluator, root str
 // refresh makes known hold the wanted providers, and no other.
 func (c *Providers) refresh(ctx context.Context, wanted []run.Provider, read SchemaReader) error {
 	maps.DeleteFunc(c.known, func(name string, known knownProvider) bool {
-		return known.err != nil && time.Since(known.read) > failureLifetime ||
+		return known.err != nil && time.Now().After(known.retry) ||
 			!slices.ContainsFunc(wanted, func(p run.Provider) bool { return p.String() == name })
 	})
-	missing := slices.DeleteFunc(slices.Clone(wanted), func(p run.Provider) bool { return !c.known[p.String()].read.IsZero() })
+	missing := slices.DeleteFunc(slices.Clone(wanted), func(p run.Provider) bool { return !c.known[p.String()].retry.IsZero() })
 	if len(missing) == 0 {
 		return nil
 	}
+	began := time.Now()
 	schemas, err := read(ctx, missing)
 	if err != nil {
 		return fmt.Errorf("read the providers' schemas: %w", err)
@@ -99,8 +105,9 @@ func (c *Providers) refresh(ctx context.Context, wanted []run.Provider, read Sch
 	if c.known == nil {
 		c.known = map[string]knownProvider{}
 	}
+	retry := time.Now().Add(min(max(pausePerAttempt*time.Since(began), minPause), maxPause))
 	for _, p := range missing {
-		known := knownProvider{read: time.Now()}
+		known := knownProvider{retry: retry}
 		switch i := slices.IndexFunc(schemas.Providers, func(s run.ProviderSchema) bool { return s.Required == p.String() }); {
 		case i < 0:
 			known.err = errors.New("as the plan identity evaluates them, the units do not require it")
