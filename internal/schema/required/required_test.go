@@ -15,6 +15,15 @@ func lock(source, version string) string {
 	return fmt.Sprintf("provider \"registry.opentofu.org/%s\" {\n  version = %q\n  hashes = [\"h1:sum\"]\n}\n", source, version)
 }
 
+// chain has modules that each call the next. The last requires aws.
+func chain(length int) mcptest.Files {
+	files := mcptest.Files{"0/terragrunt.hcl": "", fmt.Sprintf("%d/main.tf", length-1): `provider "aws" {}`}
+	for i := range length - 1 {
+		files[fmt.Sprintf("%d/main.tf", i)] = fmt.Sprintf(`module "next" { source = "../%d" }`, i+1)
+	}
+	return files
+}
+
 func TestTheProvidersThatUnitsRequire(t *testing.T) {
 	for claim, c := range map[string]struct {
 		files       mcptest.Files
@@ -52,6 +61,8 @@ generate "versions" {
 			},
 			want: "[hashicorp/aws < 7, >= 5]",
 		},
+		"as many modules as the limit": {files: chain(500), want: "[hashicorp/aws]"},
+		"one module more":              {files: chain(501), want: "[]", notes: "limit of 500 local modules"},
 		"a locked version wins, then the commonest": {
 			files: mcptest.Files{
 				"a/terragrunt.hcl": "", "a/.terraform.lock.hcl": lock("hashicorp/aws", "5.9.0"),

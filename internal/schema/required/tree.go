@@ -61,7 +61,11 @@ func readTree(from files, parsed map[string]*module, dir string) (*tree, error) 
 	var modules []*module
 	var errs []error
 	seen := map[string]bool{dir: true}
-	for queue := []string{dir}; len(queue) > 0 && len(modules) < maxModules; queue = queue[1:] {
+	for queue := []string{dir}; len(queue) > 0; queue = queue[1:] {
+		if len(modules) == maxModules {
+			errs = append(errs, fmt.Errorf("%s calls more than the limit of %d local modules; a lock file would name the providers of the rest", dir, maxModules))
+			break
+		}
 		if parsed[queue[0]] == nil {
 			m, err := readModule(from, queue[0])
 			parsed[queue[0]], errs = m, append(errs, err)
