@@ -13,7 +13,9 @@ import (
 
 func TestTheCatalogToolsAnswerFromADartProjectUnderTheRoot(t *testing.T) {
 	t.Parallel()
-	m := newMachine(t, nil)
+	// A project that does not use TerraDart is not searched for it.
+	m := newMachine(t, files{"web/.dart_tool/package_config.json": `{"configVersion": 2, "packages": []}`})
+	mcptest.Write(t, filepath.Join(m.root, "web/vendor"), mcptest.TerraDart(t))
 	c := m.agent()
 	c.Refused("migrate_module", mcptest.Args{"source": "locals {}"}, "dart pub get")
 

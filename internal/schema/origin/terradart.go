@@ -53,7 +53,7 @@ func (t *TerraDart) Open(ctx context.Context, gate *capability.Gate, root string
 	defer t.turn.release()
 	if o.Source == "" {
 		for _, project := range dartProjects(root, maxProjectDepth) {
-			if catalog, err := t.openLocal(project, o.Within); !errors.Is(err, terradart.ErrNotFound) {
+			if catalog, err := t.openLocal(project, terradart.Options{Within: o.Within, ProjectOnly: true}); !errors.Is(err, terradart.ErrNotFound) {
 				return catalog, err
 			}
 		}
@@ -81,7 +81,7 @@ func (t *TerraDart) openNamed(ctx context.Context, gate *capability.Gate, root s
 	case err != nil:
 		return nil, err
 	case address.Local():
-		return t.openLocal(filepath.Join(address.Root, address.Subdir), o.Within)
+		return t.openLocal(filepath.Join(address.Root, address.Subdir), terradart.Options{Within: o.Within})
 	case strings.HasSuffix(address.Root, ".git") && !strings.Contains(address.Root, "::"):
 		address.Root = "git::" + address.Root
 	}
@@ -98,7 +98,7 @@ func (t *TerraDart) openNamed(ctx context.Context, gate *capability.Gate, root s
 		if err != nil {
 			return nil, err
 		}
-		return terradart.OpenWithin(top, dir)
+		return terradart.Open(dir, terradart.Options{Within: top})
 	})
 }
 
@@ -122,7 +122,7 @@ func (t *TerraDart) cached(key string, open func() (*terradart.Catalog, error)) 
 }
 
 // openLocal indexes again once pub or git has changed a file that has the packages' versions.
-func (t *TerraDart) openLocal(dir, within string) (*terradart.Catalog, error) {
+func (t *TerraDart) openLocal(dir string, o terradart.Options) (*terradart.Catalog, error) {
 	var key strings.Builder
 	key.WriteString(dir)
 	for _, pattern := range []string{packageConfig, "pubspec.yaml", "*/pubspec.yaml", "packages/*/pubspec.yaml"} {
@@ -133,12 +133,7 @@ func (t *TerraDart) openLocal(dir, within string) (*terradart.Catalog, error) {
 			}
 		}
 	}
-	return t.cached(key.String(), func() (*terradart.Catalog, error) {
-		if within != "" {
-			return terradart.OpenWithin(within, dir)
-		}
-		return terradart.Open(dir)
-	})
+	return t.cached(key.String(), func() (*terradart.Catalog, error) { return terradart.Open(dir, o) })
 }
 
 func openPublished(ctx context.Context, gate *capability.Gate, repository string, names []string, version string) (*terradart.Catalog, error) {
@@ -155,7 +150,7 @@ func openPublished(ctx context.Context, gate *capability.Gate, repository string
 			return nil, err
 		}
 	}
-	return terradart.OpenWithin(dir, dir)
+	return terradart.Open(dir, terradart.Options{Within: dir})
 }
 
 // dartProjects lists those in and under dir, the shallowest first.

@@ -35,17 +35,25 @@ type wrapperKey struct {
 	kind schema.Kind
 }
 
+// Options narrow what Open reads.
+type Options struct {
+	// Within is for content that nobody vouches for: nothing outside that directory is read.
+	Within string
+	// ProjectOnly is for a directory that nobody named: it is not searched for packages that pub did not resolve.
+	ProjectOnly bool
+}
+
 // Open indexes a directory of packages, one package with terradart_core beside it,
 // or the packages of a Dart project.
-func Open(dir string) (*Catalog, error) { return open(&disk{}, dir) }
-
-// OpenWithin is Open for content that nobody vouches for: it reads nothing outside root.
-func OpenWithin(root, dir string) (*Catalog, error) {
-	root, err := realPath(root)
-	if err != nil {
-		return nil, err
+func Open(dir string, o Options) (*Catalog, error) {
+	d := &disk{projectOnly: o.ProjectOnly}
+	if o.Within != "" {
+		var err error
+		if d.root, err = realPath(o.Within); err != nil {
+			return nil, err
+		}
 	}
-	return open(&disk{root: root}, dir)
+	return open(d, dir)
 }
 
 func realPath(path string) (string, error) {

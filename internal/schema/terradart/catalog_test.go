@@ -57,7 +57,7 @@ func TestOpen(t *testing.T) {
 		copies       []string
 		files, links map[string]string
 		remove, dir  string
-		// want and wantWithin are in the errors of Open and OpenWithin, or are empty for none.
+		// want and wantWithin are in the errors of Open without and with Within, or are empty for none.
 		want, wantWithin string
 	}{
 		"a directory of packages":        {copies: []string{"root"}, dir: "root"},
@@ -99,9 +99,9 @@ func TestOpen(t *testing.T) {
 					t.Errorf("got %v, want %q", err, want)
 				}
 			}
-			catalog, err := Open(filepath.Join(base, c.dir))
+			catalog, err := Open(filepath.Join(base, c.dir), Options{})
 			check(c.want, catalog, err)
-			catalog, err = OpenWithin(filepath.Join(base, "root"), filepath.Join(base, c.dir))
+			catalog, err = Open(filepath.Join(base, c.dir), Options{Within: filepath.Join(base, "root")})
 			check(c.want+c.wantWithin, catalog, err)
 		})
 	}
@@ -122,7 +122,7 @@ func editedAcme(t *testing.T, file, old, replacement string) string {
 func TestBrokenFilesAreSkippedAndNamed(t *testing.T) {
 	dir := editedAcme(t, "terradart_acme/lib/data.dart", "export", "export 'data.dart'; export 'gone.dart'; export 'src/bad.dart'; export '../../../x.dart'; export")
 	writeFiles(t, dir, map[string]string{"terradart_acme/lib/src/bad.dart": "class A {"})
-	catalog := must(Open(dir))
+	catalog := must(Open(dir, Options{}))
 	want := []string{"terradart_acme/gone.dart: file does not exist", "terradart_acme/src/bad.dart: line 1: this bracket is never closed"}
 	if diff := cmp.Diff(want, catalog.Skipped()); diff != "" || len(catalog.Entries()) != 3 {
 		t.Errorf("%d entries\n%s", len(catalog.Entries()), diff)
@@ -130,7 +130,7 @@ func TestBrokenFilesAreSkippedAndNamed(t *testing.T) {
 	if err := syscall.Mkfifo(filepath.Join(dir, "terradart_acme/lib/gone.dart"), 0o600); err != nil {
 		t.Fatal(err)
 	}
-	if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "not a regular file") {
+	if _, err := Open(dir, Options{}); err == nil || !strings.Contains(err.Error(), "not a regular file") {
 		t.Errorf("a pipe gave %v", err)
 	}
 }

@@ -17,6 +17,7 @@ const (
 // disk reads within the limits and, if root is set, only under it.
 type disk struct {
 	root         string
+	projectOnly  bool
 	files, bytes int
 }
 

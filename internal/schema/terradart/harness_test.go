@@ -67,7 +67,7 @@ func standIns(t testing.TB, form standin.Form, providers ...standin.Provider) st
 
 func openCatalog(t testing.TB, dir string) *Catalog {
 	t.Helper()
-	catalog, err := Open(dir)
+	catalog, err := Open(dir, Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,13 +8,13 @@ import (
 	"github.com/mcpenv/mcpenv/internal/schema/terradart/tfmodule"
 )
 
-// maxUnrolled bounds the instances of a whole module.
-const maxUnrolled = 20_000
+// maxInstances bounds the blocks, locals and unrolled instances of a whole module.
+const maxInstances = 20_000
 
 // declare gives each unit its instances and their names.
 func (m *migrator) declare() error {
-	// A Stack that writes itself imports two libraries under these names.
-	addresses, variables := names{}, names{"convert": 1, "io": 1}
+	// A Stack that writes itself imports two libraries under the first two names, and Dart takes main for a function.
+	addresses, variables := names{}, names{"convert": 1, "io": 1, "main": 1}
 	for _, owner := range m.core.stack.lineage() {
 		for _, member := range owner.Members() {
 			variables[member.Name] = 1
@@ -41,8 +41,8 @@ func (m *migrator) declare() error {
 				in.constant, in.handleType = value, localType(value)
 			}
 		}
-		if total += len(u.unrolled); total > maxUnrolled {
-			return fmt.Errorf("source unrolls to more than %d instances; migrate it in parts", maxUnrolled)
+		if total += max(1, len(u.unrolled)); total > maxInstances {
+			return fmt.Errorf("source has more than %d blocks, locals and instances; migrate it in parts", maxInstances)
 		}
 		u.instances = []*instance{&in}
 		if u.unrolled != nil {

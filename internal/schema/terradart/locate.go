@@ -38,7 +38,7 @@ type location struct {
 
 // locate finds the core and the packages of wrappers that dir stands for.
 func (d *disk) locate(dir string) ([]location, error) {
-	if found, err := d.configured(dir); err != nil || len(found) > 0 {
+	if found, err := d.configured(dir); err != nil || len(found) > 0 || d.projectOnly {
 		return found, err
 	}
 	self, err := d.packageAt(dir, filepath.Join(dir, "lib"))

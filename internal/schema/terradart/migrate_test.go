@@ -3,6 +3,7 @@ package terradart
 import (
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"strings"
 	"testing"
@@ -112,19 +113,28 @@ func TestNames(t *testing.T) {
 
 func TestBadInput(t *testing.T) {
 	catalog := openCatalog(t, acmePackages)
-	var unrolls strings.Builder
-	for i := range 80 {
-		unrolls.WriteString("resource \"acme_robot\" \"" + strings.Repeat("a", i+1) + "\" { count = 256 }\n")
+	repeated := func(count int, format string) Module {
+		var source strings.Builder
+		for i := range count {
+			fmt.Fprintf(&source, format+"\n", i)
+		}
+		return Module{Source: source.String()}
 	}
+	robots := func(count, nameBytes int) Module {
+		return repeated(count, `resource "acme_robot" "r%d" {`+"\ncount = 256\nname = \""+strings.Repeat("x", nameBytes)+"\"\n}")
+	}
+	migrate(t, catalog, robots(20, 200))
 	for want, module := range map[string]Module{
-		"source must not be empty":                  {Source: "\ufeff \n"},
-		"source is larger than 1 MiB":               {Source: strings.Repeat("#", 1<<20+1)},
-		"source unrolls to more than 20000":         {Source: unrolls.String()},
-		"name must not be blank":                    {Source: orders, Name: " "},
-		"name is longer than 200":                   {Source: orders, Name: strings.Repeat("a", 201)},
-		"syntax must be auto, hcl or json":          {Source: orders, Syntax: "yaml"},
-		"source is not valid HCL: main.tf:1:1":      {Source: "{}", Syntax: "hcl"},
-		"source is not valid HCL: main.tf.json:1:1": {Source: orders, Syntax: "json"},
+		"source must not be empty":                                {Source: "\ufeff \n"},
+		"source is larger than 1 MiB":                             {Source: strings.Repeat("#", 1<<20+1)},
+		"source has more than 20000 blocks":                       repeated(20_001, "locals { l%d = 1 }"),
+		"source has more than 20000 blocks, locals and instances": robots(80, 1),
+		"source expands to more than 8 MiB":                       robots(11, 3000),
+		"name must not be blank":                                  {Source: orders, Name: " "},
+		"name is longer than 200":                                 {Source: orders, Name: strings.Repeat("a", 201)},
+		"syntax must be auto, hcl or json":                        {Source: orders, Syntax: "yaml"},
+		"source is not valid HCL: main.tf:1:1":                    {Source: "{}", Syntax: "hcl"},
+		"source is not valid HCL: main.tf.json:1:1":               {Source: orders, Syntax: "json"},
 	} {
 		_, err := catalog.Migrate(module)
 		var syntax *SyntaxError
@@ -183,6 +193,7 @@ var translationCases = map[string]translationCase{
 	"a missing argument":        {typ: robot, stays: "requires name"},
 	"a variable in a bare int":  {typ: robot, body: named + `arm { joints = var.n }`, stays: "arm.joints must be a constant"},
 	"a local in a bare int":     {typ: robot, body: named + `arm { joints = local.n }`, rest: `locals { n = 2 }`, want: "RobotArm(joints: n)"},
+	"a local called main":       {typ: robot, body: `name = local.main`, rest: `locals { main = "a" }`, want: "const mainLocal"},
 	"a local that stays":        {typ: robot, body: `name = upper(local.n);arm { joints = local.n }`, rest: `locals { n = 2 }`, want: "RobotArm(joints: 2)"},
 	"a local within a string":   {typ: robot, body: `name = "${local.a}x${local.a}-${var.v}"`, rest: `locals { a = "b" }`, want: `TfArg.expression('${a}x$a-\${var.v}')`},
 	"a secret":                  {typ: robot, body: named + `passcode = "1234"`, stays: "passcode is a literal secret"},
@@ -285,6 +296,7 @@ func TestWhatEachFormCanSay(t *testing.T) {
 		"an output":          {rest: `output "o" { value = 1 }`, address: "output.o", in: [3]string{"", "", "addOutput('o', TfArg.literal(1))"}},
 		"S3":                 {rest: `terraform {;backend "s3" { key = "k" };}`, address: "terraform.backend", in: [3]string{"", "S3Backend(key: 'k')", "S3Backend(key: 'k')"}},
 		"partial GCS":        {rest: `terraform {;backend "gcs" {};}`, address: "terraform.backend", in: [3]string{"", "GcsBackend()", "GcsBackend()"}},
+		"a second version":   {rest: `terraform { required_version = ">= 1.5" };terraform { required_version = "< 2" }`, address: "terraform.required_version.2"},
 		"a backend's secret": {rest: `terraform {;backend "s3" { secret_key = "k" };}`, address: "terraform.backend"},
 	} {
 		for i, form := range standin.Forms {

@@ -2,6 +2,7 @@ package terradart
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -72,6 +73,9 @@ func (t *translation) backend(body tfmodule.Value) (code, error) {
 var backendSecrets = []string{"access_key", "access_token", "credentials", "encryption_key", "secret_key", "sse_customer_key", "token"}
 
 func (t *translation) requiredVersion(body tfmodule.Value) (code, error) {
+	if t.unit.Address != tfmodule.RequiredVersion {
+		return code{}, errors.New("a Stack has one required version, and this one would replace the first")
+	}
 	if !t.core.has("setRequiredVersion") || !isPlainText(body.Get("value")) {
 		return code{}, t.core.lacks("way to require this version")
 	}

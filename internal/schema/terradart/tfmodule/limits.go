@@ -21,8 +21,8 @@ const (
 	maxLinks = 10_000
 	// maxDigits bounds a number's length and its exponent's value, since numbers are written out in full.
 	maxDigits = 999
-	// maxWork bounds the text that unrolling makes, in bytes.
-	maxWork     = 64 << 20
+	// maxWork bounds the text that unrolling makes, in bytes. Answering takes about 25 times as much memory.
+	maxWork     = 8 << 20
 	maxProblems = 20
 )
 
