@@ -101,6 +101,19 @@ func TestADeepTypeIsCutAndItsBlocksCanBeAskedFor(t *testing.T) {
 	mcptest.Says(t, fmt.Sprint(err), `no block "and.not"`, `["and" "or"]`)
 }
 
+func TestADeepAttributeKeepsTheTopOfItsType(t *testing.T) {
+	typ := `"string"`
+	for range 12 {
+		typ = fmt.Sprintf(`["list", ["object", {"and": %s, "or": %[1]s}]]`, typ)
+	}
+	c := catalogOf(t, `{"data_source_schemas": {"acme_rule": {"block": {"attributes": {"rule": {"computed": true, "type": `+typ+`}}}}}}`)
+	got, err := c.Describe(c.Entries()[0])
+	if err != nil || len(got.Signature) > 10_100 {
+		t.Errorf("%d bytes: %v", len(got.Signature), err)
+	}
+	mcptest.Says(t, got.Signature, "rule (list(object({and=list(object({", "or=list(any)")
+}
+
 func TestALargeProviderIsSplitByService(t *testing.T) {
 	types := []string{`"acme_cloud_run_job": {}`, `"acme_data_lake": {}`}
 	for i := range 30 {

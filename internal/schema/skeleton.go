@@ -12,8 +12,11 @@ import (
 	"github.com/zclconf/go-cty/cty"
 )
 
-// maxSkeletonBytes is where deeper blocks are left out. Some types nest to many megabytes.
-const maxSkeletonBytes = 40_000
+// These are where deeper blocks, and the deeper parts of an attribute's type, are left out. Some nest to many megabytes.
+const (
+	maxSkeletonBytes = 40_000
+	maxTypeBytes     = 10_000
+)
 
 // skeleton writes a block as HCL, with what the schema says of each part in comments.
 type skeleton struct {
@@ -143,12 +146,48 @@ func typeOf(a *tfjson.SchemaAttribute) string {
 	case nested == nil && a.AttributeType == cty.NilType:
 		return "any"
 	case nested == nil:
-		return typeexpr.TypeString(a.AttributeType)
+		return typeText(a.AttributeType)
 	case nested.NestingMode == tfjson.SchemaNestingModeSingle:
 		return "object"
 	default:
 		return string(nested.NestingMode) + "(object)"
 	}
+}
+
+// typeText goes as deep as fits.
+func typeText(t cty.Type) string {
+	text := typeexpr.TypeString(t)
+	if len(text) <= maxTypeBytes {
+		return text
+	}
+	for depth := 0; ; depth++ {
+		deeper := typeexpr.TypeString(shallow(t, depth))
+		if len(deeper) > maxTypeBytes && depth > 0 {
+			return text
+		}
+		text = deeper
+	}
+}
+
+// shallow puts any in the place of the objects that lie within depth others.
+func shallow(t cty.Type, depth int) cty.Type {
+	switch {
+	case t.IsListType():
+		return cty.List(shallow(t.ElementType(), depth))
+	case t.IsSetType():
+		return cty.Set(shallow(t.ElementType(), depth))
+	case t.IsMapType():
+		return cty.Map(shallow(t.ElementType(), depth))
+	case !t.IsObjectType():
+		return t
+	case depth == 0:
+		return cty.DynamicPseudoType
+	}
+	attributes := map[string]cty.Type{}
+	for name, attribute := range t.AttributeTypes() {
+		attributes[name] = shallow(attribute, depth-1)
+	}
+	return cty.Object(attributes)
 }
 
 // placeholder is null where that is allowed, since null means "left out".
