@@ -35,6 +35,7 @@ func TestAnEnvironmentIsReadyWhenItsServerAnswersWithTheCurrentSource(t *testing
 	s.must(s.admin.Get(ctx, s.key("mcpenv-staging-server"), &deployment))
 	deployment.Status = appsv1.DeploymentStatus{ObservedGeneration: deployment.Generation, Replicas: 1, UpdatedReplicas: 1, ReadyReplicas: 1, AvailableReplicas: 1}
 	server.object.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+	deployment.ResourceVersion = "" // the operator may have written since
 	s.must(s.admin.Status().Update(ctx, &deployment))
 	s.must(s.admin.Status().Update(ctx, server.object))
 	if status := s.awaitReason("staging", v1alpha1.ReasonServing).Status; len(status.Conditions) != 1 || status.ServerPod != server.object.Name || status.ShortCommit != commit[:7] {

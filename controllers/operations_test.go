@@ -48,8 +48,7 @@ func TestHistoryDeletesOldRunsWithAllThatTheyStored(t *testing.T) {
 		s.plannedRun(name, "staging")
 		s.must(s.patch("admin", &v1alpha1.McpRun{}, name, "spec: {cancel: true}"))
 		r := s.awaitRun(name, v1alpha1.PhaseCancelled, "")
-		r.Status.CompletionTime.Time = time.Now().Add(time.Duration(i-2) * time.Hour)
-		s.must(s.admin.Status().Update(t.Context(), r))
+		s.age(r, time.Duration(2-i)*time.Hour)
 		runs = append(runs, r)
 	}
 	s.must(s.patch("admin", &v1alpha1.McpEnvironment{}, "staging", "spec: {history: {limit: 1}}"))
@@ -98,4 +97,12 @@ func TestAWebhookIsToldOnceAndARefusalIsAnEvent(t *testing.T) {
 		s.must(s.admin.List(t.Context(), &events, client.InNamespace(s.namespace)))
 		return fmt.Sprint(events.Items)
 	}, "was not told: it answered 410 Gone")
+}
+
+// age makes an ended run look old. It patches, since the operator may still write to the run.
+func (s *site) age(r *v1alpha1.McpRun, by time.Duration) {
+	s.t.Helper()
+	before := client.MergeFrom(r.DeepCopy())
+	r.Status.CompletionTime.Time = time.Now().Add(-by)
+	s.must(s.admin.Status().Patch(s.t.Context(), r, before))
 }

@@ -61,9 +61,7 @@ func TestOutputRuns(t *testing.T) {
 	s.refuses("sensitive outputs for an approver", read(approver, secret, true), "holds secrets")
 	grant("exec", func() error { return says(read(user, secret, true), "holds secrets") })
 
-	// The run is made to look old.
-	r.Status.CompletionTime.Time = time.Now().Add(-time.Hour)
-	s.must(s.admin.Status().Update(t.Context(), r))
+	s.age(r, time.Hour)
 	mcptest.Eventually(t, func() error {
 		if err := s.admin.Get(t.Context(), s.key(secret), &v1alpha1.McpRun{}); !apierrors.IsNotFound(err) {
 			return errors.Join(fmt.Errorf("run %s is still there", secret), err)
