@@ -156,17 +156,14 @@ func typeOf(a *tfjson.SchemaAttribute) string {
 
 // typeText goes as deep as fits.
 func typeText(t cty.Type) string {
-	text := typeexpr.TypeString(t)
-	if len(text) <= maxTypeBytes {
-		return text
+	if whole := typeexpr.TypeString(t); len(whole) <= maxTypeBytes {
+		return whole
 	}
-	for depth := 0; ; depth++ {
-		deeper := typeexpr.TypeString(shallow(t, depth))
-		if len(deeper) > maxTypeBytes && depth > 0 {
-			return text
-		}
-		text = deeper
+	depth := 0
+	for len(typeexpr.TypeString(shallow(t, depth+1))) <= maxTypeBytes {
+		depth++
 	}
+	return typeexpr.TypeString(shallow(t, depth))
 }
 
 // shallow puts any in the place of the objects that lie within depth others.

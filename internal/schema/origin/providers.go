@@ -93,7 +93,10 @@ func (c *Providers) refresh(ctx context.Context, wanted []run.Provider, read Sch
 		return known.err != nil && time.Now().After(known.retry) ||
 			!slices.ContainsFunc(wanted, func(p run.Provider) bool { return p.String() == name })
 	})
-	missing := slices.DeleteFunc(slices.Clone(wanted), func(p run.Provider) bool { return !c.known[p.String()].retry.IsZero() })
+	missing := slices.DeleteFunc(slices.Clone(wanted), func(p run.Provider) bool {
+		_, known := c.known[p.String()]
+		return known
+	})
 	if len(missing) == 0 {
 		return nil
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/mcpenv/mcpenv/internal/schema/terradart/tfmodule"
 )
 
-// maxInstances bounds the blocks, locals and unrolled instances of a whole module.
-const maxInstances = 20_000
+// maxDeclarations bounds the blocks, locals and unrolled instances of a whole module.
+const maxDeclarations = 20_000
 
 // declare gives each unit its instances and their names.
 func (m *migrator) declare() error {
@@ -41,8 +41,8 @@ func (m *migrator) declare() error {
 				in.constant, in.handleType = value, localType(value)
 			}
 		}
-		if total += max(1, len(u.unrolled)); total > maxInstances {
-			return fmt.Errorf("source has more than %d blocks, locals and instances; migrate it in parts", maxInstances)
+		if total += max(1, len(u.unrolled)); total > maxDeclarations {
+			return fmt.Errorf("source has more than %d blocks, locals and instances; migrate it in parts", maxDeclarations)
 		}
 		u.instances = []*instance{&in}
 		if u.unrolled != nil {
