@@ -9,19 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"sync"
 
 	"github.com/hashicorp/go-version"
 
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
-
-// initRequired tells Terragrunt to run init again: ours may link to a provider cache that is gone by then.
-const initRequired = ".terragrunt-init-required"
-
-// unlockedCache makes inits take turns where the program does not lock the provider cache itself.
-var unlockedCache sync.Mutex
 
 // initialize runs init, and checks that the state is where it should be.
 func (s *step) initialize(ctx context.Context, w *workdir) error {
@@ -62,20 +55,7 @@ func (s *step) runInit(ctx context.Context, cli tofu.CLI, w *workdir) (err error
 	if s.ProviderCache == "" {
 		return cli.Init(ctx, settings)
 	}
-	release, err := s.release(ctx, cli)
-	if err != nil {
-		return err
-	}
-	if !release.LocksProviderCache() {
-		// With no lock file to check the cached copy against, it would be written over while another unit runs it.
-		if !exists(filepath.Join(cli.Dir, lockFile)) {
-			return cli.Init(ctx, settings)
-		}
-		unlockedCache.Lock()
-		defer unlockedCache.Unlock()
-	}
-	cli.Defaults = append(cli.Defaults, "TF_PLUGIN_CACHE_DIR="+s.ProviderCache)
-	return errors.Join(cli.Init(ctx, settings), s.writeIn(w, initRequired))
+	return s.initWithCache(ctx, cli, w, settings)
 }
 
 // release asks the program what it is, once in a step.

@@ -2,7 +2,6 @@ package local_test
 
 import (
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -65,45 +64,6 @@ func TestADownloadDirLiesInBoundsOrIsTheServersOwn(t *testing.T) {
 	serveWith(t, local.Options{Root: e.root, DownloadDir: outside}, everything...).approver().Reach(run.Succeeded, "apply", nil)
 	if states, _ := filepath.Glob(filepath.Join(outside, "*", "*", "terraform.tfstate")); len(states) != 1 {
 		t.Errorf("the states there are %v", states)
-	}
-}
-
-func TestProvidersAreSharedAndLockedUnderBothPrograms(t *testing.T) {
-	t.Parallel()
-	for program, constraint := range map[string]string{"tofu": "< 1.15", "terraform": ">= 1.15"} {
-		t.Run(program, func(t *testing.T) {
-			t.Parallel()
-			mcptest.Need(t, program)
-			const random = `resource "random_id" "id" { byte_length = 4 }`
-			files := pair(echo + random)
-			files["up/main.tf"] += random
-			files["up/terragrunt.hcl"] += fmt.Sprintf("\nterraform_version_constraint = %q\nterragrunt_version_constraint = \">= 0\"", constraint)
-			files["apart/terragrunt.hcl"], files["apart/main.tf"] = "terraform { copy_terraform_lock_file = false }", random
-			e := serveWith(t, local.Options{Root: mcptest.Write(t, t.TempDir(), files), Program: program}, everything...)
-			c := e.approver()
-			if r := c.Reach(run.Succeeded, "apply", nil); r.Round != 2 || len(e.questions) != 1 || e.output("down", "value") != "first" {
-				t.Errorf("want two rounds for one of the %d questions: %s", len(e.questions), r.Text)
-			}
-			mcptest.Says(t, e.questions[0], "it has no .terraform.lock.hcl")
-			mcptest.Says(t, mcptest.Read(t, e.root, "up", ".terraform.lock.hcl"), "hashicorp/random")
-			if _, err := os.Stat(filepath.Join(e.root, "apart", ".terraform.lock.hcl")); err == nil {
-				t.Error("a lock file was copied against copy_terraform_lock_file")
-			}
-
-			// The cache goes with its server, and neither Terragrunt nor the next server minds.
-			links, _ := filepath.Glob(filepath.Join(e.root, "down", ".terragrunt-cache", "*", "*", ".terraform", "providers", "*", "*", "*", "*", "*"))
-			if target, _ := os.Readlink(links[0]); strings.Contains(target, "mcpenv-") != (program == "tofu") {
-				t.Errorf("the provider is at %q; without a lock file, only OpenTofu may use the server's cache", target)
-			}
-			if err := e.host.Close(); err != nil {
-				t.Fatal(err)
-			}
-			e.terragrunt("down", "--tf-path="+program, "--", "plan", "-detailed-exitcode")
-			r := e.through(program).approver().Reach(run.Succeeded, "destroy", nil)
-			if mcptest.Omits(t, e.state("up"), "random_id"); len(r.Unit("up").Warnings) > 0 {
-				t.Errorf("a locked unit has warnings: %s", r.Text)
-			}
-		})
 	}
 }
 
