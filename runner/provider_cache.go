@@ -29,21 +29,33 @@ func (s *step) initWithCache(ctx context.Context, cli tofu.CLI, w *workdir, sett
 		return cli.Init(ctx, settings)
 	}
 	cli.Defaults = append(cli.Defaults, "TF_PLUGIN_CACHE_DIR="+s.ProviderCache)
-	initUnder := func(lock sync.Locker) error {
-		lock.Lock()
-		defer lock.Unlock()
+	err = shareCache(ctx, s.ProviderCache, release, func() error {
 		if err := cli.Init(ctx, settings); err != nil {
 			return err
 		}
 		return linkPastCache(filepath.Join(cli.Dir, tofu.DataDir, "providers"), s.ProviderCache)
-	}
-	if !release.LocksProviderCache() {
-		err = initUnder(&cacheUsers)
-	} else if err = initUnder(cacheUsers.RLocker()); err != nil && ctx.Err() == nil && len(linkedProviders(s.ProviderCache)) > 0 {
-		// An init without a lock file replaces the cache's link to an unpacked mirror, and OpenTofu reads it unlocked.
-		err = initUnder(&cacheUsers)
-	}
+	})
 	return errors.Join(err, s.writeIn(w, initRequired))
+}
+
+// shareCache runs an init beside the others where the program allows it, and otherwise alone.
+func shareCache(ctx context.Context, cache string, release tofu.Release, runInit func() error) (err error) {
+	if release.LocksProviderCache() {
+		cacheUsers.RLock()
+		err = runInit()
+		cacheUsers.RUnlock()
+		if err == nil || ctx.Err() != nil {
+			return err
+		}
+	}
+	cacheUsers.Lock()
+	defer cacheUsers.Unlock()
+	// An init without a lock file replaces the cache's link to an unpacked mirror, which OpenTofu reads unlocked.
+	// Only such a link earns a second try, and only now is it sure to be in place.
+	if err != nil && len(linkedProviders(cache)) == 0 {
+		return err
+	}
+	return runInit()
 }
 
 // linkPastCache points a unit at the mirror that the cache only links to: the next init may replace that link mid-plan.

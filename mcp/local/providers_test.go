@@ -91,6 +91,15 @@ func TestProvidersAreSharedAndLockedUnderBothPrograms(t *testing.T) {
 	}
 }
 
+func TestManyUnitsWithoutLockFilesShareAnUnpackedMirror(t *testing.T) {
+	t.Parallel()
+	files := mcptest.Files{}
+	for i := range 32 {
+		files[fmt.Sprintf("u%d/terragrunt.hcl", i)], files[fmt.Sprintf("u%d/main.tf", i)] = "", randomID
+	}
+	newEstate(t, files).approver().Reach(run.Succeeded, "plan", mcptest.Args{"parallelism": 16})
+}
+
 // The scripts below do at a set moment what another unit's init does by chance.
 
 func TestAPlanOutlastsTheCachesLinkToAMirror(t *testing.T) {
