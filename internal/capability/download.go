@@ -45,7 +45,7 @@ func (g *Gate) Download(ctx context.Context, d Download) (location string, err e
 	}
 	answer, err := g.runHelperUntilDone(ctx, HelperRequest{Ask: AskDownload, Download: &d})
 	for _, secret := range answer.Secrets {
-		g.Conceal(secret)
+		g.ConcealFrom("the credentials for a download", secret)
 	}
 	if err == nil && answer.Failure != "" {
 		err = errors.New(g.Mask(answer.Failure))

@@ -5,6 +5,8 @@ import (
 	"maps"
 	"slices"
 	"sync"
+
+	"github.com/mcpenv/mcpenv/internal/capability/mask"
 )
 
 // Options configure a Gate.
@@ -21,6 +23,8 @@ type Options struct {
 	Environment string
 	// Secrets are the values known to be secret from the start.
 	Secrets []string
+	// NamedSecrets are more of them, each with its origin.
+	NamedSecrets []Secret
 	// OnRead, if set, is told each path that is checked for reading. It is called concurrently.
 	OnRead func(path string)
 	// AuthProvider is the command line of a program that prints a unit's credentials.
@@ -58,7 +62,7 @@ type Gate struct {
 type record struct {
 	mu       sync.RWMutex
 	degraded map[string]struct{}
-	secrets  map[string]struct{}
+	secrets  mask.Set
 	// refused holds a command line for each refused program.
 	refused   map[string]string
 	consented []string
@@ -85,10 +89,13 @@ func NewGate(opts Options) (*Gate, error) {
 		opts:     opts,
 		patterns: patterns,
 		bounds:   bounds,
-		record:   &record{degraded: map[string]struct{}{}, secrets: map[string]struct{}{}, refused: map[string]string{}, told: map[string]HelperAnswer{}},
+		record:   &record{degraded: map[string]struct{}{}, refused: map[string]string{}, told: map[string]HelperAnswer{}},
 	}
 	for _, secret := range opts.Secrets {
 		g.Conceal(secret)
+	}
+	for _, secret := range opts.NamedSecrets {
+		g.ConcealFrom(secret.Origin, secret.Value)
 	}
 	g.concealLogins()
 	return g, nil

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -49,6 +50,17 @@ type HelperRequest struct {
 	Backend   Backend
 	// Ambient allows the credentials that no variable holds: a metadata server's, or a CLI's.
 	Ambient bool
+}
+
+// origin tells a reviewer where the secrets in the request's answer come from.
+func (r HelperRequest) origin() string {
+	switch r.Ask {
+	case AskPlaintext:
+		return fmt.Sprintf("the sops file %q", filepath.Base(r.FileName))
+	case AskOutputs:
+		return "the credentials of a state's backend"
+	}
+	return "the credentials for AWS"
 }
 
 // HelperAnswer comes from the helper's stdout, as JSON.
@@ -145,7 +157,7 @@ func (g *Gate) askHelper(ctx context.Context, action string, request HelperReque
 // judge conceals an answer's secrets, and turns its failure into an error.
 func (g *Gate) judge(action string, request HelperRequest, answer HelperAnswer) error {
 	for _, secret := range answer.Secrets {
-		g.Conceal(secret)
+		g.ConcealFrom(request.origin(), secret)
 	}
 	switch {
 	case answer.Unavailable:

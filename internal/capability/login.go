@@ -33,6 +33,9 @@ func (l Login) Authorization() string {
 	return ""
 }
 
+// Origin tells a reviewer where the login's secrets come from.
+func (l Login) Origin() string { return "the login for " + l.Prefix() }
+
 // Prefix is URL in the form that is compared: scheme://host:port/path.
 func (l Login) Prefix() string { return comparableURL(l.URL) }
 
@@ -84,7 +87,7 @@ func (g *Gate) concealLogins() {
 	for _, login := range g.opts.Logins {
 		_, encoded, _ := strings.Cut(login.Authorization(), " ")
 		for _, secret := range []string{login.Password, login.Token, login.Identity, encoded} {
-			g.Conceal(secret)
+			g.ConcealFrom(login.Origin(), secret)
 		}
 	}
 }

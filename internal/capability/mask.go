@@ -1,92 +1,47 @@
 package capability
 
-import (
-	"encoding/json"
-	"slices"
-	"strconv"
-	"strings"
-)
+import "github.com/mcpenv/mcpenv/internal/capability/mask"
 
 const (
 	// Masked stands in for a secret.
-	Masked = "(sensitive)"
-	// MinSecretLength is the length in bytes below which a secret is not
-	// masked: hiding every "true" or "1" would garble text and give it away.
-	MinSecretLength = 6
+	Masked = mask.Placeholder
+	// MinSecretLength is the length in bytes below which a secret is not masked.
+	MinSecretLength = mask.MinLength
 )
 
-// Conceal makes Mask hide secret, also where it is quoted or printed line by line.
-func (g *Gate) Conceal(secret string) {
-	if len(secret) < MinSecretLength {
-		return
-	}
-	asJSON, _ := json.Marshal(secret) // a string always encodes
-	asGo := strconv.Quote(secret)
-	spellings := []string{secret, string(asJSON[1 : len(asJSON)-1]), asGo[1 : len(asGo)-1]}
-	for line := range strings.Lines(secret) {
-		spellings = append(spellings, strings.TrimSpace(line))
-	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	for _, spelling := range spellings {
-		if len(spelling) >= MinSecretLength {
-			g.secrets[spelling] = struct{}{}
-		}
-	}
+// Secret is a text to mask. Origin tells a reviewer where it came from, and is empty if that is not known.
+type Secret struct {
+	Value  string `json:"value"`
+	Origin string `json:"origin"`
 }
+
+// Conceal makes Mask hide secret, also where it is quoted, printed line by line or folded over lines.
+func (g *Gate) Conceal(secret string) { g.ConcealFrom("", secret) }
+
+// ConcealFrom is Conceal with a phrase for reviewers, such as `key "token" of
+// Secret "staging-read"`. The first origin that is given for a secret stays.
+func (g *Gate) ConcealFrom(origin, secret string) { g.secrets.Add(origin, secret) }
 
 // Mask replaces the known secrets in text with Masked.
 func (g *Gate) Mask(text string) string {
-	hidden := g.secretBytes(text)
-	if hidden == nil {
-		return text
-	}
-	var masked strings.Builder
-	for i := range len(text) {
-		switch {
-		case !hidden[i]:
-			masked.WriteByte(text[i])
-		case i == 0 || !hidden[i-1]:
-			masked.WriteString(Masked)
-		}
-	}
-	return masked.String()
+	return g.secrets.Mask(text)
 }
 
-// secretBytes flags the bytes of text that belong to a secret, or is nil if
-// none do. Replacing one secret at a time would leave part of two that overlap.
-func (g *Gate) secretBytes(text string) []bool {
-	g.mu.RLock()
-	defer g.mu.RUnlock()
-	var hidden []bool
-	for secret := range g.secrets {
-		for from := 0; ; {
-			at := strings.Index(text[from:], secret)
-			if at < 0 {
-				break
-			}
-			if hidden == nil {
-				hidden = make([]bool, len(text))
-			}
-			from += at + len(secret)
-			for i := from - len(secret); i < from; i++ {
-				hidden[i] = true
-			}
-		}
+// Find lists the known secrets that text holds, as it spells them: sorted, each
+// once. A secret that is folded over lines is listed on one line.
+func (g *Gate) Find(text string) []Secret {
+	var found []Secret
+	for _, match := range g.secrets.Find(text) {
+		found = append(found, Secret{Value: match.Spelling, Origin: match.Origin})
 	}
-	return hidden
+	return found
 }
 
 // SecretsIn lists the known secrets that text holds, for another gate to conceal.
 func (g *Gate) SecretsIn(text string) []string {
-	g.mu.RLock()
-	defer g.mu.RUnlock()
 	var found []string
-	for secret := range g.secrets {
-		if strings.Contains(text, secret) {
-			found = append(found, secret)
-		}
+	for _, secret := range g.Find(text) {
+		found = append(found, secret.Value)
 	}
-	slices.Sort(found)
 	return found
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -108,8 +110,8 @@ func (g *Gate) askProvider(ctx context.Context, dir string) (map[string]string, 
 		// The decoder's error can quote the output, which holds credentials.
 		return nil, fmt.Errorf(`%s must print a JSON object with "awsCredentials", "awsRole" or "envs", whose values are strings`, g.opts.AuthProvider[0])
 	}
-	for _, value := range answer.Variables {
-		g.Conceal(value)
+	for _, name := range slices.Sorted(maps.Keys(answer.Variables)) {
+		g.ConcealFrom(fmt.Sprintf("variable %q of the auth provider", name), answer.Variables[name])
 	}
 	if answer.Credentials == nil && answer.Role != nil {
 		if answer.Role.ARN == "" {

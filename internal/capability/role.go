@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -81,7 +82,7 @@ func (g *Gate) withToken(role AWSRole) (AWSRole, error) {
 		}
 		role.WebIdentityToken = strings.TrimSpace(string(token))
 	}
-	g.Conceal(role.WebIdentityToken)
+	g.ConcealFrom("the web identity token of a role", role.WebIdentityToken)
 	return role, nil
 }
 
@@ -95,8 +96,8 @@ func (g *Gate) withKeys(variables map[string]string, keys *AWSCredentials) (map[
 		"AWS_ACCESS_KEY_ID": keys.AccessKeyID, "AWS_SECRET_ACCESS_KEY": keys.SecretAccessKey,
 		"AWS_SESSION_TOKEN": keys.SessionToken, "AWS_SECURITY_TOKEN": keys.SessionToken,
 	}
-	for _, value := range added {
-		g.Conceal(value)
+	for _, name := range slices.Sorted(maps.Keys(added)) {
+		g.ConcealFrom(name+" of a role or of the auth provider", added[name])
 	}
 	merged := map[string]string{}
 	maps.Copy(merged, variables)

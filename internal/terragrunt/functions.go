@@ -185,7 +185,7 @@ func (s *scope) sensitiveFunc() function.Function {
 		Params: []function.Parameter{{Name: "value", Type: anyType, AllowNull: true, AllowDynamicType: true}},
 		Type:   func(args []cty.Value) (cty.Type, error) { return args[0].Type(), nil },
 		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
-			eachString(args[0], s.opts.Gate.Conceal)
+			eachString(args[0], func(text string) { s.opts.Gate.ConcealFrom("a call of sensitive() in the configuration", text) })
 			return args[0], nil
 		},
 	})

@@ -104,7 +104,7 @@ func (h *Host) gate(onRead func(path string)) (*capability.Gate, error) {
 	return capability.NewGate(capability.Options{
 		Grants: h.options.Grants, Root: h.options.Root, AllowRead: h.options.AllowRead, EmptyHome: h.home(),
 		AuthProvider: h.options.AuthProvider, Helper: h.options.Helper, RoleARN: h.options.RoleARN,
-		Secrets: secretsIn(os.Environ()), OnRead: onRead, Program: h.options.Program,
+		NamedSecrets: secretsIn(os.Environ()), OnRead: onRead, Program: h.options.Program,
 	})
 }
 

@@ -118,10 +118,11 @@ func fetchInto(ctx context.Context, gate *capability.Gate, kind string, u *url.U
 
 // concealLogin masks the credentials that a configuration or a server wrote into a URL.
 func concealLogin(gate *capability.Gate, u *url.URL) {
+	const origin = "the credentials in a source's URL"
 	password, _ := u.User.Password()
 	query := u.Query()
 	for _, secret := range []string{password, query.Get("sshkey"), query.Get("aws_access_key_secret"), query.Get("aws_access_token")} {
-		gate.Conceal(secret)
-		gate.Conceal(url.QueryEscape(secret))
+		gate.ConcealFrom(origin, secret)
+		gate.ConcealFrom(origin, url.QueryEscape(secret))
 	}
 }

@@ -67,7 +67,7 @@ func loginVariables(gate *capability.Gate, logins capability.Logins, dir string,
 		case strings.HasPrefix(login.URL, "ssh://"):
 			sshCases.WriteString(sshCase(login, files.write(fmt.Sprint("identity-", i), login.Identity), files.write(fmt.Sprint("known-hosts-", i), login.KnownHosts)))
 		case strings.HasPrefix(login.URL, "http"):
-			gate.Conceal(strings.TrimPrefix(login.Authorization(), "Basic "))
+			gate.ConcealFrom(login.Origin(), strings.TrimPrefix(login.Authorization(), "Basic "))
 			settings = append(settings, httpSettings(login, files, fmt.Sprint("ca-", i))...)
 		}
 	}
