@@ -32,7 +32,8 @@ type McpEnvironment struct {
 // McpEnvironmentSpec is the desired state of an environment.
 type McpEnvironmentSpec struct {
 	// source is the git repository and the directory in it. A change restarts
-	// the server and ends the runs that wait for approval.
+	// the server. Unless it is to interval or allowedRefs, it also ends the runs
+	// that wait for approval.
 	Source Source `json:"source"`
 
 	// credentials serve the sources of modules, units and stacks, and the modules
@@ -85,6 +86,16 @@ type McpEnvironmentSpec struct {
 	// to plan or apply ends the runs that wait for approval.
 	// +optional
 	Identities Identities `json:"identities,omitzero"`
+
+	// harmlessKeys names the keys of Secrets whose values need no mask, such as a
+	// region. By default every value that env, envFrom or an identity's volume takes
+	// from a Secret is masked. A change restarts the server and ends the runs that
+	// wait for approval.
+	// +listType=map
+	// +listMapKey=secretName
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	HarmlessKeys []HarmlessKeys `json:"harmlessKeys,omitempty"`
 
 	// approval says whose word an apply needs. By default, that of one approver
 	// other than the requester, within an hour.
@@ -164,7 +175,8 @@ type Source struct {
 
 	// allowedRefs are globs of the other refs that a call or a git range may
 	// name, such as "agent/*". Whoever can push to one can run code as the plan
-	// identity. With none, only ref is served.
+	// identity. With none, only ref is served. A change ends only the waiting
+	// runs whose ref it rules out.
 	// +kubebuilder:validation:MaxItems=32
 	// +kubebuilder:validation:items:MinLength=1
 	// +kubebuilder:validation:items:MaxLength=255
@@ -177,6 +189,16 @@ type Source struct {
 	// +kubebuilder:validation:XValidation:rule=`!self.matches('^/|(^|/)[.][.](/|$)')`,message="must be relative to the top of the repository and hold no '..'"
 	// +optional
 	Path string `json:"path,omitempty"`
+
+	// checkoutName is the name of the directory that the repository is checked out
+	// in: basename(get_repo_root()). A state whose key holds it is not moved when it
+	// changes. Without it, the name is the one that git clone gives the url at the
+	// first fetch, or "repository" for an environment from before this field.
+	// status.checkoutName has the name in force.
+	// +kubebuilder:validation:MaxLength=255
+	// +kubebuilder:validation:XValidation:rule=`self.matches('^[^/\\p{Cc}]+$') && !(self in ['.', '..', '.git']) && size(bytes(self)) <= 255`,message="must be the name of one directory: at most 255 bytes, with no slash or control character, and not '.', '..' or '.git'"
+	// +optional
+	CheckoutName string `json:"checkoutName,omitempty"`
 
 	// secretRef names a Secret with the keys username and password, or identity
 	// and known_hosts, and optionally ca.crt. Leave it out for a public repository.
@@ -218,6 +240,23 @@ type SecretReference struct {
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`
+}
+
+// HarmlessKeys are keys of one Secret that hold nothing secret.
+type HarmlessKeys struct {
+	// secretName names a Secret in the environment's namespace.
+	// +kubebuilder:validation:MaxLength=253
+	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
+	SecretName string `json:"secretName"`
+
+	// keys are spelled as in the Secret, without the prefix of an envFrom. A value
+	// that is also known as a secret from elsewhere stays masked.
+	// +listType=set
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=128
+	// +kubebuilder:validation:items:MaxLength=253
+	// +kubebuilder:validation:items:Pattern=`^[-._a-zA-Z0-9]+$`
+	Keys []string `json:"keys"`
 }
 
 // Grant adds to an environment's capabilities and allowed commands.
@@ -389,6 +428,11 @@ type McpEnvironmentStatus struct {
 	// source is the server's report of its latest fetch.
 	// +optional
 	Source *SourceStatus `json:"source,omitempty"`
+
+	// checkoutName is the name of the directory that the repository is checked out in.
+	// +kubebuilder:validation:MaxLength=255
+	// +optional
+	CheckoutName string `json:"checkoutName,omitempty"`
 
 	// serverPod names the pod that answers, so that connecting needs no right to list pods.
 	// +kubebuilder:validation:MaxLength=253

@@ -24,6 +24,10 @@ const (
 	ReasonAnnotationPrefix = "reason.mcpenv.dev/"
 )
 
+// AnnotationCheckoutName is the operator's record, on a McpEnvironment, of the name that its
+// checkouts have unless spec.source.checkoutName is set. It is empty until the first fetch.
+const AnnotationCheckoutName = "mcpenv.dev/checkout-name"
+
 // Finalizer keeps an environment and its runs until their applies have ended.
 const Finalizer = "mcpenv.dev/finalizer"
 

@@ -128,7 +128,8 @@ type Volume struct {
 	// +kubebuilder:validation:XValidation:rule="!self.matches('^/(tmp|home|home/mcpenv|var|(var/)?run|usr|usr/local|usr/local/bin)$|^/(workspace|(var/)?run/mcpenv)(/|$)')",message="must not be or hide /workspace, /tmp, /home/mcpenv, /usr/local/bin or /var/run/mcpenv"
 	MountPath string `json:"mountPath"`
 
-	// secretRef names a Secret whose keys become the files. Its values are masked.
+	// secretRef names a Secret whose keys become the files. Its values are masked,
+	// but for those of spec.harmlessKeys.
 	// +optional
 	SecretRef *SecretReference `json:"secretRef,omitempty"`
 

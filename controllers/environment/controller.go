@@ -39,7 +39,7 @@ func (r *reconciler) Reconcile(ctx context.Context, env *v1alpha1.McpEnvironment
 	if env.DeletionTimestamp != nil {
 		return ctrl.Result{}, r.finalize(ctx, env)
 	}
-	if err := optimistic.PatchFinalizer(ctx, r, env, controllerutil.AddFinalizer); err != nil {
+	if err := r.adopt(ctx, env); err != nil {
 		return ctrl.Result{}, err
 	}
 

@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/approval/rules"
+	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/grant"
 	"github.com/mcpenv/mcpenv/internal/workload"
 )
@@ -68,7 +69,17 @@ func judge(env *v1alpha1.McpEnvironment, seen facts, now time.Time) verdict {
 			return *objection
 		}
 	}
-	return verdict{reason: v1alpha1.ReasonServing, message: "Serving " + env.Spec.Source.Ref}
+	return verdict{reason: v1alpha1.ReasonServing, message: "Serving " + env.Spec.Source.Ref + keptNameNotice(env)}
+}
+
+// keptNameNotice tells the owner when an edit of the URL has left the checkout's name behind.
+func keptNameNotice(env *v1alpha1.McpEnvironment) string {
+	source := env.Spec.Source
+	name, cloned := workload.CheckoutName(env), workload.CloneName(source.URL)
+	if source.CheckoutName != "" || name == cloned || name == broker.FixedCheckoutName {
+		return ""
+	}
+	return fmt.Sprintf("; the checkout is still named %q, while git clone would name it %q; set spec.source.checkoutName to the name that your states' keys have", name, cloned)
 }
 
 func checkChildren(_ *v1alpha1.McpEnvironment, seen facts) *verdict {
@@ -141,6 +152,7 @@ func currentSource(env *v1alpha1.McpEnvironment) *v1alpha1.SourceStatus {
 func statusWith(env *v1alpha1.McpEnvironment, v verdict, now time.Time) v1alpha1.McpEnvironmentStatus {
 	status := *env.Status.DeepCopy()
 	status.ObservedGeneration, status.ShortCommit = env.Generation, ""
+	status.CheckoutName = workload.CheckoutName(env)
 	if status.Source = currentSource(env); status.Source != nil {
 		status.ShortCommit = fmt.Sprintf("%.7s", status.Source.Commit)
 	}

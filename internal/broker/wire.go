@@ -37,12 +37,14 @@ const (
 	SourceSecretDir = "/var/run/mcpenv/source" //nolint:gosec // A path.
 	// CredentialsDir holds the Secrets of spec.credentials, each under its name.
 	CredentialsDir = "/var/run/mcpenv/credentials" //nolint:gosec // A path.
-	// SecretsDir holds the values of the variables that come from Secrets, so that they can be masked.
+	// SecretsDir holds the Secrets that variables and an identity's files come from, each under its name, so that they can be masked.
 	SecretsDir = "/var/run/mcpenv/secrets" //nolint:gosec // A path.
 	// RoleVariable holds the identity's iamRole. The name is Terragrunt's.
 	RoleVariable = "TG_IAM_ASSUME_ROLE"
 	// WorkDir is writable, and the same in every pod.
 	WorkDir = "/workspace"
+	// FixedCheckoutName is the checkout's name in the environments from before it could be chosen.
+	FixedCheckoutName = "repository"
 )
 
 // Environment is what a pod needs to know of its McpEnvironment.
@@ -58,6 +60,10 @@ type Environment struct {
 	Interval             time.Duration `json:"interval"`
 	ExternalDependencies []string      `json:"external_dependencies,omitempty"`
 	AllowedRefs          []string      `json:"allowed_refs,omitempty"`
+	// CheckoutName is the name of a checkout's top directory. An operator of an earlier release sends none.
+	CheckoutName string `json:"checkout_name,omitempty"`
+	// HarmlessKeys holds, by a Secret's name, the keys that are not masked.
+	HarmlessKeys map[string][]string `json:"harmless_keys,omitempty"`
 	// Credentials holds the Secret's name for each URL of spec.credentials.
 	Credentials map[string]string `json:"credentials,omitempty"`
 	// ApprovalRefs are current only in a Job: changing them restarts no server.

@@ -3,7 +3,6 @@ package job
 import (
 	"context"
 	"errors"
-	"path/filepath"
 
 	"github.com/mcpenv/mcpenv/internal/pod"
 	"github.com/mcpenv/mcpenv/internal/run"
@@ -29,5 +28,9 @@ func (j *job) workspace(ctx context.Context) (*pod.Checkout, error) {
 	if err := ref.FetchCommit(ctx, j.Commit); err != nil {
 		return nil, err
 	}
-	return pod.CheckOut(ctx, repository, j.Environment, j.Commit, string(j.Patch), filepath.Join(j.WorkDir, pod.CheckoutName))
+	checkout, err := pod.CheckOut(ctx, repository, j.Environment, j.Commit, string(j.Patch), j.WorkDir)
+	if err != nil {
+		return nil, err
+	}
+	return checkout, checkout.LinkFixedPath(j.WorkDir)
 }

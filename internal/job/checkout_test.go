@@ -2,6 +2,7 @@ package job
 
 import (
 	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/mcpenv/mcpenv/internal/broker"
@@ -40,4 +41,24 @@ func TestAJobChecksItsRefAndPatchItself(t *testing.T) {
 		t.Fatal(err)
 	}
 	mcptest.Says(t, mcptest.Read(t, checkout.Top, "new"), "patched")
+}
+
+func TestACheckoutHasItsNameBesideThePodsOwnDirectories(t *testing.T) {
+	origin := mcptest.Write(t, t.TempDir(), mcptest.Files{"file": "committed"})
+	mcptest.Git(t, origin, "init", "--initial-branch=main")
+	commit, url := mcptest.Commit(t, origin), mcptest.ServeGit(t, origin)
+	for name, want := range map[string]string{
+		"": "repository", "repository": "repository", "infra": "checkout/infra", "git": "checkout/git", "checkout": "checkout/checkout", "-my repo": "checkout/-my repo",
+	} {
+		env := broker.Environment{Name: "staging", URL: url, Ref: "main", CheckoutName: name}
+		j := &job{Pod: &pod.Pod{WorkDir: t.TempDir()}, Assignment: broker.Assignment{Environment: env, Commit: commit, Request: run.Request{Operation: run.Plan}}}
+		checkout, err := j.workspace(t.Context())
+		if err != nil {
+			t.Fatalf("%q: %v", name, err)
+		}
+		if checkout.Top != filepath.Join(j.WorkDir, want) {
+			t.Errorf("%q is checked out in %s, want %s", name, checkout.Top, want)
+		}
+		mcptest.Says(t, mcptest.Read(t, j.WorkDir, "repository/file"), "committed")
+	}
 }

@@ -1,8 +1,11 @@
 package pod
 
 import (
+	"cmp"
 	"context"
 	"fmt"
+	"os"
+	"path/filepath"
 
 	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/patch"
@@ -21,8 +24,11 @@ type Checkout struct {
 	env        broker.Environment
 }
 
-// CheckOut writes a commit that the environment's repository has fetched to top, and applies the patch.
-func CheckOut(ctx context.Context, repository *source.Repository, env broker.Environment, commit, diff, top string) (c *Checkout, err error) {
+// CheckOut writes a commit that the environment's repository has fetched to a directory
+// below dir, and applies the patch. That directory has one name in every pod, since a
+// configuration can ask for it.
+func CheckOut(ctx context.Context, repository *source.Repository, env broker.Environment, commit, diff, dir string) (c *Checkout, err error) {
+	top := topIn(dir, env)
 	if err := repository.Checkout(ctx, commit, top); err != nil {
 		return nil, err
 	}
@@ -37,4 +43,24 @@ func CheckOut(ctx context.Context, repository *source.Repository, env broker.Env
 	}
 	c.Root, err = source.Root(top, env.Path)
 	return c, err
+}
+
+// topIn keeps a chosen name apart from the pod's own directories, whatever it is. The
+// fixed name keeps its place, since states and their keys can hold the whole path.
+func topIn(dir string, env broker.Environment) string {
+	name := cmp.Or(env.CheckoutName, broker.FixedCheckoutName)
+	if name == broker.FixedCheckoutName {
+		return filepath.Join(dir, name)
+	}
+	return filepath.Join(dir, "checkout", name)
+}
+
+// LinkFixedPath makes the fixed name's place in dir lead to the checkout, so that a
+// setting which names a file of the repository by its path holds under any name.
+func (c *Checkout) LinkFixedPath(dir string) error {
+	fixed := filepath.Join(dir, broker.FixedCheckoutName)
+	if fixed == c.Top {
+		return nil
+	}
+	return os.Symlink(c.Top, fixed)
 }

@@ -4,21 +4,16 @@ package pod
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/source"
 	"github.com/mcpenv/mcpenv/internal/source/download"
 )
-
-// CheckoutName is the name of a checkout's top directory.
-const CheckoutName = "repository"
 
 // Pod is the broker and the directories that the operator gives a pod.
 type Pod struct {
@@ -36,7 +31,7 @@ type Pod struct {
 	Helper []string
 
 	// startSecrets are the values that the variables keep when a Secret is rotated and its files change.
-	startSecrets []string
+	startSecrets []secretKey
 }
 
 // Current returns the pod that this process runs in.
@@ -46,7 +41,7 @@ func Current(brokerURL string) (*Pod, error) {
 		return nil, err
 	}
 	p := &Pod{Broker: client, WorkDir: broker.WorkDir, SourceSecretDir: broker.SourceSecretDir, CredentialsDir: broker.CredentialsDir, SecretsDir: broker.SecretsDir, NotifyDir: broker.NotifyDir}
-	p.startSecrets, err = p.secrets()
+	p.startSecrets, err = readSecrets(p.SecretsDir)
 	return p, errors.Join(err, p.trust(broker.CABundleFile, broker.PrivateCAFile))
 }
 
@@ -65,7 +60,7 @@ func (p *Pod) Gate(env broker.Environment, grants capability.Grants, root string
 		return nil, fmt.Errorf("prepare the pod: %w", err)
 	}
 	return capability.NewGate(capability.Options{
-		Grants: grants, Root: root, EmptyHome: home, Environment: env.Name, Secrets: p.startSecrets,
+		Grants: grants, Root: root, EmptyHome: home, Environment: env.Name, NamedSecrets: p.secretsToMask(env),
 		Helper: p.Helper, RoleARN: os.Getenv(broker.RoleVariable), Logins: p.logins(env),
 		Program: env.Program, Always: always, Sandbox: p.sandbox(env),
 	})
@@ -81,24 +76,4 @@ func (p *Pod) logins(env broker.Environment) capability.Logins {
 		logins = append(logins, download.ReadLogin(url, name, filepath.Join(p.CredentialsDir, name)))
 	}
 	return logins
-}
-
-func (p *Pod) secrets() ([]string, error) {
-	files, err := filepath.Glob(filepath.Join(p.SecretsDir, "*", "*"))
-	if err != nil {
-		return nil, err
-	}
-	var values []string
-	for _, file := range files {
-		// The kubelet's own entries start with two dots.
-		if strings.HasPrefix(filepath.Base(file), "..") {
-			continue
-		}
-		value, err := os.ReadFile(file)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-		values = append(values, string(value))
-	}
-	return values, nil
 }

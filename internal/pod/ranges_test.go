@@ -2,7 +2,6 @@ package pod
 
 import (
 	"cmp"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -55,7 +54,7 @@ func TestARangeFetchesTheHistoryOfAllowedRefsOnly(t *testing.T) {
 			// What was fetched while it was allowed stays in the pod.
 			must(must(repository.At("private")).Fetch(t.Context()))
 			commit := must(must(repository.At(c.ref)).Fetch(t.Context()))
-			checkout := must(CheckOut(t.Context(), repository, env, commit, c.patch, filepath.Join(p.WorkDir, CheckoutName)))
+			checkout := must(CheckOut(t.Context(), repository, env, commit, c.patch, p.WorkDir))
 
 			names, err := checkout.History(c.ref)(t.Context(), c.from, c.to)
 			if got := strings.Join(names, ","); got != c.want || (err == nil) != (c.refusal == "") || err != nil && !strings.Contains(err.Error(), c.refusal) {

@@ -49,7 +49,7 @@ func (b Builder) Deployment(env *v1alpha1.McpEnvironment) *appsv1.Deployment {
 	pod.Annotations[sourceHashAnnotation] = SourceHash(env)
 	pod.Annotations[credentialsHashAnnotation] = hash(env.Spec.Credentials)
 	pod.Annotations[docsURLAnnotation] = env.Spec.Docs.URL
-	pod.Annotations[settingsHashAnnotation] = hash([]any{env.Spec.Notify, env.Spec.Server.Sandbox, env.Spec.Runner.TFPath, env.Spec.Catalog})
+	pod.Annotations[settingsHashAnnotation] = hash([]any{env.Spec.Notify, env.Spec.Server.Sandbox, env.Spec.Runner.TFPath, env.Spec.Catalog, env.Spec.HarmlessKeys})
 	if notify := env.Spec.Notify; notify != nil && notify.SecretRef != nil {
 		mount(&pod.Spec, "notify", broker.NotifyDir, secretVolume(notify.SecretRef.Name, nil))
 	}

@@ -2,6 +2,7 @@ package workload
 
 import (
 	"fmt"
+	"maps"
 	"path"
 	"slices"
 
@@ -36,21 +37,19 @@ func mountAll(pod *corev1.PodSpec, env *v1alpha1.McpEnvironment, id v1alpha1.Ide
 	for i, name := range credentialSecrets(env) {
 		mount(pod, fmt.Sprintf("credentials-%d", i), path.Join(broker.CredentialsDir, name), secretVolume(name, nil))
 	}
-	masked := secretsOf(&pod.Containers[0])
 	for i, volume := range id.Volumes {
 		source := projected(token(volume.TokenAudience))
 		switch {
 		case volume.SecretRef != nil:
 			source = secretVolume(volume.SecretRef.Name, nil)
-			masked = append(masked, source)
 		case volume.ConfigMapRef != nil:
 			source = configMapVolume(volume.ConfigMapRef.Name)
 		}
 		mount(pod, fmt.Sprintf("identity-%d", i), volume.MountPath, source)
 	}
-	for i, source := range masked {
-		name := fmt.Sprintf("secret-%d", i)
-		mount(pod, name, path.Join(broker.SecretsDir, name), source)
+	masked := secretsToMask(&pod.Containers[0], id)
+	for i, name := range slices.Sorted(maps.Keys(masked)) {
+		mount(pod, fmt.Sprintf("secret-%d", i), path.Join(broker.SecretsDir, name), masked[name])
 	}
 }
 
@@ -100,19 +99,33 @@ func credentialSecrets(env *v1alpha1.McpEnvironment) []string {
 	return slices.Compact(names)
 }
 
-// secretsOf returns volumes with the values that the container gets from Secrets.
-func secretsOf(c *corev1.Container) []corev1.VolumeSource {
-	var volumes []corev1.VolumeSource
-	for _, from := range c.EnvFrom {
-		if from.SecretRef != nil {
-			volumes = append(volumes, secretVolume(from.SecretRef.Name, nil))
+// secretsToMask returns a volume for each Secret that the container's variables or the identity's
+// files come from, by the Secret's name. It has only the keys that the pod is given anyway.
+func secretsToMask(c *corev1.Container, id v1alpha1.Identity) map[string]corev1.VolumeSource {
+	items := map[string][]corev1.KeyToPath{}
+	for _, v := range c.Env {
+		if v.ValueFrom == nil || v.ValueFrom.SecretKeyRef == nil {
+			continue
+		}
+		ref := v.ValueFrom.SecretKeyRef
+		if item := (corev1.KeyToPath{Key: ref.Key, Path: ref.Key}); !slices.Contains(items[ref.Name], item) {
+			items[ref.Name] = append(items[ref.Name], item)
 		}
 	}
-	for _, v := range c.Env {
-		if v.ValueFrom != nil && v.ValueFrom.SecretKeyRef != nil {
-			ref := v.ValueFrom.SecretKeyRef
-			volumes = append(volumes, secretVolume(ref.Name, []corev1.KeyToPath{{Key: ref.Key, Path: "value"}}))
+	// A volume without items has every key.
+	for _, from := range c.EnvFrom {
+		if from.SecretRef != nil {
+			items[from.SecretRef.Name] = nil
 		}
+	}
+	for _, volume := range id.Volumes {
+		if volume.SecretRef != nil {
+			items[volume.SecretRef.Name] = nil
+		}
+	}
+	volumes := map[string]corev1.VolumeSource{}
+	for name, keys := range items {
+		volumes[name] = secretVolume(name, keys)
 	}
 	return volumes
 }

@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
@@ -64,14 +65,30 @@ func ServiceAccountName(env *v1alpha1.McpEnvironment, c Component) string {
 	return Name(env.Name, c)
 }
 
-// SourceHash changes when spec.source does.
-func SourceHash(env *v1alpha1.McpEnvironment) string { return hash(env.Spec.Source) }
+// SourceHash changes when spec.source or the checkout's name does.
+func SourceHash(env *v1alpha1.McpEnvironment) string { return hash(sourceInForce(env)) }
+
+// sourceInForce is spec.source with the checkout's name filled in. The fixed
+// name is left out, so that the hashes which earlier releases stored still match.
+func sourceInForce(env *v1alpha1.McpEnvironment) v1alpha1.Source {
+	source := env.Spec.Source
+	source.CheckoutName = CheckoutName(env)
+	if source.CheckoutName == broker.FixedCheckoutName {
+		source.CheckoutName = ""
+	}
+	return source
+}
 
 // SetupHash changes when a plan would be made or applied from elsewhere, as
-// someone else, or by another program.
+// someone else, by another program, or with other masks.
 func (b Builder) SetupHash(env *v1alpha1.McpEnvironment) string {
-	spec := env.Spec
-	return hash([]any{env.UID, spec.Source, spec.Credentials, spec.Env, spec.Identities.Plan, spec.Identities.Apply, b.Image, spec.Runner.Image, spec.Runner.TFPath, spec.Runner.ProviderMirror})
+	spec, source := env.Spec, sourceInForce(env)
+	// Neither has a part in a plan. A run's ref is checked by itself, until its apply begins.
+	source.Interval, source.AllowedRefs = nil, nil
+	return hash([]any{
+		env.UID, source, spec.Credentials, spec.Env, spec.Identities.Plan, spec.Identities.Apply, spec.HarmlessKeys,
+		b.Image, spec.Runner.Image, spec.Runner.TFPath, spec.Runner.ProviderMirror,
+	})
 }
 
 func hash(v any) string {

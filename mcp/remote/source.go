@@ -140,7 +140,6 @@ func (f *follower) checkOut(ctx context.Context, commit, patch string) (*checkou
 		if patch != "" && f.cache.full() {
 			return nil, fmt.Errorf("other calls hold the server's %d GiB or %d workspaces; try again in a moment", maxCachedBytes>>30, maxCachedCheckouts)
 		}
-		// The top has the name that it has in a Job, since a configuration can ask for it.
-		return pod.CheckOut(ctx, f.repository, f.env, commit, patch, filepath.Join(dir, pod.CheckoutName))
+		return pod.CheckOut(ctx, f.repository, f.env, commit, patch, dir)
 	})
 }

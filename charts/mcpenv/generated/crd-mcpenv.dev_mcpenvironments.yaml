@@ -544,6 +544,43 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              harmlessKeys:
+                description: |-
+                  harmlessKeys names the keys of Secrets whose values need no mask, such as a
+                  region. By default every value that env, envFrom or an identity's volume takes
+                  from a Secret is masked. A change restarts the server and ends the runs that
+                  wait for approval.
+                items:
+                  description: HarmlessKeys are keys of one Secret that hold nothing
+                    secret.
+                  properties:
+                    keys:
+                      description: |-
+                        keys are spelled as in the Secret, without the prefix of an envFrom. A value
+                        that is also known as a secret from elsewhere stays masked.
+                      items:
+                        maxLength: 253
+                        pattern: ^[-._a-zA-Z0-9]+$
+                        type: string
+                      maxItems: 128
+                      minItems: 1
+                      type: array
+                      x-kubernetes-list-type: set
+                    secretName:
+                      description: secretName names a Secret in the environment's
+                        namespace.
+                      maxLength: 253
+                      pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
+                      type: string
+                  required:
+                  - keys
+                  - secretName
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-map-keys:
+                - secretName
+                x-kubernetes-list-type: map
               history:
                 default: {}
                 description: history bounds the runs that have ended. By default 50
@@ -858,8 +895,9 @@ spec:
                                   /usr/local/bin or /var/run/mcpenv
                                 rule: '!self.matches(''^/(tmp|home|home/mcpenv|var|(var/)?run|usr|usr/local|usr/local/bin)$|^/(workspace|(var/)?run/mcpenv)(/|$)'')'
                             secretRef:
-                              description: secretRef names a Secret whose keys become
-                                the files. Its values are masked.
+                              description: |-
+                                secretRef names a Secret whose keys become the files. Its values are masked,
+                                but for those of spec.harmlessKeys.
                               properties:
                                 name:
                                   description: name is the Secret's name.
@@ -1177,8 +1215,9 @@ spec:
                                   /usr/local/bin or /var/run/mcpenv
                                 rule: '!self.matches(''^/(tmp|home|home/mcpenv|var|(var/)?run|usr|usr/local|usr/local/bin)$|^/(workspace|(var/)?run/mcpenv)(/|$)'')'
                             secretRef:
-                              description: secretRef names a Secret whose keys become
-                                the files. Its values are masked.
+                              description: |-
+                                secretRef names a Secret whose keys become the files. Its values are masked,
+                                but for those of spec.harmlessKeys.
                               properties:
                                 name:
                                   description: name is the Secret's name.
@@ -1496,8 +1535,9 @@ spec:
                                   /usr/local/bin or /var/run/mcpenv
                                 rule: '!self.matches(''^/(tmp|home|home/mcpenv|var|(var/)?run|usr|usr/local|usr/local/bin)$|^/(workspace|(var/)?run/mcpenv)(/|$)'')'
                             secretRef:
-                              description: secretRef names a Secret whose keys become
-                                the files. Its values are masked.
+                              description: |-
+                                secretRef names a Secret whose keys become the files. Its values are masked,
+                                but for those of spec.harmlessKeys.
                               properties:
                                 name:
                                   description: name is the Secret's name.
@@ -2681,19 +2721,36 @@ spec:
               source:
                 description: |-
                   source is the git repository and the directory in it. A change restarts
-                  the server and ends the runs that wait for approval.
+                  the server. Unless it is to interval or allowedRefs, it also ends the runs
+                  that wait for approval.
                 properties:
                   allowedRefs:
                     description: |-
                       allowedRefs are globs of the other refs that a call or a git range may
                       name, such as "agent/*". Whoever can push to one can run code as the plan
-                      identity. With none, only ref is served.
+                      identity. With none, only ref is served. A change ends only the waiting
+                      runs whose ref it rules out.
                     items:
                       maxLength: 255
                       minLength: 1
                       type: string
                     maxItems: 32
                     type: array
+                  checkoutName:
+                    description: |-
+                      checkoutName is the name of the directory that the repository is checked out
+                      in: basename(get_repo_root()). A state whose key holds it is not moved when it
+                      changes. Without it, the name is the one that git clone gives the url at the
+                      first fetch, or "repository" for an environment from before this field.
+                      status.checkoutName has the name in force.
+                    maxLength: 255
+                    type: string
+                    x-kubernetes-validations:
+                    - message: 'must be the name of one directory: at most 255 bytes,
+                        with no slash or control character, and not ''.'', ''..''
+                        or ''.git'''
+                      rule: self.matches('^[^/\\p{Cc}]+$') && !(self in ['.', '..',
+                        '.git']) && size(bytes(self)) <= 255
                   externalDependencies:
                     description: |-
                       externalDependencies are globs, from the top of the repository, of the units
@@ -2772,6 +2829,11 @@ spec:
                 description: capabilities lists those in force, grants included, separated
                   by commas.
                 maxLength: 256
+                type: string
+              checkoutName:
+                description: checkoutName is the name of the directory that the repository
+                  is checked out in.
+                maxLength: 255
                 type: string
               conditions:
                 description: conditions are Ready, Stalled and Drifted.

@@ -18,7 +18,7 @@ func describeEnvironment(env *v1alpha1.McpEnvironment, c workload.Component) bro
 	source := env.Spec.Source
 	described := broker.Environment{
 		Name: env.Name, SourceHash: workload.SourceHash(env), DocsURL: env.Spec.Docs.URL,
-		URL: source.URL, Ref: source.Ref, Path: source.Path,
+		URL: source.URL, Ref: source.Ref, Path: source.Path, CheckoutName: workload.CheckoutName(env),
 		Interval: source.Interval.Duration, ExternalDependencies: source.ExternalDependencies,
 		AllowedRefs: source.AllowedRefs, ApprovalRefs: env.Spec.Approval.Refs,
 		Program: env.Spec.Runner.TFPath, ProviderMirror: env.Spec.Runner.ProviderMirror,
@@ -34,6 +34,10 @@ func describeEnvironment(env *v1alpha1.McpEnvironment, c workload.Component) bro
 	described.Credentials = map[string]string{}
 	for _, credential := range env.Spec.Credentials {
 		described.Credentials[credential.URL] = credential.SecretRef.Name
+	}
+	described.HarmlessKeys = map[string][]string{}
+	for _, harmless := range env.Spec.HarmlessKeys {
+		described.HarmlessKeys[harmless.SecretName] = harmless.Keys
 	}
 	return described
 }
