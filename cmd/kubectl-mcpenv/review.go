@@ -68,7 +68,7 @@ func (p plugin) decideCommand(kind v1alpha1.Decision, short string) *cobra.Comma
 	cmd.Flags().StringVar(&digest, "digest", "", "refuse unless the run waits on the plan with this digest")
 	cmd.Flags().StringVar(&reason, "reason", "", "a note to keep with the decision")
 	if kind == v1alpha1.DecisionApprove {
-		cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask on a terminal")
+		cmd.Flags().BoolVarP(&yes, "yes", "y", false, "approve without asking, and without reading standard input")
 	}
 	return cmd
 }
@@ -99,10 +99,16 @@ func (p plugin) cancelCommand() *cobra.Command {
 	return cmd
 }
 
-// confirm shows the plan, and on a terminal asks before it is approved.
+// confirm shows the plan. It then asks on a terminal, and elsewhere heeds an answer that was piped in.
 func confirm(ctx context.Context, r *review.Review, yes bool) error {
-	if err := r.Print(ctx, os.Stdout, terminal.Colours(os.Stdout)); err != nil || yes || !terminal.Is(os.Stdin) {
+	if err := r.Print(ctx, os.Stdout, terminal.Colours(os.Stdout)); err != nil || yes {
 		return err
+	}
+	if !terminal.Is(os.Stdin) {
+		if objects, err := terminal.Objects(ctx, os.Stdin); err != nil || !objects {
+			return err
+		}
+		return errors.New("nothing was approved, because standard input holds something other than yes; if that is not meant as an answer, pass --yes")
 	}
 	if yes, err := terminal.Confirm(ctx, os.Stdin, os.Stderr, ""); err != nil || yes {
 		return err

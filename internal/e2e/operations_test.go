@@ -99,7 +99,7 @@ func TestTheRequesterApprovesInTheClientOnlyUnderAllowSelf(t *testing.T) {
 	connect := func(protocol, answer string) *mcptest.Client {
 		return s.connectWith(agent, protocol, &mcp.ClientOptions{ElicitationHandler: func(_ context.Context, req *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 			questions = append(questions, req.Params.Message)
-			return &mcp.ElicitResult{Action: answer}, nil
+			return &mcp.ElicitResult{Action: answer, Content: map[string]any{"note": "my own words"}}, nil
 		}}, "--approve")
 	}
 	r := request(connect(mcptest.NewProtocol, "accept"), "vpc")
@@ -111,6 +111,7 @@ func TestTheRequesterApprovesInTheClientOnlyUnderAllowSelf(t *testing.T) {
 	resume := mcptest.Args{"run": r.Run, "wait_seconds": 0}
 	connect(mcptest.NewProtocol, "cancel").Reach(run.AwaitingApproval, "apply", resume)
 	connect(mcptest.OldProtocol, "decline").Reach(run.Rejected, "get_run", resume)
+	mcptest.Says(t, s.kubectl(admin, "get", "mcprun", r.Run, "--output=jsonpath={.metadata.annotations}"), "declined in the MCP client: my own words")
 	mcptest.Says(t, strings.Join(questions, ""), r.Digest, "create random_id")
 	s.requireNoApplyJob()
 

@@ -2,14 +2,19 @@ package review
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/mcp/bridge"
 )
 
-// maxQuestionBytes bounds the plan that a client is given to show.
-const maxQuestionBytes = 100_000
+const (
+	// maxQuestionBytes bounds the plan that a client is given to show.
+	maxQuestionBytes = 100_000
+	// maxNoteCharacters bounds the note that is kept, since a run's annotations share 256 KiB.
+	maxNoteCharacters = 2000
+)
 
 // Question puts a run's plan to its requester. It is nil for another's run, and for one that the user has approved.
 func Question(ctx context.Context, cluster *bridge.Cluster, name string) (*bridge.Question, error) {
@@ -17,7 +22,7 @@ func Question(ctx context.Context, cluster *bridge.Cluster, name string) (*bridg
 	if err != nil || r.Run.Status.Phase != v1alpha1.PhaseAwaitingApproval || r.Run.Spec.Operation == v1alpha1.OperationUnlock {
 		return nil, err
 	}
-	approve, err := r.Prepare(ctx, v1alpha1.DecisionApprove, "", "accepted in the MCP client")
+	approve, err := r.Prepare(ctx, v1alpha1.DecisionApprove, "", "")
 	if err != nil || approve.user != r.Run.Spec.Requester || approve.countedIn(r.Run) {
 		return nil, err
 	}
@@ -29,14 +34,22 @@ func Question(ctx context.Context, cluster *bridge.Cluster, name string) (*bridg
 	if len(plan) > maxQuestionBytes {
 		plan = plan[:strings.LastIndex(plan[:maxQuestionBytes], "\n")+1] + "... cut here. `kubectl mcpenv show " + r.Run.Name + "` prints all of it.\n"
 	}
-	return &bridge.Question{Text: "Approve this plan?\n\n" + plan, Digest: r.Run.Status.Plan.Digest, Decide: func(ctx context.Context, approved bool) (_ bool, err error) {
-		decision := approve
-		if !approved {
-			if decision, err = r.Prepare(ctx, v1alpha1.DecisionReject, "", "declined in the MCP client"); err != nil {
-				return false, err
-			}
-		}
-		latest, err := decision.record(ctx)
-		return latest != nil && latest.Status.Phase != v1alpha1.PhaseAwaitingApproval, err
-	}}, nil
+	return &bridge.Question{Text: "Approve this plan?\n\n" + plan, Digest: r.Run.Status.Plan.Digest, DecideWithNote: r.decideInClient}, nil
+}
+
+// decideInClient records the answer to a Question, and reports whether the run has moved on.
+func (r *Review) decideInClient(ctx context.Context, approved bool, note string) (bool, error) {
+	kind, reason := v1alpha1.DecisionReject, "declined in the MCP client"
+	if approved {
+		kind, reason = v1alpha1.DecisionApprove, "accepted in the MCP client"
+	}
+	if note != "" {
+		reason += fmt.Sprintf(": %.*s", maxNoteCharacters, note)
+	}
+	decision, err := r.Prepare(ctx, kind, "", reason)
+	if err != nil {
+		return false, err
+	}
+	latest, err := decision.record(ctx)
+	return latest != nil && latest.Status.Phase != v1alpha1.PhaseAwaitingApproval, err
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/mcp/internal/form"
 )
 
 // approvalInput names the one input that a question asks for.
@@ -25,6 +26,16 @@ type Question struct {
 	Digest string
 	// Decide records the answer, and reports whether the run has moved on.
 	Decide func(ctx context.Context, approved bool) (moved bool, err error)
+	// DecideWithNote, if it is set, is called in place of Decide. The note is the user's, or empty.
+	DecideWithNote func(ctx context.Context, approved bool, note string) (moved bool, err error)
+}
+
+func (q *Question) record(ctx context.Context, answer mcp.ElicitResult) (moved bool, err error) {
+	approved := answer.Action == "accept"
+	if q.DecideWithNote != nil {
+		return q.DecideWithNote(ctx, approved, form.Note(answer))
+	}
+	return q.Decide(ctx, approved)
 }
 
 // Approver puts the plans that wait to the client's user.
@@ -83,7 +94,7 @@ func (a *Approver) Intercept(next Exchange) Exchange {
 		if !open {
 			return refusal(request, errors.New("this answers no open question, or was used before; nothing was approved, call again without it")), nil
 		}
-		return call.decide(ctx, question.(openQuestion), p.InputResponses[approvalInput].Action)
+		return call.decide(ctx, question.(openQuestion), p.InputResponses[approvalInput])
 	}
 }
 
@@ -126,25 +137,25 @@ func (c approvalCall) askAfter(ctx context.Context, request *jsonrpc.Request) (*
 }
 
 func (c approvalCall) ask(ctx context.Context, question openQuestion, stateless bool) (*jsonrpc.Response, error) {
-	form := &mcp.ElicitParams{Message: question.Text, RequestedSchema: map[string]any{"type": "object", "properties": map[string]any{}}}
+	params := form.YesOrNo(question.Text, "It is kept with the run as the reason for your decision.")
 	if stateless {
 		state := rand.Text()
 		c.open.Store(state, question)
 		return &jsonrpc.Response{Result: encode(object{
-			"resultType": encode("input_required"), "requestState": encode(state), "inputRequests": encode(mcp.InputRequestMap{approvalInput: form}),
+			"resultType": encode("input_required"), "requestState": encode(state), "inputRequests": encode(mcp.InputRequestMap{approvalInput: params}),
 		})}, nil
 	}
 	var answer mcp.ElicitResult
-	raw, _ := peerOf(ctx).ask(ctx, "elicitation/create", form) // no answer decides nothing
+	raw, _ := peerOf(ctx).ask(ctx, "elicitation/create", params) // no answer decides nothing
 	_ = json.Unmarshal(raw, &answer)
-	return c.decide(ctx, question, answer.Action)
+	return c.decide(ctx, question, answer)
 }
 
 // decide records an accept or a decline, and goes on with the run.
-func (c approvalCall) decide(ctx context.Context, question openQuestion, action string) (_ *jsonrpc.Response, err error) {
+func (c approvalCall) decide(ctx context.Context, question openQuestion, answer mcp.ElicitResult) (_ *jsonrpc.Response, err error) {
 	var moved bool
-	if action == "accept" || action == "decline" {
-		if moved, err = question.Decide(ctx, action == "accept"); err != nil {
+	if answer.Action == "accept" || answer.Action == "decline" {
+		if moved, err = question.record(ctx, answer); err != nil {
 			return refusal(c.request, err), nil
 		}
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/mcp/internal/form"
 )
 
 const (
@@ -60,11 +61,8 @@ func (qs *questions[Subject]) ask(req *mcp.CallToolRequest, arguments any, subje
 		return nil, err
 	}
 	return &mcp.CallToolResult{
-		RequestState: qs.sign(data),
-		InputRequests: mcp.InputRequestMap{approvalInput: &mcp.ElicitParams{
-			Message:         message,
-			RequestedSchema: map[string]any{"type": "object", "properties": map[string]any{}},
-		}},
+		RequestState:  qs.sign(data),
+		InputRequests: mcp.InputRequestMap{approvalInput: form.YesOrNo(message, "It has no effect on the answer, and this server keeps no record of it.")},
 	}, nil
 }
 

@@ -9,6 +9,18 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
+func TestAQuestionHasAFieldThatMayBeLeftOut(t *testing.T) {
+	var asked questions[string]
+	question, err := asked.ask(&mcp.CallToolRequest{Params: &mcp.CallToolParamsRaw{Name: "apply"}}, nil, "subject", "?")
+	if err != nil {
+		t.Fatal(err)
+	}
+	schema := question.InputRequests[approvalInput].(*mcp.ElicitParams).RequestedSchema.(map[string]any)
+	if len(schema["properties"].(map[string]any)) == 0 || schema["required"] != nil {
+		t.Errorf("the form is %v", schema)
+	}
+}
+
 func TestAQuestionIsOpenForAnHourOnItsOwnServer(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var asked, restarted questions[string]

@@ -17,8 +17,8 @@ const client = new mcp.Client(
 let call;
 client.setRequestHandler(library === "sdk" ? mcp.ElicitRequestSchema : "elicitation/create", ({ params }) => {
   call.questions = [...(call.questions ?? []), params.message];
-  const ticked = Object.keys(params.requestedSchema.properties).map((name) => [name, true]);
-  return call.answer === "accept" ? { action: "accept", content: Object.fromEntries(ticked) } : { action: call.answer };
+  const filled = Object.keys(params.requestedSchema.properties).map((name) => [name, "looks right"]);
+  return call.answer === "accept" ? { action: "accept", content: Object.fromEntries(filled) } : { action: call.answer };
 });
 
 // The older library tells only its transport which version it agreed on.
