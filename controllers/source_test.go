@@ -85,7 +85,7 @@ func TestAnEnvironmentOfAnEarlierReleaseKeepsItsCheckoutsNameUntilTheFieldIsSet(
 
 func TestAServersCheckoutHasTheName(t *testing.T) {
 	h := newHosted(t, "exec, patch")
-	patch := newUnit("new", `inputs = { key = "${basename(get_repo_root())}/state" }`)
+	patch := newUnit("new", `inputs = { "${basename(get_repo_root())}/state" = 1 }`)
 	rendered := h.connect("user", "").Call("render_config", mcptest.Args{"working_dir": "new", "patch": patch})
 	mcptest.Says(t, rendered.Text, filepath.Base(h.origin)+"/state")
 }
@@ -130,10 +130,13 @@ func TestAPodKnowsEachSecretByNameAndWhichKeysAreHarmless(t *testing.T) {
 	for i, mount := range server.object.Spec.Containers[0].VolumeMounts {
 		if dir, masked := strings.CutPrefix(mount.MountPath, broker.SecretsDir+"/"); masked {
 			secret := server.object.Spec.Volumes[i].Secret
-			mounted = append(mounted, fmt.Sprint(dir, "=", secret.SecretName, secret.Items))
+			mounted = append(mounted, dir+"="+secret.SecretName)
+			for _, item := range secret.Items {
+				mounted = append(mounted, item.Path+"="+item.Key)
+			}
 		}
 	}
-	if got, want := strings.Join(mounted, " "), "files=files[] read=read[] shared=shared[{a a <nil>}]"; got != want {
+	if got, want := strings.Join(mounted, " "), "files=files read=read shared=shared a=a"; got != want {
 		t.Errorf("the pod has %s, want %s", got, want)
 	}
 	if env, err := server.Environment(t.Context()); err != nil || fmt.Sprint(env.HarmlessKeys) != "map[read:[AWS_REGION]]" {
