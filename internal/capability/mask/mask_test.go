@@ -36,6 +36,7 @@ func TestAMaskReplacesTheSecretAndNoMore(t *testing.T) {
 		"normalized by HCL":           {"cafe\u0301-key", "café-key!", "#!"},
 		"line by line":                {"line one\r\n  line two\r\n", "  + line one\n  +   line two\n", "  + #\n  +   #\n"},
 		"chomped and quoted":          {"pass\"word\n", `"pass\"word"`, `"#"`},
+		"a document's credentials":    {`{"project":"my-project","api_keys":["key-one"]}`, `my-project = "key-one"`, `my-project = "#"`},
 		"folded":                      {"open the door", "got open the\ndoor here\n", "got # here\n"},
 		"folded at a wide gap":        {"a  b   cdef", "x   y a  b\ncdef   z", "x   y #   z"},
 		"folded and quoted":           {`say "open" now`, "got \"say \\\"open\\\"\nnow\".", `got "#".`},

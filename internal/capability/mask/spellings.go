@@ -28,19 +28,28 @@ func spellings(secret string) iter.Seq[string] {
 
 func parts(secret string) []string {
 	var all []string
-	// HCL normalizes its strings.
-	for _, form := range slices.Compact([]string{secret, norm.NFC.String(secret)}) {
-		all = append(all, form, strings.TrimSpace(form))
-		for line := range strings.Lines(form) {
-			all = append(all, strings.TrimSpace(line))
+	for _, whole := range append(credentialsIn(secret), secret) {
+		// HCL normalizes its strings.
+		for _, form := range slices.Compact([]string{whole, norm.NFC.String(whole)}) {
+			all = append(all, form, strings.TrimSpace(form))
+			for line := range strings.Lines(form) {
+				all = append(all, strings.TrimSpace(line))
+			}
 		}
 	}
 	slices.Sort(all)
 	return slices.DeleteFunc(slices.Compact(all), func(part string) bool { return len(part) < MinLength })
 }
 
-// quotingDepth covers JSON inside a JSON string, and inside a message that quotes it.
-const quotingDepth = 2
+// quotingDepth covers JSON inside a JSON string, and a plan or a message that
+// quotes that again. Each level multiplies the work, so a long text gets one less.
+func quotingDepth(text string) int {
+	const longText = 16 << 10
+	if len(text) > longText {
+		return 2
+	}
+	return 3
+}
 
 // quoters return what stands between the quotation marks.
 var quoters = []func(string) string{
@@ -59,7 +68,7 @@ func quotings(text string) []string {
 		return all
 	}
 	quotedUpTo := 0
-	for range quotingDepth {
+	for range quotingDepth(text) {
 		latest := all[quotedUpTo:]
 		quotedUpTo = len(all)
 		for _, inner := range latest {
