@@ -26,6 +26,8 @@ const (
 
 	flushInterval = time.Second
 	sweepInterval = 6 * time.Hour
+	// writeTimeout keeps a store that hangs from holding a controller's worker, or the records of later calls.
+	writeTimeout = 15 * time.Second
 	// maxPending bounds the calls that wait in memory while the store takes nothing.
 	maxPending = 10_000
 	// rememberedKeys spares the store most questions about what it already holds.
@@ -59,16 +61,21 @@ func (l *Log) Write(ctx context.Context, records ...Record) error {
 		if _, known := l.written.Get(key); known || l.outlived(r.Time) {
 			continue
 		}
-		exists, err := l.store.Exists(ctx, key)
-		if err == nil && !exists {
-			err = l.put(ctx, r)
-		}
-		if err != nil {
+		if err := l.putOnce(ctx, r); err != nil {
 			return fmt.Errorf("write the audit log: %w", err)
 		}
 		l.written.Add(key, nil)
 	}
 	return nil
+}
+
+func (l *Log) putOnce(ctx context.Context, r Record) error {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
+	if exists, err := l.store.Exists(ctx, keyOf(r)); err != nil || exists {
+		return err
+	}
+	return l.put(ctx, r)
 }
 
 // Note takes a record of now, which is stored with others within a second. A call should not wait for a bucket.
@@ -114,6 +121,8 @@ func (l *Log) flush(ctx context.Context) error {
 }
 
 func (l *Log) put(ctx context.Context, records ...Record) error {
+	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	defer cancel()
 	var lines bytes.Buffer
 	for _, r := range records {
 		r.Format, r.Time = Format, r.Time.UTC()
@@ -153,8 +162,12 @@ func (l *Log) Copy(ctx context.Context, w io.Writer, namespace, environment stri
 
 // copyBlob reads the blob once first, so that one damaged by a crash leaves no half line and hides no other.
 func (l *Log) copyBlob(ctx context.Context, w io.Writer, key string, damage Record) error {
-	if err := l.store.Get(ctx, key, io.Discard); !errors.Is(err, artifact.ErrAltered) {
+	err := l.store.Get(ctx, key, io.Discard)
+	if err == nil {
 		return l.store.Get(ctx, key, w)
+	}
+	if !errors.Is(err, artifact.ErrAltered) {
+		return err
 	}
 	damage.Format, damage.ID, damage.Kind, damage.Time = Format, key, Damage, endOfDay(key).Add(-time.Second)
 	damage.Message = "Records of this day are missing, because " + key + " is damaged in the store"

@@ -16,6 +16,7 @@ import (
 	"path"
 	"path/filepath"
 	"strconv"
+	"time"
 
 	"filippo.io/age"
 	"gocloud.dev/blob"
@@ -31,12 +32,14 @@ const (
 	rescuedPrefix = "v1/rescued/"
 	// pageSize is large because a volume is walked from its start for every page.
 	pageSize = 5000
+	// stallTimeout is how long one read or write of a blob may wait for the bucket.
+	stallTimeout = time.Minute
 )
 
 var (
 	// ErrNotFound is the error for an artifact that is not stored.
 	ErrNotFound = errors.New("it is not in the store")
-	// ErrAltered is the error for an artifact that does not decrypt.
+	// ErrAltered is the error for an artifact that the bucket gave without a fault, and that does not decrypt.
 	ErrAltered = errors.New("it was altered in the store, or the operator's key was replaced")
 )
 
@@ -45,7 +48,8 @@ type Store struct {
 	bucket *blob.Bucket
 	key    *age.X25519Identity
 	// dir is set if the bucket is a directory.
-	dir string
+	dir          string
+	stallTimeout time.Duration
 }
 
 // Run identifies a run for all time.
@@ -53,6 +57,9 @@ type Run struct{ Namespace, UID string }
 
 // RunOf identifies a McpRun.
 func RunOf(r metav1.Object) Run { return Run{Namespace: r.GetNamespace(), UID: string(r.GetUID())} }
+
+// prefix starts the keys of all that the run stored, except rescued states.
+func (r Run) prefix() string { return path.Join(runsPrefix, r.Namespace, r.UID) + "/" }
 
 // Key says where an artifact of the run lies.
 func (r Run) Key(step run.Step, name string) string {
@@ -69,11 +76,16 @@ func Open(ctx context.Context, address string, key *age.X25519Identity) (*Store,
 	if err != nil {
 		return nil, fmt.Errorf("open the store: %w", err)
 	}
-	s := &Store{bucket: bucket, key: key}
+	var dir string
 	if parsed, err := url.Parse(address); err == nil && parsed.Scheme == fileblob.Scheme {
-		s.dir = parsed.Path
+		dir = parsed.Path
 	}
-	return s, nil
+	return New(bucket, dir, key), nil
+}
+
+// New returns a store in an open bucket. dir is empty unless the bucket is that directory.
+func New(bucket *blob.Bucket, dir string, key *age.X25519Identity) *Store {
+	return &Store{bucket: bucket, key: key, dir: dir, stallTimeout: stallTimeout}
 }
 
 // Close closes the bucket.
@@ -87,7 +99,8 @@ func (s *Store) Put(ctx context.Context, key string, content io.Reader) error {
 	if err != nil {
 		return err
 	}
-	encrypter, err := age.Encrypt(blobWriter, s.key.Recipient())
+	watched := watchedWriter{blobWriter, watchdog{s.stallTimeout, abort}}
+	encrypter, err := age.Encrypt(watched, s.key.Recipient())
 	if err == nil {
 		_, err = io.Copy(encrypter, content)
 	}
@@ -99,39 +112,7 @@ func (s *Store) Put(ctx context.Context, key string, content io.Reader) error {
 		_ = blobWriter.Close()
 		return err
 	}
-	return blobWriter.Close()
-}
-
-// Get writes an artifact to w.
-func (s *Store) Get(ctx context.Context, key string, w io.Writer) error {
-	reader, err := s.bucket.NewReader(ctx, key, nil)
-	if gcerrors.Code(err) == gcerrors.NotFound {
-		return fmt.Errorf("%s: %w", path.Base(key), ErrNotFound)
-	}
-	if err != nil {
-		return err
-	}
-	defer reader.Close()
-	plain, err := age.Decrypt(reader, s.key)
-	if err != nil {
-		return fmt.Errorf("%s: %w", path.Base(key), ErrAltered)
-	}
-	_, err = io.Copy(w, alteredOnError{plain, key})
-	return err
-}
-
-// alteredOnError tells a blob that fails to decrypt from a writer that fails.
-type alteredOnError struct {
-	io.Reader
-	key string
-}
-
-func (r alteredOnError) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	if err != nil && err != io.EOF { //nolint:errorlint // A wrapped EOF is a truncated blob.
-		err = fmt.Errorf("%s: %w", path.Base(r.key), ErrAltered)
-	}
-	return n, err
+	return watched.Close()
 }
 
 // Copy copies an artifact within the bucket.
@@ -160,14 +141,16 @@ func (s *Store) Delete(ctx context.Context, key string) error {
 
 // DeleteRun deletes all that a run stored, except rescued states.
 func (s *Store) DeleteRun(ctx context.Context, r Run) error {
-	prefix := path.Join(runsPrefix, r.Namespace, r.UID) + "/"
-	keys, err := s.list(ctx, prefix)
+	keys, err := s.list(ctx, r.prefix())
 	for _, key := range keys {
+		if ctx.Err() != nil {
+			return errors.Join(err, ctx.Err())
+		}
 		err = errors.Join(err, s.Delete(ctx, key))
 	}
 	if err == nil && s.dir != "" {
 		// fileblob leaves the directories, which would fill the volume in time.
-		return os.RemoveAll(filepath.Join(s.dir, prefix))
+		return os.RemoveAll(filepath.Join(s.dir, r.prefix()))
 	}
 	return err
 }
@@ -180,14 +163,24 @@ func (s *Store) Exists(ctx context.Context, key string) (bool, error) {
 // Walk yields the keys under a prefix in order, or one error.
 func (s *Store) Walk(ctx context.Context, prefix string) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
+		for object, err := range s.objects(ctx, prefix) {
+			if !yield(object.Key, err) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Store) objects(ctx context.Context, prefix string) iter.Seq2[blob.ListObject, error] {
+	return func(yield func(blob.ListObject, error) bool) {
 		for token := blob.FirstPageToken; len(token) > 0; {
 			objects, next, err := s.bucket.ListPage(ctx, token, pageSize, &blob.ListOptions{Prefix: prefix})
 			if err != nil {
-				yield("", err)
+				yield(blob.ListObject{}, err)
 				return
 			}
 			for _, object := range objects {
-				if !yield(object.Key, nil) {
+				if !yield(*object, nil) {
 					return
 				}
 			}
