@@ -18,7 +18,7 @@ import (
 // +kubebuilder:printcolumn:name="Operation",type=string,JSONPath=`.spec.operation`
 // +kubebuilder:printcolumn:name="Phase",type=string,JSONPath=`.status.phase`
 // +kubebuilder:printcolumn:name="Round",type=integer,JSONPath=`.status.round`
-// +kubebuilder:printcolumn:name="Changes",type=string,JSONPath=`.status.plan.summary`
+// +kubebuilder:printcolumn:name="Changes",type=string,JSONPath=`.status['totals','plan'].summary`
 // +kubebuilder:printcolumn:name="Requester",type=string,JSONPath=`.spec.requester`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Status",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
@@ -236,6 +236,15 @@ type McpRunStatus struct {
 	// +optional
 	Plan *RunPlan `json:"plan,omitempty"`
 
+	// totals adds up the plans of all rounds so far. A run that an earlier
+	// release planned has none, and `kubectl get` shows its latest plan instead.
+	// +optional
+	Totals *ChangeCounts `json:"totals,omitempty"`
+
+	// applied adds up the plans of the units that were applied to their end, in all rounds.
+	// +optional
+	Applied *ChangeCounts `json:"applied,omitempty"`
+
 	// approvals are the decisions that were counted, in all rounds.
 	// +kubebuilder:validation:MaxItems=4096
 	// +optional
@@ -279,6 +288,11 @@ type RunJob struct {
 	// startTime is when the operator decided to start the Job.
 	StartTime metav1.Time `json:"startTime"`
 
+	// refusal is the API server's reason for not admitting the Job or its pod, for as long as that lasts.
+	// +kubebuilder:validation:MaxLength=2048
+	// +optional
+	Refusal string `json:"refusal,omitempty"`
+
 	// claimedBy is the UID of the one pod that was given the work.
 	// +kubebuilder:validation:Type=string
 	// +kubebuilder:validation:MaxLength=64
@@ -302,6 +316,12 @@ type RunJob struct {
 	// +kubebuilder:validation:MaxLength=2048
 	// +optional
 	Failure string `json:"failure,omitempty"`
+
+	// overLimit names a limit of the store for which an upload of the Job was
+	// refused. A plan then fails. An apply goes on, and lacks some logs.
+	// +kubebuilder:validation:MaxLength=2048
+	// +optional
+	OverLimit string `json:"overLimit,omitempty"`
 
 	// killed is true if OpenTofu died of SIGKILL while it applied.
 	// +optional
@@ -402,6 +422,19 @@ type RunPlan struct {
 	// rules is what the environment's spec.approval.rules say of the round.
 	// +optional
 	Rules *RulesVerdict `json:"rules,omitempty"`
+}
+
+// ChangeCounts counts resources. A replacement adds one and destroys one.
+type ChangeCounts struct {
+	// summary gives add, change and destroy as "+1 ~2 -3".
+	// +kubebuilder:validation:MaxLength=64
+	Summary string `json:"summary"`
+	// add counts creations.
+	Add int32 `json:"add"`
+	// change counts updates.
+	Change int32 `json:"change"`
+	// destroy counts deletions.
+	Destroy int32 `json:"destroy"`
 }
 
 // Decision is an approver's answer.

@@ -77,6 +77,7 @@ const (
 	ReasonOutputFailed        = "OutputFailed"
 	ReasonPlanFailed          = "PlanFailed"
 	ReasonApplyFailed         = "ApplyFailed"
+	ReasonJobRefused          = "JobRefused"
 	ReasonJobNotStarted       = "JobNotStarted"
 	ReasonJobLost             = "JobLost"
 	ReasonNotGranted          = "NotGranted"

@@ -28,7 +28,7 @@ spec:
     - jsonPath: .status.round
       name: Round
       type: integer
-    - jsonPath: .status.plan.summary
+    - jsonPath: .status['totals','plan'].summary
       name: Changes
       type: string
     - jsonPath: .spec.requester
@@ -227,6 +227,32 @@ spec:
           status:
             description: status is how far the run has come.
             properties:
+              applied:
+                description: applied adds up the plans of the units that were applied
+                  to their end, in all rounds.
+                properties:
+                  add:
+                    description: add counts creations.
+                    format: int32
+                    type: integer
+                  change:
+                    description: change counts updates.
+                    format: int32
+                    type: integer
+                  destroy:
+                    description: destroy counts deletions.
+                    format: int32
+                    type: integer
+                  summary:
+                    description: summary gives add, change and destroy as "+1 ~2 -3".
+                    maxLength: 64
+                    type: string
+                required:
+                - add
+                - change
+                - destroy
+                - summary
+                type: object
               approvals:
                 description: approvals are the decisions that were counted, in all
                   rounds.
@@ -354,6 +380,12 @@ spec:
                     description: name is the Job's name.
                     maxLength: 253
                     type: string
+                  overLimit:
+                    description: |-
+                      overLimit names a limit of the store for which an upload of the Job was
+                      refused. A plan then fails. An apply goes on, and lacks some logs.
+                    maxLength: 2048
+                    type: string
                   pod:
                     description: pod is that pod's name.
                     maxLength: 253
@@ -377,6 +409,11 @@ spec:
                     - done
                     - total
                     type: object
+                  refusal:
+                    description: refusal is the API server's reason for not admitting
+                      the Job or its pod, for as long as that lasts.
+                    maxLength: 2048
+                    type: string
                   reported:
                     description: reported is true once that pod has handed in its
                       results.
@@ -659,6 +696,33 @@ spec:
                 - digest
                 - expiresAt
                 - round
+                type: object
+              totals:
+                description: |-
+                  totals adds up the plans of all rounds so far. A run that an earlier
+                  release planned has none, and `kubectl get` shows its latest plan instead.
+                properties:
+                  add:
+                    description: add counts creations.
+                    format: int32
+                    type: integer
+                  change:
+                    description: change counts updates.
+                    format: int32
+                    type: integer
+                  destroy:
+                    description: destroy counts deletions.
+                    format: int32
+                    type: integer
+                  summary:
+                    description: summary gives add, change and destroy as "+1 ~2 -3".
+                    maxLength: 64
+                    type: string
+                required:
+                - add
+                - change
+                - destroy
+                - summary
                 type: object
             type: object
         required:

@@ -10,6 +10,8 @@ rules:
 - {apiGroups: [mcpenv.dev], resources: [mcpsessions], verbs: [create, delete]}
 # WebSockets are authorized as get, and SPDY as create.
 - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
+# For `kubectl mcpenv doctor`.
+- {apiGroups: [""], resources: [resourcequotas, limitranges], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -20,6 +22,7 @@ rules:
 - {apiGroups: [mcpenv.dev], resources: [mcpruns], verbs: [get, list, watch, patch]}
 - {apiGroups: [mcpenv.dev], resources: [mcpsessions], verbs: [create, delete]}
 - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
+- {apiGroups: [""], resources: [resourcequotas, limitranges], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -38,3 +41,4 @@ rules:
 - {apiGroups: [mcpenv.dev], resources: [mcpruns, mcpsessions], verbs: [get, list, watch, create, delete, deletecollection]}
 - {apiGroups: [mcpenv.dev], resources: [mcpruns], verbs: [patch]}
 - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
+- {apiGroups: [""], resources: [resourcequotas, limitranges], verbs: [list]}

@@ -48,6 +48,12 @@ func OfRun(r *v1alpha1.McpRun) []Record {
 	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready != nil && status.CompletionTime != nil {
 		result := ofPlan(record(Result, status.CompletionTime.Time, r.Spec.Requester, ""))
 		result.Phase, result.Message = string(status.Phase), ready.Message
+		if status.Totals != nil {
+			result.Changes = status.Totals.Summary
+		}
+		if status.Applied != nil {
+			result.Applied = status.Applied.Summary
+		}
 		records = append(records, result)
 	}
 	return records

@@ -63,9 +63,12 @@ type Record struct {
 	Digest    string `json:"digest,omitempty"`
 	// CoveredBy is the digest of the earlier round whose approval an apply rests on.
 	CoveredBy string `json:"covered_by,omitempty"`
-	Changes   string `json:"changes,omitempty"`
-	Phase     string `json:"phase,omitempty"`
-	Message   string `json:"message,omitempty"`
+	// Changes sums up the plan of an apply's round, or the plans of all rounds in a result.
+	Changes string `json:"changes,omitempty"`
+	// Applied is the part of a result's Changes that was made.
+	Applied string `json:"applied,omitempty"`
+	Phase   string `json:"phase,omitempty"`
+	Message string `json:"message,omitempty"`
 }
 
 // Collect decodes what Log.Copy wrote, and returns the records from since on: each once, oldest first.

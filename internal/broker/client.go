@@ -46,6 +46,7 @@ func NewClient(address, caFile, tokenFile string) (*Client, error) {
 		DialContext:           (&net.Dialer{Timeout: 5 * time.Second}).DialContext,
 		TLSHandshakeTimeout:   10 * time.Second,
 		ResponseHeaderTimeout: 2 * time.Minute,
+		ExpectContinueTimeout: time.Minute,
 		IdleConnTimeout:       time.Minute,
 		MaxIdleConnsPerHost:   16,
 	}
@@ -104,11 +105,11 @@ func (c *Client) SettleNotice(ctx context.Context, name string, receipt Receipt)
 
 // Values returns what an Output run of ctx's caller has decrypted and asked for.
 func (c *Client) Values(ctx context.Context, name string) (*run.Values, error) {
-	var data bytes.Buffer
-	if err := c.do(ctx, http.MethodPost, "/runs/"+url.PathEscape(name)+"/values", nil, &data); err != nil {
+	data, err := c.read(ctx, http.MethodPost, "/runs/"+url.PathEscape(name)+"/values")
+	if err != nil {
 		return nil, err
 	}
-	return run.ParseValues(data.Bytes())
+	return run.ParseValues(data)
 }
 
 // StartRun creates a run for ctx's caller and returns its name.
@@ -141,7 +142,7 @@ func ArtifactPath(name string, step run.Step, artifact string) string {
 
 // Artifact reads a report, a log or a plan's JSON at an ArtifactPath.
 func (c *Client) Artifact(ctx context.Context, path string) ([]byte, error) {
-	return c.read(ctx, path)
+	return c.read(ctx, http.MethodGet, path)
 }
 
 // Claim takes the work of the Job that the pod belongs to. Only one pod ever gets it.
@@ -176,12 +177,34 @@ func (c *Client) Upload(ctx context.Context, file string) error {
 		return err
 	}
 	defer content.Close()
-	return c.Put(ctx, filepath.Base(file), content)
+	info, err := content.Stat()
+	if err != nil {
+		return err
+	}
+	return c.Put(ctx, filepath.Base(file), io.NewSectionReader(content, 0, info.Size()))
 }
 
 // Put stores an artifact of the Job's step.
 func (c *Client) Put(ctx context.Context, artifact string, content io.Reader) error {
-	return c.do(ctx, http.MethodPut, "/job/artifacts/"+artifact, content, io.Discard)
+	req, err := c.request(ctx, http.MethodPut, "/job/artifacts/"+artifact, content)
+	if err != nil {
+		return err
+	}
+	if sized, ok := content.(interface{ Size() int64 }); ok {
+		req.ContentLength = sized.Size()
+		if sized.Size() == 0 {
+			req.Body = http.NoBody
+		}
+	}
+	// A refusal that came while the body was being sent could look like a broken connection, which is retried.
+	req.Header.Set("Expect", "100-continue")
+	return c.exchange(req, io.Discard)
+}
+
+// IsOverLimit reports whether an upload was refused for its size, or for the run's budget in the store.
+func IsOverLimit(err error) bool {
+	refusal, ok := errors.AsType[*Error](err)
+	return ok && refusal.Status == http.StatusRequestEntityTooLarge
 }
 
 // Finish hands in what was uploaded. After it, nothing of the step can change.
@@ -212,17 +235,17 @@ func (c *Client) patiently(ctx context.Context, attempt func() error) error {
 	return Retry(patient, func(context.Context) error { return attempt() })
 }
 
-func (c *Client) read(ctx context.Context, path string) ([]byte, error) {
+func (c *Client) read(ctx context.Context, method, path string) ([]byte, error) {
 	var answer bytes.Buffer
 	err := c.patiently(ctx, func() error {
 		answer.Reset()
-		return c.do(ctx, http.MethodGet, path, nil, &answer)
+		return c.do(ctx, method, path, nil, &answer)
 	})
 	return answer.Bytes(), err
 }
 
 func get[T any](ctx context.Context, c *Client, path string) (answer T, err error) {
-	data, err := c.read(ctx, path)
+	data, err := c.read(ctx, http.MethodGet, path)
 	if err == nil {
 		err = json.Unmarshal(data, &answer)
 	}
@@ -243,19 +266,31 @@ func send[T any](ctx context.Context, c *Client, method, path string, request an
 }
 
 func (c *Client) do(ctx context.Context, method, path string, body io.Reader, answer io.Writer) error {
+	req, err := c.request(ctx, method, path, body)
+	if err != nil {
+		return err
+	}
+	return c.exchange(req, answer)
+}
+
+func (c *Client) request(ctx context.Context, method, path string, body io.Reader) (*http.Request, error) {
 	// The kubelet replaces the token before it expires.
 	token, err := os.ReadFile(c.tokenFile)
 	if err != nil {
-		return fmt.Errorf("read the pod's token: %w", err)
+		return nil, fmt.Errorf("read the pod's token: %w", err)
 	}
 	req, err := http.NewRequestWithContext(ctx, method, c.base+path, body)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	req.Header.Set("Authorization", "Bearer "+string(token))
 	if caller, ok := ctx.Value(callerKey{}).(string); ok {
 		req.Header.Set(CallerHeader, caller)
 	}
+	return req, nil
+}
+
+func (c *Client) exchange(req *http.Request, answer io.Writer) error {
 	resp, err := c.http.Do(req)
 	if err != nil {
 		return fmt.Errorf("reach the mcpenv operator: %w", err)

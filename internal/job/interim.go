@@ -65,9 +65,14 @@ func (s interimSender) send(ctx context.Context, units []runner.UnitNews) {
 			if news.Log != nil {
 				log, unit.LogTruncated = news.Log()
 			}
-			if unit.HasLog = log != ""; unit.HasLog && s.put(ctx, run.LogArtifact(unit.Path), []byte(log)) != nil {
-				return
+			name := run.LogArtifact(unit.Path)
+			if log != "" {
+				// A log for which the run has no room must not keep back the news of the units.
+				if err := s.put(ctx, name, []byte(log)); err != nil && !broker.IsOverLimit(err) {
+					return
+				}
 			}
+			unit.HasLog = s.hashes[name] != ""
 			if unit.Result != run.ResultRunning {
 				s.ended[unit.Path] = unit
 			}

@@ -1,10 +1,14 @@
 package job
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/run"
@@ -26,14 +30,57 @@ func (j *job) handIn(ctx context.Context, dir string, finish func(context.Contex
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
+	// The broker puts a refusal in the run's status, so the Job goes on to its report.
+	refused := map[string]error{}
+	hasReport := false
 	for _, entry := range entries {
-		if !run.IsRescued(entry.Name()) {
-			if err := j.deliver(ctx, entry.Name(), j.uploader(dir, entry.Name())); err != nil {
-				return err
-			}
+		name := entry.Name()
+		hasReport = hasReport || name == run.ReportArtifact
+		if run.IsRescued(name) || name == run.ReportArtifact {
+			continue
+		}
+		if err := j.deliver(ctx, name, j.uploader(dir, name)); broker.IsOverLimit(err) {
+			refused[name] = err
+		} else if err != nil {
+			return err
+		}
+	}
+	// A shard has no report.
+	if hasReport {
+		if err := j.uploadReport(ctx, dir, refused); err != nil {
+			return err
 		}
 	}
 	return j.deliver(ctx, "the results", finish)
+}
+
+// uploadReport first takes the refused artifacts out of the report, so that it promises none of them.
+func (j *job) uploadReport(ctx context.Context, dir string, refused map[string]error) error {
+	data, err := os.ReadFile(filepath.Join(dir, run.ReportArtifact))
+	if err == nil && len(refused) > 0 {
+		data, err = reportWithout(data, refused)
+	}
+	if err != nil {
+		return err
+	}
+	return j.deliver(ctx, run.ReportArtifact, func(ctx context.Context) error {
+		return j.Broker.Put(ctx, run.ReportArtifact, bytes.NewReader(data))
+	})
+}
+
+func reportWithout(data []byte, refused map[string]error) ([]byte, error) {
+	report, err := run.ParseReport(data)
+	if err != nil {
+		return nil, err
+	}
+	for i := range report.Units {
+		unit := &report.Units[i]
+		unit.HasLog = unit.HasLog && refused[run.LogArtifact(unit.Path)] == nil
+		unit.HasPlanJSON = unit.HasPlanJSON && refused[run.PlanJSONArtifact(unit.Path)] == nil
+	}
+	first := slices.Min(slices.Collect(maps.Keys(refused)))
+	report.Degraded = append(report.Degraded, fmt.Sprintf("logs or other files that were not stored: %d; %v", len(refused), refused[first]))
+	return json.Marshal(report)
 }
 
 func (j *job) uploader(dir, name string) func(context.Context) error {
@@ -44,8 +91,8 @@ func (j *job) uploader(dir, name string) func(context.Context) error {
 func (j *job) deliver(ctx context.Context, what string, attempt func(context.Context) error) error {
 	return broker.Retry(ctx, func(ctx context.Context) error {
 		err := attempt(ctx)
-		if err == nil {
-			return nil
+		if err == nil || broker.IsOverLimit(err) {
+			return err
 		}
 		err = fmt.Errorf("hand in %s: %w", what, err)
 		progress, _ := j.progress.Load().(run.Progress)

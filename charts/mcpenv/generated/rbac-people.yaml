@@ -11,6 +11,8 @@ rules:
 - {apiGroups: [mcpenv.dev], resources: [mcpsessions], verbs: [create, delete]}
 # WebSockets are authorized as get, and SPDY as create.
 - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
+# For `kubectl mcpenv doctor`.
+- {apiGroups: [""], resources: [resourcequotas, limitranges], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -21,6 +23,7 @@ rules:
 - {apiGroups: [mcpenv.dev], resources: [mcpruns], verbs: [get, list, watch, patch]}
 - {apiGroups: [mcpenv.dev], resources: [mcpsessions], verbs: [create, delete]}
 - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
+- {apiGroups: [""], resources: [resourcequotas, limitranges], verbs: [list]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -39,3 +42,4 @@ rules:
 - {apiGroups: [mcpenv.dev], resources: [mcpruns, mcpsessions], verbs: [get, list, watch, create, delete, deletecollection]}
 - {apiGroups: [mcpenv.dev], resources: [mcpruns], verbs: [patch]}
 - {apiGroups: [""], resources: [pods/portforward], verbs: [get, create]}
+- {apiGroups: [""], resources: [resourcequotas, limitranges], verbs: [list]}

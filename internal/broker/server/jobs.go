@@ -5,8 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"errors"
-	"fmt"
 	"net/http"
 	"path"
 	"slices"
@@ -90,7 +88,8 @@ func (s *Server) noteProgress(r *http.Request, j job) (any, error) {
 	if err := cmp.Or(j.checkOpen(), decode(r, &progress)); err != nil {
 		return nil, err
 	}
-	instruction, status := broker.Instruction{Cancel: j.run.Spec.Cancel}, j.run.Status.Job
+	status := j.run.Status.Job
+	instruction := broker.Instruction{Cancel: j.run.Spec.Cancel || planOverLimit(status)}
 	latest := j.wholeProgress(v1alpha1.RunProgress{Done: count(progress.Done), Total: count(progress.Total), Message: statusText(progress.Message)})
 	if _, recently := s.progressed.Get(j.run.UID); recently || latest == ptr.Deref(status.Progress, v1alpha1.RunProgress{}) {
 		return instruction, nil
@@ -107,34 +106,6 @@ func (s *Server) getPlan(r *http.Request, j job) (any, error) {
 	}
 	step.Stage = run.StagePlan
 	return s.stream(r.Context(), artifact.RunOf(j.run).Key(step, name))
-}
-
-func (s *Server) putArtifact(r *http.Request, j job) (any, error) {
-	step, name := stepOf(j.run.Status.Job), r.PathValue("artifact")
-	// Sensitive outputs are stored only if the run asked for them.
-	unasked := run.IsOutputs(name) && name != grant.RequestOf(j.run).OutputsArtifact()
-	allowed := !j.helps() && (run.IsStepArtifact(name) || run.IsInterim(name)) && !unasked && (!run.IsRescued(name) || step.Stage == run.StageApply)
-	if shard := j.shard(); !allowed && (shard == nil || !shard.Makes(name)) {
-		return nil, refuse(http.StatusForbidden, "Job %s may not store %q", j.run.Status.Job.Name, name)
-	}
-	// A state is taken even from a pod that was given up for lost.
-	if err := j.checkOpen(); err != nil && !run.IsRescued(name) {
-		return nil, err
-	}
-	limit := int64(broker.MaxArtifactBytes)
-	switch {
-	case name == run.ReportArtifact || run.IsInterim(name):
-		limit = broker.MaxReportBytes
-	case name == run.SchemasArtifact:
-		limit = run.MaxSchemasBytes
-	case run.IsOutputs(name):
-		limit = run.MaxOutputsBytes
-	}
-	err := s.Store.Put(r.Context(), artifact.RunOf(j.run).Key(step, name), http.MaxBytesReader(nil, r.Body, limit))
-	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		err = refuse(http.StatusRequestEntityTooLarge, "%s is over the limit of %d MiB; run fewer units at a time", name, limit>>20)
-	}
-	return struct{}{}, err
 }
 
 // finish records the Job's report in status, where the controller acts on it.
@@ -156,6 +127,12 @@ func (s *Server) finish(r *http.Request, j job) (any, error) {
 	}
 	summary := report.Summary()
 	status.Job.Reported, status.Job.Failure, status.Job.Progress = true, statusText(summary.Failure), nil
+	if planOverLimit(status.Job) {
+		status.Job.Failure = status.Job.OverLimit
+	}
+	if step.Stage == run.StageApply {
+		status.Applied = plus(status.Applied, appliedCounts(report)...)
+	}
 	if err := s.noteLocks(ctx, j.run, report); err != nil {
 		return nil, err
 	}
@@ -164,12 +141,13 @@ func (s *Server) finish(r *http.Request, j job) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		n := summary.Counts
+		n := plus(nil, summary.Counts)
+		status.Totals = plus(plannedSoFar(status), summary.Counts)
 		status.Plan = &v1alpha1.RunPlan{
 			Digest: digest, ReviewHash: reportHash, Round: status.Job.Round,
-			Summary: fmt.Sprintf("+%d ~%d -%d", n.Add, n.Change, n.Destroy),
-			Add:     count(n.Add), Change: count(n.Change), Destroy: count(n.Destroy),
-			Units: count(summary.Pending), DeferredUnits: count(summary.Deferred), Appliable: saved, Destructive: report.Destructive(),
+			Summary: n.Summary, Add: n.Add, Change: n.Change, Destroy: n.Destroy,
+			Units: count(summary.Pending), DeferredUnits: count(summary.Deferred), Destructive: report.Destructive(),
+			Appliable: saved && !planOverLimit(status.Job),
 		}
 		if summary.Deferred > 0 {
 			var env v1alpha1.McpEnvironment

@@ -54,6 +54,10 @@ func noticeOf(r *v1alpha1.McpRun) broker.Notice {
 	if plan := r.Status.Plan; plan != nil {
 		notice.Changes = plan.Summary
 	}
+	// An approver is asked about one round, and the end is that of all.
+	if totals := r.Status.Totals; totals != nil && state.Phase.Ended() {
+		notice.Changes = totals.Summary
+	}
 	return notice
 }
 

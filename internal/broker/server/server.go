@@ -4,6 +4,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
@@ -52,7 +53,10 @@ type Server struct {
 	Builder     workload.Builder
 	Address     string
 	Certificate tls.Certificate
+	// Budget is each run's in the store. It defaults to artifact.DefaultBudget.
+	Budget artifact.Budget
 
+	ledger   *artifact.Ledger
 	verdicts *cache.Expiring
 	// progressed holds the runs whose progress was just written.
 	progressed *cache.Expiring
@@ -64,6 +68,7 @@ type Server struct {
 // Handler returns the broker's API.
 func (s *Server) Handler() http.Handler {
 	s.verdicts, s.progressed, s.queues = cache.NewExpiring(), cache.NewExpiring(), keymutex.NewHashed(64)
+	s.ledger = artifact.NewLedger(s.Store, cmp.Or(s.Budget, artifact.DefaultBudget))
 	mux := http.NewServeMux()
 	mux.Handle("GET /v1/environment", route(s.serverOf, s.environment))
 	mux.Handle("PUT /v1/environment/source", route(s.serverOf, s.reportSource))
@@ -164,7 +169,7 @@ func statusOf(err error) int {
 		return http.StatusNotFound
 	case errors.Is(err, artifact.ErrAltered), apierrors.IsInvalid(err):
 		return http.StatusUnprocessableEntity
-	case apierrors.IsConflict(err):
+	case apierrors.IsConflict(err), errors.Is(err, artifact.ErrBusy):
 		return http.StatusServiceUnavailable
 	}
 	return http.StatusInternalServerError
