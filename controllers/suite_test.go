@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/go-logr/logr"
+	"gocloud.dev/blob"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
@@ -41,6 +42,9 @@ const operatorNamespace = "platform"
 
 const operatorAccount = "system:serviceaccount:" + operatorNamespace + ":mcpenv-operator"
 
+// budget is small, so that a test can fill it.
+var budget = artifact.Budget{Bytes: 16 << 20, Blobs: 40}
+
 // plane is a real API server with the chart's objects, and the operator running
 // with the chart's rights. It has no kubelet: the tests play the pods.
 var plane struct {
@@ -51,6 +55,7 @@ var plane struct {
 	builder  workload.Builder
 	store    *artifact.Store
 	storeDir string
+	bucket   *faultyBucket
 	audit    *audit.Log
 }
 
@@ -99,7 +104,9 @@ func startOperator(ctx context.Context) error {
 	}
 	dir, dirErr := os.MkdirTemp("", "store")
 	plane.stop = append(plane.stop, func() { _ = os.RemoveAll(dir) })
-	store, storeErr := artifact.Open(ctx, "file://"+dir+"?no_tmp_dir=true&metadata=skip", keys.Store)
+	volume, storeErr := blob.OpenBucket(ctx, "file://"+dir+"?no_tmp_dir=true&metadata=skip")
+	plane.bucket = &faultyBucket{volume: volume}
+	store := artifact.New(blob.NewBucket(plane.bucket), dir, keys.Store)
 	certificate, certErr := keys.Certificate("localhost")
 	free, listenErr := net.Listen("tcp", "127.0.0.1:0")
 	mgr, mgrErr := ctrl.NewManager(configOf(operatorAccount), ctrl.Options{
@@ -113,7 +120,7 @@ func startOperator(ctx context.Context) error {
 		Namespace: operatorNamespace, Image: "example.com/mcpenv:1", PullPolicy: corev1.PullIfNotPresent, BrokerCA: keys.CAPEM,
 		BrokerURL: fmt.Sprintf("https://localhost:%d", free.Addr().(*net.TCPAddr).Port),
 	}
-	broker := &server.Server{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Store: store, Audit: plane.audit, Events: mgr.GetEventRecorder("mcpenv"), Builder: plane.builder, Address: free.Addr().String(), Certificate: certificate}
+	broker := &server.Server{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Store: store, Audit: plane.audit, Events: mgr.GetEventRecorder("mcpenv"), Builder: plane.builder, Address: free.Addr().String(), Certificate: certificate, Budget: budget}
 	err = errors.Join(free.Close(), controllers.Setup(ctx, mgr, plane.builder, store, plane.audit), mgr.Add(broker))
 	go func() { _ = mgr.Start(ctx) }()
 	return err

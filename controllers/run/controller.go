@@ -30,6 +30,13 @@ import (
 	"github.com/mcpenv/mcpenv/internal/workload"
 )
 
+const (
+	// storeTimeout bounds a pass's reading or deleting in the store, and takeOverTimeout its copying of saved plans.
+	// What is deleted or copied by then stays so for the next pass.
+	storeTimeout    = 30 * time.Second
+	takeOverTimeout = 5 * time.Minute
+)
+
 type reconciler struct {
 	client.Client
 	live      client.Reader
@@ -37,9 +44,14 @@ type reconciler struct {
 	workloads workload.Builder
 	store     *artifact.Store
 	audit     *audit.Log
+	queue     *turnQueue
 }
 
 func (r *reconciler) Reconcile(ctx context.Context, run *v1alpha1.McpRun) (ctrl.Result, error) {
+	if !r.queue.hasTurn(run) {
+		// The cache did not hold this run yet when it left the queue.
+		return ctrl.Result{RequeueAfter: time.Millisecond}, nil
+	}
 	if run.DeletionTimestamp == nil {
 		if err := optimistic.PatchFinalizer(ctx, r, run, controllerutil.AddFinalizer); err != nil {
 			return ctrl.Result{}, err
@@ -58,8 +70,8 @@ func (r *reconciler) Reconcile(ctx context.Context, run *v1alpha1.McpRun) (ctrl.
 	}
 	now := time.Now()
 	status, wake := decide(run, seen, now)
-	if status.Phase == v1alpha1.PhaseApplying && run.Status.Phase != v1alpha1.PhaseApplying {
-		// The cache may not yet show an apply that the pass before this one began.
+	if hasWorkingJob(status.Phase) && run.Status.Phase != status.Phase {
+		// The cache may not yet show a plan or an apply that the pass before this one began.
 		if err := seen.countSiblings(ctx, r.live, run); err != nil {
 			return ctrl.Result{}, err
 		}
@@ -108,13 +120,9 @@ func (r *reconciler) act(ctx context.Context, run *v1alpha1.McpRun, seen facts) 
 	switch phase, job := run.Status.Phase, run.Status.Job; {
 	case phase == v1alpha1.PhaseQueued:
 		return r.deletePlans(ctx, run)
-	case phase != v1alpha1.PhasePlanning && phase != v1alpha1.PhaseApplying:
+	case !hasWorkingJob(phase):
 	case job.ClaimedBy == "" && (seen.job == nil || seen.job.Name != job.Name):
-		err := client.IgnoreAlreadyExists(r.Create(ctx, r.workloads.Job(seen.env, run)))
-		if err != nil {
-			r.events.Eventf(run, nil, corev1.EventTypeWarning, v1alpha1.ReasonJobNotStarted, "CreateJob", "%.250s", err)
-			return fmt.Errorf("create Job %s: %w", job.Name, err)
-		}
+		return r.createJob(ctx, run, seen.env)
 	}
 	return nil
 }
@@ -137,7 +145,9 @@ func (r *reconciler) cleanUp(ctx context.Context, run *v1alpha1.McpRun) error {
 		return errors.Join(r.deletePlans(ctx, run), r.record(ctx, run))
 	}
 	// In this order a full store gets room for the record.
-	if err := r.store.DeleteRun(ctx, artifact.RunOf(run)); err != nil {
+	deleting, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
+	if err := r.store.DeleteRun(deleting, artifact.RunOf(run)); err != nil {
 		return fmt.Errorf("delete the run's artifacts: %w", err)
 	}
 	if err := r.record(ctx, run); err != nil {
@@ -148,6 +158,8 @@ func (r *reconciler) cleanUp(ctx context.Context, run *v1alpha1.McpRun) error {
 
 // deletePlans deletes the saved plans of the latest Job's round. They hold secrets, and cannot be used again.
 func (r *reconciler) deletePlans(ctx context.Context, run *v1alpha1.McpRun) error {
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
 	step := runs.FirstPlan
 	if job := run.Status.Job; job != nil {
 		step.Round = int(job.Round)
@@ -198,3 +210,7 @@ func (r *reconciler) writeStatus(ctx context.Context, run *v1alpha1.McpRun, stat
 }
 
 func ended(phase v1alpha1.RunPhase) bool { return phase != "" && runs.Phase(phase).Ended() }
+
+func hasWorkingJob(phase v1alpha1.RunPhase) bool {
+	return phase == v1alpha1.PhasePlanning || phase == v1alpha1.PhaseApplying
+}

@@ -22,6 +22,8 @@ const (
 	// configTimeout is how long it may name a Secret that cannot be had. The
 	// kubelet says the same for a moment when its own cache is slow.
 	configTimeout = 10 * time.Second
+	// podDelay is how long a Job may be without a pod before its Events are read. Nothing else tells of a refused pod.
+	podDelay = 2 * time.Second
 )
 
 // decision works out a run's next status. It touches nothing else.
@@ -38,7 +40,7 @@ func decide(run *v1alpha1.McpRun, seen facts, now time.Time) (v1alpha1.McpRunSta
 	d := &decision{facts: seen, run: run, now: now, status: *run.Status.DeepCopy()}
 	d.status.Round = max(d.status.Round, 1)
 	phase := cmp.Or(d.status.Phase, v1alpha1.PhaseQueued)
-	claimed := (phase == v1alpha1.PhasePlanning || phase == v1alpha1.PhaseApplying) && d.status.Job.ClaimedBy != ""
+	claimed := hasWorkingJob(phase) && d.status.Job.ClaimedBy != ""
 	switch {
 	case claimed && phase == v1alpha1.PhaseApplying:
 		// An apply that has begun ends only with its pod, which learns of a cancellation from the broker.
@@ -110,7 +112,7 @@ func (d *decision) startJob(stage v1alpha1.Stage) {
 		d.status.Job.Shards = d.shards(d.status.Job.Name)
 	}
 	d.working("")
-	d.wake = configTimeout
+	d.wake = podDelay
 }
 
 // working says that the current Job is under way, or what holds it up.
@@ -124,6 +126,12 @@ func (d *decision) working(trouble string) {
 	if job.Stage == v1alpha1.StageApply && d.status.Plan.CoveredBy != "" {
 		message += fmt.Sprintf(", under the approval of round %d", d.status.StandingApproval.Round)
 	}
+	if job.OverLimit != "" {
+		message += "; " + job.OverLimit
+	}
+	if job.Refusal != "" {
+		reason = v1alpha1.ReasonJobRefused
+	}
 	if d.run.Spec.Cancel {
 		reason, trouble = v1alpha1.ReasonCancelling, cmp.Or(trouble, "Cancelling; OpenTofu is interrupted and waited for in Job "+job.Name)
 	}
@@ -131,6 +139,7 @@ func (d *decision) working(trouble string) {
 }
 
 func (d *decision) followJob() {
+	d.updateRefusal()
 	switch job := d.status.Job; {
 	case job.Reported && servesCall(d.run):
 		d.afterOutput()
@@ -149,6 +158,10 @@ func (d *decision) followJob() {
 func (d *decision) awaitClaim() {
 	job := d.status.Job
 	waited := d.now.Sub(job.StartTime.Time)
+	if shortage := d.shortage(); shortage != "" {
+		d.fail(v1alpha1.ReasonJobNotStarted, "Job %s did not start: %s", job.Name, shortage)
+		return
+	}
 	var trouble string
 	for i := range d.pods {
 		var misconfigured bool
@@ -158,12 +171,51 @@ func (d *decision) awaitClaim() {
 			return
 		}
 	}
-	if waited >= startTimeout || d.job != nil && d.job.Status.Failed > 0 {
-		d.fail(v1alpha1.ReasonJobNotStarted, "Job %s did not start: %s", job.Name, cmp.Or(trouble, "see the Events of the Job and of this run"))
+	deadline := d.startDeadline()
+	if !d.now.Before(deadline) || d.job != nil && d.job.Status.Failed > 0 {
+		d.fail(v1alpha1.ReasonJobNotStarted, "Job %s did not start: %s", job.Name, cmp.Or(trouble, explainRefusal(job), "see the Events of the Job and of this run"))
 		return
+	}
+	if job.Refusal != "" {
+		trouble = fmt.Sprintf("Job %s cannot start, and is tried until %s: %s", job.Name, deadline.UTC().Format(time.RFC3339), explainRefusal(job))
 	}
 	d.working(trouble)
 	d.wake = configTimeout
+	if len(d.pods) == 0 && waited < configTimeout {
+		d.wake = podDelay
+	}
+}
+
+// startDeadline is when the Job's pod must have claimed its work. A Job is made only once the audit log
+// has its approval, so an apply that waits for the store may do so for as long as that approval holds.
+func (d *decision) startDeadline() time.Time {
+	job := d.status.Job
+	deadline := job.StartTime.Add(startTimeout)
+	var extended time.Time
+	switch {
+	case d.job != nil:
+		extended = d.job.CreationTimestamp.Add(startTimeout)
+	case job.Stage != v1alpha1.StageApply || job.Refusal != "":
+		return deadline
+	case d.status.Plan.CoveredBy != "":
+		extended = d.status.StandingApproval.ExpiresAt.Time
+	default:
+		extended = d.status.Plan.ExpiresAt.Time
+	}
+	if extended.After(deadline) {
+		return extended
+	}
+	return deadline
+}
+
+// shortage names what a pod of the Job ended for want of. It looks at all, since the end of one stops the others.
+func (d *decision) shortage() string {
+	for i := range d.pods {
+		if shortage := workload.Shortage(&d.pods[i]); shortage != "" {
+			return shortage
+		}
+	}
+	return ""
 }
 
 func (d *decision) awaitReport() {
@@ -178,14 +230,14 @@ func (d *decision) awaitReport() {
 			trouble = fmt.Sprintf("Pod %s is being deleted, and OpenTofu is given time to save its state. If node %s is gone for good, delete the pod with --force", pod.Name, pod.Spec.NodeName)
 		}
 	}
-	switch {
+	switch cause := cmp.Or(d.shortage(), ending); {
 	case ending == "":
 		d.working(trouble)
 	case job.Stage == v1alpha1.StagePlan:
-		d.fail(v1alpha1.ReasonJobLost, "Job %s did not report: %s", job.Name, ending)
+		d.fail(v1alpha1.ReasonJobLost, "Job %s did not report: %s", job.Name, cause)
 	default:
 		d.enter(v1alpha1.PhaseInterrupted, v1alpha1.ReasonJobLost,
-			"Job %s did not report: %s. The state may be locked, and may lack resources that were just created; check both before planning again", job.Name, ending)
+			"Job %s did not report: %s. The state may be locked, and may lack resources that were just created; check both before planning again", job.Name, cause)
 	}
 }
 
@@ -194,7 +246,7 @@ func (d *decision) afterPlan() {
 	case d.run.Spec.Cancel:
 		d.cancelled()
 	case d.status.Job.Failure != "":
-		d.fail(v1alpha1.ReasonPlanFailed, "%s", d.status.Job.Failure)
+		d.fail(v1alpha1.ReasonPlanFailed, "%s", cmp.Or(d.shortage(), d.status.Job.Failure))
 	case d.run.Spec.Operation == v1alpha1.OperationPlan:
 		plan.Rules = d.verdict
 		plan.Appliable = plan.Appliable && d.run.Spec.Requester != v1alpha1.RequesterDrift &&
@@ -228,6 +280,8 @@ func (d *decision) afterApply() {
 	case d.status.Plan.DeferredUnits > 0:
 		d.status.Round++
 		d.enter(v1alpha1.PhaseQueued, v1alpha1.ReasonQueued, "Applied round %d; the deferred units are next", d.status.Job.Round)
+	case d.status.Job.OverLimit != "":
+		d.enter(v1alpha1.PhaseSucceeded, v1alpha1.ReasonApplied, "Applied, but some logs were not kept: %s", d.status.Job.OverLimit)
 	default:
 		d.enter(v1alpha1.PhaseSucceeded, v1alpha1.ReasonApplied, "Applied")
 	}

@@ -14,7 +14,7 @@ func (d *decision) endIfLocksDecide() bool {
 	switch applied := job.Stage == v1alpha1.StageApply; {
 	case applied && job.Killed:
 		d.enter(v1alpha1.PhaseInterrupted, v1alpha1.ReasonKilled,
-			"OpenTofu was killed in Job %s, perhaps for want of memory. The state may be locked, and may lack resources that were just created; check both before planning again", job.Name)
+			"OpenTofu was killed in Job %s, perhaps for want of memory, which spec.runner.resources of the environment sets. The state may be locked, and may lack resources that were just created; check both before planning again", job.Name)
 	case applied && job.Failure == "" && spec.Operation == v1alpha1.OperationUnlock:
 		d.enter(v1alpha1.PhaseSucceeded, v1alpha1.ReasonUnlocked, "Released the lock %s", spec.LockID)
 	case spec.Cancel:

@@ -24,6 +24,8 @@ type facts struct {
 	// job and pods are those that status.job names.
 	job  *batchv1.Job
 	pods []corev1.Pod
+	// podRefusal is why the API server does not admit a pod of that Job.
+	podRefusal string
 
 	// applying names another run of the environment that is applying, and planning counts those that plan.
 	applying string
@@ -60,6 +62,7 @@ func (r *reconciler) observe(ctx context.Context, run *v1alpha1.McpRun) (seen fa
 	if seen.pods, err = r.podsOf(ctx, run); err != nil {
 		return seen, err
 	}
+	seen.podRefusal = r.podRefusal(ctx, run, seen)
 	if seen.verdict, err = r.judge(ctx, run, seen.env); err != nil {
 		return seen, err
 	}

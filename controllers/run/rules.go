@@ -24,6 +24,8 @@ func (r *reconciler) judge(ctx context.Context, run *v1alpha1.McpRun, env *v1alp
 	if plan.Rules != nil && plan.Rules.RulesHash == rules.Hash(present) {
 		return plan.Rules, nil
 	}
+	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
+	defer cancel()
 	var stored bytes.Buffer
 	err := r.store.Get(ctx, artifact.RunOf(run).Key(runs.Step{Round: int(plan.Round), Stage: runs.StagePlan}, runs.ReportArtifact), &stored)
 	switch {

@@ -38,6 +38,7 @@ func (d *decision) usePlanRun() {
 	}
 	d.status.Commit, d.status.Job, d.status.Plan = source.Status.Commit, source.Status.Job.DeepCopy(), source.Status.Plan.DeepCopy()
 	d.status.Plan.UsedBy, d.status.Plan.Rules = "", nil
+	d.status.Totals = source.Status.Totals.DeepCopy()
 	d.enter(v1alpha1.PhasePlanning, v1alpha1.ReasonPlanning, "Using the saved plans of run %s", source.Name)
 }
 
@@ -88,6 +89,8 @@ func (r *reconciler) takeOver(ctx context.Context, run, source *v1alpha1.McpRun)
 			return "", err
 		}
 	}
+	ctx, cancel := context.WithTimeout(ctx, takeOverTimeout)
+	defer cancel()
 	from := func(name string) string { return artifact.RunOf(source).Key(runs.FirstPlan, name) }
 	to := func(name string) string { return artifact.RunOf(run).Key(runs.FirstPlan, name) }
 
@@ -107,7 +110,7 @@ func (r *reconciler) takeOver(ctx context.Context, run, source *v1alpha1.McpRun)
 	// The manifest is stored last, so it shows that an earlier pass copied everything.
 	if err = r.store.Get(ctx, to(runs.ManifestArtifact), io.Discard); errors.Is(err, artifact.ErrNotFound) {
 		for name := range manifest.Artifacts {
-			if err := r.store.Copy(ctx, from(name), to(name)); err != nil {
+			if err := r.copyOnce(ctx, from(name), to(name)); err != nil {
 				return "", err
 			}
 		}
@@ -117,4 +120,12 @@ func (r *reconciler) takeOver(ctx context.Context, run, source *v1alpha1.McpRun)
 		return "", err
 	}
 	return digest, r.store.Delete(ctx, from(runs.PlansArtifact))
+}
+
+// copyOnce lets a takeover that was cut short go on where it stopped.
+func (r *reconciler) copyOnce(ctx context.Context, from, to string) error {
+	if copied, err := r.store.Exists(ctx, to); err != nil || copied {
+		return err
+	}
+	return r.store.Copy(ctx, from, to)
 }

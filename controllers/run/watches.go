@@ -2,9 +2,11 @@ package run
 
 import (
 	"context"
+	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/util/workqueue"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 	"sigs.k8s.io/controller-runtime/pkg/controller"
@@ -22,6 +24,14 @@ import (
 // +kubebuilder:rbac:groups=mcpenv.dev,resources=mcpruns/status;mcpruns/finalizers,verbs=update
 // +kubebuilder:rbac:groups=mcpenv.dev,resources=mcpsessions,verbs=create
 // +kubebuilder:rbac:groups=batch,resources=jobs,verbs=get;list;watch;create;delete
+// +kubebuilder:rbac:groups="",resources=events,verbs=list
+
+const (
+	// maxPasses is how many environments can have a pass at once.
+	maxPasses = 32
+	// maxBackoff is short, so that a plan does not expire in the wait after an outage of the store.
+	maxBackoff = 30 * time.Second
+)
 
 // Setup adds the controller to mgr.
 func Setup(mgr ctrl.Manager, workloads workload.Builder, store *artifact.Store, log *audit.Log) error {
@@ -36,9 +46,24 @@ func Setup(mgr ctrl.Manager, workloads workload.Builder, store *artifact.Store, 
 		Watches(&v1alpha1.McpRun{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, sibling client.Object) []ctrl.Request {
 			return r.unfinished(ctx, sibling.GetNamespace(), sibling.(*v1alpha1.McpRun).Spec.Environment)
 		})).
-		// One apply at a time rests on this: no other pass runs between the check and the write.
-		WithOptions(controller.Options{MaxConcurrentReconciles: 1}).
+		WithOptions(controller.Options{
+			MaxConcurrentReconciles: maxPasses,
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](5*time.Millisecond, maxBackoff),
+			NewQueue: func(name string, limiter workqueue.TypedRateLimiter[ctrl.Request]) workqueue.TypedRateLimitingInterface[ctrl.Request] {
+				r.queue = newTurnQueue(name, limiter, r.environmentOf)
+				return r.queue
+			},
+		}).
 		Complete(optimistic.Reconciler(r.Client, r))
+}
+
+// environmentOf names the environment of a run. It is empty for a run that the cache does not hold.
+func (r *reconciler) environmentOf(request ctrl.Request) string {
+	var run v1alpha1.McpRun
+	if err := r.Get(context.Background(), request.NamespacedName, &run, client.UnsafeDisableDeepCopy); err != nil {
+		return ""
+	}
+	return run.Spec.Environment
 }
 
 func runOf(_ context.Context, pod client.Object) []ctrl.Request {

@@ -139,7 +139,15 @@ func (d *doctor) checkRuns(ctx context.Context, env *v1alpha1.McpEnvironment) {
 	}
 	for _, r := range runs.Items {
 		ready := meta.FindStatusCondition(r.Status.Conditions, v1alpha1.ConditionReady)
-		if ready != nil && (r.Status.CompletionTime == nil || r.Status.Phase == v1alpha1.PhaseInterrupted || ready.Reason == v1alpha1.ReasonPolicyNotEnforced) {
+		if ready == nil {
+			continue
+		}
+		wasRefused := r.Status.Job != nil && r.Status.Job.Refusal != ""
+		switch {
+		case ready.Reason == v1alpha1.ReasonJobRefused:
+			d.problem("run %s is held up: %s", r.Name, ready.Message)
+		case r.Status.CompletionTime == nil, r.Status.Phase == v1alpha1.PhaseInterrupted, ready.Reason == v1alpha1.ReasonPolicyNotEnforced,
+			ready.Reason == v1alpha1.ReasonJobNotStarted && wasRefused:
 			d.warn("run %s is %s: %s", r.Name, r.Status.Phase, ready.Message)
 		}
 	}

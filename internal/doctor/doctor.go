@@ -38,7 +38,7 @@ func Examine(ctx context.Context, cluster *bridge.Cluster, name string, out io.W
 	for i := range environments {
 		env := &environments[i]
 		d.print("", "McpEnvironment %s/%s", env.Namespace, env.Name)
-		for _, check := range []func(context.Context, *v1alpha1.McpEnvironment){d.checkConditions, d.checkGrants, d.checkReferences, d.checkAccess, d.checkRuns} {
+		for _, check := range []func(context.Context, *v1alpha1.McpEnvironment){d.checkConditions, d.checkGrants, d.checkReferences, d.checkQuotas, d.checkAccess, d.checkRuns} {
 			check(ctx, env)
 		}
 	}
