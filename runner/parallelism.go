@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"os"
@@ -21,6 +22,13 @@ var memorySources = []struct {
 }
 
 func defaultParallelism() int { return parallelismFor(runtime.GOMAXPROCS(0), os.DirFS("/")) }
+
+// ParallelismWithin is how many units may run at once in that many bytes of
+// memory. It is never more than was asked for, where zero asks for the default.
+func ParallelismWithin(memory int64, asked int) int {
+	fitting := int(max(1, memory/unitMemory))
+	return min(fitting, cmp.Or(asked, defaultParallelism()))
+}
 
 // parallelismFor runs two units to a CPU, since they mostly wait for a cloud.
 // Memory bounds that: an apply that is killed for it can lose state.

@@ -26,3 +26,20 @@ func TestTheDefaultParallelismFitsTheCPUsAndTheMemory(t *testing.T) {
 		}
 	}
 }
+
+func TestAMemoryRequestBoundsTheParallelism(t *testing.T) {
+	for name, c := range map[string]struct {
+		memory      int64
+		asked, want int
+	}{
+		"a call cannot ask for more than fits":  {2 << 30, 64, 2},
+		"a call can ask for less":               {8 << 30, 3, 3},
+		"more memory lets more units run":       {8 << 30, 64, 10},
+		"one unit runs however little there is": {128 << 20, 0, 1},
+		"ample memory leaves the default":       {1 << 50, 0, defaultParallelism()},
+	} {
+		if got := ParallelismWithin(c.memory, c.asked); got != c.want {
+			t.Errorf("%s: got %d, want %d", name, got, c.want)
+		}
+	}
+}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"sync/atomic"
 	"time"
 
@@ -39,10 +40,7 @@ type job struct {
 // and the results are still handed in.
 func Run(ctx context.Context, p *pod.Pod, log *slog.Logger) error {
 	j := &job{Pod: p, log: log}
-	err := retry(ctx, func(ctx context.Context) (err error) {
-		j.Assignment, err = p.Broker.Claim(ctx)
-		return err
-	})
+	err := j.claim(ctx)
 	switch _, indexed := os.LookupEnv("JOB_COMPLETION_INDEX"); {
 	case err != nil && indexed && unlessOver(err) == nil:
 		log.InfoContext(ctx, "the plan has ended without this pod", "reason", err)
@@ -52,7 +50,7 @@ func Run(ctx context.Context, p *pod.Pod, log *slog.Logger) error {
 	case j.Helps:
 		return j.help(ctx)
 	}
-	log.InfoContext(ctx, "claimed", "run", j.Run, "round", j.Step.Round, "stage", j.Step.Stage, "commit", j.Commit)
+	log.InfoContext(ctx, "claimed", "run", j.Run, "round", j.Step.Round, "stage", j.Step.Stage, "commit", j.Commit, "parallelism", j.Request.Parallelism)
 
 	out := filepath.Join(p.WorkDir, "results")
 	if err := os.MkdirAll(out, 0o700); err != nil {
@@ -69,6 +67,23 @@ func Run(ctx context.Context, p *pod.Pod, log *slog.Logger) error {
 	}
 	log.InfoContext(ctx, "finished", "failure", report.Summary().Failure)
 	return j.handIn(context.WithoutCancel(ctx), out, j.Broker.Finish)
+}
+
+// claim takes the work, and fits its parallelism to the pod.
+func (j *job) claim(ctx context.Context) error {
+	err := retry(ctx, func(ctx context.Context) (err error) {
+		j.Assignment, err = j.Broker.Claim(ctx)
+		return err
+	})
+	j.Request.Parallelism = runner.ParallelismWithin(memoryRequest(), j.Request.Parallelism)
+	return err
+}
+
+// memoryRequest is the memory that the node keeps for this pod, in bytes.
+// A pod that asked for none is treated like one with the default request.
+func memoryRequest() int64 {
+	request, _ := strconv.ParseInt(os.Getenv(broker.MemoryRequestVariable), 10, 64) // An older operator sets no variable.
+	return cmp.Or(request, broker.DefaultJobMemory)
 }
 
 func (j *job) work(ctx context.Context, out string) (*run.Report, error) {

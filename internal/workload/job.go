@@ -35,6 +35,7 @@ func (b Builder) Job(env *v1alpha1.McpEnvironment, r *v1alpha1.McpRun) *batchv1.
 	pod := b.pod(env, c, env.Spec.Runner.Workload, "job")
 	pod.Labels[v1alpha1.LabelRun], pod.Labels[v1alpha1.LabelRunUID] = r.Name, string(r.UID)
 	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
+	tellMemoryRequest(&pod.Spec.Containers[0])
 
 	var deadline *int64
 	switch {

@@ -8,7 +8,6 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
@@ -54,7 +53,7 @@ func (b Builder) pod(env *v1alpha1.McpEnvironment, c Component, tuning v1alpha1.
 				Args:                     append(args, "--broker="+b.BrokerURL),
 				Env:                      mergeEnv(b.proxyEnv(env), env.Spec.Env, id.Env, roleEnv(id)),
 				EnvFrom:                  id.EnvFrom,
-				Resources:                resources(tuning),
+				Resources:                resources(c, tuning),
 				TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 				SecurityContext: &corev1.SecurityContext{
 					AllowPrivilegeEscalation: new(false),
@@ -134,14 +133,4 @@ func mergeEnv(lists ...[]corev1.EnvVar) []corev1.EnvVar {
 		merged = append(slices.DeleteFunc(merged, func(old corev1.EnvVar) bool { return old.Name == v.Name }), v)
 	}
 	return merged
-}
-
-func resources(tuning v1alpha1.Workload) corev1.ResourceRequirements {
-	if tuning.Resources != nil {
-		return *tuning.Resources
-	}
-	return corev1.ResourceRequirements{Requests: corev1.ResourceList{
-		corev1.ResourceCPU:    resource.MustParse("20m"),
-		corev1.ResourceMemory: resource.MustParse("128Mi"),
-	}}
 }
