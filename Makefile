@@ -13,7 +13,7 @@ export CGO_ENABLED := 0
 # Puts the pinned tools on PATH and points OpenTofu, envtest and kubectl at this checkout's own files.
 TOOLS := source hack/lib.sh &&
 
-.PHONY: help tools build image dist generate check lint test test-unit test-e2e test-dist faults bench bench-catalog bench-operator conformance demo cluster-up cluster-env cluster-down
+.PHONY: help tools build image dist generate check lint test test-unit test-e2e test-aws test-dist faults bench bench-catalog bench-operator conformance demo cluster-up cluster-env cluster-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -57,6 +57,10 @@ test-unit: tools ## Run the unit and envtest tests with the race detector
 
 test-e2e: cluster-up ## Run the end-to-end tests on the cluster
 	$(TOOLS) go test -tags e2e -count=1 -parallel 4 -timeout 20m ./internal/e2e/...
+
+test-aws: cluster-up ## Apply, change and destroy an estate of the real aws provider, against moto
+	hack/install-tools moto
+	$(TOOLS) go test -tags e2e -count=1 -timeout 45m -v -run '^TestAWS' ./internal/e2e/... -aws
 
 test-dist: dist cluster-up ## Install that release outside the checkout, and run the demo with it
 	$(TOOLS) go test -tags e2e -count=1 -timeout 30m -run '^TestDist' ./internal/e2e/... -dist $(CURDIR)/dist
