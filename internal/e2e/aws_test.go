@@ -7,6 +7,7 @@ import (
 	"flag"
 	"fmt"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -209,7 +210,12 @@ func (m *moto) requireInventory(when string, want inventory) {
 
 func (m *moto) appPolicy() string {
 	m.t.Helper()
-	return m.query("iam", "GetRolePolicy&RoleName=shop-staging-app&PolicyName=assets")
+	answer := m.query("iam", "GetRolePolicy&RoleName=shop-staging-app&PolicyName=assets")
+	policy, err := url.PathUnescape(elements(answer, "PolicyDocument")[0])
+	if err != nil {
+		m.t.Fatal(err)
+	}
+	return policy
 }
 
 func (m *moto) requireThatTheReaderCannotWrite() {
