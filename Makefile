@@ -5,6 +5,7 @@ SHELL := bash
 
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 ESTATES ?= 8
+HISTORIES ?= 300
 SEED ?= 1
 LDFLAGS = -s -w -X github.com/mcpenv/mcpenv/internal/version.Version=$(VERSION)
 
@@ -13,7 +14,7 @@ export CGO_ENABLED := 0
 # Puts the pinned tools on PATH and points OpenTofu, envtest and kubectl at this checkout's own files.
 TOOLS := source hack/lib.sh &&
 
-.PHONY: help tools build image dist generate check lint test test-unit test-e2e test-aws test-dist faults bench bench-catalog bench-operator conformance demo cluster-up cluster-env cluster-down
+.PHONY: help tools build image dist generate check lint test test-unit test-e2e test-aws test-dist faults bench bench-catalog bench-operator conformance histories demo cluster-up cluster-env cluster-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -79,12 +80,18 @@ bench-operator: cluster-up ## Measure the operator: start-up, approval, grants, 
 	$(TOOLS) go test -tags e2e -run '^$$' -bench . -benchtime 10x ./internal/e2e/...
 	$(TOOLS) go test -run '^$$' -bench . -benchtime 1x -timeout 20m ./controllers
 
-conformance: tools ## Run the long comparisons with Terragrunt, large providers and Dart: ESTATES=8 SEED=1
+conformance: tools ## Run the long comparisons with Terragrunt, large providers and Dart: ESTATES=8 HISTORIES=300 SEED=1
 	$(TOOLS) go test -count=1 -timeout 0 -v -run '^(TestCorpus|TestRandomEstates)' ./mcp/tools -estates $(ESTATES) -seed $(SEED) | \
 	  grep -vE '^ *(=== |--- PASS)|fails in both'
+	$(MAKE) --no-print-directory histories
 	$(TOOLS) go test -count=1 -timeout 0 -v -run '^TestLargeEstate' ./mcp/local -large
 	$(TOOLS) go test -count=1 -timeout 0 -v -run '^Test(LargeProviders|LimitOfUnits)' ./cmd/mcpenv -large
 	$(TOOLS) go test -count=1 -timeout 0 ./internal/schema/terradart -thorough -seed $(SEED)
+
+# The thousands of short programs that this starts spend a third less CPU with one thread and a lazy collector.
+histories: tools ## Run only the generated histories against Terragrunt: HISTORIES=300 SEED=1
+	$(TOOLS) go test -count=1 -timeout 0 -v -exec 'env GOMAXPROCS=1 GOGC=400' -parallel $$(nproc) -run '^TestHistories' ./mcp/local \
+	  -histories $(HISTORIES) -seed $(SEED) | grep -vE '^ *(=== |--- PASS)'
 
 demo: cluster-up ## Show a plan, a refusal, an approval and an apply on the cluster
 	hack/demo-environment demo

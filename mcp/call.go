@@ -88,6 +88,16 @@ func (c Call) connect(ctx context.Context, server *sdk.Server) (*sdk.ClientSessi
 	return sdk.NewClient(&sdk.Implementation{Name: "mcpenv call", Version: version.Version}, options).Connect(ctx, clientEnd, nil)
 }
 
+// exactJSON prefers the result's text, if that is its JSON: the client has rounded the large integers of content.
+func exactJSON(result *sdk.CallToolResult, content map[string]any) ([]byte, error) {
+	if len(result.Content) > 0 {
+		if text, ok := result.Content[0].(*sdk.TextContent); ok && json.Valid([]byte(text.Text)) {
+			return []byte(text.Text), nil
+		}
+	}
+	return json.Marshal(content)
+}
+
 func (c Call) print(out io.Writer, result *sdk.CallToolResult, content map[string]any) error {
 	if content == nil {
 		var texts []string
@@ -107,7 +117,7 @@ func (c Call) print(out io.Writer, result *sdk.CallToolResult, content map[strin
 		}
 		return nil
 	}
-	printed, err := json.Marshal(content)
+	printed, err := exactJSON(result, content)
 	if printed = append(printed, '\n'); err == nil && c.Readable {
 		printed, err = yaml.JSONToYAML(printed)
 	}

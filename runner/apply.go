@@ -2,6 +2,7 @@ package runner
 
 import (
 	"archive/zip"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,14 +11,12 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
-
-// erroredState is where OpenTofu leaves a state that it could not push.
-const erroredState = "errored.tfstate"
 
 var errForged = errors.New("the saved plans do not match the review that was approved; nothing was applied")
 
@@ -28,6 +27,8 @@ type applier struct {
 	archive  fs.FS
 	index    *index
 	workdirs onceMap[*workdir]
+	// readers holds a *sync.Mutex for each workdir, so that the hooks of two readers do not cross.
+	readers sync.Map
 }
 
 // Apply applies exactly the approved plans, and writes its artifacts to the directory out.
@@ -139,14 +140,23 @@ func (a *applier) checkUnit(ctx context.Context, n *node, unit savedUnit) error 
 		return err
 	}
 	cli := a.cli(w)
-	cli.Overrides = w.Rules.variables(a.command)
+	cli.Overrides = w.overrides(a.command)
+	if err := checkPlace(ctx, cli, w); err != nil {
+		return err
+	}
+	if cli.StateOptions, err = a.stateOptions(ctx, cli, w); err != nil {
+		return err
+	}
 	plan, _, err := cli.Show(ctx, planFile)
 	if err != nil {
 		return err
 	}
-	if !n.Diff.Describes(diffOf(plan, func(text string) string { return text })) {
+	if !n.Diff.Describes(diffOf(plan, noSecrets{})) {
 		return errForged
 	}
+	concealPlan(a.Gate, a.nameOf(w), plan)
+	w.createsSecrets = createsSecrets(plan)
+	n.Warnings = a.unusedVariables(w)
 	return nil
 }
 
@@ -156,64 +166,7 @@ func (a *applier) checkDependency(ctx context.Context, c consumption) error {
 	if err != nil {
 		return err
 	}
-	return a.checkHooks(a.hooks(w, "output"))
-}
-
-// applyUnit makes one attempt: after a failed one, the saved plan no longer says what would happen.
-func (a *applier) applyUnit(ctx context.Context, n *node, unit savedUnit) error {
-	for _, c := range unit.Consumed {
-		if err := a.checkConsumed(ctx, c); err != nil {
-			return err
-		}
-	}
-	w, err := a.restore(ctx, unit.ConfigPath)
-	if err != nil {
-		return err
-	}
-	var unpushed error
-	err = a.withHooks(ctx, w, a.command, func(cli tofu.CLI) error {
-		variables, err := a.variableOptions(ctx, cli, w)
-		if err != nil {
-			return err
-		}
-		cli.Options = slices.Concat(variables, w.Rules.applyOptions(a.command, cli.Dir))
-		err = cli.Apply(ctx, a.scratchFile(n.Path, ".tfplan"))
-		if n.Applied = err == nil; !n.Applied {
-			n.Lock, n.Killed = tofu.LockIn(err), tofu.Killed(err)
-			unpushed = a.rescue(n, filepath.Join(cli.Dir, erroredState))
-		}
-		if len(a.hooks(w, a.command)) > 0 {
-			// A hook may print the outputs that were just made. Failing to read them fails no apply.
-			outputs, _ := cli.Outputs(ctx)
-			_ = concealSensitive(a.Gate, outputs)
-		}
-		return err
-	})
-	switch {
-	case err == nil:
-		return nil
-	case unpushed != nil || n.Killed:
-		return errors.Join(unpushed, err)
-	case n.Applied:
-		err = fmt.Errorf("the changes were applied, but then: %w", err)
-	}
-	return a.ignoring(ctx, w, err)
-}
-
-func (a *applier) checkConsumed(ctx context.Context, c consumption) error {
-	w, err := a.restore(ctx, c.ConfigPath)
-	if err != nil {
-		return fmt.Errorf("dependency %q: %w", c.Name, err)
-	}
-	outputs, err := a.readOutputs(ctx, w)
-	if err != nil {
-		return fmt.Errorf("dependency %q: %w", c.Name, err)
-	}
-	hash, err := hashOutputs(outputs, c.Outputs)
-	if err == nil && hash != c.Hash {
-		err = fmt.Errorf("the outputs of dependency %q have changed since this unit was planned; it was not applied, plan again", c.Name)
-	}
-	return err
+	return a.checkHooks(a.readingHooks(w))
 }
 
 // restore makes a saved workdir again, and initializes it.
@@ -241,7 +194,7 @@ func (a *applier) restore(ctx context.Context, configPath string) (*workdir, err
 		for name, file := range w.Files {
 			files[name] = archivedFile{file, a.archive}
 		}
-		if err := populate(a.step, w, files); err != nil {
+		if err := errors.Join(populate(a.step, w, files, w.Dirs), a.restoreOutside(w), a.restoreVariables(w)); err != nil {
 			return nil, err
 		}
 		w.command = "output"
@@ -254,24 +207,32 @@ func (a *applier) restore(ctx context.Context, configPath string) (*workdir, err
 		if err := a.afterReading(ctx, &preparing); err != nil {
 			return nil, err
 		}
-		return w, a.initialize(ctx, &preparing)
+		if err := a.initialize(ctx, &preparing); err != nil {
+			return nil, err
+		}
+		w.backend, w.initialized = preparing.backend, preparing.initialized
+		return w, a.restoreWorkspace(w)
 	})
 }
 
-// rescue keeps a state that could not be pushed, and returns an error that says where.
-func (a *applier) rescue(n *node, file string) error {
-	content, err := os.ReadFile(file)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
+// restoreWorkspace selects the plan's workspace, unless a variable of the unit names it. What chose it may not run again.
+func (a *applier) restoreWorkspace(w *workdir) error {
+	ambient, _ := a.Gate.LookupEnv(tofu.WorkspaceVariable)
+	if w.Workspace == "" || cmp.Or(ambient, w.Rules.variables(w.command)[tofu.WorkspaceVariable]) != "" {
 		return nil
-	case err != nil:
-		return err
-	case !a.EphemeralDisk:
-		return fmt.Errorf("a state that could not be pushed is in %s; restore it with `tofu state push`, then delete the file", file)
 	}
-	name := run.RescuedArtifact(n.Path)
-	if err := os.WriteFile(filepath.Join(a.out, name), content, 0o600); err != nil {
-		return err
+	return tofu.SelectWorkspace(a.dirOf(w), w.Workspace)
+}
+
+func (a *applier) restoreOutside(w *workdir) error {
+	for file, saved := range w.Outside {
+		content, _, err := archivedFile{saved, a.archive}.read()
+		if err = cmp.Or(err, a.checkWrite(file)); err != nil {
+			return err
+		}
+		if err := a.writeOutside(file, content); err != nil {
+			return err
+		}
 	}
-	return fmt.Errorf("the state could not be pushed and is rescued as %s; get it with `mcpenv-operator rescued` and restore it with `tofu state push` before any other run", name)
+	return nil
 }

@@ -20,9 +20,6 @@ import (
 // applyCommands are those that the apply stage runs for a unit.
 func applyCommands(command string) []string { return []string{readConfig, "init", command} }
 
-// readCommands are those that it runs for a dependency whose outputs it checks.
-var readCommands = []string{readConfig, "init", "output"}
-
 // errHookMissing is wrapped by the error for a hook's program that cannot be found.
 var errHookMissing = errors.New("its program is not installed")
 
@@ -45,18 +42,26 @@ func (s *step) checkHooks(hooks []boundHook) error {
 
 // hooksOfApply spells, for the review, the hooks that applying a saved unit may run.
 func (s *step) hooksOfApply(idx *index, unit savedUnit, command string) []string {
-	lines := s.describeHooks(idx.Workdirs[unit.ConfigPath], "", applyCommands(command))
+	var lines []string
+	// Restoring refuses an archive that lacks a workdir.
+	if w := idx.Workdirs[unit.ConfigPath]; w != nil {
+		lines = describeHooks(s.hooks(w, applyCommands(command)...), "")
+	}
 	for _, c := range unit.Consumed {
-		lines = append(lines, s.describeHooks(idx.Workdirs[c.ConfigPath], fmt.Sprintf(" of dependency %q", c.Name), readCommands)...)
+		if w := idx.Workdirs[c.ConfigPath]; w != nil {
+			lines = append(lines, describeHooks(s.readingHooks(w), fmt.Sprintf(" of dependency %q", c.Name))...)
+		}
 	}
 	return lines
 }
 
-func (s *step) describeHooks(w *workdir, whose string, commands []string) (lines []string) {
-	if w == nil {
-		return nil // restore refuses such an archive
-	}
-	for _, h := range s.hooks(w, commands...) {
+// readingHooks are those that the apply stage runs to read a unit's state.
+func (s *step) readingHooks(w *workdir) []boundHook {
+	return append(s.hooks(w, readConfig, "init", "output"), s.enteringHooks(w)...)
+}
+
+func describeHooks(hooks []boundHook, whose string) (lines []string) {
+	for _, h := range hooks {
 		line := fmt.Sprintf("%s%s at %s: %q", h.title(), whose, h.command, h.Execute)
 		if h.WorkingDir != "" {
 			line += " in " + h.WorkingDir
@@ -80,12 +85,23 @@ var scriptTypes = []string{".sh", ".bash", ".py", ".rb", ".js", ".mjs", ".ts", "
 func (s *step) scripts(w *workdir, hooks []boundHook) []string {
 	var files []string
 	for _, h := range hooks {
-		for i, word := range h.Execute {
-			file := absolute(h.dir, word)
-			isCode := i == 0 && strings.Contains(word, "/") || slices.Contains(scriptTypes, filepath.Ext(word))
-			if isCode && capability.Within(s.workTree(), file) && !capability.Within(s.treeOf(w), file) && s.Gate.CheckRead(file) == nil && isRegular(file) {
+		for _, file := range s.codeOf(h) {
+			if capability.Within(s.workTree(), file) && !capability.Within(s.treeOf(w), file) {
 				files = append(files, file)
 			}
+		}
+	}
+	return files
+}
+
+// codeOf lists the readable files that a hook names as its program or as a script.
+func (s *step) codeOf(h boundHook) []string {
+	var files []string
+	for i, word := range h.Execute {
+		file := absolute(h.dir, word)
+		isCode := i == 0 && strings.Contains(word, "/") || slices.Contains(scriptTypes, filepath.Ext(word))
+		if isCode && s.Gate.CheckRead(file) == nil && isRegular(file) {
+			files = append(files, file)
 		}
 	}
 	return files

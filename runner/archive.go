@@ -88,6 +88,10 @@ func (a *archiveWriter) addFile(source string) (savedFile, error) {
 	if err != nil {
 		return savedFile{}, err
 	}
+	return a.addContent(content, mode)
+}
+
+func (a *archiveWriter) addContent(content []byte, mode fs.FileMode) (savedFile, error) {
 	saved := savedFile{Hash: strings.TrimPrefix(run.Hash(content), "sha256:"), Mode: mode}
 	return saved, a.store(saved.Hash, content)
 }
@@ -136,7 +140,16 @@ func (a *archiveWriter) addWorkdir(configPath string, w *workdir, command string
 			}
 		}
 	}
-	for _, file := range a.scripts(w, a.hooks(w, append(applyCommands(command), "output")...)) {
+	if w.Dirs, err = a.emptyDirs(w); err != nil {
+		return err
+	}
+	w.Outside = map[string]savedFile{}
+	for file, content := range w.outside {
+		if w.Outside[file], err = a.addContent(content, 0o644); err != nil {
+			return err
+		}
+	}
+	for _, file := range a.scripts(w, append(a.hooks(w, applyCommands(command)...), a.readingHooks(w)...)) {
 		if w.Scripts[file], err = a.addFile(file); err != nil {
 			return err
 		}

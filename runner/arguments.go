@@ -1,12 +1,16 @@
 package runner
 
 import (
+	"context"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
+	"github.com/google/shlex"
+
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
+	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 
 // extraArguments is an extra_arguments block.
@@ -22,12 +26,12 @@ var (
 	// valued options may have their value in the next word.
 	valued = []string{
 		"var", "var-file", "target", "target-file", "exclude", "exclude-file", "replace", "out", "generate-config-out", "parallelism",
-		"lock-timeout", "state", "state-out", "backup", "backend-config", "from-module", "plugin-dir", "lockfile",
+		"lock-timeout", "state", "state-out", "backup", "backend-config", "from-module", "plugin-dir", "lockfile", "json-into", "deprecation",
 	}
 	// fixed options are the runner's to set.
-	fixed = []string{"input", "no-color", "json", "auto-approve", "detailed-exitcode", "out"}
+	fixed = []string{"input", "no-color", "json", "auto-approve", "detailed-exitcode", "out", "json-into", "show-sensitive"}
 	// applying options say how a plan is applied. All others say what is planned, and are in the saved plan.
-	applying = []string{"parallelism", "lock", "lock-timeout", "compact-warnings", "state", "state-out", "backup"}
+	applying = []string{"parallelism", "lock", "lock-timeout", "compact-warnings"}
 	// migrating options make init write state, which no one has approved.
 	migrating = []string{"migrate-state", "force-copy"}
 )
@@ -35,21 +39,38 @@ var (
 func argumentsOf(blocks []terragrunt.ExtraArguments) []extraArguments {
 	var all []extraArguments
 	for _, b := range blocks {
-		a := extraArguments{Commands: b.Commands, OptionalVarFiles: b.OptionalVarFiles, Variables: b.EnvVars}
-		for i := 0; i < len(b.Arguments); i++ {
-			option := b.Arguments[i]
-			if named(valued...)(option) && !strings.Contains(option, "=") && i+1 < len(b.Arguments) {
-				i++
-				option += "=" + b.Arguments[i]
-			}
-			a.Options = append(a.Options, option)
-		}
+		a := extraArguments{Commands: b.Commands, Options: joinValues(b.Arguments), OptionalVarFiles: b.OptionalVarFiles, Variables: b.EnvVars}
 		for _, file := range b.RequiredVarFiles {
 			a.Options = append(a.Options, "-var-file="+file)
 		}
 		all = append(all, a)
 	}
 	return all
+}
+
+// joinValues makes one word of each option and its value.
+func joinValues(words []string) []string {
+	var options []string
+	for i := 0; i < len(words); i++ {
+		option := words[i]
+		if option == "" {
+			continue // It is how a configuration leaves an argument out.
+		}
+		if named(valued...)(option) && !strings.Contains(option, "=") && i+1 < len(words) {
+			i++
+			option += "=" + words[i]
+		}
+		options = append(options, option)
+	}
+	return options
+}
+
+// isOperand is true of a word that is no option, such as the file of a saved plan.
+func isOperand(word string) bool { return !strings.HasPrefix(word, "-") }
+
+func valueOf(option string) string {
+	_, value, _ := strings.Cut(option, "=")
+	return value
 }
 
 // named returns a test for options with one of the names.
@@ -77,26 +98,72 @@ func (r rules) options(command, dir string) []string {
 	return options
 }
 
-// variables returns the command's env_vars, as NAME=value.
-func (r rules) variables(command string) []string {
+// variables returns the command's env_vars. Reading outputs gets those of plan and apply too, since they can say where the state is.
+func (r rules) variables(command string) map[string]string {
 	merged := map[string]string{}
+	if command == "output" {
+		maps.Copy(merged, r.variables("apply"))
+		maps.Copy(merged, r.variables("plan"))
+	}
 	for _, a := range r.Arguments {
 		if slices.Contains(a.Commands, command) {
 			maps.Copy(merged, a.Variables)
 		}
 	}
-	var variables []string
-	for _, name := range slices.Sorted(maps.Keys(merged)) {
-		variables = append(variables, name+"="+merged[name])
+	if command == "output" {
+		if workspace, ok := r.variables("apply")[tofu.WorkspaceVariable]; ok {
+			merged[tofu.WorkspaceVariable] = workspace
+		}
 	}
-	return variables
+	return merged
+}
+
+// environ spells variables as NAME=value.
+func environ(variables map[string]string) []string {
+	var list []string
+	for _, name := range slices.Sorted(maps.Keys(variables)) {
+		list = append(list, name+"="+variables[name])
+	}
+	return list
+}
+
+// argumentsVariable adds to the arguments of every command or, with "_" and its name, of one.
+const argumentsVariable = "TF_CLI_ARGS"
+
+// optionsOf returns all that the command would be given: by its environment, which is cli's, and by extra_arguments.
+func (r rules) optionsOf(ctx context.Context, cli tofu.CLI, command string) ([]string, error) {
+	variables, err := cli.Variables(ctx)
+	if err != nil {
+		return nil, err
+	}
+	var options []string
+	for _, name := range []string{argumentsVariable + "_" + command, argumentsVariable} {
+		words, err := splitArguments(name, variables[name])
+		if err != nil {
+			return nil, err
+		}
+		options = append(options, words...)
+	}
+	return append(options, r.options(command, cli.Dir)...), nil
+}
+
+func splitArguments(name, value string) ([]string, error) {
+	words, err := shlex.Split(value)
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot be split into arguments: %w; close its quotes", name, err)
+	}
+	return joinValues(words), nil
 }
 
 // initOptions leaves out -upgrade for an apply, which must have the providers and modules of its plan.
-func (r rules) initOptions(dir string, stageApply bool) ([]string, error) {
-	options := slices.DeleteFunc(r.options("init", dir), named(fixed...))
+func (r rules) initOptions(ctx context.Context, cli tofu.CLI, stageApply bool) ([]string, error) {
+	options, err := r.optionsOf(ctx, cli, "init")
+	if err != nil {
+		return nil, err
+	}
+	options = slices.DeleteFunc(options, named(fixed...))
 	if i := slices.IndexFunc(options, named(migrating...)); i >= 0 {
-		return nil, fmt.Errorf("extra_arguments give init %s, which would move state with no approval; migrate it by hand, then remove the argument", options[i])
+		return nil, fmt.Errorf("init is given %s, which would move state with no approval; migrate it by hand, then remove the argument", options[i])
 	}
 	if stageApply {
 		options = slices.DeleteFunc(options, named("upgrade"))
@@ -104,31 +171,60 @@ func (r rules) initOptions(dir string, stageApply bool) ([]string, error) {
 	return options, nil
 }
 
-// planOptions are those with which to plan what the command would do.
-func (r rules) planOptions(command, dir string) []string {
-	return slices.DeleteFunc(slices.DeleteFunc(r.options(command, dir), named(fixed...)), named("state-out", "backup"))
+// planning is how to plan what a command would do.
+type planning struct {
+	// command is the one whose arguments and env_vars these are.
+	command string
+	options []string
 }
 
-// applyOptions are those of the command that a saved plan takes.
-func (r rules) applyOptions(command, dir string) []string {
-	return slices.DeleteFunc(r.options(command, dir), func(option string) bool { return !named(applying...)(option) })
-}
-
-// plansAsApply reports whether plan and apply are told to make the same plan.
-func (r rules) plansAsApply(dir string) bool {
-	shaping := func(command string) []string {
-		return append(slices.DeleteFunc(r.planOptions(command, dir), named("parallelism", "lock", "lock-timeout", "compact-warnings")), r.variables(command)...)
+// planningOf takes the command's own arguments. If they name a saved plan to apply, it takes those that made that plan.
+func (s *step) planningOf(ctx context.Context, cli tofu.CLI, w *workdir, command string) (planning, error) {
+	cli.Overrides = environ(w.Rules.variables(command))
+	options, err := w.Rules.optionsOf(ctx, cli, command)
+	if err != nil {
+		return planning{}, err
 	}
-	return slices.Equal(shaping("plan"), shaping("apply"))
+	if command != "plan" {
+		if slices.ContainsFunc(options, isOperand) {
+			return s.planningOf(ctx, cli, w, "plan")
+		}
+		// In the server's own environment, this variable is about every plan that the server makes.
+		value, _ := cli.Gate.LookupEnv(argumentsVariable + "_plan")
+		always, err := splitArguments(argumentsVariable+"_plan", value)
+		if err != nil {
+			return planning{}, err
+		}
+		options = append(always, options...)
+	}
+	return planning{command, slices.DeleteFunc(options, named(append([]string{"state-out", "backup"}, fixed...)...))}, nil
+}
+
+// shape returns all of a planning that can change the plan.
+func (p planning) shape(r rules) []string {
+	variables := r.variables(p.command)
+	maps.DeleteFunc(variables, func(name, _ string) bool {
+		return strings.HasPrefix(name, argumentsVariable) && name != argumentsVariable+"_init"
+	})
+	options := slices.DeleteFunc(slices.Clone(p.options), named(applying...))
+	return append(options, environ(variables)...)
 }
 
 // filesOf returns the absolute paths that options with the name have as their values.
 func filesOf(options []string, name, dir string) []string {
 	var files []string
 	for _, option := range options {
-		if _, value, _ := strings.Cut(option, "="); named(name)(option) {
-			files = append(files, absolute(dir, value))
+		if named(name)(option) {
+			files = append(files, absolute(dir, valueOf(option)))
 		}
 	}
 	return files
+}
+
+// plansAlike reports whether two commands are told to make the same plan.
+func (s *step) plansAlike(ctx context.Context, w *workdir, command, other string) bool {
+	cli := s.cli(w)
+	first, firstErr := s.planningOf(ctx, cli, w, command)
+	second, secondErr := s.planningOf(ctx, cli, w, other)
+	return firstErr == nil && secondErr == nil && slices.Equal(first.shape(w.Rules), second.shape(w.Rules))
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"regexp"
 	"slices"
 
@@ -33,7 +32,7 @@ func concealSettings(gate *capability.Gate, rs *terragrunt.RemoteState) {
 	for _, settings := range []map[string]cty.Value{rs.Config, rs.Encryption} {
 		for name := range settings {
 			if secretSetting.MatchString(name) {
-				gate.Conceal(textSetting(settings, name))
+				gate.ConcealFrom(name+" of remote_state", textSetting(settings, name))
 			}
 		}
 	}
@@ -44,15 +43,6 @@ func textSetting(settings map[string]cty.Value, name string) string {
 		return value.AsString()
 	}
 	return ""
-}
-
-// locatesState reports whether remote_state finds the state from any directory.
-// Without generate, the module's own backend block may hold further settings.
-func locatesState(rs *terragrunt.RemoteState) bool {
-	if rs.Backend == "local" {
-		return filepath.IsAbs(textSetting(rs.Config, "path"))
-	}
-	return rs.Generate != nil
 }
 
 // backendBlock writes remote_state as a terraform block.

@@ -12,7 +12,7 @@ import (
 // deferral says why the unit's plan may not be applied, or is empty if it may,
 // as far as the units planned so far can tell.
 func (p *planner) deferral(u *plannedUnit) string {
-	switch mock := mocked(u.consumed); {
+	switch mock := mocked(u.Consumed); {
 	case mock == nil:
 	case mock.Skipped:
 		return fmt.Sprintf("dependency %q gives only mock outputs; if they are the intended values, add \"apply\" to its mock_outputs_allowed_terraform_commands", mock.Name)
@@ -20,7 +20,7 @@ func (p *planner) deferral(u *plannedUnit) string {
 		return fmt.Sprintf("it was planned on mock outputs of dependency %q", mock.Name)
 	}
 	upstream := slices.Clone(u.after)
-	for _, c := range u.consumed {
+	for _, c := range u.Consumed {
 		source := p.units[filepath.Dir(c.ConfigPath)]
 		if !c.FromState || source == nil || !source.finished() {
 			continue
@@ -35,14 +35,7 @@ func (p *planner) deferral(u *plannedUnit) string {
 			return fmt.Sprintf("it depends on %s, which is deferred", before.Path)
 		}
 	}
-	if u.readsRemoteState {
-		for _, before := range predecessorsFirst(u.after) {
-			if before.changedOutput(nil) != "" {
-				return fmt.Sprintf("it reads terraform_remote_state, and the plan of %s changes outputs", before.Path)
-			}
-		}
-	}
-	return ""
+	return p.awaitedLookup(u)
 }
 
 // settle judges the units again once all are planned. A dependency that arrives
@@ -58,7 +51,7 @@ func (p *planner) settle(nodes []*node) {
 		}
 	}
 	for _, n := range nodes {
-		if missing := p.units[n.dir].missing; missing != nil && n.Deferred != "" && !p.mayProvide(missing) {
+		if missing := p.units[n.dir].Missing; missing != nil && n.Deferred != "" && !p.mayProvide(missing) {
 			n.Result, n.Reason, n.Cause, n.Deferred = run.ResultFailed, run.ReasonRunError, missing.Error(), ""
 		}
 	}

@@ -12,18 +12,30 @@ import (
 
 	tfjson "github.com/hashicorp/terraform-json"
 
+	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
 const unknownValue = "(known after apply)"
 
-// diffOf lists a plan's changes. Values that the plan marks sensitive are left
-// out, and so are those that hold a secret which mask knows.
-func diffOf(plan *tfjson.Plan, mask func(string) string) *run.Diff {
+// masker is what a diff needs of a gate.
+type masker interface {
+	Mask(text string) string
+	Find(text string) []capability.Secret
+}
+
+// noSecrets is the masker of a diff that hides only what the plan itself marks.
+type noSecrets struct{}
+
+func (noSecrets) Mask(text string) string         { return text }
+func (noSecrets) Find(string) []capability.Secret { return nil }
+
+// diffOf lists a plan's changes. Values that the plan marks sensitive are left out, and known secrets are masked in the others.
+func diffOf(plan *tfjson.Plan, secrets masker) *run.Diff {
 	declared := declarations(plan)
 	diff := &run.Diff{}
 	for _, rc := range plan.ResourceChanges {
-		c := changeOf(rc.Address, rc.Change, mask)
+		c := changeOf(rc.Address, withOutputMarked(rc), secrets)
 		c.Type = rc.Type
 		if resource := declared[instanceKey.ReplaceAllString(rc.Address, "")]; resource != nil {
 			c.Provisioners = len(resource.Provisioners)
@@ -50,14 +62,47 @@ func diffOf(plan *tfjson.Plan, mask func(string) string) *run.Diff {
 	// Only now, so that the order is the same for those who know other secrets.
 	for i := range diff.Resources {
 		c := &diff.Resources[i]
-		c.Address, c.MovedFrom = mask(c.Address), mask(c.MovedFrom)
+		// The rest of an address is names from the code, which are no secrets.
+		c.MaskedBy = originsIn(secrets, instanceKey.FindAllString(c.Address+c.MovedFrom, -1)...)
+		c.Address = instanceKey.ReplaceAllStringFunc(c.Address, secrets.Mask)
+		c.MovedFrom = instanceKey.ReplaceAllStringFunc(c.MovedFrom, secrets.Mask)
 	}
 	for _, name := range slices.Sorted(maps.Keys(plan.OutputChanges)) {
 		if change := plan.OutputChanges[name]; !change.Actions.NoOp() {
-			diff.Outputs = append(diff.Outputs, changeOf(name, change, mask))
+			diff.Outputs = append(diff.Outputs, changeOf(name, change, secrets))
 		}
 	}
 	return diff
+}
+
+// withOutputMarked gives the output of a terraform_data the marks of its input, which it repeats without them.
+func withOutputMarked(rc *tfjson.ResourceChange) *tfjson.Change {
+	marks, _ := rc.Change.BeforeSensitive.(map[string]any)
+	if rc.Type != "terraform_data" || !marked(marks["input"]) {
+		return rc.Change
+	}
+	change := *rc.Change
+	marks = maps.Clone(marks)
+	marks["output"], change.BeforeSensitive = marks["input"], marks
+	return &change
+}
+
+// maxOrigins bounds how many origins are named for one value.
+const maxOrigins = 3
+
+// originsIn tells a reviewer where the secrets in the texts came from.
+func originsIn(secrets masker, texts ...string) string {
+	var origins []string
+	for _, text := range texts {
+		for _, secret := range secrets.Find(text) {
+			origins = append(origins, originOf(secret))
+		}
+	}
+	slices.Sort(origins)
+	if origins = slices.Compact(origins); len(origins) > maxOrigins {
+		origins = append(origins[:maxOrigins], "others")
+	}
+	return strings.Join(origins, "; ")
 }
 
 var instanceKey = regexp.MustCompile(`\[(\d+|"(\\.|[^"\\])*")\]`)
@@ -83,12 +128,12 @@ func declarations(plan *tfjson.Plan) map[string]*tfjson.ConfigResource {
 	return found
 }
 
-func changeOf(address string, change *tfjson.Change, mask func(string) string) run.Change {
+func changeOf(address string, change *tfjson.Change, secrets masker) run.Change {
 	c := run.Change{Address: address, Importing: change.Importing != nil}
 	for _, action := range change.Actions {
 		c.Actions = append(c.Actions, string(action))
 	}
-	d := attributeDiffer{mask: mask}
+	d := attributeDiffer{secrets: secrets}
 	for _, steps := range change.ReplacePaths {
 		path := ""
 		list, _ := steps.([]any)
@@ -97,46 +142,13 @@ func changeOf(address string, change *tfjson.Change, mask func(string) string) r
 		}
 		d.replacePaths = append(d.replacePaths, path)
 	}
-	d.compare("", position{change.Before, change.After, change.AfterUnknown, change.BeforeSensitive, change.AfterSensitive})
+	d.compare("", positionOf(change))
 	c.Attributes = d.found
 	return c
 }
 
-// position is the same place in the five trees that describe a change. In the
-// last three, true marks the place and everything below it.
-type position struct {
-	before, after, unknown, beforeSensitive, afterSensitive any
-}
-
-func (p position) child(key any) position {
-	return position{at(p.before, key), at(p.after, key), at(p.unknown, key), at(p.beforeSensitive, key), at(p.afterSensitive, key)}
-}
-
-// keys lists the places below p, or nothing if p is compared as a whole.
-func (p position) keys() []any {
-	names, length := map[string]bool{}, 0
-	for _, tree := range []any{p.before, p.after, p.unknown} {
-		switch tree := tree.(type) {
-		case map[string]any:
-			for name := range tree {
-				names[name] = true
-			}
-		case []any:
-			length = max(length, len(tree))
-		}
-	}
-	var keys []any
-	for _, name := range slices.Sorted(maps.Keys(names)) {
-		keys = append(keys, name)
-	}
-	for i := range length {
-		keys = append(keys, i)
-	}
-	return keys
-}
-
 type attributeDiffer struct {
-	mask         func(string) string
+	secrets      masker
 	replacePaths []string
 	found        []run.Attribute
 }
@@ -153,25 +165,39 @@ func (d *attributeDiffer) compare(path string, p position) {
 	if before == after && p.unknown != true {
 		return
 	}
+	maskedBy := originsIn(d.secrets, path)
 	// A value is hidden on both sides if either side is marked: the old value
 	// of something that has just been marked is a secret too.
-	if marked(p.beforeSensitive) || marked(p.afterSensitive) || d.holdsSecret(p.before) || d.holdsSecret(p.after) {
+	if marked(p.beforeSensitive) || marked(p.afterSensitive) {
 		before, after = hide(before), hide(after)
+	} else if maskedBy = originsIn(d.secrets, path, textOf(p.before), textOf(p.after)); maskedBy != "" {
+		before, after = d.shown(p.before), d.shown(p.after)
+		if after == run.Sensitive {
+			// What a secret replaces is an earlier secret, however short.
+			before = hide(before)
+		}
 	}
 	if p.unknown == true {
 		after = unknownValue
 	}
 	d.found = append(d.found, run.Attribute{
-		Path: d.mask(path), Before: before, After: after,
+		Path: d.secrets.Mask(path), Before: before, After: after, MaskedBy: maskedBy,
 		ForcesReplacement: slices.ContainsFunc(d.replacePaths, func(forcing string) bool {
 			return path == forcing || strings.HasPrefix(path, forcing+".") || strings.HasPrefix(path, forcing+"[")
 		}),
 	})
 }
 
-func (d *attributeDiffer) holdsSecret(tree any) bool {
-	text := textOf(tree)
-	return d.mask(text) != text
+// shown encodes a value with its secrets masked.
+func (d *attributeDiffer) shown(value any) string {
+	text, isText := value.(string)
+	if !isText {
+		return d.secrets.Mask(encode(value))
+	}
+	if text = d.secrets.Mask(text); text == run.Sensitive {
+		return text
+	}
+	return encode(text)
 }
 
 // textOf joins the keys and scalars of decoded JSON, free of JSON's escapes.
@@ -179,51 +205,11 @@ func textOf(tree any) string {
 	return fmt.Sprint(tree)
 }
 
-func marked(marks any) bool { return slices.Contains(leaves(marks), true) }
-
-// leaves lists the scalars of decoded JSON.
-func leaves(tree any) (found []any) {
-	switch tree := tree.(type) {
-	case nil:
-	case map[string]any:
-		found = leaves(slices.Collect(maps.Values(tree)))
-	case []any:
-		for _, child := range tree {
-			found = append(found, leaves(child)...)
-		}
-	default:
-		found = []any{tree}
-	}
-	return found
-}
-
 func hide(value string) string {
 	if value == "" {
 		return ""
 	}
 	return run.Sensitive
-}
-
-func isScalar(v any) bool {
-	switch v.(type) {
-	case nil, map[string]any, []any:
-		return false
-	}
-	return true
-}
-
-func at(tree, key any) any {
-	switch tree := tree.(type) {
-	case map[string]any:
-		if name, ok := key.(string); ok {
-			return tree[name]
-		}
-	case []any:
-		if i, ok := key.(int); ok && i < len(tree) {
-			return tree[i]
-		}
-	}
-	return nil
 }
 
 var plainName = regexp.MustCompile(`^[A-Za-z_][\w-]*$`)

@@ -10,10 +10,23 @@ import (
 	"github.com/google/go-cmp/cmp"
 	tfjson "github.com/hashicorp/terraform-json"
 
+	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
-func unmasked(text string) string { return text }
+var unmasked = noSecrets{}
+
+// known masks one word.
+type known string
+
+func (k known) Mask(text string) string { return strings.ReplaceAll(text, string(k), run.Sensitive) }
+
+func (k known) Find(text string) []capability.Secret {
+	if !strings.Contains(text, string(k)) {
+		return nil
+	}
+	return []capability.Secret{{Value: string(k), Origin: "a test"}}
+}
 
 func TestDiffOf(t *testing.T) {
 	var plan tfjson.Plan
@@ -91,7 +104,7 @@ func randomTree(rng *rand.Rand, depth int, secret bool) (value, marks any) {
 }
 
 func TestADiffHidesEverySecretAndNoChange(t *testing.T) {
-	mask := func(text string) string { return strings.ReplaceAll(text, "known", run.Sensitive) }
+	mask := known("known")
 	for seed := range uint64(5000) {
 		rng := rand.New(rand.NewPCG(seed, 0))
 		change := &tfjson.Change{Actions: tfjson.Actions{tfjson.ActionUpdate}}

@@ -12,6 +12,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/estate"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
@@ -46,9 +47,13 @@ func (d *directReader) read(ctx context.Context, configPath string) (map[string]
 			return nil, err
 		}
 	}
-	rs, err := d.remoteState(ctx, configPath)
+	cfg, err := d.placement(ctx, configPath)
 	if err != nil {
 		return nil, err
+	}
+	rs := cfg.RemoteState
+	if doubt := (&step{Runner: d.Runner}).doubtPlacement(ctx, cfg); doubt != "" {
+		return nil, fmt.Errorf("%s, so %w", doubt, capability.ErrNeedsOpenTofu)
 	}
 	return d.states.get(configPath, func() (outputs map[string]tofu.Output, err error) {
 		concealSettings(d.Gate, rs)
@@ -64,16 +69,18 @@ func (d *directReader) read(ctx context.Context, configPath string) (map[string]
 		if err := json.Unmarshal(encoded, &outputs); err != nil {
 			return nil, fmt.Errorf("decode the state's outputs: %w", err)
 		}
-		return outputs, concealSensitive(d.Gate, outputs)
+		concealOutputs(d.Gate, estate.Relative(d.Root, dir), outputs)
+		return outputs, nil
 	})
 }
 
-func (d *directReader) remoteState(ctx context.Context, configPath string) (*terragrunt.RemoteState, error) {
-	rs, err := d.evaluator.LoadRemoteState(ctx, configPath)
-	if rs != nil || err != nil {
-		return rs, err
+// placement evaluates no more of the unit than it must, and requires a remote_state.
+func (d *directReader) placement(ctx context.Context, configPath string) (*terragrunt.Config, error) {
+	cfg, err := d.evaluator.LoadPlacement(ctx, configPath)
+	if cfg != nil || err != nil {
+		return cfg, err
 	}
-	cfg, err := d.evaluator.Load(ctx, configPath)
+	cfg, err = d.evaluator.Load(ctx, configPath)
 	switch {
 	case err != nil:
 		return nil, err
@@ -82,5 +89,5 @@ func (d *directReader) remoteState(ctx context.Context, configPath string) (*ter
 	case slices.ContainsFunc(cfg.Consumed, func(c terragrunt.Consumption) bool { return c.Mocked && !c.Skipped }):
 		d.Gate.Degrade("mock outputs were used in %s; if its remote_state is made from them, another state was read", configPath)
 	}
-	return cfg.RemoteState, nil
+	return cfg, nil
 }

@@ -98,7 +98,7 @@ func (s *step) ignoring(ctx context.Context, w *workdir, err error) error {
 	}
 	rule := w.Rules.Ignore[i]
 	if rule.Signals != "" && !s.detached {
-		if writeErr := replaceFile(s.Gate, filepath.Join(w.UnitDir, signalsFile), []byte(rule.Signals+"\n"), 0o644); writeErr != nil {
+		if writeErr := s.replaceFile(filepath.Join(w.UnitDir, signalsFile), []byte(rule.Signals+"\n"), 0o644); writeErr != nil {
 			return errors.Join(err, writeErr)
 		}
 	}
@@ -115,7 +115,7 @@ func mayRecover(ctx context.Context, err error) bool {
 func matches(patterns []string, err error) bool {
 	text := err.Error()
 	if failure, ok := errors.AsType[*unitlog.ProgramError](err); ok {
-		text = failure.Printed + "\n" + text
+		text = failure.Printed() + "\n" + text
 	}
 	// OpenTofu wraps its messages, which a pattern should not have to foresee.
 	text = strings.Join(strings.Fields(text), " ")

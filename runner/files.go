@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
@@ -19,11 +18,11 @@ func Writes(file string) bool {
 }
 
 // replaceFile writes a file that a configuration asks for, if it lies where that may read.
-func replaceFile(gate *capability.Gate, file string, content []byte, mode fs.FileMode) error {
+func (s *step) replaceFile(file string, content []byte, mode fs.FileMode) error {
 	if target, err := filepath.EvalSymlinks(file); err == nil {
 		file = target
 	}
-	if err := gate.CheckRead(file); err != nil {
+	if err := s.Gate.CheckRead(file); err != nil {
 		return err
 	}
 	temp, err := os.CreateTemp(filepath.Dir(file), ".mcpenv-")
@@ -35,7 +34,13 @@ func replaceFile(gate *capability.Gate, file string, content []byte, mode fs.Fil
 	if err = errors.Join(err, temp.Chmod(mode), temp.Close()); err != nil {
 		return err
 	}
-	return os.Rename(temp.Name(), file)
+	if err := os.Rename(temp.Name(), file); err != nil {
+		return err
+	}
+	if s.OnWrite != nil {
+		s.OnWrite(file)
+	}
+	return nil
 }
 
 func exists(file string) bool {

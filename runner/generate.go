@@ -3,6 +3,7 @@ package runner
 import (
 	"bytes"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"regexp"
@@ -12,7 +13,10 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/estate"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/disk"
 )
 
 // signature marks a generated file. It is Terragrunt's, so that each may overwrite the other's.
@@ -55,47 +59,108 @@ func (m *module) generate(cfg *terragrunt.Config) error {
 
 func (m *module) generateFile(block terragrunt.Generate) error {
 	name := path.Join(m.subdir, block.Path)
-	if path.IsAbs(block.Path) || !filepath.IsLocal(name) {
-		return fmt.Errorf("the path %q leaves the module; make it relative to the module's directory", block.Path)
-	}
-	existing, exists := m.files[name]
-	signed := false
-	if exists {
-		content, _, err := existing.read()
-		if err != nil {
-			return err
+	if path.IsAbs(block.Path) {
+		if !capability.Within(m.home, block.Path) {
+			m.outside = append(m.outside, block)
+			return nil
 		}
-		firstLine, _, _ := bytes.Cut(content, []byte("\n"))
-		signed = bytes.Contains(firstLine, []byte(signature))
+		name = estate.Relative(m.home, block.Path)
 	}
+	if !filepath.IsLocal(name) {
+		return fmt.Errorf("the path %q leaves the module; make it relative to the module's directory, or absolute", block.Path)
+	}
+	var existing contents
+	if file, ok := m.files[name]; ok {
+		existing = file
+	}
+	due, err := isDue(block, existing)
+	switch {
+	case err != nil || !due:
+	case block.Disable:
+		delete(m.files, name)
+	default:
+		m.files[name] = moduleFile{content: contentOf(block)}
+	}
+	return err
+}
 
+// generateOutside carries out a block whose path lies in the repository, but not in the unit's working directory.
+func (s *step) generateOutside(w *workdir, block terragrunt.Generate) error {
+	file := filepath.Clean(block.Path)
+	if err := s.checkWrite(file); err != nil {
+		return err
+	}
+	var existing contents
+	if exists(file) {
+		existing = moduleFile{source: file}
+	}
+	due, err := isDue(block, existing)
+	switch {
+	case err != nil || !due:
+		return err
+	case block.Disable && existing == nil:
+		return nil
+	case block.Disable:
+		return os.Remove(file)
+	}
+	w.outside[file] = contentOf(block)
+	return s.writeOutside(file, w.outside[file])
+}
+
+// checkWrite admits the repository's own files. What --allow-read adds is only for reading.
+func (s *step) checkWrite(file string) error {
+	if err := s.Gate.CheckRead(file); err != nil {
+		return err
+	}
+	if !capability.Within(s.workTree(), (*disk.Snapshot)(nil).Resolve(file, nil)) {
+		return fmt.Errorf("%s lies outside %s; generate the file in the repository", file, s.workTree())
+	}
+	return nil
+}
+
+func (s *step) writeOutside(file string, content []byte) error {
+	if old, err := os.ReadFile(file); err == nil && bytes.Equal(old, content) {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(file), 0o750); err != nil {
+		return err
+	}
+	return s.replaceFile(file, content, 0o644)
+}
+
+// isDue reports whether the block may write or remove its file, given the one that is there or nil.
+func isDue(block terragrunt.Generate, existing contents) (bool, error) {
+	if existing == nil {
+		return true, nil
+	}
+	content, _, err := existing.read()
+	if err != nil {
+		return false, err
+	}
+	firstLine, _, _ := bytes.Cut(content, []byte("\n"))
+	signed := bytes.Contains(firstLine, []byte(signature))
 	rule := block.IfExists
 	if block.Disable {
 		rule = block.IfDisabled
 	}
 	switch {
-	case !exists:
-	case rule == "skip":
-		return nil
 	case rule == "error":
-		return fmt.Errorf("%s exists and if_exists is %q; remove the file or change if_exists", block.Path, rule)
+		return false, fmt.Errorf("%s exists and if_exists is %q; remove the file or change if_exists", block.Path, rule)
 	case (rule == "overwrite_terragrunt" || rule == "remove_terragrunt") && !signed:
-		return fmt.Errorf("%s exists and was not generated, so %q leaves it alone; remove the file", block.Path, rule)
+		return false, fmt.Errorf("%s exists and was not generated, so %q leaves it alone; remove the file", block.Path, rule)
 	}
-	if block.Disable {
-		delete(m.files, name)
-		return nil
-	}
+	return rule != "skip", nil
+}
 
+func contentOf(block terragrunt.Generate) []byte {
 	content := []byte(block.Contents)
 	if !block.DisableSignature {
 		content = append([]byte(block.CommentPrefix+signature+"\n"), content...)
 	}
-	if block.HCLFmt && slices.Contains([]string{".tf", ".tofu", ".hcl"}, path.Ext(name)) {
+	if block.HCLFmt && slices.Contains([]string{".tf", ".tofu", ".hcl"}, path.Ext(block.Path)) {
 		content = hclwrite.Format(content)
 	}
-	m.files[name] = moduleFile{content: content}
-	return nil
+	return content
 }
 
 // inputVariables turns inputs into the values of TF_VAR_ variables, by name.

@@ -82,15 +82,15 @@ func (s *step) hooks(w *workdir, commands ...string) []boundHook {
 // withHooks runs action between the command's hooks. After a failure, only those that ask for it run.
 func (s *step) withHooks(ctx context.Context, w *workdir, command string, action func(tofu.CLI) error) (err error) {
 	cli := s.cli(w)
-	cli.Overrides = w.Rules.variables(command)
+	cli.Overrides = w.overrides(command)
 	if command == "init" {
 		// As in Terragrunt: the backend needs the profile or workspace that its command has.
-		cli.Overrides = append(w.Rules.variables(w.command), cli.Overrides...)
+		cli.Overrides = append(w.overrides(w.command), cli.Overrides...)
 	}
 	runAll := func(kind string, due func(hook) bool) {
 		for _, h := range s.hooks(w, command) {
 			if h.Kind == kind && due(h.hook) {
-				err = errors.Join(err, s.runHook(ctx, cli, h))
+				err = errors.Join(err, s.runHook(ctx, cli, w, h))
 			}
 		}
 	}
@@ -112,7 +112,7 @@ func (s *step) afterReading(ctx context.Context, w *workdir) error {
 	})
 }
 
-func (s *step) runHook(ctx context.Context, cli tofu.CLI, h boundHook) error {
+func (s *step) runHook(ctx context.Context, cli tofu.CLI, w *workdir, h boundHook) error {
 	if err := s.admit(h); err != nil {
 		if _, refused := errors.AsType[*capability.Refusal](err); !refused || s.changing {
 			return err
@@ -130,6 +130,9 @@ func (s *step) runHook(ctx context.Context, cli tofu.CLI, h boundHook) error {
 		cmd.Stdout = io.Discard
 	}
 	cli.Log.Note("running %s", h.title())
+	defer s.tally.enter(h.title() + " of " + s.nameOf(w))()
+	// The hook may write a file of variables.
+	defer s.concealVariables(ctx, cli, w)
 	return cli.Log.Run(h.title(), cmd)
 }
 

@@ -20,11 +20,14 @@ import (
 func (s *step) initialize(ctx context.Context, w *workdir) error {
 	dir := s.dirOf(w)
 	if unpushed := filepath.Join(dir, erroredState); exists(unpushed) {
-		return fmt.Errorf("an earlier apply could not push its state and left it in %s; restore it with `tofu state push`, then delete the file", unpushed)
+		return unpushedEarlier(unpushed)
 	}
 	hadLock := exists(filepath.Join(dir, lockFile))
 	err := s.retrying(ctx, w, func() error {
-		return s.withHooks(ctx, w, "init", func(cli tofu.CLI) error { return s.runInit(ctx, cli, w) })
+		return s.withHooks(ctx, w, "init", func(cli tofu.CLI) error {
+			s.concealVariables(ctx, cli, w)
+			return s.runInit(ctx, cli, w)
+		})
 	})
 	if err != nil {
 		return err
@@ -38,13 +41,15 @@ func (s *step) initialize(ctx context.Context, w *workdir) error {
 	case s.EphemeralDisk && (w.backend.Type == "local" || w.backend.Type == "inmem"):
 		return errors.New("this unit keeps local state, which would be lost with the pod; give it a remote backend with remote_state")
 	}
+	w.initialized = hashBackend(w.backend)
 	return nil
 }
 
 func (s *step) runInit(ctx context.Context, cli tofu.CLI, w *workdir) (err error) {
-	if cli.Options, err = w.Rules.initOptions(cli.Dir, s.applying); err != nil {
+	if cli.Options, err = w.Rules.initOptions(ctx, cli, s.applying); err != nil {
 		return err
 	}
+	cli.OnlyOptions = true
 	settings := ""
 	if w.BackendSettings != "" {
 		settings = s.scratchFile(w.UnitDir, ".tfbackend")
@@ -79,7 +84,7 @@ func (s *step) keepLockFile(cfg *terragrunt.Config, w *workdir) error {
 	if old, _ := os.ReadFile(own); err != nil || bytes.Equal(old, made) {
 		return err
 	}
-	return replaceFile(s.Gate, own, made, 0o644)
+	return s.replaceFile(own, made, 0o644)
 }
 
 // terragruntVersions are the release that runs are compared with, and the one whose language is read.

@@ -61,7 +61,7 @@ func (r *Runner) JoinShards(ctx context.Context, request run.Request, only []str
 		for _, n := range predecessorsFirst(nodes) {
 			j.reconsider(p.units[n.dir])
 		}
-		return p.conclude(nodes, excluded, j.copyUnit)
+		return p.conclude(ctx, nodes, excluded, j.copyUnit)
 	})
 }
 
@@ -100,7 +100,7 @@ func (j *joiner) take(shard *openShard, byPath map[string]*plannedUnit) error {
 			return errShardsDiffer
 		}
 		j.shards[u.dir], u.done = shard, make(chan struct{})
-		u.Unit, u.consumed, u.missing, u.readsRemoteState, u.excusable = planned.Unit, planned.Consumed, planned.Missing, planned.ReadsRemoteState, planned.Excusable
+		u.Unit, u.findings = planned.Unit, planned.findings
 		close(u.done)
 	}
 	return nil
@@ -120,7 +120,7 @@ func (j *joiner) reconsider(u *plannedUnit) {
 	case u.Deferred != "" && u.Result == run.ResultEarlyExit:
 		// Its shard skipped it for a failure that has since been excused.
 		u.Result, u.Reason, u.Cause, u.Warnings = run.ResultSucceeded, "", "", []string{cannotPlanYet + "the plan of " + u.Cause + " must come first"}
-	case u.Deferred != "" && u.excusable:
+	case u.Deferred != "" && u.Excusable:
 		u.Result, u.Reason, u.Cause, u.Warnings = run.ResultSucceeded, "", "", append(u.Warnings, cannotPlanYet+u.Cause)
 	default:
 		u.Deferred = ""
@@ -165,6 +165,7 @@ func (a *archiveWriter) copyWorkdir(from *openShard, configPath string) error {
 		a.Gate.Conceal(secret)
 	}
 	files := slices.AppendSeq(slices.Collect(maps.Values(w.Files)), maps.Values(w.Scripts))
+	files = slices.AppendSeq(files, maps.Values(w.Outside))
 	for _, variables := range w.Variables {
 		files = append(files, variables.File)
 	}

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"path/filepath"
 	"slices"
+	"sync"
 
 	"github.com/mcpenv/mcpenv/internal/estate"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 
 // findLocks is the plan stage of a FindLocks or Unlock run. For an Unlock it saves the way to the locked state.
@@ -18,14 +20,16 @@ func (s *step) findLocks(ctx context.Context, request run.Request, only []string
 	if err != nil {
 		return nil, err
 	}
-	var workdirs onceMap[*workdir]
+	var workdirs sync.Map
 	s.scheduleWithProgress(ctx, nodes, request.Parallelism, func(n *node) {
 		s.attempt(ctx, &n.Unit, n.dir, func() error {
-			w, err := workdirs.get(n.dir, func() (*workdir, error) { return l.stateWorkdir(ctx, n.configPath) })
-			if err == nil {
-				n.Lock, err = s.cli(w).FindLock(ctx)
-			}
-			return err
+			return l.withState(ctx, n.configPath, func(w *workdir) error {
+				workdirs.Store(n.dir, w)
+				return s.inState(ctx, w, func(cli tofu.CLI) (err error) {
+					n.Lock, err = cli.FindLock(ctx)
+					return err
+				})
+			})
 		})
 	})
 	i := slices.IndexFunc(nodes, func(n *node) bool { return n.Lock != nil && n.Lock.ID == request.LockID })
@@ -35,19 +39,17 @@ func (s *step) findLocks(ctx context.Context, request run.Request, only []string
 
 	// Trouble with another unit does not keep this lock from being released.
 	n := nodes[i]
-	w, _ := workdirs.lookup(n.dir)
+	opened, _ := workdirs.Load(n.dir)
+	w := opened.(*workdir)
 	n.Lock.Release, n.Diff = true, &run.Diff{}
 	n.Warnings = []string{fmt.Sprintf("an approval releases the lock %s, which %q took at %s", n.Lock.ID, n.Lock.Who, n.Lock.Since)}
-	n.Hooks = s.maskAll(s.describeHooks(w, "", unlockCommands))
+	n.Hooks = s.maskAll(describeHooks(s.readingHooks(w), ""))
 	err = s.writeArchive(func(a *archiveWriter) error {
 		a.index.Units = []savedUnit{{Path: n.Path, ConfigPath: n.configPath}}
 		return a.addWorkdir(n.configPath, w, run.Unlock.Command())
 	})
 	return []run.Unit{n.Unit}, err
 }
-
-// unlockCommands are those whose hooks the apply stage of an Unlock runs.
-var unlockCommands = []string{readConfig, "init"}
 
 // unorderedUnits finds the request's units, or only those of them in the list if it is not nil.
 func (l *loader) unorderedUnits(ctx context.Context, request run.Request, only []string) (nodes []*node, err error) {
@@ -83,7 +85,7 @@ func (a *applier) unlock(ctx context.Context, review *run.Report, id string) ([]
 	for _, secret := range w.Secrets {
 		a.Gate.Conceal(secret)
 	}
-	if !reviewed.ShowsHooks(a.describeHooks(w, "", unlockCommands)) {
+	if !reviewed.ShowsHooks(describeHooks(a.readingHooks(w), "")) {
 		return nil, errForged
 	}
 	unit := run.Unit{Path: saved.Path}
@@ -91,17 +93,19 @@ func (a *applier) unlock(ctx context.Context, review *run.Report, id string) ([]
 		if _, err := a.restore(ctx, saved.ConfigPath); err != nil {
 			return err
 		}
-		held, err := a.cli(w).FindLock(ctx)
-		if err != nil {
+		return a.inState(ctx, w, func(cli tofu.CLI) error {
+			held, err := cli.FindLock(ctx)
+			if err != nil {
+				return err
+			}
+			if held == nil || held.ID != id {
+				unit.Lock = held
+				return fmt.Errorf("the lock %s is no longer held, or the apply identity cannot read it; nothing was released", id)
+			}
+			err = cli.ForceUnlock(ctx, id)
+			unit.Applied = err == nil
 			return err
-		}
-		if held == nil || held.ID != id {
-			unit.Lock = held
-			return fmt.Errorf("the lock %s is no longer held, or the apply identity cannot read it; nothing was released", id)
-		}
-		err = a.cli(w).ForceUnlock(ctx, id)
-		unit.Applied = err == nil
-		return err
+		})
 	})
 	return []run.Unit{unit}, nil
 }

@@ -27,13 +27,16 @@ const (
 
 // module is what a unit runs: its source with its own and its generated files on top.
 type module struct {
-	// tree is the directory for the files, relative to the unit. It is the one
-	// that Terragrunt uses, so that each finds the local state of the other.
-	tree string
-	// subdir is where in tree OpenTofu runs.
+	// home is the absolute path of the tree that the files are for.
+	home string
+	// subdir is where in that tree OpenTofu runs.
 	subdir string
-	// files are keyed by slash path within tree.
+	// files are keyed by slash path within the tree.
 	files map[string]moduleFile
+	// dirs are copied even if none of their files is.
+	dirs []string
+	// outside are the generate blocks that write elsewhere.
+	outside []terragrunt.Generate
 }
 
 // moduleFile is a file to copy from source, or else one with the given content.
@@ -55,41 +58,29 @@ func (f moduleFile) read() ([]byte, fs.FileMode, error) {
 }
 
 // assemble works out the module of a unit, and downloads its source if need be. It writes nothing to the unit.
-func (s *step) assemble(ctx context.Context, gate *capability.Gate, cfg *terragrunt.Config) (*module, error) {
+func (s *step) assemble(ctx context.Context, gate *capability.Gate, cfg *terragrunt.Config, w *workdir) (*module, error) {
 	unitDir := filepath.Dir(cfg.Path)
 	lister := fileLister{gate: gate, files: map[string]moduleFile{}}
-	var source string
 	if tf := cfg.Terraform; tf != nil {
-		source, lister.include, lister.exclude = tf.Source, tf.IncludeInCopy, tf.ExcludeFromCopy
+		lister.include, lister.exclude = tf.IncludeInCopy, tf.ExcludeFromCopy
 	}
-	tree, subdir, err := terragrunt.CacheLayout(unitDir, source)
-	if err != nil {
-		return nil, err
-	}
-	if source != "" {
+	if source := sourceOf(cfg); source != "" {
 		if err := lister.listSource(ctx, unitDir, source); err != nil {
 			return nil, fmt.Errorf("terraform.source: %w", err)
 		}
 	}
-	if err := lister.list(unitDir, ".", subdir); err != nil {
+	if err := lister.list(unitDir, ".", w.Subdir); err != nil {
 		return nil, fmt.Errorf("read the unit's files: %w", err)
 	}
-	m := &module{tree: tree, subdir: subdir, files: lister.files}
+	m := &module{home: s.treeOf(w), subdir: w.Subdir, files: lister.files, dirs: lister.dirs}
 	return m, m.generate(cfg)
 }
 
-// addLocalState adds copies of the state files that earlier runs left in the module's tree.
-func (m *module) addLocalState(tree string) error {
-	err := walkFiles(os.DirFS(tree), func(name string, _ fs.DirEntry) error {
-		if isState(name) {
-			m.files[name] = moduleFile{source: filepath.Join(tree, name)}
-		}
-		return nil
-	})
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
+func sourceOf(cfg *terragrunt.Config) string {
+	if cfg.Terraform == nil {
+		return ""
 	}
-	return err
+	return cfg.Terraform.Source
 }
 
 // fileLister finds the files that Terragrunt would copy.
@@ -97,6 +88,7 @@ type fileLister struct {
 	gate             *capability.Gate
 	include, exclude []string
 	files            map[string]moduleFile
+	dirs             []string
 }
 
 func (l *fileLister) listSource(ctx context.Context, unitDir, source string) error {
@@ -140,23 +132,28 @@ func (l *fileLister) listRemote(ctx context.Context, a download.Address) error {
 func (l *fileLister) list(root, name, dest string) error {
 	file := filepath.Join(root, name)
 	switch {
-	case len(l.files) >= maxModuleFiles:
+	case len(l.files)+len(l.dirs) >= maxModuleFiles:
 		return fmt.Errorf("it has more than %d files; narrow the part before // or set exclude_from_copy", maxModuleFiles)
 	case strings.Count(name, "/") > maxModuleDepth:
 		return fmt.Errorf("%s is nested more than %d deep; look for a symlink loop", file, maxModuleDepth)
 	}
-	if err := l.gate.CheckRead(file); err != nil {
-		return err
-	}
+	refusal := l.gate.CheckRead(file)
 	info, err := os.Stat(file)
-	if err != nil {
-		return err
-	}
-	if info.Mode().IsRegular() && l.wanted(name) {
-		l.files[path.Join(dest, name)] = moduleFile{source: file}
-	}
-	if !info.IsDir() {
+	switch wanted := name == "." || l.wanted(name); {
+	case !wanted && (refusal != nil || err != nil || !info.IsDir()):
+		// It was only looked at for what it might hold.
 		return nil
+	case refusal != nil:
+		return refusal
+	case err != nil:
+		return err
+	case info.Mode().IsRegular():
+		l.files[path.Join(dest, name)] = moduleFile{source: file}
+		return nil
+	case !info.IsDir():
+		return nil
+	case wanted:
+		l.dirs = append(l.dirs, path.Join(dest, name))
 	}
 	entries, err := os.ReadDir(file)
 	if err != nil {

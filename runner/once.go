@@ -11,13 +11,3 @@ func (m *onceMap[V]) get(key string, compute func() (V, error)) (V, error) {
 	entry, _ := m.entries.LoadOrStore(key, sync.OnceValues(compute))
 	return entry.(func() (V, error))()
 }
-
-// lookup returns a value that has been asked for, waiting for it if need be.
-func (m *onceMap[V]) lookup(key string) (value V, ok bool) {
-	entry, ok := m.entries.Load(key)
-	if !ok {
-		return value, false
-	}
-	value, err := entry.(func() (V, error))()
-	return value, err == nil
-}

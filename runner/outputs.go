@@ -7,11 +7,9 @@ import (
 	"maps"
 	"slices"
 
-	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
-	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
@@ -33,48 +31,20 @@ func hashOutputs(outputs map[string]tofu.Output, names []string) (string, error)
 	return run.Hash(data), err
 }
 
-// readOutputs reads a state's outputs, and has the sensitive ones masked from then on.
+// readOutputs reads a state's outputs, and has its secrets masked from then on.
 func (s *step) readOutputs(ctx context.Context, w *workdir) (outputs map[string]tofu.Output, err error) {
-	err = s.retrying(ctx, w, func() error {
-		return s.withHooks(ctx, w, "output", func(cli tofu.CLI) (err error) {
-			outputs, err = cli.Outputs(ctx)
+	err = s.inState(ctx, w, func(cli tofu.CLI) (err error) {
+		if outputs, err = cli.Outputs(ctx); err != nil {
 			return err
-		})
+		}
+		concealOutputs(s.Gate, s.nameOf(w), outputs)
+		// An output that is not marked may repeat an attribute that is. A plan has told those already.
+		if len(outputs) > 0 && !w.planned && !s.applying {
+			_ = s.concealState(ctx, cli, w) // An identity may be allowed the outputs alone.
+		}
+		return nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return outputs, concealSensitive(s.Gate, outputs)
-}
-
-func concealSensitive(gate *capability.Gate, outputs map[string]tofu.Output) error {
-	for name, output := range outputs {
-		if !output.Sensitive {
-			continue
-		}
-		var tree any
-		if err := json.Unmarshal(output.Value, &tree); err != nil {
-			return fmt.Errorf("decode the output %q: %w", name, err)
-		}
-		for _, leaf := range leaves(tree) {
-			if secret, ok := leaf.(string); ok {
-				gate.Conceal(secret)
-			}
-		}
-	}
-	return nil
-}
-
-// concealOutputs has a plan's own sensitive outputs masked, if they are strings. A
-// structured one is often a whole resource, and masking all of that would blind the review.
-func concealOutputs(gate *capability.Gate, plan *tfjson.Plan) {
-	for _, change := range plan.OutputChanges {
-		for _, value := range []any{change.Before, change.After} {
-			if secret, ok := value.(string); ok && (change.BeforeSensitive == true || change.AfterSensitive == true) {
-				gate.Conceal(secret)
-			}
-		}
-	}
+	return outputs, err
 }
 
 func outputValues(outputs map[string]tofu.Output) (map[string]cty.Value, error) {

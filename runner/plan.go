@@ -9,6 +9,7 @@ import (
 	"github.com/mcpenv/mcpenv/internal/estate"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
+	"github.com/mcpenv/mcpenv/runner/internal/declared"
 )
 
 // planner is the plan stage of one round.
@@ -21,17 +22,27 @@ type planner struct {
 
 type plannedUnit struct {
 	*node
+	findings
 	// broken is why discovery could not tell all that the unit depends on.
-	broken   error
-	workdir  *workdir
-	consumed []terragrunt.Consumption
-	// missing is why the unit could not be evaluated yet.
-	missing *terragrunt.MissingOutputsError
-	// readsRemoteState means that the module reads other states by itself.
-	readsRemoteState bool
-	// excusable means that its plan failed in a way that would be a warning if it were deferred.
-	excusable bool
-	secrets   []string
+	broken  error
+	workdir *workdir
+	secrets []string
+	// hadState means that its plan began from a state that holds something.
+	hadState bool
+}
+
+// findings are what planning a unit has shown, as far as that decides which round applies it and its dependents.
+type findings struct {
+	Consumed []terragrunt.Consumption `json:"consumed,omitempty"`
+	// Missing is why the unit could not be evaluated yet.
+	Missing *terragrunt.MissingOutputsError `json:"missing,omitempty"`
+	Lookups declared.Lookups                `json:"lookups,omitzero"`
+	// Excusable means that its plan failed in a way that would be a warning if it were deferred.
+	Excusable bool `json:"excusable,omitempty"`
+	// RunsHooks means that its apply has hooks, which may change anything.
+	RunsHooks bool `json:"runs_hooks,omitempty"`
+	// Forecast is nil without a plan.
+	Forecast *forecast `json:"forecast,omitempty"`
 }
 
 // Plan plans the request's units, or only those of them in the list if it is
@@ -49,7 +60,7 @@ func (r *Runner) Plan(ctx context.Context, request run.Request, only []string, o
 			return nil, err
 		}
 		p.planAll(ctx, nodes)
-		return p.conclude(nodes, excluded, p.save)
+		return p.conclude(ctx, nodes, excluded, p.save)
 	})
 }
 

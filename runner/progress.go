@@ -19,6 +19,8 @@ func (s *step) scheduleWithProgress(ctx context.Context, nodes []*node, parallel
 		return
 	}
 	t := &tally{report: s.OnProgress, total: len(nodes)}
+	s.tally = t
+	defer func() { s.tally = nil }()
 	schedule(ctx, nodes, parallelism, func(n *node) {
 		t.start(n.Path)
 		defer t.finish(n.Path)
@@ -58,6 +60,8 @@ type tally struct {
 	mu          sync.Mutex
 	done, total int
 	running     []string
+	// hooks names those that are running, so that one which hangs is seen.
+	hooks []string
 }
 
 func (t *tally) start(unit string) {
@@ -75,10 +79,31 @@ func (t *tally) finish(unit string) {
 	t.report(t.progress())
 }
 
+// enter notes that a hook runs, until leave is called. A nil tally notes nothing.
+func (t *tally) enter(hook string) (leave func()) {
+	if t == nil {
+		return func() {}
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.hooks = append(t.hooks, hook)
+	t.report(t.progress())
+	return func() {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		i := slices.Index(t.hooks, hook)
+		t.hooks = slices.Delete(t.hooks, i, i+1)
+		t.report(t.progress())
+	}
+}
+
 func (t *tally) progress() run.Progress {
 	message := strings.Join(t.running[:min(len(t.running), maxNamedUnits)], ", ")
 	if len(t.running) > maxNamedUnits {
 		message += " and others"
+	}
+	if len(t.hooks) > 0 {
+		message += "; waiting for " + t.hooks[0]
 	}
 	return run.Progress{Done: t.done, Total: t.total, Message: message}
 }

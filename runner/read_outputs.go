@@ -58,15 +58,6 @@ func (s *step) ownOutputs(ctx context.Context, configPath string) (map[string]to
 	return nil, nil //nolint:nilnil // no outputs is the answer, and degraded says why
 }
 
-// rawOutputs are the outputs as the state has them, with their sensitivity.
-func (l *loader) rawOutputs(ctx context.Context, configPath string) (map[string]tofu.Output, error) {
-	if _, err := l.Outputs(ctx, configPath); err != nil {
-		return nil, err
-	}
-	st, _ := l.states.lookup(configPath)
-	return st.outputs, nil
-}
-
 // collector keeps the states that are read.
 type collector struct {
 	*step

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/estate"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/unitlog"
 	"github.com/mcpenv/mcpenv/runner/tofu"
@@ -55,7 +56,12 @@ type Runner struct {
 	OnProgress func(run.Progress)
 	// OnUnit, if set beside it, is called likewise, but concurrently.
 	OnUnit func(UnitNews)
-	Log    *slog.Logger
+	// OnWrite, if set, is told of each file that a run writes in the repository, outside a working directory.
+	OnWrite func(path string)
+	// Rescue, if set, keeps the artifact of a state that could not be pushed, when an EphemeralDisk has no room for it.
+	Rescue func(artifact string, state []byte) error
+	// Log may be nil.
+	Log *slog.Logger
 }
 
 // step is one call of Plan or Apply.
@@ -75,9 +81,16 @@ type step struct {
 	// detached keeps workdirs out of the units' directories, where a run may be at work.
 	detached bool
 
+	// tally is nil unless progress is being reported.
+	tally    *tally
 	releases onceMap[tofu.Release]
+	varFiles onceMap[struct{}]
 	// retried holds the directories of the units that needed another attempt.
 	retried sync.Map
+}
+
+func (r *Runner) logger() *slog.Logger {
+	return cmp.Or(r.Log, slog.New(slog.DiscardHandler))
 }
 
 func (r *Runner) newStep(out string) (*step, error) {
@@ -123,8 +136,16 @@ func (s *step) scratchFile(key, suffix string) string {
 }
 
 func (s *step) logOf(unitDir string) unitlog.Log {
-	return unitlog.Log{Path: s.scratchFile(unitDir, ".log"), Mask: s.Gate.Mask}
+	return unitlog.Log{Path: s.scratchFile(unitDir, ".log"), Mask: s.maskOutput}
 }
+
+// maskOutput makes what programs have printed fit to be shown.
+func (s *step) maskOutput(text string) string {
+	return tofu.WithoutSensitiveCommands(s.Gate.Mask(tofu.WithoutStates(text)))
+}
+
+// nameOf is the path of a workdir's unit, from the server root.
+func (s *step) nameOf(w *workdir) string { return estate.Relative(s.Root, w.UnitDir) }
 
 // workTree is the directory whose files are the repository's.
 func (s *step) workTree() string { return cmp.Or(capability.WorkTree(s.Root), s.Root) }
@@ -140,14 +161,27 @@ func (s *step) attempt(ctx context.Context, unit *run.Unit, unitDir string, work
 	} else if _, retried := s.retried.Load(unitDir); retried {
 		unit.Reason = run.ReasonRetrySucceeded
 	}
-	if err = errors.Join(err, s.keepLog(unit, unitDir)); err != nil {
+	if lost := s.keepLog(unit, unitDir); lost != nil {
+		unit.HasLog, unit.Warnings = false, append(unit.Warnings, "its log is lost: "+lost.Error())
+	}
+	if err != nil {
+		if tofu.Killed(err) {
+			err = fmt.Errorf("it was killed, most likely for want of memory; %s: %w", s.memoryAdvice(), err)
+		}
 		unit.Result, unit.Reason, unit.Cause, unit.Deferred = run.ResultFailed, run.ReasonRunError, s.Gate.Mask(err.Error()), ""
 		if !s.Gate.Has(capability.Env) {
 			s.Gate.Degrade("OpenTofu runs with an empty environment; if a failed unit needs credentials from it, %s", s.Gate.Remedy(capability.Env))
 		}
 	}
 	unit.DurationMS += time.Since(started).Milliseconds()
-	s.Log.InfoContext(ctx, "unit done", "unit", unit.Path, "result", unit.Result, "deferred", unit.Deferred != "")
+	s.logger().InfoContext(ctx, "unit done", "unit", unit.Path, "result", unit.Result, "deferred", unit.Deferred != "")
+}
+
+func (s *step) memoryAdvice() string {
+	if s.EphemeralDisk {
+		return "raise the memory in spec.runner.resources, or lower parallelism"
+	}
+	return "free some, or lower parallelism"
 }
 
 // keepLog turns the end of a unit's raw log into a masked artifact.

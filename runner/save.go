@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -14,9 +15,10 @@ import (
 type saver func(*archiveWriter, *plannedUnit) error
 
 // conclude ends a round whose units are all planned.
-func (p *planner) conclude(nodes []*node, excluded []run.Unit, save saver) ([]run.Unit, error) {
+func (p *planner) conclude(ctx context.Context, nodes []*node, excluded []run.Unit, save saver) ([]run.Unit, error) {
 	if p.request.Operation != run.Destroy {
 		p.settle(nodes)
+		p.checkForecasts(ctx, nodes)
 	}
 	err := p.saveIfAppliable(nodes, (&run.Report{Units: append(inOrder(nodes), excluded...)}).Summary(), save)
 	return append(inOrder(nodes), excluded...), err
@@ -81,12 +83,12 @@ func (p *planner) save(a *archiveWriter, u *plannedUnit) error {
 		return err
 	}
 	saved := savedUnit{Path: u.Path, ConfigPath: u.configPath, Plan: plan, Secrets: u.secrets}
-	for _, c := range u.consumed {
+	for _, c := range u.Consumed {
 		if !c.FromState {
 			continue
 		}
-		st, ok := p.states.lookup(c.ConfigPath)
-		if !ok {
+		st := p.opened(c.ConfigPath).state.Load()
+		if st == nil || st.workdir == nil {
 			return fmt.Errorf("the outputs of dependency %q were not recorded", c.Name)
 		}
 		hash, err := hashOutputs(st.outputs, c.Outputs)

@@ -58,7 +58,7 @@ func (s *step) cachedSchema(ctx context.Context, p run.Provider) (run.ProviderSc
 	if err == nil {
 		// A file that is torn is not valid JSON, and is written again.
 		if err := errors.Join(os.MkdirAll(s.SchemaCache, 0o700), os.WriteFile(file, schema.Schema, 0o600)); err != nil {
-			s.Log.WarnContext(ctx, "cannot cache a provider's schema", "error", err)
+			s.logger().WarnContext(ctx, "cannot cache a provider's schema", "error", err)
 		}
 	}
 	return schema, err

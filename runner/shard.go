@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/mcpenv/mcpenv/internal/run"
-	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
 // Planning a unit needs only the state of its dependencies, not their plans. So a round can be cut
@@ -27,10 +26,7 @@ type shardResult struct {
 
 type shardUnit struct {
 	run.Unit
-	Consumed         []terragrunt.Consumption        `json:"consumed,omitempty"`
-	Missing          *terragrunt.MissingOutputsError `json:"missing,omitempty"`
-	ReadsRemoteState bool                            `json:"reads_remote_state,omitempty"`
-	Excusable        bool                            `json:"excusable,omitempty"`
+	findings
 }
 
 // PlanShard plans a part of what Plan would, and writes the shard's artifacts to the directory out.
@@ -55,8 +51,7 @@ func (r *Runner) PlanShard(ctx context.Context, request run.Request, only []stri
 		return err
 	}
 	for _, n := range nodes {
-		u := p.units[n.dir]
-		result.Units = append(result.Units, shardUnit{n.Unit, u.consumed, u.missing, u.readsRemoteState, u.excusable})
+		result.Units = append(result.Units, shardUnit{n.Unit, p.units[n.dir].findings})
 	}
 	result.Degraded = r.Gate.Degraded()
 	return errors.Join(result.write(shard, out), os.RemoveAll(filepath.Join(out, run.PlansArtifact)))

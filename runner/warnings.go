@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"fmt"
 	"regexp"
 	"slices"
@@ -50,7 +51,7 @@ func (p *planner) frozenIdentities(w *workdir, plan *tfjson.Plan) []string {
 			places = append(places, fmt.Sprintf("%s of backend %q", setting, w.backend.Type))
 		}
 	}
-	for _, variable := range w.Rules.variables(p.applyCommand()) {
+	for _, variable := range environ(w.Rules.variables(p.applyCommand())) {
 		if name := identityVariable.FindString(variable); name != "" {
 			places = append(places, strings.TrimSuffix(name, "=")+" of extra_arguments")
 		}
@@ -66,10 +67,13 @@ func (p *planner) frozenIdentities(w *workdir, plan *tfjson.Plan) []string {
 const planAgain = "; call apply without run, which plans again"
 
 // unappliable says why the plan that a Plan run makes of a unit may not be applied, or is empty if it may.
-func (p *planner) unappliable(cfg *terragrunt.Config, w *workdir) string {
+func (p *planner) unappliable(ctx context.Context, cfg *terragrunt.Config, w *workdir) string {
 	err := p.checkHooks(p.hooks(w, append(applyCommands("apply"), initFromModule, "plan")...))
 	if err == nil {
 		err = p.Gate.CheckAuthProvider()
+	}
+	if err == nil {
+		err = p.checkUnplannedHooks(w, "apply")
 	}
 	switch {
 	case err != nil:
@@ -78,7 +82,7 @@ func (p *planner) unappliable(cfg *terragrunt.Config, w *workdir) string {
 		return cfg.RefusedPrograms[0]
 	case cfg.ReadsCommand:
 		return "its configuration asks which command runs" + planAgain
-	case !w.Rules.plansAsApply(p.dirOf(w)):
+	case !p.plansAlike(ctx, w, "plan", "apply"):
 		return "its extra_arguments differ between plan and apply" + planAgain
 	}
 	return ""

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,12 +16,6 @@ import (
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
-
-// writtenList names the files that were put in a tree, so that the next run can remove them.
-const writtenList = ".mcpenv-files.json"
-
-// sourceVersion is Terragrunt's note of what it put in a tree. Left there, it would have Terragrunt run our ref as its own.
-const sourceVersion = ".terragrunt-source-version"
 
 // workdir is a directory in which OpenTofu runs for a unit. It is saved with
 // the plans, and made again from them for the apply.
@@ -41,8 +34,22 @@ type workdir struct {
 	Inputs          map[string]string `json:"inputs,omitempty"`
 	Rules           rules             `json:"rules,omitzero"`
 
-	// The rest of what is saved is filled in then.
+	// Workspace is the one in which the state was planned or read. Archives of the first release lack it.
+	Workspace string `json:"workspace,omitempty"`
+	// Placement is a hash of the backend's settings at that time.
+	Placement string `json:"placement,omitempty"`
+	// Entering names the hooks of plan and apply that lead to the state, and so must run before it is read.
+	Entering []string `json:"entering,omitempty"`
+	// StateFile is the value of the plan's -state option.
+	StateFile string `json:"state_file,omitempty"`
+	pins
+
+	// Files and the fields below it are filled in when the workdir is saved.
 	Files map[string]savedFile `json:"files,omitempty"`
+	// Dirs are the directories in the tree that hold no file.
+	Dirs []string `json:"dirs,omitempty"`
+	// Outside are the files that generate blocks wrote outside the tree, by absolute path.
+	Outside map[string]savedFile `json:"outside,omitempty"`
 	// Scripts are those that the apply's hooks run from outside the tree, by absolute path.
 	Scripts map[string]savedFile `json:"scripts,omitempty"`
 	// Variables are the plan's -var and -var-file options, in their order.
@@ -51,13 +58,24 @@ type workdir struct {
 	Secrets []string `json:"secrets,omitempty"`
 
 	// command is the one that init prepares for.
-	command     string
-	planOptions []string
-	written     []string
+	command string
+	// given are the Variables with their content.
+	given []givenVariables
+	// planned means that the hooks for plan have run.
+	planned bool
+	// createsSecrets means that applying its plan may make a sensitive value.
+	createsSecrets bool
+	// origin is the directory that a detached workdir is a copy of.
+	origin  string
+	written []string
+	// outside holds the content of the Outside files.
+	outside map[string][]byte
 	// generated is the content of the files that the configuration wrote.
 	generated []string
 	populated map[string]stamp
 	backend   tofu.Backend
+	// initialized is a hash of the backend's settings as init left them.
+	initialized string
 	// unlocked means that there are providers, and that there was no lock file.
 	unlocked bool
 }
@@ -90,7 +108,10 @@ func (s *step) dirOf(w *workdir) string { return filepath.Join(s.treeOf(w), w.Su
 func (s *step) cli(w *workdir) tofu.CLI {
 	cli := tofu.CLI{Gate: s.unitGate(w), Program: s.Program, Dir: s.dirOf(w), Log: s.logOf(w.UnitDir)}
 	for name, value := range w.Inputs {
-		cli.Defaults = append(cli.Defaults, "TF_VAR_"+name+"="+value)
+		cli.Defaults = append(cli.Defaults, inputPrefix+name+"="+value)
+	}
+	for _, name := range w.Pinned {
+		cli.Unset = append(cli.Unset, inputPrefix+name)
 	}
 	return cli
 }
@@ -127,14 +148,14 @@ func (s *step) writeIn(w *workdir, name string) error {
 	return root.WriteFile(filepath.Join(w.Subdir, name), nil, 0o600)
 }
 
-// populate makes the workdir hold these files and no other code. Local state stays.
-func populate[F contents](s *step, w *workdir, files map[string]F) error {
+// populate makes the workdir hold these files and directories, and no other code. Local state stays.
+func populate[F contents](s *step, w *workdir, files map[string]F, dirs []string) error {
 	root, err := s.openTree(w)
 	if err != nil {
 		return fmt.Errorf("make the working directory: %w", err)
 	}
 	defer root.Close()
-	if err := removeStale(root); err != nil {
+	if err := removeStale(root, s.treeOf(w)); err != nil {
 		return fmt.Errorf("clean the working directory: %w", err)
 	}
 
@@ -145,6 +166,14 @@ func populate[F contents](s *step, w *workdir, files map[string]F) error {
 	}
 	if err := root.WriteFile(writtenList, list, 0o600); err != nil {
 		return err
+	}
+	if err := writeManifest(root, s.treeOf(w), w.written); err != nil {
+		return err
+	}
+	for _, dir := range dirs {
+		if err := root.MkdirAll(dir, 0o700); err != nil {
+			return fmt.Errorf("make %s in the working directory: %w", dir, err)
+		}
 	}
 	for name, file := range files {
 		// A state file beside the configuration is only a seed: the one here is newer.
@@ -160,26 +189,6 @@ func populate[F contents](s *step, w *workdir, files map[string]F) error {
 		}
 	}
 	w.populated, err = s.snapshot(w)
-	return err
-}
-
-var codeFile = regexp.MustCompile(`\.(tf|tofu|tfvars)(\.json)?$|(^|/)\.terraform\.lock\.hcl$`)
-
-// removeStale removes what we wrote last time, and any code that Terragrunt left.
-func removeStale(root *os.Root) error {
-	var stale []string
-	if list, err := root.ReadFile(writtenList); err == nil {
-		_ = json.Unmarshal(list, &stale) // a torn list only leaves data files behind
-	}
-	err := walkFiles(root.FS(), func(name string, _ fs.DirEntry) error {
-		if codeFile.MatchString(name) || path.Base(name) == sourceVersion {
-			stale = append(stale, name)
-		}
-		return nil
-	})
-	for _, name := range slices.DeleteFunc(stale, isState) {
-		err = errors.Join(err, remove(root, name))
-	}
 	return err
 }
 
@@ -226,6 +235,29 @@ func (s *step) snapshot(w *workdir) (map[string]stamp, error) {
 		return err
 	})
 	return files, err
+}
+
+// emptyDirs lists the directories in the workdir's tree that hold nothing.
+func (s *step) emptyDirs(w *workdir) ([]string, error) {
+	var empty []string
+	err := fs.WalkDir(os.DirFS(s.treeOf(w)), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err != nil {
+			return err
+		}
+		// The walk visits what a directory holds right after it.
+		if last := len(empty) - 1; last >= 0 && empty[last] == path.Dir(name) {
+			empty = empty[:last]
+		}
+		switch {
+		case !entry.IsDir():
+		case entry.Name() == tofu.DataDir:
+			return fs.SkipDir
+		default:
+			empty = append(empty, name)
+		}
+		return nil
+	})
+	return empty, err
 }
 
 // carried lists the files that hooks and OpenTofu have written since the workdir was populated.

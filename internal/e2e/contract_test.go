@@ -20,8 +20,11 @@ func TestTheContract(t *testing.T) {
 	t.Parallel()
 	// The contract's units need no provider.
 	root, _, _ := strings.Cut(mcptest.Read(t, mcptest.ProjectRoot(t), "testdata/demo/live/root.hcl"), `generate "versions"`)
+	// Under the site's own prefix, its workspaces are cleared with its states.
+	root = strings.Replace(root, "use_lockfile = true", "use_lockfile = true\nworkspace_key_prefix = \"${get_env(\"STATE_PREFIX\", \"\")}/workspaces\"", 1)
 	shared := newSite(t, mcptest.Files{"live/root.hcl": root})
-	shared.declare("staging", "")
+	shared.hack("fixtures", "ledger-clear", shared.namespace)
+	shared.declare("staging", `allowedCommands: ["sh **"]`)
 	shared.awaitCondition("staging", v1alpha1.ReasonServing)
 	contract.Run(t, func(t *testing.T) contract.Harness {
 		s := *shared
@@ -55,11 +58,28 @@ func (j jobs) Approve(r mcptest.Result) { j.approve(r) }
 
 func (j jobs) Reject(r mcptest.Result) { j.kubectl(reviewer, "mcpenv", "reject", r.Run) }
 
-func (j jobs) State(unit string) string {
-	if !j.has(unit, "tofu.tfstate") {
-		return ""
+func (j jobs) Review(r mcptest.Result) string { return j.kubectl(reviewer, "mcpenv", "show", r.Run) }
+
+func (j jobs) Records(r mcptest.Result) string {
+	audit := j.kubectl(admin, "mcpenv", "audit", "staging")
+	mcptest.Says(j.t, audit, r.Run)
+	return audit + j.kubectl(reviewer, "mcpenv", "logs", r.Run) + j.kubectl(admin, "get", "mcpruns,jobs,pods,events", "--output=yaml") +
+		j.kubectl(admin, "logs", "--selector", v1alpha1.LabelComponent, "--tail=-1", "--max-log-requests=100") +
+		j.kubectl(admin, "logs", inSystem, "deployment/mcpenv-operator")
+}
+
+func (j jobs) World() (keep, lookUp string) {
+	ledger := "http://git.fixtures.svc/ledger/" + j.namespace
+	return "wget -qO- --post-data $VALUE " + ledger, "wget -qO- " + ledger + " | tail -n 1 | cut -d ' ' -f 2 | grep ."
+}
+
+func (j jobs) State(unit string) (states string) {
+	for key := range strings.FieldsSeq(j.stateKeys()) {
+		if strings.HasSuffix(key, j.namespace+"/staging/"+unit+"/tofu.tfstate") {
+			states += j.hack("fixtures", "state-get", key)
+		}
 	}
-	return j.state(unit)
+	return states
 }
 
 func (j jobs) Locked(unit string) bool { return j.has(unit, "tofu.tfstate.tflock") }

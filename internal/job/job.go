@@ -2,6 +2,7 @@
 package job
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -129,7 +130,10 @@ func (j *job) checkOut(ctx context.Context) (*runner.Runner, error) {
 	return &runner.Runner{
 		Root: checkout.Root, Gate: gate.WithHistory(checkout.History(j.Request.Ref)), Program: cmp.Or(j.Environment.Program, tofu.DefaultProgram()), EphemeralDisk: true, ProviderCache: providers, Log: j.log,
 		CheckExternal: func(dir string) error { return checkExternal(j.Environment, checkout.Top, dir) },
-		OnProgress:    func(p run.Progress) { j.progress.Store(p) }, OnUnit: j.interim.note, MaxArchiveBytes: broker.MaxArtifactBytes,
+		Rescue: func(artifact string, state []byte) error {
+			return j.deliver(context.WithoutCancel(ctx), artifact, func(ctx context.Context) error { return j.Broker.Put(ctx, artifact, bytes.NewReader(state)) })
+		},
+		OnProgress: func(p run.Progress) { j.progress.Store(p) }, OnUnit: j.interim.note, MaxArchiveBytes: broker.MaxArtifactBytes,
 	}, os.MkdirAll(providers, 0o700)
 }
 

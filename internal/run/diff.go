@@ -26,6 +26,8 @@ type Change struct {
 	// Provisioners counts the provisioners that the resource declares: they run
 	// programs during the apply, and no attribute shows it.
 	Provisioners int `json:"provisioners,omitempty"`
+	// MaskedBy says where the secrets came from that are masked in the addresses' keys.
+	MaskedBy string `json:"masked_by,omitempty"`
 }
 
 // Attribute is one changed value. Before and After are JSON, Sensitive,
@@ -35,6 +37,8 @@ type Attribute struct {
 	Before            string `json:"before,omitempty"`
 	After             string `json:"after,omitempty"`
 	ForcesReplacement bool   `json:"forces_replacement,omitempty"`
+	// MaskedBy says where the secrets came from that are masked here. It is empty for a value that the plan itself marks.
+	MaskedBy string `json:"masked_by,omitempty"`
 }
 
 // Counts is a diff in numbers. A replacement adds one and destroys one.

@@ -117,6 +117,7 @@ func (t *text) change(c Change, prefix string) {
 	if c.Provisioners > 0 {
 		head += " (has provisioners, which run programs)"
 	}
+	head += maskNote(c.MaskedBy)
 	if len(c.Attributes) == 1 && c.Attributes[0].Path == "" {
 		t.line("%s = %s", head, c.Attributes[0].transition())
 		return
@@ -150,7 +151,14 @@ func (a Attribute) transition() string {
 	if a.ForcesReplacement {
 		s += " (forces replacement)"
 	}
-	return s
+	return s + maskNote(a.MaskedBy)
+}
+
+func maskNote(origins string) string {
+	if origins == "" {
+		return ""
+	}
+	return " (masked, as it matches " + origins + ")"
 }
 
 // Printable escapes what could move a terminal's cursor, start a line or

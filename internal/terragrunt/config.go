@@ -38,6 +38,10 @@ type Config struct {
 	RefusedPrograms []string
 	// ReadsCommand means that another command could have given other values.
 	ReadsCommand bool
+	// ReadsFiles means that a function such as file() was called, and RunsPrograms that run_cmd was.
+	ReadsFiles, RunsPrograms bool
+	// LacksInputs is set by LoadPartly if it left out inputs.
+	LacksInputs bool
 
 	doc *document
 }

@@ -31,7 +31,23 @@ type Consumption struct {
 	// Mocked means that a value was used which must not be applied: a mock that
 	// stands or fills in for state, or one that is not allowed for apply.
 	Mocked bool
+	// ForDestroy means that there is no state to read, and that the mocks are allowed for destroy by name.
+	ForDestroy bool
 }
+
+// absence says what takes the place of an output that is not in the state.
+type absence int
+
+const (
+	// asConfigured uses mocks wherever the dependency block allows them.
+	asConfigured absence = iota
+	// unfilled uses them only for a dependency that has no outputs at all.
+	unfilled
+	// unmocked uses none.
+	unmocked
+	// leftUnknown gives an unknown value in their place, and for every other output that is referred to.
+	leftUnknown
+)
 
 // MissingOutputsError means that a dependency has no outputs, and no mocks
 // that are allowed for the command. With Output, it lacks only that one.
@@ -79,7 +95,7 @@ func (c *configuration) loadOutputs(part selection) (map[string]cty.Value, hcl.D
 		}
 	}
 	variable := cty.ObjectVal(dependencies)
-	if part == remoteStateOnly {
+	if part == placementOnly {
 		variable = cty.DynamicVal
 	}
 	for _, s := range c.scopes() {
@@ -135,6 +151,8 @@ type request struct {
 	outputs map[string]cty.Value
 	// available is false if the dependency has no `outputs` at all.
 	available bool
+	// unknown means that nothing is known of them, and filledIn that mocks complete the state.
+	unknown, filledIn bool
 	// members are the units that were read, if the dependency is a stack.
 	members []member
 	err     error
@@ -179,9 +197,14 @@ func (c *configuration) resolve(blocks []block, part selection) (map[string]cty.
 			_ = c.fail(err)
 			return nil, errorAt(r.origin, "Cannot read dependency outputs", "%v.", r.err)
 		}
+		if r.unknown {
+			outputs[r.label] = cty.DynamicVal
+			continue
+		}
 		if !r.available {
 			continue
 		}
+		c.filledIn = c.filledIn || r.filledIn
 		for _, name := range r.Outputs {
 			if _, ok := r.outputs[name]; !ok && r.FromState {
 				c.absentOutput = &MissingOutputsError{Name: r.Name, ConfigPath: r.ConfigPath, Output: name}
@@ -203,11 +226,11 @@ func (r *request) consumptions() []Consumption {
 	}
 	if len(r.members) == 0 {
 		// There is no state to name, but mocks may have been used.
-		return []Consumption{{Name: r.Name, ConfigPath: r.ConfigPath, Skipped: r.Skipped, Mocked: r.Mocked}}
+		return []Consumption{{Name: r.Name, ConfigPath: r.ConfigPath, Skipped: r.Skipped, Mocked: r.Mocked, ForDestroy: r.ForDestroy}}
 	}
 	consumed := make([]Consumption, len(r.members))
 	for i, m := range r.members {
-		consumed[i] = Consumption{Name: r.Name, ConfigPath: m.configPath, FromState: r.FromState, Mocked: r.Mocked}
+		consumed[i] = Consumption{Name: r.Name, ConfigPath: m.configPath, FromState: r.FromState, Mocked: r.Mocked, ForDestroy: r.ForDestroy}
 	}
 	return consumed
 }
@@ -225,10 +248,12 @@ func (r *request) mocksAllowed(command string) bool {
 // fulfil decides between state and mocks. It runs concurrently, so it writes only to r.
 func (ev *evaluation) fulfil(r *request) error {
 	mocks, allowed := r.object("mock_outputs"), r.mocksAllowed(ev.opts.Command)
+	forDestroy := slices.Contains(r.texts("mock_outputs_allowed_terraform_commands"), "destroy")
 	if enabled := r.flag("enabled", true); !enabled || r.flag("skip_outputs", false) {
 		_, mocked := r.settings["mock_outputs"]
 		r.outputs, r.available = mocks, allowed || mocked && !enabled
 		r.Skipped, r.Mocked = true, !r.mocksAllowed("apply")
+		r.ForDestroy = r.Mocked && forDestroy
 		return nil
 	}
 	state, err := ev.readState(r)
@@ -240,12 +265,17 @@ func (ev *evaluation) fulfil(r *request) error {
 	}
 	r.available = true
 	switch {
-	case len(state) == 0 && !allowed:
+	case len(state) == 0 && ev.absence == leftUnknown:
+		r.unknown = true
+	case len(state) == 0 && (!allowed || ev.absence == unmocked):
 		return &MissingOutputsError{Name: r.Name, ConfigPath: r.ConfigPath}
 	case len(state) == 0:
-		r.outputs, r.Mocked = mocks, true
-	case allowed:
+		r.outputs, r.Mocked, r.ForDestroy = mocks, true, forDestroy
+	case ev.absence == leftUnknown:
+		r.leaveUnknown(state, mocks)
+	case allowed && ev.absence == asConfigured:
 		r.fillIn(state, mocks)
+		r.filledIn = r.Mocked
 	default:
 		r.outputs = state
 	}
@@ -279,6 +309,32 @@ func (r *request) fillIn(state, mocks map[string]cty.Value) {
 		r.outputs[name] = mock
 		r.Mocked = r.Mocked || r.consumes(name)
 	}
+}
+
+// leaveUnknown completes state with an unknown value wherever a mock could fill in, or an output is referred to.
+func (r *request) leaveUnknown(state, mocks map[string]cty.Value) {
+	unknown := map[string]cty.Value{}
+	for name, mock := range mocks {
+		unknown[name] = Shape(mock)
+	}
+	r.fillIn(state, unknown)
+	for _, name := range r.Outputs {
+		if _, ok := r.outputs[name]; !ok {
+			r.outputs[name] = cty.DynamicVal
+		}
+	}
+}
+
+// Shape returns an unknown value, which has the keys of v at every depth if v is a map or an object.
+func Shape(v cty.Value) cty.Value {
+	if !isMapping(v) {
+		return cty.DynamicVal
+	}
+	inner := map[string]cty.Value{}
+	for key, element := range v.AsValueMap() {
+		inner[key] = Shape(element)
+	}
+	return cty.ObjectVal(inner)
 }
 
 // waitingKey is the context key of the units that are waiting for outputs.

@@ -2,6 +2,7 @@ package terragrunt
 
 import (
 	"maps"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -26,6 +27,14 @@ func (d *document) single(kind *blockKind) (block, bool) {
 		return blocks[0], true
 	}
 	return block{}, false
+}
+
+// runsAs reports whether two evaluations of one unit differ in nothing but their locals.
+func (d *document) runsAs(other *document) bool {
+	sameBlocks := func(a, b []block) bool {
+		return slices.EqualFunc(a, b, func(a, b block) bool { return a.label == b.label && a.equal(b.settings) })
+	}
+	return d.attrs.equal(other.attrs) && d.inputs.equal(other.inputs) && maps.EqualFunc(d.blocks, other.blocks, sameBlocks)
 }
 
 type block struct {
@@ -55,6 +64,10 @@ type setting struct {
 // settings are named values. Their getters treat an unknown value as unset,
 // and rely on the schema for the type.
 type settings map[string]setting
+
+func (s settings) equal(other settings) bool {
+	return maps.EqualFunc(s, other, func(a, b setting) bool { return a.value.RawEquals(b.value) })
+}
 
 func (s settings) known(name string) (cty.Value, bool) {
 	entry, ok := s[name]

@@ -18,7 +18,8 @@ const (
 	// forReader is everything, with the dependencies' outputs in their blocks.
 	forReader
 	outlineOnly
-	remoteStateOnly
+	// placementOnly is what can decide where the state is. It looks at no dependency.
+	placementOnly
 	roleOnly
 	catalogOnly
 )
@@ -59,7 +60,7 @@ func (ev *evaluation) evaluate(f *file, part selection) (*document, hcl.Diagnost
 	c.exposeIncludes()
 	diags = append(diags, c.own.loadLocals()...)
 
-	if part != remoteStateOnly {
+	if part != placementOnly {
 		for _, s := range c.scopes() {
 			diags = append(diags, s.loadBlocks(dependencyBlock)...)
 		}

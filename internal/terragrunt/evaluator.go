@@ -107,6 +107,17 @@ func (e *Evaluator) Load(ctx context.Context, configPath string) (*Config, error
 		return nil, err
 	}
 	ev := e.begin(ctx, configPath, resolved)
+	config, err := ev.load()
+	if err != nil || !ev.filledIn || e.opts.Command == "render" {
+		return config, err
+	}
+	if consumed, same := e.withoutFilling(ctx, configPath); same {
+		config.Consumed = consumed
+	}
+	return config, nil
+}
+
+func (ev *evaluation) load() (*Config, error) {
 	doc, err := ev.run(everything)
 	if err != nil && ev.absentOutput != nil {
 		return nil, errors.Join(err, ev.absentOutput)
@@ -118,7 +129,7 @@ func (e *Evaluator) Load(ctx context.Context, configPath string) (*Config, error
 		// A local often holds a whole file that was read, of which the unit uses little.
 		for name, local := range doc.locals {
 			if !local.value.IsWhollyKnown() {
-				e.opts.Gate.Degrade("parts of local.%s show as null: %v", name, ev.missingOutputs)
+				ev.opts.Gate.Degrade("parts of local.%s show as null: %v", name, ev.missingOutputs)
 				doc.locals[name] = setting{value: cty.UnknownAsNull(local.value), origin: local.origin}
 			}
 		}
@@ -135,32 +146,19 @@ func (e *Evaluator) Load(ctx context.Context, configPath string) (*Config, error
 		}
 		return nil, diags
 	}
-	config := doc.config(configPath)
+	return ev.configOf(doc), nil
+}
+
+func (ev *evaluation) configOf(doc *document) *Config {
+	config := doc.config(ev.unit)
 	config.Consumed, config.ReadsCommand = ev.consumed, ev.readCommand
+	config.ReadsFiles, config.RunsPrograms = ev.readData, ev.ranProgram
 	if config.Role = ev.roleOf(doc); config.RemoteState != nil {
 		config.RemoteState.Role = config.Role
 	}
 	config.EnvDefaults = sortedKeys(ev.envDefaults)
 	config.RefusedPrograms = sortedKeys(ev.refusedPrograms)
-	return config, nil
-}
-
-// LoadRemoteState evaluates only the unit's remote_state and role, reading no
-// dependency's outputs. It returns nil if there is none, if they need outputs,
-// or if it sets disable_dependency_optimization.
-func (e *Evaluator) LoadRemoteState(ctx context.Context, configPath string) (*RemoteState, error) {
-	ev := e.begin(ctx, configPath, withoutOutputs)
-	doc, err := ev.run(remoteStateOnly)
-	if err != nil {
-		return nil, err
-	}
-	b, ok := doc.single(remoteStateBlock)
-	if !ok || b.unknown() != nil || doc.attrs.unknown(roleAttributes...) != nil || b.flag("disable_dependency_optimization", false) {
-		return nil, nil //nolint:nilnil // no usable block is an answer, not a failure
-	}
-	state := doc.remoteState()
-	state.Role = ev.roleOf(doc)
-	return state, nil
+	return config
 }
 
 // Validate checks all of a unit without reading state. What it cannot or may
@@ -225,7 +223,10 @@ type evaluation struct {
 	// evaluations, each of which must record for itself what a read consumed.
 	reads map[string]readResult
 
+	absence  absence
 	consumed []Consumption
+	// filledIn is set once a mock that is referred to has completed a state.
+	filledIn bool
 	*trace
 	// pieced, if set, stands in for the unit's file.
 	pieced *file

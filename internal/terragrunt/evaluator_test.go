@@ -126,7 +126,7 @@ func TestLoadInputs(t *testing.T) {
 		degraded string
 	}{
 		"a clean file":        {app: clean, want: `{"a":"one\ntwo\n"}`},
-		"a BOM and CRLF":      {app: "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), want: `{"a":"one\ntwo\n"}`},
+		"a BOM and CRLF":      {app: "\ufeff" + strings.ReplaceAll(clean, "\n", "\r\n"), want: `{"a":"one\r\ntwo\r\n"}`},
 		"nesting within use":  {app: "inputs = { a = length(" + strings.Repeat("[", 200) + strings.Repeat("]", 200) + ") }", want: `{"a":1}`},
 		"a large, plain file": {app: "# " + strings.Repeat("a", maxSymbols) + "\ninputs = { a = 1 }", want: `{"a":1}`},
 		"values":              {app: `inputs = { a = values.size }`, want: `{"a":3}`},
@@ -219,7 +219,7 @@ errors {
 	}
 }
 
-func TestLoadRemoteState(t *testing.T) {
+func TestLoadPlacement(t *testing.T) {
 	const dependency = "dependency \"vpc\" {\nconfig_path = \"../vpc\"\nmock_outputs = { key = \"mock\" }\n}\ninputs = dependency.vpc.outputs\n"
 	block := func(body string) string { return "remote_state {\nbackend = \"s3\"\n" + body + "\n}" }
 	for name, c := range map[string]struct{ root, wantKey string }{
@@ -232,11 +232,11 @@ func TestLoadRemoteState(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			root := files{"app/terragrunt.hcl": dependency + `include "root" { path = "../root.hcl" }`, "root.hcl": c.root}.write(t)
-			state, err := NewEvaluator(Options{Gate: newGate(t, root, capability.Grants{})}).LoadRemoteState(t.Context(), appFile(root))
+			state, err := NewEvaluator(Options{Gate: newGate(t, root, capability.Grants{})}).LoadPlacement(t.Context(), appFile(root))
 			if err != nil {
 				t.Fatal(err)
 			}
-			if (state == nil) != (c.wantKey == "") || state != nil && state.Config["key"].AsString() != c.wantKey {
+			if (state == nil) != (c.wantKey == "") || state != nil && state.RemoteState.Config["key"].AsString() != c.wantKey {
 				t.Errorf("got %+v, want key %q", state, c.wantKey)
 			}
 		})

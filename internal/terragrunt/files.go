@@ -115,9 +115,9 @@ func (e *Evaluator) checkRead(path string) error {
 	return err
 }
 
-// cleanSource removes what an editor may add unseen: a byte order mark and carriage returns.
-func cleanSource(src []byte) []byte {
-	return bytes.ReplaceAll(bytes.TrimPrefix(src, []byte("\xef\xbb\xbf")), []byte("\r\n"), []byte("\n"))
+// withoutBOM keeps carriage returns: in a heredoc they are part of the value that Terragrunt applies.
+func withoutBOM(src []byte) []byte {
+	return bytes.TrimPrefix(src, []byte("\xef\xbb\xbf"))
 }
 
 // parse reads and parses path, once for the life of the evaluator.

@@ -65,7 +65,9 @@ func (s *scope) expandHome(name string) string {
 	return filepath.Join(s.home(), name[1:])
 }
 
+// locate returns the file that a function is about to look at.
 func (s *scope) locate(name string) string {
+	s.readData = true
 	return absolute(filepath.Dir(s.file.path), s.expandHome(name))
 }
 

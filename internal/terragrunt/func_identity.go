@@ -107,7 +107,7 @@ func (s *scope) awsFunc(ask capability.Question) function.Function {
 func (s *scope) sopsDecryptFile(args []string) (cty.Value, error) {
 	defer s.meter.Pause()()
 	path := absolute(s.dir, args[0])
-	s.filesRead[path] = true
+	s.filesRead[path], s.readData = true, true
 	// A file that is missing is so under any grant, and try() may catch that.
 	encrypted, err := s.ReadFile(path)
 	if err != nil {

@@ -11,6 +11,7 @@ import (
 	"github.com/zclconf/go-cty/cty/function"
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
+	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/terragrunt/disk"
 )
 
@@ -37,6 +38,8 @@ func (s *scope) readConfigFunc() function.Function {
 				return cty.NilVal, function.NewArgErrorf(2, "the function takes a path and at most one default")
 			}
 			path := s.locateRead(absolute(s.dir, args[0].AsString()))
+			// The files above a unit are its settings. One elsewhere may be what another unit writes.
+			s.readData = s.readData || !capability.Within(filepath.Dir(path), s.dir)
 			f, err := s.parse(path)
 			switch {
 			case errors.Is(err, fs.ErrNotExist) && len(args) == 2:
@@ -125,7 +128,7 @@ func (s *scope) readTFVars(args []string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	s.filesRead[path] = true
+	s.filesRead[path], s.readData = true, true
 	ctx := s.meter.Attach(nil)
 	if filepath.Ext(path) == ".json" {
 		ctx = nil // its strings are text, not templates

@@ -45,6 +45,7 @@ func (s *scope) runCmd(args []string) (cty.Value, error) {
 	if err != nil {
 		return cty.NilVal, err
 	}
+	s.ranProgram = true
 	run := func() (string, error) {
 		defer s.view.disk.Forget()
 		return gate.Output(s.ctx, s.view.programDir(s.dir), argv)

@@ -47,9 +47,9 @@ func errorAt(at hcl.Range, summary, detail string, args ...any) hcl.Diagnostics 
 }
 
 // Parse reads HCL, or JSON if the path says so, within the limits of a configuration
-// file. The result's Bytes are without a byte order mark and carriage returns.
+// file. The result's Bytes are without a byte order mark.
 func Parse(path string, src []byte) (*hcl.File, hcl.Diagnostics) {
-	src = cleanSource(src)
+	src = withoutBOM(src)
 	var parsed *hcl.File
 	var diags hcl.Diagnostics
 	if diags = checkSymbols(src, path); diags != nil {
@@ -80,7 +80,7 @@ func parseBody(path string, src []byte) (hcl.Body, hcl.Diagnostics) {
 	return parsed.Body, nil
 }
 
-var paddedHeredoc = regexp.MustCompile(`^<<-?[\w-]+[ \t]+\n`)
+var paddedHeredoc = regexp.MustCompile(`^<<-?[\w-]+[ \t]+\r?\n`)
 
 // explainSpacing names the causes that cannot be seen in an editor.
 func explainSpacing(src []byte, path string, diags hcl.Diagnostics) hcl.Diagnostics {
@@ -108,7 +108,7 @@ func newFile(path string, src []byte, body hcl.Body, kind *blockKind) *file {
 	if kind == fileBody {
 		allowBareInclude(f.body, schema)
 	} else {
-		f.src = cleanSource(src)
+		f.src = withoutBOM(src)
 	}
 	f.attrs, f.diags = f.addContent(f.body, kind, schema)
 	if b := f.blocks[localsBlock]; len(b) > 0 {

@@ -108,8 +108,8 @@ func (s *scope) loadBody(part selection) hcl.Diagnostics {
 		return s.loadBlocks(catalogBlock)
 	case roleOnly:
 		return s.loadAttributes(roleAttributes...)
-	case remoteStateOnly:
-		return append(s.loadBlocks(remoteStateBlock), s.loadAttributes(append([]string{"remote_state"}, roleAttributes...)...)...)
+	case placementOnly:
+		return s.loadPlacement()
 	default:
 	}
 	diags := slices.Clone(s.file.diags)

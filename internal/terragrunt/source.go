@@ -4,8 +4,10 @@ import (
 	"crypto/sha1" //nolint:gosec // Terragrunt names its cache directories by SHA-1
 	"encoding/base64"
 	"fmt"
+	"net/url"
 	"path"
 	"regexp"
+	"strings"
 
 	"github.com/mcpenv/mcpenv/internal/source/download"
 )
@@ -29,10 +31,39 @@ func CacheLayout(unitDir, source string) (tree, subdir string, err error) {
 	if err != nil {
 		return "", "", fmt.Errorf("terraform.source: %w", err)
 	}
+	return path.Join(CacheDir, cacheHash(unitDir), cacheHash(spellURL(rootURL(a), source))), a.Subdir, nil
+}
+
+// UnencodedCacheTree is the tree that format 1 used, which differs where the source's URL needs percent-encoding.
+func UnencodedCacheTree(unitDir, source string) (string, error) {
+	a, err := UnitSource(unitDir, source)
+	return path.Join(CacheDir, cacheHash(unitDir), cacheHash(rootURL(a))), err
+}
+
+func rootURL(a download.Address) string {
 	if a.Local() {
-		a.Root = "file://" + a.Root
+		return "file://" + a.Root
 	}
-	return path.Join(CacheDir, cacheHash(unitDir), cacheHash(a.Root)), a.Subdir, nil
+	return a.Root
+}
+
+// forcedGetter matches a prefix such as git::, and anyScheme all up to a URL's host.
+var forcedGetter, anyScheme = regexp.MustCompile(`^\w+::`), regexp.MustCompile(`^[\w:+.-]*://`)
+
+// spellURL percent-encodes root as Terragrunt does. Go keeps a path's own spelling where that is
+// valid, as with parentheses, but not once Terragrunt has cut the path at // or cleaned it.
+func spellURL(root, source string) string {
+	getter := forcedGetter.FindString(root)
+	u, err := url.Parse(root[len(getter):])
+	if err != nil {
+		return root
+	}
+	cut := strings.Contains(anyScheme.ReplaceAllString(source, ""), "//")
+	cleaned := path.IsAbs(source) && source != path.Clean(source)
+	if cut || cleaned {
+		u.RawPath = ""
+	}
+	return getter + u.String()
 }
 
 func cacheHash(text string) string {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"crypto/rand"
-	"encoding/gob"
 	"errors"
 	"fmt"
 	"io"
@@ -16,15 +15,8 @@ import (
 	"strings"
 )
 
-// manifestFile lists what a generation put in a directory, so that the next can
-// remove what the source has lost. Terragrunt reads ours, and we read its.
+// manifestFile lists what a generation put in a directory, so that the next can remove what the source has lost.
 const manifestFile = ".terragrunt-stack-manifest"
-
-// manifestEntry is one of a stream of gobs. A directory has a manifest of its own.
-type manifestEntry struct {
-	Path  string
-	IsDir bool
-}
 
 var stateFile = regexp.MustCompile(`\.tfstate((\.\d+)?\.backup)?$`)
 
@@ -45,8 +37,7 @@ func (e *Evaluator) staleFiles(c *component) []string {
 			continue
 		}
 		content, _ := e.ReadFile(manifest) // with no list, nothing is removed
-		decoder := gob.NewDecoder(bytes.NewReader(content))
-		for entry := (manifestEntry{}); decoder.Decode(&entry) == nil; entry = (manifestEntry{}) {
+		for _, entry := range DecodeManifest(content) {
 			name, err := filepath.Rel(c.dir, entry.Path)
 			switch {
 			case err != nil || !filepath.IsLocal(name) || holdsState(name) || seen[name]:
@@ -109,19 +100,18 @@ func (e *Evaluator) writeComponent(stackRoot *os.Root, c *component) error {
 			return err
 		}
 	}
-	var manifest bytes.Buffer
-	encoder := gob.NewEncoder(&manifest)
+	var listed []string
 	for _, name := range sortedKeys(c.files) {
 		if !holdsState(name) {
-			err = encoder.Encode(manifestEntry{Path: filepath.Join(c.dir, name)})
+			listed = append(listed, filepath.Join(c.dir, name))
 		} else if _, absent := root.Lstat(name); absent == nil {
 			continue
 		}
-		if err := errors.Join(err, e.writeFile(root, name, c.files[name])); err != nil {
+		if err := e.writeFile(root, name, c.files[name]); err != nil {
 			return err
 		}
 	}
-	return e.writeFile(root, manifestFile, &generatedFile{content: manifest.Bytes(), mode: 0o644})
+	return e.writeFile(root, manifestFile, &generatedFile{content: EncodeManifest(listed), mode: 0o644})
 }
 
 // writeFile replaces a file whole: another run may be reading it, and it may be a link to a shared store.

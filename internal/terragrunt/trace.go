@@ -14,6 +14,8 @@ type trace struct {
 	unitBound bool
 	// readCommand means that another command might have.
 	readCommand bool
+	// readData means that a function looked at a file, and ranProgram that run_cmd ran. Another unit's apply can change what they give.
+	readData, ranProgram bool
 }
 
 func newTrace() *trace {
@@ -26,6 +28,8 @@ func (t *trace) absorb(other *trace) {
 	maps.Copy(t.filesRead, other.filesRead)
 	t.unitBound = t.unitBound || other.unitBound
 	t.readCommand = t.readCommand || other.readCommand
+	t.readData = t.readData || other.readData
+	t.ranProgram = t.ranProgram || other.ranProgram
 }
 
 var (

@@ -202,3 +202,9 @@ func (v *view) programDir(dir string) string {
 func resolveLinks(path string) string {
 	return (*disk.Snapshot)(nil).Resolve(path, nil)
 }
+
+func (v *view) hasComponents() bool {
+	v.mu.RLock()
+	defer v.mu.RUnlock()
+	return len(v.components) > 0
+}

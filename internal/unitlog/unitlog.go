@@ -21,24 +21,33 @@ const (
 type Log struct {
 	Path string
 	Mask func(string) string
+	// Spool, if set, stands between the next program and the file.
+	Spool *Spool
 }
 
 // ProgramError is a program that did not succeed.
 type ProgramError struct {
-	name string
-	err  error
-	// Printed is the end of its output, masked.
-	Printed string
+	name   string
+	err    error
+	output string
+	mask   func(string) string
 }
+
+// Printed is the end of its output. It is masked only now, because a failure is often what tells the secrets.
+func (f *ProgramError) Printed() string { return f.mask(f.output) }
 
 // Error quotes the output from its first error on, or else its end.
 func (f *ProgramError) Error() string {
-	quoted := f.Printed[max(0, len(f.Printed)-maxQuotedBytes):]
-	if i := strings.Index("\n"+f.Printed, "\nError: "); i >= 0 {
-		quoted = f.Printed[i:min(len(f.Printed), i+maxQuotedBytes)]
+	printed := f.Printed()
+	quoted := printed[max(0, len(printed)-maxQuotedBytes):]
+	if i := strings.Index("\n"+printed, "\nError: "); i >= 0 {
+		quoted = printed[i:min(len(printed), i+maxQuotedBytes)]
 	}
 	return strings.TrimSpace(fmt.Sprintf("%s: %v\n%s", f.name, f.err, strings.TrimSpace(strings.ToValidUTF8(quoted, ""))))
 }
+
+// Withhold keeps the output out of the error for good.
+func (f *ProgramError) Withhold() { f.output = "" }
 
 func (f *ProgramError) Unwrap() error { return f.err }
 
@@ -56,8 +65,14 @@ func (l Log) Run(name string, cmd *exec.Cmd) error {
 	if err != nil {
 		return err
 	}
-	if cmd.Stderr = file; cmd.Stdout == nil {
-		cmd.Stdout = file
+	output, drain := file, func() {}
+	if l.Spool != nil {
+		if output, drain, err = l.Spool.start(file); err != nil {
+			return err
+		}
+	}
+	if cmd.Stderr = output; cmd.Stdout == nil {
+		cmd.Stdout = output
 	}
 	// One interrupt makes OpenTofu save state and unlock; a second, or a kill,
 	// loses both. Its own process group keeps a terminal's Ctrl-C from being the second.
@@ -70,18 +85,27 @@ func (l Log) Run(name string, cmd *exec.Cmd) error {
 	}
 
 	err = cmd.Run()
+	drain()
 	if cmd.ProcessState != nil && cmd.ProcessState.Success() {
 		return nil
 	}
 	printed, _ := l.read(start, maxPrintedBytes) // the failure stands without it
-	return &ProgramError{name, err, printed}
+	if l.Spool != nil {
+		printed += l.Spool.text()
+	}
+	return &ProgramError{name: name, err: err, output: printed[max(0, len(printed)-maxPrintedBytes):], mask: l.Mask}
 }
 
-// Note adds a line of our own. One that cannot be written is not worth a failed unit.
+// Note adds a line of our own.
 func (l Log) Note(format string, args ...any) {
+	l.add(fmt.Sprintf("mcpenv: "+format+"\n", args...))
+}
+
+// add drops text that cannot be written: that is not worth a failed unit.
+func (l Log) add(text string) {
 	if file, err := l.open(); err == nil {
 		defer file.Close()
-		_, _ = fmt.Fprintf(file, "mcpenv: "+format+"\n", args...)
+		_, _ = file.WriteString(text)
 	}
 }
 
@@ -89,6 +113,7 @@ func (l Log) Note(format string, args ...any) {
 func (l Log) Tail(limit int) (text string, truncated bool, err error) {
 	// Read more than is kept, so that the cut cannot split a secret before it is masked.
 	text, err = l.read(0, 2*int64(limit))
+	text = l.Mask(text)
 	return text[max(0, len(text)-limit):], len(text) > limit, err
 }
 
@@ -96,7 +121,7 @@ func (l Log) open() (*os.File, error) {
 	return os.OpenFile(l.Path, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o600)
 }
 
-// read masks the log from offset on, or only its last limit bytes if that is less.
+// read returns the log from offset on, or only its last limit bytes if that is less.
 func (l Log) read(offset, limit int64) (string, error) {
 	file, err := os.Open(l.Path)
 	if err != nil {
@@ -108,5 +133,5 @@ func (l Log) read(offset, limit int64) (string, error) {
 		return "", err
 	}
 	text, err := io.ReadAll(io.NewSectionReader(file, max(offset, size-limit), limit))
-	return l.Mask(string(text)), err
+	return string(text), err
 }

@@ -1,6 +1,7 @@
 package local_test
 
 import (
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -8,21 +9,31 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/mcptest/contract"
+	"github.com/mcpenv/mcpenv/mcp/local"
 )
 
 func TestTheContract(t *testing.T) {
 	t.Parallel()
 	contract.Run(t, func(t *testing.T) contract.Harness {
 		t.Parallel()
-		return harness{newEstate(t, mcptest.Files{"root.hcl": ""}), filepath.Join(t.TempDir(), "held")}
+		h := harness{held: filepath.Join(t.TempDir(), "held"), log: filepath.Join(t.TempDir(), "log")}
+		log, err := os.Create(h.log)
+		must(t, err)
+		t.Cleanup(func() { _ = log.Close() })
+		h.estate = serveWith(t, local.Options{
+			Root:   mcptest.Write(t, t.TempDir(), mcptest.Files{"root.hcl": "", ".git/HEAD": ""}),
+			Grants: capability.Grants{Commands: []string{"sh **"}}, Log: slog.New(slog.NewTextHandler(log, nil)),
+		}, everything...)
+		return h
 	})
 }
 
 type harness struct {
 	*estate
-	held string
+	held, log string
 }
 
 func (h harness) Connect(protocol string, options *sdk.ClientOptions) *mcptest.Client {
@@ -48,6 +59,19 @@ func (h harness) Reject(r mcptest.Result) { h.decide(r, "decline") }
 func (h harness) decide(r mcptest.Result, action string) {
 	tool, _, _ := strings.Cut(r.Run, "-")
 	h.user(mcptest.OldProtocol, func() string { return action }).Call(tool, mcptest.Args{"run": r.Run, "wait_seconds": 0})
+}
+
+func (h harness) Review(r mcptest.Result) string {
+	tool, _, _ := strings.Cut(r.Run, "-")
+	answer, err := h.byHand(mcptest.NewProtocol).CallTool(h.t.Context(), &sdk.CallToolParams{Name: tool, Arguments: mcptest.Args{"run": r.Run}})
+	must(h.t, err)
+	return answer.InputRequests["approval"].(*sdk.ElicitParams).Message
+}
+
+func (h harness) Records(mcptest.Result) string { return mcptest.Read(h.t, h.log) }
+
+func (h harness) World() (keep, lookUp string) {
+	return "echo $VALUE > " + h.held + ".world", "cat " + h.held + ".world"
 }
 
 func (h harness) State(unit string) string { return h.state(unit) }

@@ -18,6 +18,24 @@ type reading struct {
 	// lastEdit is the latest change to a file that the run has read.
 	lastEdit time.Time
 	files    map[string]fs.FileInfo
+	// written holds the files that the run itself wrote, as it left them.
+	written map[string]fs.FileInfo
+}
+
+// noteWritten keeps a file that a configuration generates from passing for an edit.
+func (e *execution) noteWritten(path string) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	seen := &e.run.reading
+	if seen.written == nil {
+		seen.written = map[string]fs.FileInfo{}
+	}
+	seen.written[path] = info
+	delete(seen.files, path)
 }
 
 // noteRead goes by the inode's change time: moving or unpacking a file keeps an old modification time.
@@ -33,6 +51,9 @@ func (e *execution) noteRead(path string) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	seen := &e.run.reading
+	if own := seen.written[path]; own != nil && os.SameFile(own, info) && own.ModTime().Equal(info.ModTime()) {
+		return
+	}
 	if changed := time.Unix(inode.Ctim.Unix()); changed.After(seen.lastEdit) {
 		seen.lastEdit = changed
 	}

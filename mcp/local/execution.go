@@ -3,6 +3,7 @@ package local
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -141,6 +142,7 @@ func (e *execution) step(step run.Step, phase run.Phase, work func(*runner.Runne
 		return failed(err)
 	}
 	r.OnProgress = func(p run.Progress) { e.update(func(s *run.State) { s.Progress = p }) }
+	r.OnWrite = e.noteWritten
 	lock, err := e.lockTree()
 	if errors.Is(err, context.Canceled) {
 		return nil, &ending{phase: run.Cancelled}
@@ -149,9 +151,13 @@ func (e *execution) step(step run.Step, phase run.Phase, work func(*runner.Runne
 		return failed(fmt.Errorf("lock the work tree: %w", err))
 	}
 	defer lock.Close()
+	defer e.update(func(*run.State) { e.working = "" })
 
-	e.update(func(s *run.State) { s.Phase = phase })
+	e.update(func(s *run.State) { s.Phase, s.Message, e.working = phase, "", e.name })
 	report, err := work(r, e.Locate(e.name, step, ""))
+	if err != nil && report != nil && step.Stage == run.StageApply {
+		err = e.keepInMemory(step, report, err)
+	}
 	if err != nil {
 		return failed(err)
 	}
@@ -168,6 +174,16 @@ func (e *execution) step(step run.Step, phase run.Phase, work func(*runner.Runne
 	return report, nil
 }
 
+// keepInMemory saves the report of an apply that the disk did not take: it alone says what was changed, and where a state is.
+func (e *execution) keepInMemory(step run.Step, report *run.Report, cause error) error {
+	report.Degraded = append(report.Degraded, fmt.Sprintf("the report is not on disk: %v", cause))
+	data, err := json.Marshal(report)
+	if err == nil {
+		e.unwritten.Store(e.Locate(e.name, step, run.ReportArtifact), data)
+	}
+	return err
+}
+
 // lockTree queues the runs of this and other servers on one work tree, since
 // they share its .terragrunt-cache directories. Closing the file unlocks.
 func (e *execution) lockTree() (*os.File, error) {
@@ -181,12 +197,20 @@ func (e *execution) lockTree() (*os.File, error) {
 			return tree, nil
 		}
 		if errors.Is(err, syscall.EWOULDBLOCK) {
+			e.update(func(s *run.State) { s.Message = waitingFor(e.working) })
 			time.Sleep(50 * time.Millisecond)
 			err = nil
 		}
 	}
 	_ = tree.Close()
 	return nil, err
+}
+
+func waitingFor(holder string) string {
+	if holder == "" {
+		return "Waiting for a run of another mcpenv server on this work tree"
+	}
+	return fmt.Sprintf("Waiting for run %s, which is at work in this work tree", holder)
 }
 
 func (e *execution) awaitApproval(expires time.Time) *ending {

@@ -91,7 +91,11 @@ func (h *Host) Runs(context.Context) ([]run.State, error) {
 
 // Artifact implements tools.Executor.
 func (h *Host) Artifact(_ context.Context, name string, step run.Step, artifact string) ([]byte, error) {
-	return os.ReadFile(h.Locate(name, step, artifact))
+	path := h.Locate(name, step, artifact)
+	if data, ok := h.unwritten.Load(path); ok {
+		return data.([]byte), nil
+	}
+	return os.ReadFile(path)
 }
 
 // Locate implements tools.Executor.

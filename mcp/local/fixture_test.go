@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
-	"log/slog"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -40,7 +39,7 @@ func serve(t *testing.T, root string, capabilities ...capability.Capability) *es
 func serveWith(t *testing.T, options local.Options, capabilities ...capability.Capability) *estate {
 	t.Helper()
 	mcptest.Need(t, "tofu")
-	options.Grants.Capabilities, options.Program, options.Log = capabilities, cmp.Or(options.Program, "tofu"), slog.New(slog.DiscardHandler)
+	options.Grants.Capabilities, options.Program = capabilities, cmp.Or(options.Program, "tofu")
 	host, err := local.New(options)
 	if err != nil {
 		t.Fatal(err)

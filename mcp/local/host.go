@@ -2,6 +2,7 @@
 package local
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,7 +34,8 @@ type Options struct {
 	PlainModules bool
 	Features     map[string]string
 	TerraDart    origin.Origin
-	Log          *slog.Logger
+	// Log may be nil.
+	Log *slog.Logger
 }
 
 // Host is a tools.Host and a tools.Decider.
@@ -49,6 +51,10 @@ type Host struct {
 
 	mu   sync.Mutex
 	runs []*localRun
+	// working names the run that holds the work tree, if one of this server's does.
+	working string
+	// unwritten holds, by path, the reports that a full disk did not take.
+	unwritten sync.Map
 }
 
 // New checks the options and returns a host, which must be closed.
@@ -67,6 +73,7 @@ func New(options Options) (*Host, error) {
 	if err != nil {
 		return nil, err
 	}
+	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	h := &Host{options: options, dir: dir}
 	h.ctx, h.interrupt = context.WithCancel(context.Background())
 	_, err = h.Gate(h.ctx)

@@ -70,6 +70,7 @@ func (r *reader) getOutputs(ctx context.Context, ws *Workspace, in getOutputsInp
 	for _, entry := range entries {
 		out.Outputs[entry.Name] = entry.outputEntry
 	}
+	keepExact(ctx, out)
 	return out, err
 }
 

@@ -27,6 +27,7 @@ func addReadingTools(s *mcp.Server, open Opener, r *reader) {
 	addReading(s, open, "run_order", "Show the run order", runOrderDescription, r.runOrder)
 	addReading(s, open, "catalog", "List components to scaffold", catalogDescription, r.catalog)
 	r.addScaffold(s, open)
+	s.AddReceivingMiddleware(exactResults)
 }
 
 func addReading[In, Out any](s *mcp.Server, open Opener, name, title, description string, handle func(context.Context, *Workspace, In) (Out, error)) {

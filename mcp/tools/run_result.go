@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
@@ -121,6 +122,9 @@ func (t *runTools) summarize(ctx context.Context, h *history, listed []unitAt, p
 	out := &runOutput{
 		Run: h.Name, Operation: string(h.Operation), Phase: string(h.Phase), Round: h.Round,
 		Commit: h.Commit, Ref: h.Ref, PatchDigest: h.PatchDigest, Digest: h.Digest, Message: h.Message, Rules: h.Rules, Degraded: h.degraded,
+	}
+	if !h.Phase.Ended() && h.Progress.Message != "" && !strings.Contains(h.Message, h.Progress.Message) {
+		out.Message = strings.TrimPrefix(h.Message+". "+progressMessage(h.State), ". ")
 	}
 	out.Appliable, out.NextStep = t.nextStep(h, gate)
 	counters := map[run.Result]*int{

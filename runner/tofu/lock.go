@@ -26,12 +26,18 @@ func LockIn(err error) *run.Lock {
 	if !ok {
 		return nil
 	}
-	match := lockInfo.FindStringSubmatch(failure.Printed)
+	match := lockInfo.FindStringSubmatch(failure.Printed())
 	if match == nil {
 		return nil
 	}
 	since, _ := time.Parse("2006-01-02 15:04:05.999999999 -0700 MST", match[3]) // the lock stands without it
 	return &run.Lock{ID: match[1], Who: match[2], Since: since}
+}
+
+// says reports whether a command failed, and printed the words.
+func says(err error, words string) bool {
+	failure, ok := errors.AsType[*unitlog.ProgramError](err)
+	return ok && strings.Contains(failure.Printed(), words)
 }
 
 // Killed reports whether a command died of SIGKILL, and so could neither save nor unlock.
@@ -43,12 +49,12 @@ func Killed(err error) bool {
 // FindLock returns the lock on the state, or nil. No command prints a lock, but one that
 // fails to take it does, also where it fails for want of the right to write.
 func (c CLI) FindLock(ctx context.Context) (*run.Lock, error) {
-	c.Options = nil
+	c = c.reading("var", "var-file", "state")
 	err := c.run(ctx, nil, "state", "rm", "-no-color", "-dry-run", "-lock=true", "-lock-timeout=0s", "terraform_data.mcpenv_lock_probe")
 	if lock := LockIn(err); lock != nil {
 		return lock, nil
 	}
-	if failure, ok := errors.AsType[*unitlog.ProgramError](err); ok && (strings.Contains(failure.Printed, lockRefused) || strings.Contains(failure.Printed, noState)) {
+	if says(err, lockRefused) || says(err, noState) {
 		return nil, nil
 	}
 	return nil, err
@@ -56,6 +62,5 @@ func (c CLI) FindLock(ctx context.Context) (*run.Lock, error) {
 
 // ForceUnlock releases a lock. Not every backend checks the ID.
 func (c CLI) ForceUnlock(ctx context.Context, id string) error {
-	c.Options = nil
-	return c.run(ctx, nil, "force-unlock", "-no-color", "-force", id)
+	return c.reading("var", "var-file").run(ctx, nil, "force-unlock", "-no-color", "-force", id)
 }

@@ -39,7 +39,13 @@ type CLI struct {
 	Defaults, Overrides []string
 	// Options go to Init, Plan and Apply, before those that the method itself sets.
 	Options []string
-	Log     unitlog.Log
+	// OnlyOptions keeps TF_CLI_ARGS variables from adding to them.
+	OnlyOptions bool
+	// StateOptions are the -var, -var-file and -state options that open the state. Each command that only reads gets those that it takes.
+	StateOptions []string
+	// Unset names variables of the gate's environment that programs do not get.
+	Unset []string
+	Log   unitlog.Log
 }
 
 // DefaultProgram is tofu, or terraform where only that is installed.
@@ -69,6 +75,11 @@ func (r Release) RechecksVariables() bool {
 	return r.atLeast("OpenTofu", "1.9") || r.atLeast("Terraform", "1.10")
 }
 
+// ReadsWithVariables reports whether the commands that only read take -var and -var-file.
+func (r Release) ReadsWithVariables() bool {
+	return r.atLeast("OpenTofu", "1.8")
+}
+
 func (r Release) atLeast(product, least string) bool {
 	return r.Product == product && r.Version.GreaterThanOrEqual(version.Must(version.NewVersion(least)))
 }
@@ -77,7 +88,7 @@ var releaseLine = regexp.MustCompile(`(?m)^(OpenTofu|Terraform) v(\S+)`)
 
 // Release asks the program what it is. The JSON answer would not say which of the two.
 func (c CLI) Release(ctx context.Context) (Release, error) {
-	out, err := c.output(ctx, "version")
+	out, err := c.reading().output(ctx, "version")
 	if err != nil {
 		return Release{}, err
 	}
@@ -134,7 +145,7 @@ func (c CLI) Plan(ctx context.Context, planFile string, destroy bool) (changes b
 
 // Show returns a saved plan and its JSON document, secrets and all.
 func (c CLI) Show(ctx context.Context, planFile string) (*tfjson.Plan, []byte, error) {
-	document, err := c.output(ctx, "show", "-json", "-no-color", planFile)
+	document, err := c.reading("var", "var-file").output(ctx, "show", "-json", "-no-color", planFile)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -160,7 +171,7 @@ type Output struct {
 
 // Outputs reads the state's outputs.
 func (c CLI) Outputs(ctx context.Context) (map[string]Output, error) {
-	out, err := c.output(ctx, "output", "-json", "-no-color")
+	out, err := c.reading("var", "var-file", "state").output(ctx, "output", "-json", "-no-color")
 	if err != nil {
 		return nil, err
 	}
@@ -173,7 +184,7 @@ func (c CLI) Outputs(ctx context.Context) (map[string]Output, error) {
 
 // ProviderSchemas returns the schemas of the installed providers, by address.
 func (c CLI) ProviderSchemas(ctx context.Context) (map[string]json.RawMessage, error) {
-	out, err := c.output(ctx, "providers", "schema", "-json")
+	out, err := c.reading().output(ctx, "providers", "schema", "-json")
 	if err != nil {
 		return nil, err
 	}
@@ -186,32 +197,42 @@ func (c CLI) ProviderSchemas(ctx context.Context) (map[string]json.RawMessage, e
 	return document.Providers, nil
 }
 
-// StateIsEmpty reports whether the state holds no resource and no output.
-func (c CLI) StateIsEmpty(ctx context.Context) (bool, error) {
-	out, err := c.output(ctx, "state", "pull")
-	if err != nil {
-		return false, err
-	}
-	var state struct {
-		Resources []json.RawMessage
-		Outputs   map[string]json.RawMessage
-	}
-	// Nothing is printed for a state that was never written.
-	if err := json.NewDecoder(bytes.NewReader(out)).Decode(&state); err != nil && !errors.Is(err, io.EOF) {
-		return false, fmt.Errorf("decode the state: %w", err)
-	}
-	return len(state.Resources)+len(state.Outputs) == 0, nil
-}
-
 // Environ returns the variables that the program gets, given the gate's.
 func (c CLI) Environ(granted []string) []string {
+	granted = slices.DeleteFunc(slices.Clone(granted), func(variable string) bool {
+		name, _, _ := strings.Cut(variable, "=")
+		return slices.Contains(c.Unset, name)
+	})
 	return slices.Concat(c.Defaults, granted, c.Overrides, []string{"TF_DATA_DIR=" + DataDir, "TF_IN_AUTOMATION=1", "CHECKPOINT_DISABLE=1"})
 }
 
-// output runs a command that only reads, and returns what it printed.
+// Variables returns the program's environment by name.
+func (c CLI) Variables(ctx context.Context) (map[string]string, error) {
+	if err := c.Gate.Authenticate(ctx); err != nil {
+		return nil, err
+	}
+	variables := map[string]string{}
+	for _, variable := range c.Environ(c.Gate.Environ()) {
+		name, value, _ := strings.Cut(variable, "=")
+		variables[name] = value
+	}
+	return variables, nil
+}
+
+// reading returns the CLI for a command that only reads, and takes the StateOptions with these names.
+func (c CLI) reading(names ...string) CLI {
+	c.Options, c.OnlyOptions = nil, true
+	for _, option := range c.StateOptions {
+		if name, _, _ := strings.Cut(strings.TrimLeft(option, "-"), "="); slices.Contains(names, name) {
+			c.Options = append(c.Options, option)
+		}
+	}
+	return c
+}
+
+// output returns what a command printed.
 func (c CLI) output(ctx context.Context, args ...string) ([]byte, error) {
 	var out bytes.Buffer
-	c.Options = nil
 	err := c.run(ctx, &out, args...)
 	return out.Bytes(), err
 }
@@ -231,10 +252,22 @@ func (c CLI) run(ctx context.Context, stdout io.Writer, args ...string) error {
 		cmd.Env = append(cmd.Env, logins...)
 	}
 	cmd.Dir, cmd.Stdout, cmd.Env = c.Dir, stdout, c.Environ(cmd.Env)
+	command := commandOf(args)
+	if c.OnlyOptions {
+		cmd.Env = append(cmd.Env, "TF_CLI_ARGS=", "TF_CLI_ARGS_"+command+"=")
+	}
 	if len(c.Options) > 0 {
-		cmd.Env = withOptions(cmd.Env, args[0], c.Options)
+		cmd.Env = withOptions(cmd.Env, command, c.Options)
 	}
 	return c.Log.Run(filepath.Base(c.Program)+" "+args[0], cmd)
+}
+
+// commandOf spells a command as the name of its TF_CLI_ARGS variable does.
+func commandOf(args []string) string {
+	if slices.Contains([]string{"state", "workspace", "providers"}, args[0]) {
+		return args[0] + "_" + args[1]
+	}
+	return strings.ReplaceAll(args[0], "-", "_")
 }
 
 // withOptions adds to a command's TF_CLI_ARGS variable. In argv, a secret in a -var would be there for every user to see.

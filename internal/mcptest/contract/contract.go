@@ -25,13 +25,20 @@ type Harness interface {
 	Approve(r mcptest.Result)
 	Reject(r mcptest.Result)
 
-	// State is empty for a unit that has none.
+	// Review is what the person who decides on a waiting run is shown.
+	Review(r mcptest.Result) string
+	// Records is all else that the executor has said of a run: its status, Events, audit records and own logs.
+	Records(r mcptest.Result) string
+
+	// State joins a unit's states in all workspaces, and is empty if it has none.
 	State(unit string) string
 	Locked(unit string) bool
 
 	// Hold returns a shell script that does not end, and AwaitHold waits until an apply runs it.
 	Hold() string
 	AwaitHold()
+	// World returns shell scripts that keep $VALUE, and print the last one kept, outside of any state.
+	World() (keep, lookUp string)
 }
 
 // patience is a wait_seconds that no step should use up.
@@ -47,6 +54,15 @@ func Run(t *testing.T, newHarness func(*testing.T) Harness) {
 		{"a plan is read, applied in rounds and destroyed", lifecycle},
 		{"a rejected or stale plan changes nothing", refusal},
 		{"a cancelled apply keeps what it made", cancellation},
+		{"a workspace that a hook selects is read and destroyed", workspaces},
+		{"an apply has what Terragrunt gives it, and what was shown", faithfulness},
+		{"a hook that only the apply has cannot change its plan", unplannedHooks},
+		{"a unit sees what the one before it has made", ordering},
+		{"mocks and missing outputs stop only what they must", mocks},
+		{"a unit that its stack has dropped is not run", droppedUnit},
+		{"no secret of a failed apply is shown", secretsOfAFailure},
+		{"a mask hides a secret and no more", masks},
+		{"a hook that hangs is named", hangingHook},
 	} {
 		t.Run(promise.name, func(t *testing.T) {
 			h := newHarness(t)

@@ -1,0 +1,93 @@
+// Package script guesses from its text what a command line or a script will do. It is no parser
+// of any shell: a run checks what a hook has really done, wherever the hook gets to run.
+package script
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+var (
+	comment   = regexp.MustCompile(`(?m)(^|\s)#.*$`)
+	separator = regexp.MustCompile(`&&|\|\||[;|\n]`)
+	// harmlessRedirect joins or drops output, and writes no file.
+	harmlessRedirect = regexp.MustCompile(`\d?>\s*(&\d|/dev/(null|stderr|stdout))`)
+	redirect         = regexp.MustCompile(`>+\s*("[^"]*"|\S+)`)
+	steering         = regexp.MustCompile(`\bworkspace\W+(select|new)\b|-backend-config|\.terraform/environment`)
+)
+
+// inertPrograms print, wait or check, and change nothing.
+var inertPrograms = []string{"echo", "printf", "true", "false", "test", "date", "sleep", "ls", "cat", "tflint", "tfsec", "checkov", "trivy", "conftest", "terrascan"}
+
+// Of returns the text of a command line: its words, or the script that it gives a shell.
+func Of(argv []string) string {
+	if len(argv) >= 3 && strings.HasSuffix(argv[0], "sh") && strings.HasPrefix(argv[1], "-") && strings.HasSuffix(argv[1], "c") {
+		return strings.Join(argv[2:], " ")
+	}
+	return strings.Join(argv, " ")
+}
+
+// commands returns the words of each command in the text, without their quotes.
+func commands(text string) [][]string {
+	var all [][]string
+	for _, command := range separator.Split(comment.ReplaceAllString(text, ""), -1) {
+		if words := strings.Fields(strings.NewReplacer(`"`, "", "'", "").Replace(command)); len(words) > 0 {
+			all = append(all, words)
+		}
+	}
+	return all
+}
+
+// Words lists all words in the text.
+func Words(text string) []string { return slices.Concat(commands(text)...) }
+
+// IsInert reports whether the text plainly changes nothing.
+func IsInert(text string) bool {
+	text = harmlessRedirect.ReplaceAllString(comment.ReplaceAllString(text, ""), "")
+	if strings.ContainsAny(text, ">`") || strings.Contains(text, "$(") {
+		return false
+	}
+	return !slices.ContainsFunc(commands(text), func(words []string) bool { return !slices.Contains(inertPrograms, path.Base(words[0])) })
+}
+
+// SteersState reports whether the text selects a workspace or connects a backend.
+func SteersState(text string) bool { return steering.MatchString(comment.ReplaceAllString(text, "")) }
+
+// Written lists the names, without their directories, of the files that the text plainly writes.
+func Written(text string) []string {
+	text = harmlessRedirect.ReplaceAllString(comment.ReplaceAllString(text, ""), "")
+	var files []string
+	for _, match := range redirect.FindAllStringSubmatch(text, -1) {
+		files = append(files, strings.Trim(match[1], `"';`))
+	}
+	for _, words := range commands(text) {
+		operands := slices.DeleteFunc(slices.Clone(words[1:]), func(word string) bool { return strings.HasPrefix(word, "-") })
+		switch program := path.Base(words[0]); {
+		case len(operands) == 0:
+		case slices.Contains([]string{"cp", "mv", "ln", "install"}, program):
+			files = append(files, copiedTo(operands)...)
+		case program == "tee" || program == "touch" || program == "sed" && slices.Contains(words, "-i"):
+			files = append(files, operands...)
+		case program == "zip":
+			files = append(files, operands[0])
+		}
+		if i := slices.IndexFunc(words, func(word string) bool { return word == "-o" || word == "--output" }); i >= 0 && i+1 < len(words) {
+			files = append(files, words[i+1])
+		}
+	}
+	for i, file := range files {
+		files[i] = path.Base(file)
+	}
+	return files
+}
+
+// copiedTo returns the last operand, or the others if that one is a directory.
+func copiedTo(operands []string) []string {
+	last := len(operands) - 1
+	if target := operands[last]; target == "." || strings.HasSuffix(target, "/") {
+		return operands[:last]
+	}
+	return operands[last:]
+}

@@ -1,0 +1,85 @@
+package runner
+
+import (
+	"context"
+	"errors"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/terragrunt"
+	"github.com/mcpenv/mcpenv/internal/unitlog"
+	"github.com/mcpenv/mcpenv/runner/tofu"
+)
+
+// finalError is a failure that no later round could lift.
+type finalError struct{ error }
+
+func (e finalError) Unwrap() error { return e.error }
+
+var (
+	// mistake matches the errors that are about a module's text, whatever its variables.
+	mistake = regexp.MustCompile(`(?m)^Error: (Reference to undeclared .*|Unsupported (argument|block type)|Argument or block definition required|` +
+		`Invalid (expression|resource type|data source|block definition|character)|Duplicate \w+ (declaration|definition|"\w+" configuration)|` +
+		`Call to unknown function|Unclosed configuration block|Unterminated template string|Missing newline after .*)\n\n  on (.+?) line \d`)
+	// absence matches what backends and providers say of something that does not exist yet.
+	absence    = regexp.MustCompile(`(?i)not\s*found|no\s*such\s*(bucket|host)|does(n't|\s+not)\s+exist|connection\s+refused|no\s+matches\s+for`)
+	failedHook = regexp.MustCompile(`^(before|after)_hook "`)
+	// declares matches generated code that others can refer to.
+	declares = regexp.MustCompile(`(?m)^\s*(locals|variable|resource|data|module)\b`)
+)
+
+// excuses reports whether applying other units could make a failed plan succeed. It notes what the failure shows that the unit looks up.
+func (p *planner) excuses(ctx context.Context, u *plannedUnit, cfg *terragrunt.Config, err error) bool {
+	_, refused := errors.AsType[*capability.Refusal](err)
+	_, final := errors.AsType[finalError](err)
+	_, ignored := errors.AsType[*ignoredError](err)
+	if err == nil || refused || final || tofu.Killed(err) || ignored && u.Deferred == "" {
+		return false
+	}
+	if failure, ok := errors.AsType[*unitlog.ProgramError](err); ok {
+		printed := failure.Printed()
+		if hasMistake(printed, cfg) || p.lacksVariable(ctx, u, cfg, printed) {
+			return false
+		}
+		if failedHook.MatchString(failure.Error()) || absence.MatchString(printed) {
+			u.Lookups.Resources = true
+		}
+	}
+	// A plan on mocks that fails is a finding of the tool plan, unless it is only a preview.
+	return p.request.Operation != run.Plan || u.Missing != nil || u.Lookups.Any() && mocked(u.Consumed) == nil
+}
+
+var unsetVariable = regexp.MustCompile(`Error: No value for required variable\n\n.*\n.*variable "([\w-]+)"`)
+
+// lacksVariable reports whether the plan failed for want of a variable that nothing could come to set.
+func (p *planner) lacksVariable(ctx context.Context, u *plannedUnit, cfg *terragrunt.Config, printed string) bool {
+	match := unsetVariable.FindStringSubmatch(printed)
+	if match == nil || u.Lookups.Files || u.Lookups.Resources {
+		return false
+	}
+	generates := slices.ContainsFunc(cfg.Generate, func(block terragrunt.Generate) bool { return strings.Contains(block.Path, ".tfvars") })
+	return !generates && p.evaluator.LacksInput(ctx, cfg.Path, match[1])
+}
+
+// hasMistake is false where generated code rests on outputs, which may then be what the mistake comes from.
+func hasMistake(printed string, cfg *terragrunt.Config) bool {
+	for _, match := range mistake.FindAllStringSubmatch(printed, -1) {
+		summary, file := match[1], match[len(match)-1]
+		if len(cfg.Consumed) == 0 || !mayComeFromGenerated(summary, file, cfg.Generate) {
+			return true
+		}
+	}
+	return false
+}
+
+func mayComeFromGenerated(summary, file string, blocks []terragrunt.Generate) bool {
+	for _, block := range blocks {
+		if block.Path == file || strings.HasPrefix(summary, "Reference to undeclared") && declares.MatchString(block.Contents) {
+			return true
+		}
+	}
+	return false
+}
