@@ -141,8 +141,7 @@ func (l *fileLister) list(root, name, dest string) error {
 	info, err := os.Stat(file)
 	switch wanted := name == "." || l.wanted(name); {
 	case !wanted && (refusal != nil || err != nil || !info.IsDir()):
-		// It was only looked at for what it might hold.
-		return nil
+		return nil //nolint:nilerr // It was only looked at for what it might hold.
 	case refusal != nil:
 		return refusal
 	case err != nil:

@@ -126,6 +126,11 @@ inputs = merge(local.shared, yamldecode(file("a.yaml")), jsondecode(file("a.json
 		for name, content := range clean {
 			files{name: save(content)}.writeIn(t, m.root)
 		}
+		want := want
+		if how == "with CRLF" {
+			// A heredoc keeps its line ends, as in Terragrunt.
+			want = strings.Replace(want, "hcl:one\n", "hcl:one\r\n", 1)
+		}
 		if got := fmt.Sprint(c.inputs(".")); got != want || !strings.Contains(got, "tfvars_json:1") {
 			t.Errorf("%s: got %q, want %q", how, got, want)
 		}

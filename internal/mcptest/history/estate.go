@@ -7,7 +7,7 @@ import (
 )
 
 // Passphrase opens every encrypted state.
-const Passphrase = "a passphrase that is long enough" //nolint:gosec // It guards nothing.
+const Passphrase = "a passphrase that is long enough"
 
 // backend is the way in which an estate says where its states are.
 type backend int
