@@ -124,7 +124,8 @@ type McpRunSpec struct {
 	// +optional
 	Filter []string `json:"filter,omitempty"`
 
-	// parallelism bounds how many units run at once. Defaults to the number of CPUs.
+	// parallelism bounds how many units run at once. Defaults to two for each CPU.
+	// A Job never runs more than its memory request allows.
 	// +kubebuilder:validation:Minimum=0
 	// +optional
 	Parallelism int32 `json:"parallelism,omitempty"`

@@ -7,8 +7,11 @@ import (
 
 // Workload tunes a pod.
 type Workload struct {
-	// resources are the container's requests and limits. By default it has a
-	// small request and no limit: an apply that is killed for memory can lose state.
+	// resources are the container's requests and limits, and replace all the
+	// defaults. By default the server asks for 20m of CPU and 128Mi, and a Job for
+	// 100m, 2Gi, and 4Gi of ephemeral-storage. There is no default limit: an apply
+	// that is killed for memory can lose state. A Job runs one unit for each 768Mi
+	// of its memory request.
 	// +optional
 	Resources *corev1.ResourceRequirements `json:"resources,omitempty"`
 

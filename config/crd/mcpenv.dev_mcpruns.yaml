@@ -135,8 +135,9 @@ spec:
                 - Values
                 type: string
               parallelism:
-                description: parallelism bounds how many units run at once. Defaults
-                  to the number of CPUs.
+                description: |-
+                  parallelism bounds how many units run at once. Defaults to two for each CPU.
+                  A Job never runs more than its memory request allows.
                 format: int32
                 minimum: 0
                 type: integer

@@ -29,7 +29,7 @@ const (
 type selection struct {
 	WorkingDir  string   `json:"working_dir,omitempty" jsonschema:"The directory whose units run, relative to the server root. Defaults to the root."`
 	Filter      []string `json:"filter,omitempty" jsonschema:"Terragrunt filter queries that select among those units."`
-	Parallelism int      `json:"parallelism,omitempty" jsonschema:"The most units to run at once. Defaults to the number of CPUs."`
+	Parallelism int      `json:"parallelism,omitempty" jsonschema:"The most units to run at once. Defaults to two for each CPU, as memory allows."`
 	WaitSeconds *int     `json:"wait_seconds,omitempty" jsonschema:"Answer with run and phase after this long, while the run goes on. Defaults to no limit locally and 45 in a cluster."`
 }
 

@@ -2021,8 +2021,11 @@ spec:
                         self != ''
                   resources:
                     description: |-
-                      resources are the container's requests and limits. By default it has a
-                      small request and no limit: an apply that is killed for memory can lose state.
+                      resources are the container's requests and limits, and replace all the
+                      defaults. By default the server asks for 20m of CPU and 128Mi, and a Job for
+                      100m, 2Gi, and 4Gi of ephemeral-storage. There is no default limit: an apply
+                      that is killed for memory can lose state. A Job runs one unit for each 768Mi
+                      of its memory request.
                     properties:
                       claims:
                         description: |-
@@ -2385,8 +2388,11 @@ spec:
                 properties:
                   resources:
                     description: |-
-                      resources are the container's requests and limits. By default it has a
-                      small request and no limit: an apply that is killed for memory can lose state.
+                      resources are the container's requests and limits, and replace all the
+                      defaults. By default the server asks for 20m of CPU and 128Mi, and a Job for
+                      100m, 2Gi, and 4Gi of ephemeral-storage. There is no default limit: an apply
+                      that is killed for memory can lose state. A Job runs one unit for each 768Mi
+                      of its memory request.
                     properties:
                       claims:
                         description: |-
