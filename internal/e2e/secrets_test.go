@@ -31,7 +31,7 @@ resource "terraform_data" "late" { input = "${length(terraform_data.token.id)}/$
 	mcptest.Says(t, s.state("policy"), "36/small")
 
 	holding("new-token")
-	s.declare("staging", identities+"\nharmlessKeys: [{secretName: inputs, keys: [REGION]}]")
+	c = s.serve(identities + "\nharmlessKeys: [{secretName: inputs, keys: [REGION]}]")
 	r = c.Reach(run.AwaitingApproval, "destroy", mcptest.Args{"working_dir": "policy", "wait_seconds": patience})
 	mcptest.Says(t, s.kubectl(reviewer, "mcpenv", "show", r.Run), "arn:aws:s3:eu-west-1:::all")
 	rotated := request(c, "policy")
