@@ -114,6 +114,22 @@ func TestALocalStateOfTheFirstReleaseMovesToWhereTerragruntLooks(t *testing.T) {
 	mcptest.Says(t, c.Reach(run.Failed, "apply", nil).Message, "two local states")
 }
 
+func TestALocalStateOfTheFirstReleaseMovesWhateverItsName(t *testing.T) {
+	t.Parallel()
+	const backend = "terraform {\n  backend \"local\" { path = \"state.json\" }\n}"
+	e := withShell(t, mcptest.Files{"my env/main.tf": echo + backend, "my env/terragrunt.hcl": `inputs = { value = "kept" }`})
+	c, dir := e.approver(), filepath.Join(e.host.Root(), "my env")
+	c.Reach(run.Succeeded, "apply", nil)
+	now, _, err := terragrunt.CacheLayout(dir, "")
+	must(t, err)
+	earlier, err := terragrunt.UnencodedCacheTree(dir, "")
+	must(t, err)
+	must(t, os.Rename(filepath.Join(dir, now), filepath.Join(dir, earlier)))
+
+	mcptest.Says(t, c.Reach(run.Succeeded, "apply", nil).Message, "No changes")
+	mcptest.Says(t, mcptest.Read(t, dir, now, "state.json"), "kept")
+}
+
 func TestOutputsComeFromTheStateThatTheApplyWrote(t *testing.T) {
 	t.Parallel()
 	arguments := func(commands, setting string) string {
@@ -190,6 +206,34 @@ resource "terraform_data" "writer" {
 		if module, config := e.output("module", "value"), e.output("config", "value"); module != value || config != value {
 			t.Errorf("they have %v and %v, want %s", module, config, value)
 		}
+	}
+}
+
+func TestAResourceThatGoesWithTheOneBeforeItIsMadeAgain(t *testing.T) {
+	t.Parallel()
+	mcptest.Need(t, "tofu")
+	world := filepath.Join(t.TempDir(), "world")
+	withLocalProvider := filepath.Join(mcptest.ProjectRoot(t), ".tools", "large-providers.tofurc")
+	e := newEstate(t, mcptest.Files{
+		"up/main.tf": `
+variable "value" {}
+resource "terraform_data" "directory" {
+  triggers_replace = var.value
+  provisioner "local-exec" { command = "rm -rf ` + world + ` && mkdir ` + world + `" }
+}`,
+		"down/terragrunt.hcl": "dependencies { paths = [\"../up\"] }\n" +
+			terraformBlock("extra_arguments \"a\" {\ncommands = [\"init\"]\nenv_vars = { TF_CLI_CONFIG_FILE = \""+withLocalProvider+"\" }\n}\n"),
+		"down/main.tf": `
+resource "local_file" "inside" {
+  filename = "` + world + `/file"
+  content  = "there"
+}`,
+	})
+	c := e.approver()
+	for _, value := range []string{"first", "second"} {
+		e.write(mcptest.Files{"up/terragrunt.hcl": `inputs = { value = "` + value + `" }`})
+		c.Reach(run.Succeeded, "apply", nil)
+		mcptest.Says(t, mcptest.Read(t, world, "file"), "there")
 	}
 }
 
