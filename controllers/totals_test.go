@@ -3,6 +3,8 @@ package controllers_test
 import (
 	"encoding/json"
 	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -15,6 +17,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/audit"
+	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
@@ -71,6 +74,10 @@ func (s *site) planRound(round int, units ...run.Unit) {
 	planner.reportUnits(units...)
 	// A Job that lost the answer says it again, which must not count twice.
 	s.must(planner.retry(planner.Finish))
+	s.approveRound(round)
+}
+
+func (s *site) approveRound(round int) {
 	digest := s.awaitRun("r", v1alpha1.PhaseAwaitingApproval, "").Status.Plan.Digest
 	s.must(s.patch("approver", &v1alpha1.McpRun{}, "r", fmt.Sprintf("metadata: {annotations: {approval.mcpenv.dev/r%d: approve %s by approver}}", round, digest)))
 }
@@ -121,4 +128,35 @@ func TestTheResultOfAFailedRunTellsWhatWasApplied(t *testing.T) {
 	s.jobPod("r-apply-2").reportUnits(applied(b), c)
 	s.awaitRun("r", v1alpha1.PhaseFailed, "unit c failed")
 	mcptest.EventuallySays(t, s.recordedChanges, "result 2: +7 ~0 -0, applied +3 ~0 -0")
+}
+
+func TestAWebhookIsAskedAboutARoundAndToldOfTheWholeRun(t *testing.T) {
+	s := newSite(t)
+	notices := make(chan broker.Notice, 10)
+	webhook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		var notice broker.Notice
+		_ = json.NewDecoder(r.Body).Decode(&notice)
+		notices <- notice
+	}))
+	t.Cleanup(webhook.Close)
+	s.must(s.create("", environment("dev", fmt.Sprintf("%s, capabilities: [exec, apply], notify: {url: %q}", sourceless(t), webhook.URL))))
+	s.serve("dev")
+	s.must(s.create("admin", runOf("r", "dev", "Apply", "admin")))
+	requireNotice := func(subject, changes string) {
+		t.Helper()
+		if n := <-notices; n.Subject() != subject || n.Changes != changes {
+			t.Fatalf("got %s with %s, want %s with %s", n.Subject(), n.Changes, subject, changes)
+		}
+	}
+
+	a, b := creating("a", 1), creating("b", 2)
+	s.jobPod("r-plan-1").reportUnits(a, deferred(b))
+	requireNotice("1/AwaitingApproval", "+1 ~0 -0")
+	s.approveRound(1)
+	s.jobPod("r-apply-1").reportUnits(applied(a))
+	s.jobPod("r-plan-2").reportUnits(b)
+	requireNotice("2/AwaitingApproval", "+2 ~0 -0")
+	s.approveRound(2)
+	s.jobPod("r-apply-2").reportUnits(applied(b))
+	requireNotice("2/Succeeded", "+3 ~0 -0")
 }
