@@ -29,13 +29,20 @@ func (s *step) checkHooks(hooks []boundHook) error {
 		if err := s.admit(h); err != nil {
 			return err
 		}
-		program := h.Execute[0]
-		if strings.Contains(program, "/") {
-			program = absolute(h.dir, program)
+		if err := checkInstalled(h); err != nil {
+			return err
 		}
-		if _, err := exec.LookPath(program); err != nil {
-			return fmt.Errorf("%s: %w: %w", h.title(), errHookMissing, err)
-		}
+	}
+	return nil
+}
+
+func checkInstalled(h boundHook) error {
+	program := h.Execute[0]
+	if strings.Contains(program, "/") {
+		program = absolute(h.dir, program)
+	}
+	if _, err := exec.LookPath(program); err != nil {
+		return fmt.Errorf("%s: %w: %w", h.title(), errHookMissing, err)
 	}
 	return nil
 }

@@ -27,6 +27,16 @@ func (p *planner) planUnit(ctx context.Context, u *plannedUnit) error {
 		return p.planDestroy(ctx, u)
 	}
 	err := p.planChange(ctx, u)
+	if unplanned := u.workdir == nil; unplanned && (err == nil || u.Excusable) {
+		switch refusal := p.checkHooksAhead(ctx, u); {
+		case refusal == nil:
+		case p.changing:
+			u.Excusable = false
+			return refusal
+		default:
+			u.Unappliable = cmp.Or(u.Unappliable, p.Gate.Mask(refusal.Error()))
+		}
+	}
 	if u.Deferred == "" && (err == nil || u.Excusable) {
 		// Only now is it known what the unit looks up.
 		u.Deferred = p.deferral(u)

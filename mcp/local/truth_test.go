@@ -394,6 +394,45 @@ func TestAHookOfTheApplyAloneIsRefusedOnlyIfItCanChangeThePlan(t *testing.T) {
 	}
 }
 
+func TestTheHooksOfAUnitThatCannotBePlannedYetAreJudgedInTheFirstRound(t *testing.T) {
+	t.Parallel()
+	const (
+		lacksOutputs = "dependency \"up\" { config_path = \"../up\" }\ninputs = { value = dependency.up.outputs.value }\n"
+		lacksFile    = "dependencies { paths = [\"../up\"] }\ninputs = { value = file(\"../written\") }\n"
+	)
+	running := func(execute string) string {
+		return terraformBlock("before_hook \"h\" {\ncommands = [\"apply\"]\nexecute = " + execute + "\n}\n")
+	}
+	for name, c := range map[string]struct{ down, says string }{
+		"it lacks outputs":           {lacksOutputs + beforeHook(`"apply"`, "echo value = 2 > v.auto.tfvars"), "may set variables"},
+		"it lacks a file":            {lacksFile + beforeHook(`"apply"`, "echo value = 2 > v.auto.tfvars"), "may set variables"},
+		"a script of the module":     {lacksOutputs + running(`["sh", "enter.sh"]`), "may select another workspace"},
+		"a program that is refused":  {lacksOutputs + running(`["touch", "told"]`), `before_hook "h"`},
+		"a program that is missing":  {lacksOutputs + running(`["no-such-program"]`), "not installed"},
+		"a hook that plan has too":   {lacksOutputs + beforeHook(`"plan", "apply"`, "echo value = 2 > v.auto.tfvars"), ""},
+		"a hook made from an output": {lacksOutputs + running(`[dependency.up.outputs.value, "-c", "true"]`), ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			e := withShell(t, including(mcptest.Files{
+				"up/terragrunt.hcl": `inputs = { value = "sh" }` + "\n" + beforeHook(`"apply"`, "printf 1 > ${get_repo_root()}/written"), "up/main.tf": echo,
+				"down/terragrunt.hcl": c.down, "down/main.tf": echo, "down/enter.sh": "tofu workspace select -or-create blue",
+			}))
+			plan := e.approver().Reach(run.Succeeded, "plan", nil)
+			if c.says == "" {
+				user := e.approver()
+				second := user.Reach(run.AwaitingApproval, "apply", nil)
+				user.Reach(run.Succeeded, "apply", mcptest.Args{"run": second.Run})
+				mcptest.Says(t, e.state(".state/down"), "kept")
+				return
+			}
+			mcptest.Says(t, plan.NextStep, c.says)
+			mcptest.Says(t, e.approver().Reach(run.Failed, "apply", nil).Message, c.says)
+			e.requireNoState(".state/up")
+		})
+	}
+}
+
 func TestAUnitWithinAnotherIsNoWorkspaceOfIt(t *testing.T) {
 	t.Parallel()
 	e := withShell(t, including(mcptest.Files{
