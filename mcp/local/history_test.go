@@ -110,6 +110,9 @@ func (r *replay) play(name string, fresh bool, ours func(step int) bool) (refusa
 			if diff := cmp.Diff(before, after); listed < 0 || diff != "" {
 				r.t.Fatalf("%s, step %d (%s) failed: %s\nIt changed:\n%s", name, i, step.Name, result.Text, diff)
 			}
+			if !r.Inexact {
+				r.t.Fatalf("%s, step %d (%s) was refused, though it can be exact: %s", name, i, step.Name, result.Text)
+			}
 			return refusals[listed]
 		}
 		if diff := cmp.Diff(r.want[i], after); diff != "" {

@@ -3,6 +3,7 @@ package history
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -60,6 +61,10 @@ type estate struct {
 	// newOutput gives every unit a further output, which its dependents read.
 	newOutput bool
 	units     []*unit
+}
+
+func (e *estate) inexact() bool {
+	return e.workspace == hookOnlyToChange || slices.ContainsFunc(e.units, func(u *unit) bool { return u.channel[1] == applyHookFile })
 }
 
 func (e *estate) dirOf(u *unit) string {

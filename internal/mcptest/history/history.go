@@ -18,7 +18,9 @@ type History struct {
 	Program string
 	// Fresh means that no state lies in a cache, so that each step may begin without one, as in a Job.
 	Fresh bool
-	Steps []Step
+	// Inexact means that a hook gives an apply another workspace or variable than its plan. No other history may be refused.
+	Inexact bool
+	Steps   []Step
 }
 
 // Step is an edit of the estate, and the command that follows it.
@@ -46,7 +48,7 @@ func Generate(seed uint64) History {
 	g.edit()
 	g.reshape()
 	g.destroy()
-	return History{Program: g.estate.program, Fresh: g.estate.backend != inCache, Steps: g.steps}
+	return History{Program: g.estate.program, Fresh: g.estate.backend != inCache, Inexact: g.estate.inexact(), Steps: g.steps}
 }
 
 type generator struct {
@@ -77,7 +79,7 @@ func (g *generator) newEstate(terraform bool) {
 	if g.chance(45) {
 		e.workspace = pick(g, hookEverywhere, hookEverywhere, hookWithoutOutput, scriptWithoutOutput, variableEverywhere)
 	}
-	if g.chance(2) {
+	if g.chance(1) {
 		e.workspace = hookOnlyToChange
 	}
 	// The hook may arrive with a later edit, which leaves the first states behind.
