@@ -51,7 +51,5 @@ func (s *step) checkInstalledAhead(w *workdir) error {
 
 // knownHooks leaves out the hooks that are made from outputs which are still to come.
 func (s *step) knownHooks(w *workdir, command string) []boundHook {
-	return slices.DeleteFunc(s.hooks(w, command), func(h boundHook) bool {
-		return slices.ContainsFunc(h.Execute, isUnknown) || isUnknown(h.WorkingDir)
-	})
+	return slices.DeleteFunc(s.hooks(w, command), func(h boundHook) bool { return isUnknownProgram(h.Execute, h.WorkingDir) })
 }

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"regexp"
@@ -18,6 +19,19 @@ import (
 type finalError struct{ error }
 
 func (e finalError) Unwrap() error { return e.error }
+
+// refuseApply makes a refusal, if there is one, the failure of a run that changes things.
+// A Plan run goes on, and notes that its plan of the unit may not be applied.
+func (p *planner) refuseApply(u *plannedUnit, refusal error) error {
+	if refusal == nil {
+		return nil
+	}
+	if p.changing {
+		return finalError{refusal}
+	}
+	u.Unappliable = cmp.Or(u.Unappliable, p.Gate.Mask(refusal.Error()))
+	return nil
+}
 
 var (
 	// mistake matches the errors that are about a module's text, whatever its variables.

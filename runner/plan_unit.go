@@ -28,13 +28,10 @@ func (p *planner) planUnit(ctx context.Context, u *plannedUnit) error {
 	}
 	err := p.planChange(ctx, u)
 	if unplanned := u.workdir == nil; unplanned && (err == nil || u.Excusable) {
-		switch refusal := p.checkHooksAhead(ctx, u); {
-		case refusal == nil:
-		case p.changing:
+		refusal := p.checkHooksAhead(ctx, u)
+		if err := p.refuseApply(u, refusal); err != nil {
 			u.Excusable = false
-			return refusal
-		default:
-			u.Unappliable = cmp.Or(u.Unappliable, p.Gate.Mask(refusal.Error()))
+			return err
 		}
 	}
 	if u.Deferred == "" && (err == nil || u.Excusable) {
@@ -158,11 +155,9 @@ func (p *planner) makePlan(ctx context.Context, cli tofu.CLI, u *plannedUnit, w 
 		return made, err
 	}
 	w.planned = true
-	if err := checkOtherWorkspaces(ctx, cli, p.hooksBefore(w, p.applyCommand(), "plan")); err != nil {
-		if p.changing {
-			return made, finalError{err}
-		}
-		u.Unappliable = cmp.Or(u.Unappliable, p.Gate.Mask(err.Error()))
+	refusal := checkOtherWorkspaces(ctx, cli, p.hooksBefore(w, p.applyCommand(), "plan"))
+	if err := p.refuseApply(u, refusal); err != nil {
+		return made, err
 	}
 
 	planFile := p.scratchFile(w.UnitDir, ".tfplan")

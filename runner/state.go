@@ -87,6 +87,10 @@ type gaps struct{ variables, code bool }
 
 func isUnknown(text string) bool { return strings.Contains(text, terragrunt.Unknown) }
 
+func isUnknownProgram(execute []string, workingDir string) bool {
+	return slices.ContainsFunc(execute, isUnknown) || isUnknown(workingDir)
+}
+
 // leaveOutUnknown removes from a partial configuration what reading a state can do without.
 func leaveOutUnknown(cfg *terragrunt.Config) (gaps, error) {
 	lacking := gaps{variables: cfg.LacksInputs}
@@ -99,9 +103,7 @@ func leaveOutUnknown(cfg *terragrunt.Config) (gaps, error) {
 		return unknown
 	})
 	tf := cmp.Or(cfg.Terraform, &terragrunt.Terraform{})
-	isUnknownHook := func(h terragrunt.Hook) bool {
-		return slices.ContainsFunc(h.Execute, isUnknown) || isUnknown(h.WorkingDir)
-	}
+	isUnknownHook := func(h terragrunt.Hook) bool { return isUnknownProgram(h.Execute, h.WorkingDir) }
 	unplaced = unplaced || slices.ContainsFunc(tf.BeforeHooks, isUnknownHook)
 	tf.AfterHooks, tf.ErrorHooks = slices.DeleteFunc(tf.AfterHooks, isUnknownHook), slices.DeleteFunc(tf.ErrorHooks, isUnknownHook)
 	for i := range tf.ExtraArguments {
