@@ -10,6 +10,52 @@ const (
 	ReasonDeniedByRule = "DeniedByRule"
 )
 
+// ApprovalPolicy says whose word an apply needs.
+type ApprovalPolicy struct {
+	// required is how many different users must approve. A change affects the runs that wait.
+	// +kubebuilder:default=1
+	// +kubebuilder:validation:Minimum=1
+	// +kubebuilder:validation:Maximum=10
+	// +optional
+	Required int32 `json:"required,omitempty"`
+
+	// allowSelf counts the requester's own approval. A change affects the runs that wait.
+	// +optional
+	AllowSelf bool `json:"allowSelf,omitempty"`
+
+	// refs are globs of the refs that may be applied and destroyed, among
+	// source.ref and source.allowedRefs. Defaults to source.ref. A patched
+	// workspace never is. A change ends the waiting runs that it rules out.
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=32
+	// +kubebuilder:validation:items:MinLength=1
+	// +kubebuilder:validation:items:MaxLength=255
+	// +optional
+	Refs []string `json:"refs,omitempty"`
+
+	// expiresAfter is how long a plan can be applied. After that the run ends as
+	// Expired. A change affects only later plans.
+	// +kubebuilder:default="1h"
+	// +kubebuilder:validation:Type=string
+	// +kubebuilder:validation:MaxLength=32
+	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s"
+	// +optional
+	ExpiresAfter *metav1.Duration `json:"expiresAfter,omitempty"`
+
+	// deferredUnits is AskAgain, under which every round needs an approval, or
+	// ApplyUnlessDestructive, under which one also covers the later rounds that
+	// delete and replace nothing. Approvers are told of it. Defaults to AskAgain.
+	// +optional
+	DeferredUnits DeferredPolicy `json:"deferredUnits,omitempty"`
+
+	// rules deny some plans, or ask for more approvers of them. A change affects the runs that wait.
+	// +listType=map
+	// +listMapKey=name
+	// +kubebuilder:validation:MaxItems=32
+	// +optional
+	Rules []ApprovalRule `json:"rules,omitempty"`
+}
+
 // ApprovalRule denies some plans, or asks for more approvers of them.
 // +kubebuilder:validation:XValidation:rule="self.?deny.orValue(false) != has(self.required)",message="give either deny: true or required"
 type ApprovalRule struct {

@@ -157,106 +157,12 @@ type McpEnvironmentSpec struct {
 // +kubebuilder:validation:Enum=exec;http;sops;env;docs;sensitive;patch;apply;destroy
 type Capability string
 
-// Source is a directory of a git repository.
-type Source struct {
-	// url is the repository's address: https://, http:// or ssh://. It may not
-	// hold a password; use secretRef.
-	// +kubebuilder:validation:MaxLength=2048
-	// +kubebuilder:validation:XValidation:rule=`self.matches('^(https?|ssh)://\\S+$')`,message="must start with https://, http:// or ssh:// and hold no space; write git@host:path as ssh://git@host/path"
-	// +kubebuilder:validation:XValidation:rule=`!self.matches('^(https?://[^/]*|ssh://[^/]*:[^/]*)@')`,message="must not hold credentials; put them in a Secret and name it in secretRef"
-	URL string `json:"url"`
-
-	// ref is a branch, a tag or a full commit hash.
-	// +kubebuilder:default=main
-	// +kubebuilder:validation:MinLength=1
-	// +kubebuilder:validation:MaxLength=255
-	// +optional
-	Ref string `json:"ref,omitempty"`
-
-	// allowedRefs are globs of the other refs that a call or a git range may
-	// name, such as "agent/*". Whoever can push to one can run code as the plan
-	// identity. With none, only ref is served. A change ends only the waiting
-	// runs whose ref it rules out.
-	// +kubebuilder:validation:MaxItems=32
-	// +kubebuilder:validation:items:MinLength=1
-	// +kubebuilder:validation:items:MaxLength=255
-	// +optional
-	AllowedRefs []string `json:"allowedRefs,omitempty"`
-
-	// path is the server root: nothing outside it is listed or run, although a
-	// configuration may read the whole repository. Defaults to the top.
-	// +kubebuilder:validation:MaxLength=1024
-	// +kubebuilder:validation:XValidation:rule=`!self.matches('^/|(^|/)[.][.](/|$)')`,message="must be relative to the top of the repository and hold no '..'"
-	// +optional
-	Path string `json:"path,omitempty"`
-
-	// checkoutName is the name of the directory that the repository is checked out
-	// in: basename(get_repo_root()). A state whose key holds it is not moved when it
-	// changes. Without it, the name is the one that git clone gives the url at the
-	// first fetch, or "repository" for an environment from before this field.
-	// status.checkoutName has the name in force.
-	// +kubebuilder:validation:MaxLength=255
-	// +kubebuilder:validation:XValidation:rule=`self.matches('^[^/\\p{Cc}]+$') && !(self in ['.', '..', '.git']) && size(bytes(self)) <= 255`,message="must be the name of one directory: at most 255 bytes, with no slash or control character, and not '.', '..' or '.git'"
-	// +optional
-	CheckoutName string `json:"checkoutName,omitempty"`
-
-	// secretRef names a Secret with the keys username and password, or identity
-	// and known_hosts, and optionally ca.crt. Leave it out for a public repository.
-	// +optional
-	SecretRef *SecretReference `json:"secretRef,omitempty"`
-
-	// interval is how often ref is fetched. It is also fetched when a run starts.
-	// +kubebuilder:default="1m"
-	// +kubebuilder:validation:Type=string
-	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s"
-	// +optional
-	Interval *metav1.Duration `json:"interval,omitempty"`
-
-	// externalDependencies are globs, from the top of the repository, of the units
-	// outside path whose outputs may be read. Such units are never run.
-	// +kubebuilder:validation:MaxItems=32
-	// +kubebuilder:validation:items:MaxLength=1024
-	// +optional
-	ExternalDependencies []string `json:"externalDependencies,omitempty"`
-}
-
-// Credential gives a Secret to the sources under a URL.
-type Credential struct {
-	// url is a host and any whole path segments, such as https://git.example.com/modules.
-	// Its scheme is https, http, ssh or oci; a module registry's is https.
-	// +kubebuilder:validation:MaxLength=2048
-	// +kubebuilder:validation:XValidation:rule=`self.matches('^(https?://|oci://|ssh://([\\w.-]+@)?)\\w[\\w.-]*(:\\d+)?(/[\\w~][\\w.~+-]*)*/?$')`,message="must be https://, http://, ssh:// or oci://, a host and an optional path, with no credentials, query or wildcard; write git@host:path as ssh://git@host/path"
-	URL string `json:"url"`
-
-	// secretRef names a Secret with the keys username and password, or bearerToken,
-	// or for ssh identity and known_hosts; and optionally, or only, ca.crt.
-	SecretRef SecretReference `json:"secretRef"`
-}
-
 // SecretReference names a Secret in the environment's namespace.
 type SecretReference struct {
 	// name is the Secret's name.
 	// +kubebuilder:validation:MaxLength=253
 	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
 	Name string `json:"name"`
-}
-
-// HarmlessKeys are keys of one Secret that hold nothing secret.
-type HarmlessKeys struct {
-	// secretName names a Secret in the environment's namespace.
-	// +kubebuilder:validation:MaxLength=253
-	// +kubebuilder:validation:Pattern=`^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$`
-	SecretName string `json:"secretName"`
-
-	// keys are spelled as in the Secret, without the prefix of an envFrom. A value
-	// that is also known as a secret from elsewhere stays masked.
-	// +listType=set
-	// +kubebuilder:validation:MinItems=1
-	// +kubebuilder:validation:MaxItems=128
-	// +kubebuilder:validation:items:MaxLength=253
-	// +kubebuilder:validation:items:Pattern=`^[-._a-zA-Z0-9]+$`
-	Keys []string `json:"keys"`
 }
 
 // Grant adds to an environment's capabilities and allowed commands.
@@ -286,120 +192,6 @@ type Grant struct {
 	// +kubebuilder:validation:MaxLength=512
 	// +optional
 	GrantedBy string `json:"grantedBy,omitempty"`
-}
-
-// Identities keeps reading, planning and applying apart.
-type Identities struct {
-	// server evaluates configurations for every call. It rarely needs credentials.
-	// +optional
-	Server Identity `json:"server,omitzero"`
-	// plan runs without approval, so give it read-only credentials.
-	// +optional
-	Plan Identity `json:"plan,omitzero"`
-	// apply is first given to a pod after an approval. Use the same variable
-	// names as for plan: a saved plan freezes everything else.
-	// +optional
-	Apply Identity `json:"apply,omitzero"`
-}
-
-// Identity is what a pod can prove itself with.
-// +kubebuilder:validation:XValidation:rule="!(has(self.serviceAccountName) && has(self.annotations))",message="annotations are for the ServiceAccount that the operator makes; leave out either them or serviceAccountName"
-type Identity struct {
-	// serviceAccountName names a ServiceAccount of yours. Without it, the operator makes one.
-	// +kubebuilder:validation:MaxLength=253
-	// +optional
-	ServiceAccountName string `json:"serviceAccountName,omitempty"`
-
-	// annotations go on the ServiceAccount that the operator makes.
-	// +kubebuilder:validation:MaxProperties=32
-	// +optional
-	Annotations map[string]string `json:"annotations,omitempty"`
-
-	// iamRole is the ARN of an AWS role that every unit assumes instead of its
-	// iam_role, so that plan and apply can have different rights. It needs the http
-	// and env capabilities. Without it, each unit's own applies.
-	// +kubebuilder:validation:MaxLength=2048
-	// +kubebuilder:validation:Pattern=`^arn:\S+:role/\S+$`
-	// +optional
-	IAMRole string `json:"iamRole,omitempty"`
-
-	// env sets variables, over those of spec.env.
-	// +kubebuilder:validation:MaxItems=128
-	// +optional
-	Env []corev1.EnvVar `json:"env,omitempty"`
-
-	// envFrom sets variables from Secrets and ConfigMaps.
-	// +kubebuilder:validation:MaxItems=16
-	// +optional
-	EnvFrom []corev1.EnvFromSource `json:"envFrom,omitempty"`
-
-	// volumes are files for the pods, such as a key or a federated token.
-	// +listType=map
-	// +listMapKey=mountPath
-	// +kubebuilder:validation:MaxItems=16
-	// +optional
-	Volumes []Volume `json:"volumes,omitempty"`
-
-	// podLabels go on the pods, as Azure's workload identity needs.
-	// +kubebuilder:validation:MaxProperties=32
-	// +optional
-	PodLabels map[string]string `json:"podLabels,omitempty"`
-
-	// podAnnotations go on the pods, such as one that keeps a mesh's sidecar out.
-	// +kubebuilder:validation:MaxProperties=32
-	// +optional
-	PodAnnotations map[string]string `json:"podAnnotations,omitempty"`
-
-	// kubernetesToken gives the pods a token for the Kubernetes API, as the kubernetes
-	// backend needs. The repository's code then has the ServiceAccount's rights.
-	// +optional
-	KubernetesToken bool `json:"kubernetesToken,omitempty"`
-}
-
-// ApprovalPolicy says whose word an apply needs.
-type ApprovalPolicy struct {
-	// required is how many different users must approve. A change affects the runs that wait.
-	// +kubebuilder:default=1
-	// +kubebuilder:validation:Minimum=1
-	// +kubebuilder:validation:Maximum=10
-	// +optional
-	Required int32 `json:"required,omitempty"`
-
-	// allowSelf counts the requester's own approval. A change affects the runs that wait.
-	// +optional
-	AllowSelf bool `json:"allowSelf,omitempty"`
-
-	// refs are globs of the refs that may be applied and destroyed, among
-	// source.ref and source.allowedRefs. Defaults to source.ref. A patched
-	// workspace never is. A change ends the waiting runs that it rules out.
-	// +kubebuilder:validation:MinItems=1
-	// +kubebuilder:validation:MaxItems=32
-	// +kubebuilder:validation:items:MinLength=1
-	// +kubebuilder:validation:items:MaxLength=255
-	// +optional
-	Refs []string `json:"refs,omitempty"`
-
-	// expiresAfter is how long a plan can be applied. After that the run ends as
-	// Expired. A change affects only later plans.
-	// +kubebuilder:default="1h"
-	// +kubebuilder:validation:Type=string
-	// +kubebuilder:validation:MaxLength=32
-	// +kubebuilder:validation:XValidation:rule="duration(self) >= duration('1s')",message="must be a duration of at least 1s"
-	// +optional
-	ExpiresAfter *metav1.Duration `json:"expiresAfter,omitempty"`
-
-	// deferredUnits is AskAgain, under which every round needs an approval, or
-	// ApplyUnlessDestructive, under which one also covers the later rounds that
-	// delete and replace nothing. Approvers are told of it. Defaults to AskAgain.
-	// +optional
-	DeferredUnits DeferredPolicy `json:"deferredUnits,omitempty"`
-
-	// rules deny some plans, or ask for more approvers of them. A change affects the runs that wait.
-	// +listType=map
-	// +listMapKey=name
-	// +kubebuilder:validation:MaxItems=32
-	// +optional
-	Rules []ApprovalRule `json:"rules,omitempty"`
 }
 
 // DocsServer is an MCP server that answers questions about Terragrunt.
@@ -454,30 +246,6 @@ type McpEnvironmentStatus struct {
 	// +kubebuilder:validation:MaxItems=33
 	// +optional
 	RecordedGrants []Grant `json:"recordedGrants,omitempty"`
-}
-
-// SourceStatus is the outcome of a fetch.
-type SourceStatus struct {
-	// specHash identifies the spec.source that was fetched.
-	// +kubebuilder:validation:MaxLength=71
-	SpecHash string `json:"specHash"`
-
-	// commit is what the server serves. After a failed fetch it is the last good one.
-	// +kubebuilder:validation:Pattern=`^([0-9a-f]{40}|[0-9a-f]{64})$`
-	// +kubebuilder:validation:MaxLength=64
-	// +optional
-	Commit string `json:"commit,omitempty"`
-
-	// reason is set when the fetch failed.
-	// +kubebuilder:validation:Pattern=`^[A-Za-z]{1,64}$`
-	// +kubebuilder:validation:MaxLength=64
-	// +optional
-	Reason string `json:"reason,omitempty"`
-
-	// message says what failed.
-	// +kubebuilder:validation:MaxLength=2048
-	// +optional
-	Message string `json:"message,omitempty"`
 }
 
 // McpEnvironmentList is a list of environments.
