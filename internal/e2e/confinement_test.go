@@ -80,7 +80,7 @@ func TestAValueThatTheServerCannotDecryptComesFromOneJob(t *testing.T) {
 	if _, err := c.ReadResource(t.Context(), &mcp.ReadResourceParams{URI: "mcpenv://runs/" + name + "/1/plan/" + run.ValuesArtifact}); with(fmt.Sprint(err), "holds secrets") != nil {
 		t.Errorf("a caller asked for the values, and got %v", err)
 	}
-	mcptest.Omits(t, s.kubectl(admin, "get", "mcpruns,events", "--output=yaml")+s.kubectl(admin, "logs", "--selector=mcpenv.dev/environment", "--tail=-1"), secret)
+	mcptest.Omits(t, s.kubectl(admin, "get", "mcpruns,events", "--output=yaml")+s.logs("--selector=mcpenv.dev/environment", "--tail=-1"), secret)
 
 	s.kubectl(admin, "mcpenv", "revoke", "staging", "exec")
 	mcptest.EventuallySays(t, func() string { return c.Call("render_config", render).Text }, `needs the "exec" capability`)

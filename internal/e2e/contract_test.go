@@ -64,8 +64,8 @@ func (j jobs) Records(r mcptest.Result) string {
 	audit := j.kubectl(admin, "mcpenv", "audit", "staging")
 	mcptest.Says(j.t, audit, r.Run)
 	return audit + j.kubectl(reviewer, "mcpenv", "logs", r.Run) + j.kubectl(admin, "get", "mcpruns,jobs,pods,events", "--output=yaml") +
-		j.kubectl(admin, "logs", "--selector", v1alpha1.LabelComponent, "--tail=-1", "--max-log-requests=100") +
-		j.kubectl(admin, "logs", inSystem, "deployment/mcpenv-operator")
+		j.logs("--selector", v1alpha1.LabelComponent, "--tail=-1", "--max-log-requests=100") +
+		j.logs(inSystem, "deployment/mcpenv-operator")
 }
 
 func (j jobs) World() (keep, lookUp string) {

@@ -35,7 +35,7 @@ func TestFaultTheOperatorAndTheServerCrashAndTheApplyPodIsDuplicated(t *testing.
 	manifest, _ := json.Marshal(job)
 	s.apply(string(manifest))
 	s.kubectl(admin, "wait", "job", job.Name, "--for=condition=Failed", "--timeout=3m")
-	mcptest.Says(t, s.kubectl(admin, "logs", "job/"+job.Name), "another pod has claimed")
+	mcptest.Says(t, s.logs("job/"+job.Name), "another pod has claimed")
 
 	s.carryOn()
 	outcome(s.c, s.applying, run.Succeeded)
@@ -51,7 +51,7 @@ func TestFaultJobsFinishAndAnApprovalComesWhileTheOperatorIsAway(t *testing.T) {
 	s.release(s.applyPod)
 	s.kubectl(reviewer, "annotate", "mcprun", s.waiting.Run, annotation("a", "approve", s.waiting.Digest, reviewer))
 	for _, pod := range []string{s.planPod, s.applyPod} {
-		mcptest.EventuallySays(t, func() string { return s.kubectl(admin, "logs", pod) }, "finished")
+		mcptest.EventuallySays(t, func() string { return s.logs(pod) }, "finished")
 	}
 	s.requireStored("applying", "applying_last")
 

@@ -131,6 +131,16 @@ func (s *site) kubectl(user string, args ...string) string {
 	return out
 }
 
+// logs polls for the logs of pods. A Job can report before the kubelet says that its container started, and kubectl fails until then.
+func (s *site) logs(args ...string) (text string) {
+	s.t.Helper()
+	mcptest.Eventually(s.t, func() (err error) {
+		text, err = s.try(admin, "", append([]string{"logs"}, args...)...)
+		return err
+	})
+	return text
+}
+
 // denied requires that the command fails and says the words.
 func (s *site) denied(user, words string, args ...string) {
 	s.t.Helper()

@@ -53,7 +53,7 @@ func TestTheDemoAppliesRealValuesAndDestroyRemovesThem(t *testing.T) {
 	}
 
 	everything := shown + s.kubectl(admin, "get", "mcpruns,jobs,pods,events", "--output=yaml") +
-		s.kubectl(admin, "logs", "--selector", "mcpenv.dev/component", "--tail=-1", "--max-log-requests=20") +
+		s.logs("--selector", "mcpenv.dev/component", "--tail=-1", "--max-log-requests=20") +
 		c.Call("get_run", mcptest.Args{"run": destroy.Run, "view": "log", "limit": 100000}).Text +
 		c.Call("get_run", mcptest.Args{"run": destroy.Run, "view": "changes"}).Text
 	mcptest.Omits(t, everything, db.Outputs.Password.Value, "fixture-read-secret", "fixture-write-secret", "fixture-git-password")

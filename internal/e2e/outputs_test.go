@@ -79,8 +79,8 @@ inputs = { from = dependency.vault.outputs, prod = dependency.prod.outputs.id }`
 		t.Errorf("get_run lists %v", listed)
 	}
 	everything := rendered + unasked + direct + s.kubectl(admin, "get", "mcpenv,mcpruns,jobs,pods,events", "--output=yaml") +
-		s.kubectl(admin, "logs", "--selector", "mcpenv.dev/component", "--tail=-1", "--max-log-requests=20") +
-		s.kubectl(admin, "logs", "--namespace", "mcpenv-system", "deployment/mcpenv-operator")
+		s.logs("--selector", "mcpenv.dev/component", "--tail=-1", "--max-log-requests=20") +
+		s.logs("--namespace", "mcpenv-system", "deployment/mcpenv-operator")
 	// What the store gives the server for the runs that did not ask.
 	names := s.kubectl(admin, "get", "mcpruns", `--output=jsonpath={range .items[*]}{.metadata.name}:{.spec.includeSensitive} {end}`)
 	for entry := range strings.FieldsSeq(names) {

@@ -52,7 +52,7 @@ func TestAJobRunsAsManyUnitsAtOnceAsItsMemoryRequestAllows(t *testing.T) {
 			_, err := s.shell(pod, fmt.Sprintf("test $(ls /tmp/begun | wc -l) -ge %d", c.want))
 			return err
 		})
-		mcptest.Says(t, s.kubectl(admin, "logs", pod), fmt.Sprintf("parallelism=%d", c.want))
+		mcptest.Says(t, s.logs(pod), fmt.Sprintf("parallelism=%d", c.want))
 		s.release(pod)
 		outcome(client, r, run.Succeeded)
 
