@@ -105,6 +105,7 @@ network:
 	mcptest.EventuallySays(t, func() string { return s.awaitCondition("untrusting", v1alpha1.ReasonSourceUnreachable) }, "certificate")
 	mcptest.Says(t, s.reaches(s.serverPod(), "s3.fixtures.svc 8333"), "blocked")
 	mcptest.Says(t, s.reaches(s.serverPod(), "proxy 3128"), "reached")
+	mcptest.Says(t, s.reaches(s.serverPod(), "kube-dns.kube-system.svc 53"), "reached")
 
 	c = s.serve(strings.Replace(spec, "MIRROR", "/opt/providers", 1))
 	r := request(c, "vpc")
