@@ -95,9 +95,10 @@ func TestAnEnvironmentWhoseRunsHangHoldsUpNoOther(t *testing.T) {
 	s := newSite(t)
 	hang := &fault{hangs: true}
 	heal := s.strike(artifact.RunOf(s.planRun("p", "staging")).Key(run.FirstPlan, run.PlansArtifact), hang)
-	healLog := s.strike("audit/"+s.namespace+"/staging/", &fault{hangs: true})
 	s.applySaved("copying", "staging", "p")
 	s.awaitStrikes(hang, 1)
+	// The log hangs only now, or an audit record could keep the run from ever reaching its copy.
+	healLog := s.strike("audit/"+s.namespace+"/staging/", &fault{hangs: true})
 	// There are more of these than the controller has workers, and each would hang on its audit record.
 	const slowRuns = 40
 	for i := range slowRuns {
