@@ -37,7 +37,7 @@ linters:
         # A configuration reaches programs, the network, the environment and keys only through
         # internal/capability. The list is of what is allowed, so a new import needs a decision.
         gate:
-          files: ["**/internal/terragrunt/**", "**/internal/estate/**", "!$test"]
+          files: ["**/internal/terragrunt/**", "!**/internal/terragrunt/download/**", "!**/internal/terragrunt/scaffold/**", "!$test"]
           list-mode: strict
           allow:
             - $gostd
@@ -51,7 +51,6 @@ linters:
             - github.com/hashicorp/go-version
             - github.com/hashicorp/hcl/v2
             - github.com/mcpenv/mcpenv/internal/capability$
-            - github.com/mcpenv/mcpenv/internal/source/download
             - github.com/mcpenv/mcpenv/internal/terragrunt
             - github.com/zclconf/go-cty
             - go.yaml.in/yaml/v3
@@ -69,7 +68,7 @@ linters:
             - {pkg: log/syslog, desc: reach the network through capability.Gate}
             - {pkg: plugin, desc: it runs code past capability.Gate}
         templates:
-          files: ["**/internal/scaffold/boilerplate/**"]
+          files: ["**/internal/terragrunt/scaffold/boilerplate/**"]
           deny:
             - {pkg: os, desc: "a template reaches no file, program or environment"}
             - {pkg: net/http, desc: a template reaches no network}
@@ -99,7 +98,8 @@ linters:
     presets: [comments, std-error-handling]
     rules:
       - {path: _test\.go$, linters: [gosec, forbidigo]}
-      - {path-except: ^internal/(terragrunt|estate)/, linters: [forbidigo]}
+      - {path-except: ^internal/terragrunt/, linters: [forbidigo]}
+      - {path: ^internal/terragrunt/(download|scaffold)/, linters: [forbidigo]}
 
 formatters:
   enable: [gofmt, goimports]

@@ -57,27 +57,27 @@ test-unit: tools ## Run the unit and envtest tests with the race detector
 	$(TOOLS) CGO_ENABLED=1 go test -race -count=1 ./...
 
 test-e2e: cluster-up ## Run the end-to-end tests on the cluster
-	$(TOOLS) go test -tags e2e -count=1 -parallel 4 -timeout 30m ./internal/e2e/...
+	$(TOOLS) go test -tags e2e -count=1 -parallel 4 -timeout 30m ./internal/test/e2e/...
 
 test-aws: cluster-up ## Apply, change and destroy an estate of the real aws provider, against moto
 	hack/install-tools moto
-	$(TOOLS) go test -tags e2e -count=1 -timeout 45m -v -run '^TestAWS' ./internal/e2e/... -aws
+	$(TOOLS) go test -tags e2e -count=1 -timeout 45m -v -run '^TestAWS' ./internal/test/e2e/... -aws
 
 test-dist: dist cluster-up ## Install that release outside the checkout, and run the demo with it
-	$(TOOLS) go test -tags e2e -count=1 -timeout 30m -run '^TestDist' ./internal/e2e/... -dist $(CURDIR)/dist
+	$(TOOLS) go test -tags e2e -count=1 -timeout 30m -run '^TestDist' ./internal/test/e2e/... -dist $(CURDIR)/dist
 
 faults: cluster-up ## Run all the tests that break or reinstall the cluster's parts, the slow ones too
-	$(TOOLS) go test -tags e2e -count=1 -parallel 4 -timeout 60m -run '^TestFault' ./internal/e2e/... -faults
+	$(TOOLS) go test -tags e2e -count=1 -parallel 4 -timeout 60m -run '^TestFault' ./internal/test/e2e/... -faults
 
 bench: tools build ## Compare speed and memory with Terragrunt: ONLY=discover
 	$(TOOLS) go run ./hack/bench -only '$(ONLY)'
 
 bench-catalog: tools ## Measure the catalogs: indexing, look-ups, and memory with the aws provider
-	$(TOOLS) go test -run '^$$' -bench . ./internal/schema/...
+	$(TOOLS) go test -run '^$$' -bench . ./internal/providers/... ./internal/terradart/...
 	$(TOOLS) go test -run '^$$' -bench AWS -benchtime 1x ./cmd/mcpenv
 
 bench-operator: cluster-up ## Measure the operator: start-up, approval, grants, the bridge, and 1,000 environments
-	$(TOOLS) go test -tags e2e -run '^$$' -bench . -benchtime 10x ./internal/e2e/...
+	$(TOOLS) go test -tags e2e -run '^$$' -bench . -benchtime 10x ./internal/test/e2e/...
 	$(TOOLS) go test -run '^$$' -bench . -benchtime 1x -timeout 20m ./controllers
 
 conformance: tools ## Run the long comparisons with Terragrunt, large providers and Dart: ESTATES=8 HISTORIES=300 SEED=1
@@ -86,7 +86,7 @@ conformance: tools ## Run the long comparisons with Terragrunt, large providers 
 	$(MAKE) --no-print-directory histories
 	$(TOOLS) go test -count=1 -timeout 0 -v -run '^TestLargeEstate' ./mcp/local -large
 	$(TOOLS) go test -count=1 -timeout 0 -v -run '^Test(LargeProviders|LimitOfUnits)' ./cmd/mcpenv -large
-	$(TOOLS) go test -count=1 -timeout 0 ./internal/schema/terradart -thorough -seed $(SEED)
+	$(TOOLS) go test -count=1 -timeout 0 ./internal/terradart -thorough -seed $(SEED)
 
 # The thousands of short programs that this starts spend a third less CPU with one thread and a lazy collector.
 histories: tools ## Run only the generated histories against Terragrunt: HISTORIES=300 SEED=1

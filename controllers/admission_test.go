@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
-	"github.com/mcpenv/mcpenv/internal/session"
+	"github.com/mcpenv/mcpenv/internal/kube/session"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 func TestTheSchemaRefusesAWrongEnvironment(t *testing.T) {

@@ -12,9 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/broker"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 func errorOf[T any](_ T, err error) error { return err }
@@ -28,7 +28,7 @@ func TestTheBrokerKnowsAServerByItsPod(t *testing.T) {
 
 	bound := &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: server.object.Name}
 	s.refuses("a token for the API", errorOf(s.brokerClient("mcpenv-staging-server", nil, bound).Environment(ctx)), "not valid for the broker")
-	s.refuses("a token of no pod", errorOf(s.brokerClient("mcpenv-staging-server", []string{broker.Audience}, nil).Environment(ctx)), "not bound to a pod")
+	s.refuses("a token of no pod", errorOf(s.brokerClient("mcpenv-staging-server", []string{protocol.Audience}, nil).Environment(ctx)), "not bound to a pod")
 	s.refuses("a server that claims work", server.claim(), "belongs to no run")
 
 	template := s.serverTemplate("prod")
@@ -41,7 +41,7 @@ func TestAServerActsOnlyForLiveCallersOfItsOwnEnvironment(t *testing.T) {
 	server := s.serverPod("staging")
 	user, approver := s.caller("user", "staging", "use", time.Hour), s.caller("approver", "staging", "approve", time.Hour)
 	start := func(ctx context.Context, operation run.Operation) (string, error) {
-		return server.StartRun(ctx, broker.StartRun{Request: run.Request{Operation: operation}, Commit: commit})
+		return server.StartRun(ctx, protocol.StartRun{Request: run.Request{Operation: operation}, Commit: commit})
 	}
 	s.must(errorOf(server.Caller(user)))
 	name, err := start(user, run.Apply)
@@ -58,7 +58,7 @@ func TestAServerActsOnlyForLiveCallersOfItsOwnEnvironment(t *testing.T) {
 	s.plannedRun("own", "staging")
 	s.plannedRun("foreign", "prod")
 	read := func(name, artifact string) error {
-		return errorOf(server.Artifact(approver, broker.ArtifactPath(name, run.Step{Round: 1, Stage: run.StagePlan}, artifact)))
+		return errorOf(server.Artifact(approver, protocol.ArtifactPath(name, run.Step{Round: 1, Stage: run.StagePlan}, artifact)))
 	}
 	s.refuses("its own report", read("own", run.ReportArtifact), "")
 	s.refuses("its own saved plans", read("own", run.PlansArtifact), "holds secrets")
@@ -97,7 +97,7 @@ func TestAJobsWorkGoesToOnePodOnce(t *testing.T) {
 	s.refuses("its upload", twin.upload(run.ReportArtifact, ""), "has not claimed")
 	s.refuses("a Job that plays server", errorOf(planner.Environment(ctx)), "not a server")
 	s.refuses("a manifest of the Job's own", planner.upload(run.ManifestArtifact, ""), "may not store")
-	s.refuses("an oversized report", planner.upload(run.ReportArtifact, strings.Repeat(" ", broker.MaxReportBytes+1)), "over the limit")
+	s.refuses("an oversized report", planner.upload(run.ReportArtifact, strings.Repeat(" ", protocol.MaxReportBytes+1)), "over the limit")
 	s.refuses("a plan that reads plans", planner.DownloadPlan(ctx, run.PlansArtifact, io.Discard), "may not read")
 	planner.succeed()
 	s.refuses("an upload after the report", planner.upload(run.PlansArtifact, "others"), "no longer waits")

@@ -10,12 +10,12 @@ import (
 	"testing"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/broker"
-	"github.com/mcpenv/mcpenv/internal/broker/artifact"
-	"github.com/mcpenv/mcpenv/internal/job"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/operator/store"
 	pods "github.com/mcpenv/mcpenv/internal/pod"
+	"github.com/mcpenv/mcpenv/internal/pod/job"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 const overBudget = "over its budget in the operator's store"
@@ -54,7 +54,7 @@ func TestThePodsOfAPlanShareOneBudgetAndFailTheRunByPassingIt(t *testing.T) {
 			})
 			if err == nil {
 				taken.Add(1)
-			} else if !broker.IsOverLimit(err) {
+			} else if !protocol.IsOverLimit(err) {
 				t.Error(err)
 			}
 		})
@@ -99,6 +99,6 @@ func TestAJobOverItsBudgetStillHandsInItsReport(t *testing.T) {
 
 	r := s.awaitRun("r", v1alpha1.PhaseFailed, overBudget)
 	var report strings.Builder
-	s.must(plane.store.Get(t.Context(), artifact.RunOf(r).Key(run.FirstPlan, run.ReportArtifact), &report))
+	s.must(plane.store.Get(t.Context(), store.RunOf(r).Key(run.FirstPlan, run.ReportArtifact), &report))
 	mcptest.Says(t, report.String(), "files that were not stored: 1")
 }

@@ -14,9 +14,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/broker"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 func TestAServiceAccountCallsOnlyTheEnvironmentOfItsTokensAudience(t *testing.T) {
@@ -26,7 +26,7 @@ func TestAServiceAccountCallsOnlyTheEnvironmentOfItsTokensAudience(t *testing.T)
 	call := func(audiences ...string) error {
 		request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{Audiences: audiences}}
 		s.must(s.admin.SubResource("token").Create(t.Context(), account, request))
-		_, err := server.Caller(broker.WithCaller(t.Context(), request.Status.Token))
+		_, err := server.Caller(protocol.WithCaller(t.Context(), request.Status.Token))
 		return err
 	}
 	own := v1alpha1.CallerAudience(s.namespace, "staging")
@@ -35,7 +35,7 @@ func TestAServiceAccountCallsOnlyTheEnvironmentOfItsTokensAudience(t *testing.T)
   roleRef: {kind: ClusterRole, name: mcpenv-user}, subjects: [{kind: ServiceAccount, name: robot, namespace: %s}]}`, s.namespace)))
 	mcptest.Eventually(t, func() error { return call(own) })
 	s.refuses("a token for the API server", call(), own)
-	s.refuses("one for the broker", call(broker.Audience), own)
+	s.refuses("one for the broker", call(protocol.Audience), own)
 	s.refuses("one for another environment", call(v1alpha1.CallerAudience(s.namespace, "prod")), own)
 }
 
@@ -50,7 +50,7 @@ func TestTwentyCallersPlanningInALoopFillTheQueueAndNoMore(t *testing.T) {
 		s.must(err)
 		callers.Go(func() {
 			for range 5 {
-				if _, err := server.StartRun(ctx, broker.StartRun{Request: run.Request{Operation: run.Plan}, Commit: commit}); err == nil {
+				if _, err := server.StartRun(ctx, protocol.StartRun{Request: run.Request{Operation: run.Plan}, Commit: commit}); err == nil {
 					admitted.Add(1)
 				} else {
 					s.refuses("a full queue", err, "20 runs are queued or planning, which is the limit; wait for one")

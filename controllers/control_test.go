@@ -10,10 +10,10 @@ import (
 	"time"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/broker"
-	"github.com/mcpenv/mcpenv/internal/broker/artifact"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/operator/store"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 // The schema names each field, so one that is added must be added there.
@@ -56,7 +56,7 @@ func TestWhoMayCancelARun(t *testing.T) {
 
 	server, user := s.serverPod("staging"), s.caller("user", "staging", "use", time.Hour)
 	s.must(errorOf(server.Caller(user)))
-	name, err := server.StartRun(user, broker.StartRun{Request: run.Request{Operation: run.Plan}, Commit: commit})
+	name, err := server.StartRun(user, protocol.StartRun{Request: run.Request{Operation: run.Plan}, Commit: commit})
 	s.must(err)
 	late := s.jobPod(name + "-plan-1")
 	s.refuses("another user", server.CancelRun(s.caller("admin", "staging", "use", time.Hour), name), "was requested by user")
@@ -73,7 +73,7 @@ func TestAJobTellsItsProgressAndLearnsOfACancellation(t *testing.T) {
 	s.approve(s.plannedRun("r", "staging"))
 	applier := s.jobPod("r-apply-1")
 	s.must(applier.claim())
-	tell := func(done int) (instruction broker.Instruction) {
+	tell := func(done int) (instruction protocol.Instruction) {
 		s.must(applier.retry(func(ctx context.Context) (err error) {
 			instruction, err = applier.ReportProgress(ctx, run.Progress{Done: done, Total: 100, Message: "vpc\n" + strings.Repeat("x", 5000)})
 			return err
@@ -122,7 +122,7 @@ func (s *site) applySaved(name, environment, planRun string) {
 }
 
 func (s *site) readPlans(r *v1alpha1.McpRun) error {
-	return plane.store.Get(s.t.Context(), artifact.RunOf(r).Key(run.FirstPlan, run.PlansArtifact), io.Discard)
+	return plane.store.Get(s.t.Context(), store.RunOf(r).Key(run.FirstPlan, run.PlansArtifact), io.Discard)
 }
 
 func TestSavedPlansMoveToOneRunUnderItsOwnDigest(t *testing.T) {
@@ -152,7 +152,7 @@ func TestSavedPlansMoveToOneRunUnderItsOwnDigest(t *testing.T) {
 
 func TestSavedPlansThatAreGoneEndTheRun(t *testing.T) {
 	s := newSite(t)
-	s.must(plane.store.Delete(t.Context(), artifact.RunOf(s.planRun("lost", "staging")).Key(run.FirstPlan, run.PlansArtifact)))
+	s.must(plane.store.Delete(t.Context(), store.RunOf(s.planRun("lost", "staging")).Key(run.FirstPlan, run.PlansArtifact)))
 	s.applySaved("a", "staging", "lost")
 	s.awaitRun("a", v1alpha1.PhaseFailed, "not in the store")
 

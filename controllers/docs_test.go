@@ -13,9 +13,9 @@ import (
 	"k8s.io/client-go/transport"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/kube/session"
 	serverpod "github.com/mcpenv/mcpenv/internal/pod"
-	"github.com/mcpenv/mcpenv/internal/session"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 	"github.com/mcpenv/mcpenv/mcp/remote"
 )
 

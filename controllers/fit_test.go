@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 func TestEachIdentityAndTuningReachesOnlyItsOwnPods(t *testing.T) {

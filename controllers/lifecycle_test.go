@@ -11,8 +11,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/broker"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/protocol"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 func TestAnEnvironmentIsReadyWhenItsServerAnswersWithTheCurrentSource(t *testing.T) {
@@ -20,15 +20,15 @@ func TestAnEnvironmentIsReadyWhenItsServerAnswersWithTheCurrentSource(t *testing
 	server := s.serverPod("staging")
 	env, err := server.Environment(ctx)
 	s.must(err)
-	report := func(r broker.SourceReport) error {
+	report := func(r protocol.SourceReport) error {
 		r.SourceHash = env.SourceHash
 		return server.retry(func(ctx context.Context) error { return server.ReportSource(ctx, r) })
 	}
-	s.must(report(broker.SourceReport{Reason: v1alpha1.ReasonRefNotFound, Message: "no such ref"}))
+	s.must(report(protocol.SourceReport{Reason: v1alpha1.ReasonRefNotFound, Message: "no such ref"}))
 	if conditions := s.awaitReason("staging", v1alpha1.ReasonRefNotFound).Status.Conditions; len(conditions) != 2 || conditions[1].Type != v1alpha1.ConditionStalled {
 		t.Errorf("want Stalled too: %+v", conditions)
 	}
-	s.must(report(broker.SourceReport{Commit: commit}))
+	s.must(report(protocol.SourceReport{Commit: commit}))
 	mcptest.Says(t, s.awaitReason("staging", v1alpha1.ReasonServerStarting).Status.Conditions[0].Message, "Deployment")
 
 	var deployment appsv1.Deployment
@@ -46,7 +46,7 @@ func TestAnEnvironmentIsReadyWhenItsServerAnswersWithTheCurrentSource(t *testing
 	if status := s.awaitReason("staging", v1alpha1.ReasonServerStarting).Status; status.ShortCommit != "" {
 		t.Errorf("the old source's commit is still shown: %+v", status)
 	}
-	s.refuses("a report on the old source", report(broker.SourceReport{Commit: commit}), "has changed")
+	s.refuses("a report on the old source", report(protocol.SourceReport{Commit: commit}), "has changed")
 }
 
 func TestADeletedChildIsMadeAgain(t *testing.T) {

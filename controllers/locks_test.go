@@ -9,12 +9,12 @@ import (
 	"testing"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/broker"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
 // report claims the work, hands in the units, and returns what the work was.
-func (p pod) report(units ...run.Unit) (work broker.Assignment) {
+func (p pod) report(units ...run.Unit) (work protocol.Assignment) {
 	p.t.Helper()
 	p.must(p.retry(func(ctx context.Context) (err error) {
 		work, err = p.Claim(ctx)

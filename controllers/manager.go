@@ -24,9 +24,9 @@ import (
 	"github.com/mcpenv/mcpenv/controllers/lock"
 	"github.com/mcpenv/mcpenv/controllers/run"
 	"github.com/mcpenv/mcpenv/controllers/session"
-	"github.com/mcpenv/mcpenv/internal/audit"
-	"github.com/mcpenv/mcpenv/internal/broker/artifact"
-	"github.com/mcpenv/mcpenv/internal/workload"
+	"github.com/mcpenv/mcpenv/internal/kube/workload"
+	"github.com/mcpenv/mcpenv/internal/operator/audit"
+	"github.com/mcpenv/mcpenv/internal/operator/store"
 )
 
 // +kubebuilder:rbac:groups=events.k8s.io,resources=events,verbs=create;patch
@@ -60,11 +60,11 @@ func CacheOptions(namespaces ...string) cache.Options {
 }
 
 // Setup adds the controllers to mgr.
-func Setup(ctx context.Context, mgr ctrl.Manager, builder workload.Builder, store *artifact.Store, log *audit.Log) error {
+func Setup(ctx context.Context, mgr ctrl.Manager, builder workload.Builder, blobs *store.Store, log *audit.Log) error {
 	err := mgr.GetFieldIndexer().IndexField(ctx, &v1alpha1.McpRun{}, v1alpha1.FieldEnvironment, func(o client.Object) []string {
 		return []string{o.(*v1alpha1.McpRun).Spec.Environment}
 	})
 	return errors.Join(err,
-		environment.Setup(mgr, builder, log), run.Setup(mgr, builder, store, log), session.Setup(mgr),
+		environment.Setup(mgr, builder, log), run.Setup(mgr, builder, blobs, log), session.Setup(mgr),
 		drift.Setup(mgr), history.Setup(mgr), lock.Setup(mgr), mgr.Add(log))
 }

@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/broker"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/protocol"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 func TestARuleThatDoesNotCompileIsAConditionAndBlocksApplies(t *testing.T) {
@@ -65,9 +65,9 @@ func TestHistoryDeletesOldRunsWithAllThatTheyStored(t *testing.T) {
 func TestAWebhookIsToldOnceAndARefusalIsAnEvent(t *testing.T) {
 	s := newSite(t)
 	var requests atomic.Int32
-	notices := make(chan broker.Notice, 10)
+	notices := make(chan protocol.Notice, 10)
 	webhook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		var notice broker.Notice
+		var notice protocol.Notice
 		_ = json.NewDecoder(r.Body).Decode(&notice)
 		switch requests.Add(1) {
 		case 1:

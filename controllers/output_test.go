@@ -11,10 +11,10 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/broker"
-	"github.com/mcpenv/mcpenv/internal/broker/artifact"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/operator/store"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 func TestOutputRuns(t *testing.T) {
@@ -22,10 +22,10 @@ func TestOutputRuns(t *testing.T) {
 	server := s.serverPod("staging")
 	user, approver := s.caller("user", "staging", "use", time.Hour), s.caller("approver", "staging", "approve", time.Hour)
 	start := func(request run.Request) (string, error) {
-		return server.StartRun(user, broker.StartRun{Request: request, Commit: commit})
+		return server.StartRun(user, protocol.StartRun{Request: request, Commit: commit})
 	}
 	read := func(ctx context.Context, name string, sensitive bool) error {
-		return errorOf(server.Artifact(ctx, broker.ArtifactPath(name, run.FirstPlan, run.OutputsArtifact(sensitive))))
+		return errorOf(server.Artifact(ctx, protocol.ArtifactPath(name, run.FirstPlan, run.OutputsArtifact(sensitive))))
 	}
 	grant := func(capabilities string, check func() error) {
 		s.must(s.patch("", &v1alpha1.McpEnvironment{}, "staging", "spec: {capabilities: ["+capabilities+"]}"))
@@ -68,7 +68,7 @@ func TestOutputRuns(t *testing.T) {
 		}
 		return nil
 	})
-	if keys, err := plane.store.Keys(t.Context(), artifact.RunOf(r), run.FirstPlan); err != nil || len(keys) > 0 {
+	if keys, err := plane.store.Keys(t.Context(), store.RunOf(r), run.FirstPlan); err != nil || len(keys) > 0 {
 		t.Errorf("the store still has %v, %v", keys, err)
 	}
 

@@ -14,16 +14,16 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/broker"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/kube/session"
+	"github.com/mcpenv/mcpenv/internal/kube/workload"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
-	"github.com/mcpenv/mcpenv/internal/session"
-	"github.com/mcpenv/mcpenv/internal/workload"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 // pod stands in for a container: it is a real Pod with a real token, and the test is its program.
 type pod struct {
-	*broker.Client
+	*protocol.Client
 	*site
 	object *corev1.Pod
 }
@@ -34,17 +34,17 @@ func (s *site) startPod(template corev1.PodTemplateSpec) pod {
 	object.Namespace, object.GenerateName = s.namespace, "pod-"
 	s.must(s.admin.Create(s.t.Context(), object))
 	bound := &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: object.Name, UID: object.UID}
-	return pod{s.brokerClient(object.Spec.ServiceAccountName, []string{broker.Audience}, bound), s, object}
+	return pod{s.brokerClient(object.Spec.ServiceAccountName, []string{protocol.Audience}, bound), s, object}
 }
 
-func (s *site) brokerClient(account string, audiences []string, bound *authenticationv1.BoundObjectReference) *broker.Client {
+func (s *site) brokerClient(account string, audiences []string, bound *authenticationv1.BoundObjectReference) *protocol.Client {
 	s.t.Helper()
 	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{Audiences: audiences, BoundObjectRef: bound}}
 	mcptest.Eventually(s.t, func() error {
 		return s.admin.SubResource("token").Create(s.t.Context(), &corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: account}}, request)
 	})
 	dir := mcptest.Write(s.t, s.t.TempDir(), mcptest.Files{"ca": plane.builder.BrokerCA, "token": request.Status.Token})
-	c, err := broker.NewClient(plane.builder.BrokerURL, filepath.Join(dir, "ca"), filepath.Join(dir, "token"))
+	c, err := protocol.NewClient(plane.builder.BrokerURL, filepath.Join(dir, "ca"), filepath.Join(dir, "token"))
 	s.must(err)
 	return c
 }
@@ -70,14 +70,14 @@ func (s *site) jobPod(name string) pod {
 func (s *site) caller(user, environment, verb string, lifetime time.Duration) context.Context {
 	token, created := session.New(s.namespace, environment, verb, authenticationv1.UserInfo{Username: user}, lifetime)
 	s.must(as(user).Create(s.t.Context(), created))
-	return broker.WithCaller(s.t.Context(), token)
+	return protocol.WithCaller(s.t.Context(), token)
 }
 
 // retry retries as a pod does.
 func (p pod) retry(attempt func(context.Context) error) error {
 	ctx, cancel := context.WithTimeout(p.t.Context(), time.Minute)
 	defer cancel()
-	return broker.Retry(ctx, attempt)
+	return protocol.Retry(ctx, attempt)
 }
 
 func (p pod) claim() error {

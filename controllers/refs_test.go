@@ -8,11 +8,11 @@ import (
 	"time"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/broker"
-	"github.com/mcpenv/mcpenv/internal/job"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
 	pods "github.com/mcpenv/mcpenv/internal/pod"
+	"github.com/mcpenv/mcpenv/internal/pod/job"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 func runWith(name, operation, fields string) string {
@@ -49,7 +49,7 @@ func TestAPatchIsPlannedAndNeverApplied(t *testing.T) {
 	server := h.serverPod("dev")
 	for user, words := range map[string]string{"user use": "", "approver approve": "", "admin use": "shown only to user"} {
 		user, verb, _ := strings.Cut(user, " ")
-		got, err := server.Artifact(h.caller(user, "dev", verb, time.Hour), broker.ArtifactPath(name, run.FirstPlan, run.PatchArtifact))
+		got, err := server.Artifact(h.caller(user, "dev", verb, time.Hour), protocol.ArtifactPath(name, run.FirstPlan, run.PatchArtifact))
 		if h.refuses(user, err, words); err == nil && string(got) != patch {
 			t.Errorf("%s read %q", user, got)
 		}
@@ -58,7 +58,7 @@ func TestAPatchIsPlannedAndNeverApplied(t *testing.T) {
 	// The broker and the controller do not rely on the server.
 	user := h.caller("user", "dev", "use", time.Hour)
 	start := func(request run.Request, patch string) error {
-		return errorOf(server.StartRun(user, broker.StartRun{Request: request, Commit: commit, Patch: []byte(patch)}))
+		return errorOf(server.StartRun(user, protocol.StartRun{Request: request, Commit: commit, Patch: []byte(patch)}))
 	}
 	h.refuses("its saved plans", start(run.Request{Operation: run.Apply, PlanRun: name, PatchDigest: digest}, patch), "patched workspace")
 	h.refuses("a patch without its digest", start(run.Request{Operation: run.Apply}, patch), "digest")

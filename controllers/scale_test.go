@@ -19,7 +19,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/controllers"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 // BenchmarkAThousandEnvironments starts the real operator on an API server that holds them, each in its own

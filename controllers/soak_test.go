@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 var soakRounds = flag.Int("soak", 2, "how many rounds of 50 callers the soak has, after one to warm up")

@@ -10,8 +10,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/broker"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/protocol"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 func (s *site) editEnvironment(name, patch string) {
@@ -41,7 +41,7 @@ func (s *site) reportFetch(environment string) {
 		if err != nil {
 			return err
 		}
-		return server.ReportSource(ctx, broker.SourceReport{SourceHash: env.SourceHash, Commit: commit})
+		return server.ReportSource(ctx, protocol.SourceReport{SourceHash: env.SourceHash, Commit: commit})
 	}))
 }
 
@@ -128,7 +128,7 @@ func TestAPodKnowsEachSecretByNameAndWhichKeysAreHarmless(t *testing.T) {
 	server := s.serverPod("dev")
 	var mounted []string
 	for i, mount := range server.object.Spec.Containers[0].VolumeMounts {
-		if dir, masked := strings.CutPrefix(mount.MountPath, broker.SecretsDir+"/"); masked {
+		if dir, masked := strings.CutPrefix(mount.MountPath, protocol.SecretsDir+"/"); masked {
 			secret := server.object.Spec.Volumes[i].Secret
 			mounted = append(mounted, dir+"="+secret.SecretName)
 			for _, item := range secret.Items {

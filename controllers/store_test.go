@@ -14,10 +14,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/broker"
-	"github.com/mcpenv/mcpenv/internal/broker/artifact"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/operator/store"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 func (s *site) awaitStrikes(f *fault, want int32) {
@@ -35,7 +35,7 @@ func (p pod) outlasts(key string, attempt func(context.Context) error) {
 	p.t.Helper()
 	heal := p.strike(key, &fault{})
 	err := attempt(p.t.Context())
-	if answer, ok := errors.AsType[*broker.Error](err); !ok || answer.Status < http.StatusInternalServerError || !strings.Contains(answer.Message, "connection reset") {
+	if answer, ok := errors.AsType[*protocol.Error](err); !ok || answer.Status < http.StatusInternalServerError || !strings.Contains(answer.Message, "connection reset") {
 		p.t.Errorf("while reads of %s break: got %v", key, err)
 	}
 	heal()
@@ -45,7 +45,7 @@ func (p pod) outlasts(key string, attempt func(context.Context) error) {
 func TestReadsThatBreakSpendNoApprovalAndInterruptNoApply(t *testing.T) {
 	s := newSite(t)
 	s.must(s.create("admin", runOf("r", "staging", "Apply", "admin")))
-	stored := artifact.RunOf(s.awaitRun("r", v1alpha1.PhasePlanning, ""))
+	stored := store.RunOf(s.awaitRun("r", v1alpha1.PhasePlanning, ""))
 	plans := stored.Key(run.FirstPlan, run.PlansArtifact)
 	planner := s.jobPod("r-plan-1")
 	planner.uploadResults(creating("vpc", 1))
@@ -65,14 +65,14 @@ const morePasses = 9
 func TestReadsThatBreakFailNeitherATakeoverNorTheRules(t *testing.T) {
 	s := newSite(t)
 	resets := &fault{}
-	heal := s.strike(artifact.RunOf(s.planRun("p", "staging")).Key(run.FirstPlan, run.ManifestArtifact), resets)
+	heal := s.strike(store.RunOf(s.planRun("p", "staging")).Key(run.FirstPlan, run.ManifestArtifact), resets)
 	s.applySaved("r", "staging", "p")
 	s.awaitStrikes(resets, morePasses)
 	heal()
 	r := s.awaitRun("r", v1alpha1.PhaseAwaitingApproval, "0 of 1")
 
 	resets = &fault{}
-	heal = s.strike(artifact.RunOf(r).Key(run.FirstPlan, run.ReportArtifact), resets)
+	heal = s.strike(store.RunOf(r).Key(run.FirstPlan, run.ReportArtifact), resets)
 	s.must(s.patch("admin", &v1alpha1.McpEnvironment{}, "staging", `spec: {approval: {rules: [{name: two, when: "true", required: 2}]}}`))
 	s.awaitStrikes(resets, morePasses)
 	heal()
@@ -94,7 +94,7 @@ func TestReadsThatBreakAreNoDamageToTheAuditLog(t *testing.T) {
 func TestAnEnvironmentWhoseRunsHangHoldsUpNoOther(t *testing.T) {
 	s := newSite(t)
 	hang := &fault{hangs: true}
-	heal := s.strike(artifact.RunOf(s.planRun("p", "staging")).Key(run.FirstPlan, run.PlansArtifact), hang)
+	heal := s.strike(store.RunOf(s.planRun("p", "staging")).Key(run.FirstPlan, run.PlansArtifact), hang)
 	s.applySaved("copying", "staging", "p")
 	s.awaitStrikes(hang, 1)
 	// The log hangs only now, or an audit record could keep the run from ever reaching its copy.

@@ -30,11 +30,11 @@ import (
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/controllers"
-	"github.com/mcpenv/mcpenv/internal/audit"
-	"github.com/mcpenv/mcpenv/internal/broker/artifact"
-	"github.com/mcpenv/mcpenv/internal/broker/server"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
-	"github.com/mcpenv/mcpenv/internal/workload"
+	"github.com/mcpenv/mcpenv/internal/kube/workload"
+	"github.com/mcpenv/mcpenv/internal/operator/audit"
+	"github.com/mcpenv/mcpenv/internal/operator/broker"
+	"github.com/mcpenv/mcpenv/internal/operator/store"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 // operatorNamespace is not the usual one, to show that the chart does not assume it.
@@ -43,7 +43,7 @@ const operatorNamespace = "platform"
 const operatorAccount = "system:serviceaccount:" + operatorNamespace + ":mcpenv-operator"
 
 // budget is small, so that a test can fill it.
-var budget = artifact.Budget{Bytes: 16 << 20, Blobs: 40}
+var budget = store.Budget{Bytes: 16 << 20, Blobs: 40}
 
 // plane is a real API server with the chart's objects, and the operator running
 // with the chart's rights. It has no kubelet: the tests play the pods.
@@ -53,7 +53,7 @@ var plane struct {
 	stop     []func()
 	config   *rest.Config
 	builder  workload.Builder
-	store    *artifact.Store
+	store    *store.Store
 	storeDir string
 	bucket   *faultyBucket
 	audit    *audit.Log
@@ -93,10 +93,10 @@ func startAPIServer(ctx context.Context) (env *envtest.Environment, err error) {
 }
 
 func startOperator(ctx context.Context) error {
-	var keys *server.Keys
+	var keys *broker.Keys
 	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
 		var err error // until the authorizer has seen the chart's Role
-		keys, err = server.LoadKeys(ctx, as(operatorAccount), client.ObjectKey{Namespace: operatorNamespace, Name: "mcpenv-operator-keys"})
+		keys, err = broker.LoadKeys(ctx, as(operatorAccount), client.ObjectKey{Namespace: operatorNamespace, Name: "mcpenv-operator-keys"})
 		return err == nil, nil
 	})
 	if err != nil {
@@ -106,7 +106,7 @@ func startOperator(ctx context.Context) error {
 	plane.stop = append(plane.stop, func() { _ = os.RemoveAll(dir) })
 	volume, storeErr := blob.OpenBucket(ctx, "file://"+dir+"?no_tmp_dir=true&metadata=skip")
 	plane.bucket = &faultyBucket{volume: volume}
-	store := artifact.New(blob.NewBucket(plane.bucket), dir, keys.Store)
+	blobs := store.New(blob.NewBucket(plane.bucket), dir, keys.Store)
 	certificate, certErr := keys.Certificate("localhost")
 	free, listenErr := net.Listen("tcp", "127.0.0.1:0")
 	mgr, mgrErr := ctrl.NewManager(configOf(operatorAccount), ctrl.Options{
@@ -115,13 +115,13 @@ func startOperator(ctx context.Context) error {
 	if err := errors.Join(dirErr, storeErr, certErr, listenErr, mgrErr); err != nil {
 		return err
 	}
-	plane.store, plane.storeDir, plane.audit = store, dir, audit.NewLog(store, 0)
+	plane.store, plane.storeDir, plane.audit = blobs, dir, audit.NewLog(blobs, 0)
 	plane.builder = workload.Builder{
 		Namespace: operatorNamespace, Image: "example.com/mcpenv:1", PullPolicy: corev1.PullIfNotPresent, BrokerCA: keys.CAPEM,
 		BrokerURL: fmt.Sprintf("https://localhost:%d", free.Addr().(*net.TCPAddr).Port),
 	}
-	broker := &server.Server{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Store: store, Audit: plane.audit, Events: mgr.GetEventRecorder("mcpenv"), Builder: plane.builder, Address: free.Addr().String(), Certificate: certificate, Budget: budget}
-	err = errors.Join(free.Close(), controllers.Setup(ctx, mgr, plane.builder, store, plane.audit), mgr.Add(broker))
+	broker := &broker.Server{Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Store: blobs, Audit: plane.audit, Events: mgr.GetEventRecorder("mcpenv"), Builder: plane.builder, Address: free.Addr().String(), Certificate: certificate, Budget: budget}
+	err = errors.Join(free.Close(), controllers.Setup(ctx, mgr, plane.builder, blobs, plane.audit), mgr.Add(broker))
 	go func() { _ = mgr.Start(ctx) }()
 	return err
 }

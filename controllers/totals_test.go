@@ -16,10 +16,10 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/audit"
-	"github.com/mcpenv/mcpenv/internal/broker"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/operator/audit"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 // creating is a unit whose plan creates so many resources.
@@ -132,9 +132,9 @@ func TestTheResultOfAFailedRunTellsWhatWasApplied(t *testing.T) {
 
 func TestAWebhookIsAskedAboutARoundAndToldOfTheWholeRun(t *testing.T) {
 	s := newSite(t)
-	notices := make(chan broker.Notice, 10)
+	notices := make(chan protocol.Notice, 10)
 	webhook := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
-		var notice broker.Notice
+		var notice protocol.Notice
 		_ = json.NewDecoder(r.Body).Decode(&notice)
 		notices <- notice
 	}))

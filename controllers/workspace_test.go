@@ -19,10 +19,10 @@ import (
 	authenticationv1 "k8s.io/api/authentication/v1"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
-	"github.com/mcpenv/mcpenv/internal/patch"
+	"github.com/mcpenv/mcpenv/internal/git/patch"
+	"github.com/mcpenv/mcpenv/internal/kube/session"
 	pods "github.com/mcpenv/mcpenv/internal/pod"
-	"github.com/mcpenv/mcpenv/internal/session"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 	"github.com/mcpenv/mcpenv/mcp/bridge"
 	"github.com/mcpenv/mcpenv/mcp/remote"
 )

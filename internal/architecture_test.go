@@ -12,15 +12,15 @@ const module = "github.com/mcpenv/mcpenv/"
 // layers are the packages from the top down. A package imports only from the layers below its own.
 var layers = [][]string{
 	{"cmd", "hack"},
-	{"internal/review", "internal/granter", "internal/doctor", "internal/job", "controllers"},
+	{"internal/plugin/review", "internal/plugin/granter", "internal/plugin/doctor", "internal/pod/job", "controllers"},
 	{"mcp"},
-	{"runner", "internal/scaffold", "internal/broker/server", "internal/pod", "internal/terminal", "internal/mcptest"},
-	{"internal/audit", "internal/drain", "internal/statelock", "internal/schema"},
-	{"internal/estate", "internal/workload", "internal/grant", "internal/approval", "internal/session"},
-	{"internal/terragrunt", "internal/broker"},
-	{"internal/run", "internal/source/download", "internal/docsrelay"},
-	{"internal/source", "internal/capability", "internal/unitlog", "internal/version", "api"},
-	{"internal/patch"},
+	{"runner", "internal/terragrunt/scaffold", "internal/operator/broker", "internal/pod", "internal/terminal", "internal/test/mcptest"},
+	{"internal/operator/audit", "internal/operator/drain", "internal/kube/statelock", "internal/providers"},
+	{"internal/terragrunt/estate", "internal/kube/workload", "internal/kube/grant", "internal/kube/approval", "internal/kube/session"},
+	{"internal/terragrunt", "internal/protocol"},
+	{"internal/run", "internal/terragrunt/download", "internal/docsrelay"},
+	{"internal/git/repository", "internal/capability", "runner/internal/unitlog", "internal/version", "api"},
+	{"internal/git/patch"},
 }
 
 // place returns the longest entry of layers that holds the package, and its layer.
@@ -63,12 +63,12 @@ func TestImportsRunDownward(t *testing.T) {
 
 func TestProgramsLinkOnlyWhatTheirTrustAllows(t *testing.T) {
 	kubernetes := []string{"k8s.io/", "sigs.k8s.io/controller-runtime", module + "api/"}
-	evaluator := []string{module + "internal/terragrunt", module + "internal/source", module + "runner", "github.com/hashicorp/hcl"}
+	evaluator := []string{module + "internal/terragrunt", module + "internal/git/repository", module + "runner", "github.com/hashicorp/hcl"}
 	for pkg, forbidden := range map[string][]string{
 		"cmd/mcpenv":          kubernetes,
 		"cmd/mcpenv-operator": evaluator,
 		"cmd/kubectl-mcpenv":  evaluator,
-		"runner":              {module + "internal/broker"},
+		"runner":              {module + "internal/protocol"},
 	} {
 		for _, linked := range goList(t, "-deps", module+pkg) {
 			if slices.ContainsFunc(forbidden, func(prefix string) bool { return strings.HasPrefix(linked, prefix) }) {

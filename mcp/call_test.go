@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 	"github.com/mcpenv/mcpenv/mcp"
 	"github.com/mcpenv/mcpenv/mcp/local"
 )

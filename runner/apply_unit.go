@@ -8,7 +8,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcpenv/mcpenv/internal/unitlog"
+	"github.com/mcpenv/mcpenv/runner/internal/unitlog"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 

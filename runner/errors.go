@@ -15,7 +15,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
-	"github.com/mcpenv/mcpenv/internal/unitlog"
+	"github.com/mcpenv/mcpenv/runner/internal/unitlog"
 )
 
 const signalsFile = "error-signals.json"

@@ -14,9 +14,9 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
-	"github.com/mcpenv/mcpenv/internal/estate"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/internal/terragrunt/disk"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
 )
 
 // signature marks a generated file. It is Terragrunt's, so that each may overwrite the other's.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/mcpenv/mcpenv/internal/estate"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 

@@ -10,8 +10,8 @@ import (
 	"testing"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 // stateServer is an http backend that, like some real ones, releases its lock whatever the ID.

@@ -14,8 +14,8 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
-	"github.com/mcpenv/mcpenv/internal/source/download"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/download"
 )
 
 const (

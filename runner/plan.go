@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/mcpenv/mcpenv/internal/estate"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
 	"github.com/mcpenv/mcpenv/runner/internal/declared"
 )
 

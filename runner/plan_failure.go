@@ -11,7 +11,7 @@ import (
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
-	"github.com/mcpenv/mcpenv/internal/unitlog"
+	"github.com/mcpenv/mcpenv/runner/internal/unitlog"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 

@@ -20,9 +20,9 @@ import (
 	"time"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
-	"github.com/mcpenv/mcpenv/internal/estate"
 	"github.com/mcpenv/mcpenv/internal/run"
-	"github.com/mcpenv/mcpenv/internal/unitlog"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
+	"github.com/mcpenv/mcpenv/runner/internal/unitlog"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 

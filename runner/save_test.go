@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 func TestPlansOverTheLimitFailAnApplyAndNotAPlan(t *testing.T) {

@@ -10,8 +10,8 @@ import (
 	"strings"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/providers/required"
 	"github.com/mcpenv/mcpenv/internal/run"
-	"github.com/mcpenv/mcpenv/internal/schema/required"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 

@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpenv/mcpenv/internal/source/download"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/download"
 	"github.com/mcpenv/mcpenv/runner/internal/declared"
 	"github.com/mcpenv/mcpenv/runner/internal/script"
 	"github.com/mcpenv/mcpenv/runner/tofu"

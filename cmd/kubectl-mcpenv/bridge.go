@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/review"
+	"github.com/mcpenv/mcpenv/internal/plugin/review"
 	"github.com/mcpenv/mcpenv/mcp/bridge"
 	"github.com/mcpenv/mcpenv/mcp/stdio"
 )

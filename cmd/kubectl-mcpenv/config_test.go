@@ -13,7 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 const kubeconfig = `

@@ -9,8 +9,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/grant"
-	"github.com/mcpenv/mcpenv/internal/granter"
+	"github.com/mcpenv/mcpenv/internal/kube/grant"
+	"github.com/mcpenv/mcpenv/internal/plugin/granter"
 )
 
 func (p plugin) grantCommand() *cobra.Command {

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/mcpenv/mcpenv/internal/doctor"
-	"github.com/mcpenv/mcpenv/internal/review"
+	"github.com/mcpenv/mcpenv/internal/plugin/doctor"
+	"github.com/mcpenv/mcpenv/internal/plugin/review"
 )
 
 func (p plugin) logsCommand() *cobra.Command {

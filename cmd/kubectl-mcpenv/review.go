@@ -9,7 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/review"
+	"github.com/mcpenv/mcpenv/internal/plugin/review"
 	"github.com/mcpenv/mcpenv/internal/terminal"
 )
 

@@ -21,13 +21,13 @@ import (
 
 	"github.com/mcpenv/mcpenv/controllers"
 	"github.com/mcpenv/mcpenv/controllers/metrics"
-	"github.com/mcpenv/mcpenv/internal/audit"
-	"github.com/mcpenv/mcpenv/internal/broker/artifact"
-	"github.com/mcpenv/mcpenv/internal/broker/server"
-	"github.com/mcpenv/mcpenv/internal/drain"
+	"github.com/mcpenv/mcpenv/internal/kube/workload"
+	"github.com/mcpenv/mcpenv/internal/operator/audit"
+	"github.com/mcpenv/mcpenv/internal/operator/broker"
+	"github.com/mcpenv/mcpenv/internal/operator/drain"
+	"github.com/mcpenv/mcpenv/internal/operator/store"
 	"github.com/mcpenv/mcpenv/internal/terminal"
 	"github.com/mcpenv/mcpenv/internal/version"
-	"github.com/mcpenv/mcpenv/internal/workload"
 )
 
 type options struct {
@@ -57,7 +57,7 @@ func main() {
 			if brokerURL, err := url.Parse(o.BrokerURL); err != nil || brokerURL.Scheme != "https" || o.Image == "" {
 				return errors.New("--image and an https --broker-url are required")
 			}
-			return o.withStore(cmd.Context(), func(keys *server.Keys, store *artifact.Store) error { return o.run(cmd.Context(), keys, store) })
+			return o.withStore(cmd.Context(), func(keys *broker.Keys, blobs *store.Store) error { return o.run(cmd.Context(), keys, blobs) })
 		},
 	}
 	shared, flags := root.PersistentFlags(), root.Flags()
@@ -82,14 +82,14 @@ func main() {
 	}
 }
 
-func (o *options) run(ctx context.Context, keys *server.Keys, store *artifact.Store) error {
+func (o *options) run(ctx context.Context, keys *broker.Keys, blobs *store.Store) error {
 	brokerURL, _ := url.Parse(o.BrokerURL) // it was checked
 	certificate, err := keys.Certificate(brokerURL.Hostname())
 	if err != nil {
 		return fmt.Errorf("issue the broker's certificate: %w", err)
 	}
 	// A bucket opens without a request. A wrong name or key should stop the rollout, and not the first plan.
-	if _, err := store.Rescued(ctx); err != nil {
+	if _, err := blobs.Rescued(ctx); err != nil {
 		return fmt.Errorf("list the store; check its URL and the operator's credentials: %w", err)
 	}
 	mgr, err := ctrl.NewManager(ctrl.GetConfigOrDie(), ctrl.Options{
@@ -107,13 +107,13 @@ func (o *options) run(ctx context.Context, keys *server.Keys, store *artifact.St
 		return err
 	}
 	o.BrokerCA = keys.CAPEM
-	log := audit.NewLog(store, o.auditRetention)
-	broker := &server.Server{
-		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Store: store, Audit: log, Events: mgr.GetEventRecorder("mcpenv"),
+	log := audit.NewLog(blobs, o.auditRetention)
+	broker := &broker.Server{
+		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Store: blobs, Audit: log, Events: mgr.GetEventRecorder("mcpenv"),
 		Builder: o.Builder, Address: o.brokerAddr, Certificate: certificate,
 	}
 	err = errors.Join(
-		controllers.Setup(ctx, mgr, o.Builder, store, log),
+		controllers.Setup(ctx, mgr, o.Builder, blobs, log),
 		metrics.Register(mgr.GetClient(), log),
 		mgr.Add(broker),
 		mgr.AddReadyzCheck("broker", broker.Ready),

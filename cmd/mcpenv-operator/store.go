@@ -16,9 +16,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/controllers"
-	"github.com/mcpenv/mcpenv/internal/audit"
-	"github.com/mcpenv/mcpenv/internal/broker/artifact"
-	"github.com/mcpenv/mcpenv/internal/broker/server"
+	"github.com/mcpenv/mcpenv/internal/operator/audit"
+	"github.com/mcpenv/mcpenv/internal/operator/broker"
+	"github.com/mcpenv/mcpenv/internal/operator/store"
 )
 
 const keysSecret = "mcpenv-operator-keys" //nolint:gosec // A name.
@@ -32,21 +32,21 @@ func newClient() (client.Client, error) {
 }
 
 // withStore opens the store for the time of work.
-func (o *options) withStore(ctx context.Context, work func(*server.Keys, *artifact.Store) error) error {
+func (o *options) withStore(ctx context.Context, work func(*broker.Keys, *store.Store) error) error {
 	c, err := newClient()
 	if err != nil {
 		return err
 	}
-	keys, err := server.LoadKeys(ctx, c, client.ObjectKey{Namespace: o.Namespace, Name: keysSecret})
+	keys, err := broker.LoadKeys(ctx, c, client.ObjectKey{Namespace: o.Namespace, Name: keysSecret})
 	if err != nil {
 		return err
 	}
-	store, err := artifact.Open(ctx, o.storeURL, keys.Store)
+	blobs, err := store.Open(ctx, o.storeURL, keys.Store)
 	if err != nil {
 		return err
 	}
-	defer store.Close()
-	return work(keys, store)
+	defer blobs.Close()
+	return work(keys, blobs)
 }
 
 func (o *options) rescuedCommand() *cobra.Command {
@@ -56,11 +56,11 @@ func (o *options) rescuedCommand() *cobra.Command {
 		Example: "  kubectl exec -n mcpenv-system deployment/mcpenv-operator -- mcpenv-operator rescued",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return o.withStore(cmd.Context(), func(_ *server.Keys, store *artifact.Store) error {
+			return o.withStore(cmd.Context(), func(_ *broker.Keys, blobs *store.Store) error {
 				if len(args) == 1 {
-					return store.Get(cmd.Context(), args[0], os.Stdout)
+					return blobs.Get(cmd.Context(), args[0], os.Stdout)
 				}
-				keys, err := store.Rescued(cmd.Context())
+				keys, err := blobs.Rescued(cmd.Context())
 				for _, key := range keys {
 					fmt.Println(key)
 				}
@@ -77,11 +77,11 @@ func (o *options) auditCommand() *cobra.Command {
 		Example: "  kubectl exec -n mcpenv-system deployment/mcpenv-operator -- mcpenv-operator audit staging staging",
 		Args:    cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return o.withStore(cmd.Context(), func(_ *server.Keys, store *artifact.Store) error {
+			return o.withStore(cmd.Context(), func(_ *broker.Keys, blobs *store.Store) error {
 				stored, copied := io.Pipe()
 				defer stored.Close()
 				go func() {
-					_ = copied.CloseWithError(audit.NewLog(store, 0).Copy(cmd.Context(), copied, args[0], args[1], time.Time{}))
+					_ = copied.CloseWithError(audit.NewLog(blobs, 0).Copy(cmd.Context(), copied, args[0], args[1], time.Time{}))
 				}()
 				records, err := audit.Collect(stored, time.Time{})
 				if err != nil {

@@ -18,8 +18,8 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/docsrelay"
-	"github.com/mcpenv/mcpenv/internal/schema/origin"
-	"github.com/mcpenv/mcpenv/internal/source/download"
+	"github.com/mcpenv/mcpenv/internal/providers/origin"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/download"
 	"github.com/mcpenv/mcpenv/mcp"
 	"github.com/mcpenv/mcpenv/mcp/local"
 	"github.com/mcpenv/mcpenv/runner/tofu"

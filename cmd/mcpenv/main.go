@@ -13,7 +13,7 @@ import (
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/spf13/cobra"
 
-	"github.com/mcpenv/mcpenv/internal/capability/helper"
+	"github.com/mcpenv/mcpenv/internal/helper"
 	"github.com/mcpenv/mcpenv/internal/terminal"
 	"github.com/mcpenv/mcpenv/internal/version"
 	"github.com/mcpenv/mcpenv/mcp"

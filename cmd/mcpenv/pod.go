@@ -8,10 +8,10 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/capability/confine"
-	"github.com/mcpenv/mcpenv/internal/job"
 	"github.com/mcpenv/mcpenv/internal/pod"
+	"github.com/mcpenv/mcpenv/internal/pod/job"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/mcp"
 	"github.com/mcpenv/mcpenv/mcp/remote"
 )
@@ -31,7 +31,7 @@ func serveInPod(ctx context.Context, brokerURL, listen, listenTLS string) error 
 	}
 	listeners := []net.Listener{plain}
 	if listenTLS != "" {
-		secure, err := mcp.ListenTLS(listenTLS, broker.TLSDir)
+		secure, err := mcp.ListenTLS(listenTLS, protocol.TLSDir)
 		if err != nil {
 			return err
 		}

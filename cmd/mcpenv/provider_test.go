@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/mcpenv/mcpenv/internal/mcptest/sopstest"
+	"github.com/mcpenv/mcpenv/internal/test/sopstest"
 )
 
 // withProvider adds a program on the PATH that prints the answer.json of its directory.

@@ -11,7 +11,7 @@ import (
 	"filippo.io/age"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/mcpenv/mcpenv/internal/mcptest/sopstest"
+	"github.com/mcpenv/mcpenv/internal/test/sopstest"
 )
 
 func newAgeKey(t *testing.T) *age.X25519Identity {

@@ -15,9 +15,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpenv/mcpenv/internal/mcptest"
-	"github.com/mcpenv/mcpenv/internal/mcptest/sourcetest"
-	"github.com/mcpenv/mcpenv/internal/mcptest/storetest"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
+	"github.com/mcpenv/mcpenv/internal/test/sourcetest"
+	"github.com/mcpenv/mcpenv/internal/test/storetest"
 )
 
 // published is a module, and a unit for stacks to copy.

@@ -19,7 +19,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcpenv/mcpenv/internal/mcptest/storetest"
+	"github.com/mcpenv/mcpenv/internal/test/storetest"
 )
 
 // privateAzure is a cloud at azure.test whose storage is Azurite. Its sign-in and its resource manager

@@ -15,7 +15,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/mcpenv/mcpenv/internal/mcptest/storetest"
+	"github.com/mcpenv/mcpenv/internal/test/storetest"
 )
 
 func TestGCSState(t *testing.T) {

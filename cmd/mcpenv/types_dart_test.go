@@ -7,8 +7,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/mcpenv/mcpenv/internal/mcptest"
-	"github.com/mcpenv/mcpenv/internal/mcptest/sourcetest"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
+	"github.com/mcpenv/mcpenv/internal/test/sourcetest"
 )
 
 func TestTheCatalogToolsAnswerFromADartProjectUnderTheRoot(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/controllers/internal/optimistic"
-	"github.com/mcpenv/mcpenv/internal/workload"
+	"github.com/mcpenv/mcpenv/internal/kube/workload"
 )
 
 // adopt adds the finalizer and records the checkout's name. Both must be one

@@ -11,10 +11,10 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/approval/rules"
-	"github.com/mcpenv/mcpenv/internal/broker"
-	"github.com/mcpenv/mcpenv/internal/grant"
-	"github.com/mcpenv/mcpenv/internal/workload"
+	"github.com/mcpenv/mcpenv/internal/kube/approval/rules"
+	"github.com/mcpenv/mcpenv/internal/kube/grant"
+	"github.com/mcpenv/mcpenv/internal/kube/workload"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 )
 
 // facts are what one pass saw.
@@ -76,7 +76,7 @@ func judge(env *v1alpha1.McpEnvironment, seen facts, now time.Time) verdict {
 func keptNameNotice(env *v1alpha1.McpEnvironment) string {
 	source := env.Spec.Source
 	name, cloned := workload.CheckoutName(env), workload.CloneName(source.URL)
-	if source.CheckoutName != "" || name == cloned || name == broker.FixedCheckoutName {
+	if source.CheckoutName != "" || name == cloned || name == protocol.FixedCheckoutName {
 		return ""
 	}
 	return fmt.Sprintf("; the checkout is still named %q, while git clone would name it %q; set spec.source.checkoutName to the name that your states' keys have", name, cloned)

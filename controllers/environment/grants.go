@@ -8,7 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/audit"
+	"github.com/mcpenv/mcpenv/internal/operator/audit"
 )
 
 var grantReasons = map[audit.Kind]string{audit.Grant: "Granted", audit.Revoke: "Revoked", audit.Expiry: "GrantExpired"}

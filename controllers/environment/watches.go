@@ -18,8 +18,8 @@ import (
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/controllers/internal/optimistic"
 	"github.com/mcpenv/mcpenv/controllers/internal/related"
-	"github.com/mcpenv/mcpenv/internal/audit"
-	"github.com/mcpenv/mcpenv/internal/workload"
+	"github.com/mcpenv/mcpenv/internal/kube/workload"
+	"github.com/mcpenv/mcpenv/internal/operator/audit"
 )
 
 // +kubebuilder:rbac:groups=mcpenv.dev,resources=mcpenvironments,verbs=get;list;watch;update;patch

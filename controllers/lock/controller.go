@@ -17,7 +17,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/controllers/internal/optimistic"
-	"github.com/mcpenv/mcpenv/internal/statelock"
+	"github.com/mcpenv/mcpenv/internal/kube/statelock"
 )
 
 type reconciler struct {

@@ -12,9 +12,9 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/metrics"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/audit"
-	"github.com/mcpenv/mcpenv/internal/broker/server"
-	"github.com/mcpenv/mcpenv/internal/grant"
+	"github.com/mcpenv/mcpenv/internal/kube/grant"
+	"github.com/mcpenv/mcpenv/internal/operator/audit"
+	"github.com/mcpenv/mcpenv/internal/operator/broker"
 )
 
 func describe(name, help string, labels ...string) *prometheus.Desc {
@@ -34,7 +34,7 @@ func Register(cache client.Reader, log *audit.Log) (err error) {
 	backlog := prometheus.NewGaugeFunc(
 		prometheus.GaugeOpts{Name: "mcpenv_audit_backlog", Help: "The records of calls that the store has not taken yet."},
 		func() float64 { return float64(log.Backlog()) })
-	for _, collector := range []prometheus.Collector{state{cache}, backlog, server.Calls, server.Failures} {
+	for _, collector := range []prometheus.Collector{state{cache}, backlog, broker.Calls, broker.Failures} {
 		err = errors.Join(err, metrics.Registry.Register(collector))
 	}
 	return err

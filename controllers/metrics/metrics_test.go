@@ -11,9 +11,9 @@ import (
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/controllers"
-	"github.com/mcpenv/mcpenv/internal/audit"
-	"github.com/mcpenv/mcpenv/internal/broker/server"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/operator/audit"
+	"github.com/mcpenv/mcpenv/internal/operator/broker"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 func TestTheAlertsAndTheDocsNameOnlyMetricsThatAreServed(t *testing.T) {
@@ -22,8 +22,8 @@ func TestTheAlertsAndTheDocsNameOnlyMetricsThatAreServed(t *testing.T) {
 		&v1alpha1.McpRun{ObjectMeta: metav1.ObjectMeta{Name: "open"}},
 		&v1alpha1.McpRun{ObjectMeta: metav1.ObjectMeta{Name: "ended"}, Status: v1alpha1.McpRunStatus{Phase: v1alpha1.PhaseFailed, CompletionTime: new(metav1.Now())}},
 	).Build()
-	server.Calls.WithLabelValues("", "a").Inc()
-	server.Failures.WithLabelValues("route").Inc()
+	broker.Calls.WithLabelValues("", "a").Inc()
+	broker.Failures.WithLabelValues("route").Inc()
 	if err := Register(cache, audit.NewLog(nil, 0)); err != nil {
 		t.Fatal(err)
 	}

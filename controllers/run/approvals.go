@@ -10,8 +10,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/approval"
-	"github.com/mcpenv/mcpenv/internal/drain"
+	"github.com/mcpenv/mcpenv/internal/kube/approval"
+	"github.com/mcpenv/mcpenv/internal/operator/drain"
 )
 
 // countApprovals is the only way to an apply.

@@ -23,11 +23,11 @@ import (
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/controllers/internal/optimistic"
-	"github.com/mcpenv/mcpenv/internal/audit"
-	"github.com/mcpenv/mcpenv/internal/broker/artifact"
-	"github.com/mcpenv/mcpenv/internal/drain"
+	"github.com/mcpenv/mcpenv/internal/kube/workload"
+	"github.com/mcpenv/mcpenv/internal/operator/audit"
+	"github.com/mcpenv/mcpenv/internal/operator/drain"
+	"github.com/mcpenv/mcpenv/internal/operator/store"
 	runs "github.com/mcpenv/mcpenv/internal/run"
-	"github.com/mcpenv/mcpenv/internal/workload"
 )
 
 const (
@@ -42,7 +42,7 @@ type reconciler struct {
 	live      client.Reader
 	events    events.EventRecorder
 	workloads workload.Builder
-	store     *artifact.Store
+	store     *store.Store
 	audit     *audit.Log
 	queue     *turnQueue
 }
@@ -83,7 +83,7 @@ func (r *reconciler) Reconcile(ctx context.Context, run *v1alpha1.McpRun) (ctrl.
 	if status.Plan != nil && run.Status.Plan == nil {
 		// No Job made this plan. Its digest comes from taking it over, which may be done twice.
 		status.Plan.Digest, err = r.takeOver(ctx, run, seen.planRun)
-		if errors.Is(err, artifact.ErrNotFound) || errors.Is(err, artifact.ErrAltered) {
+		if errors.Is(err, store.ErrNotFound) || errors.Is(err, store.ErrAltered) {
 			seen.unreadable = err
 			status, wake = decide(run, seen, now)
 		} else if err != nil {
@@ -147,7 +147,7 @@ func (r *reconciler) cleanUp(ctx context.Context, run *v1alpha1.McpRun) error {
 	// In this order a full store gets room for the record.
 	deleting, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
-	if err := r.store.DeleteRun(deleting, artifact.RunOf(run)); err != nil {
+	if err := r.store.DeleteRun(deleting, store.RunOf(run)); err != nil {
 		return fmt.Errorf("delete the run's artifacts: %w", err)
 	}
 	if err := r.record(ctx, run); err != nil {
@@ -166,11 +166,11 @@ func (r *reconciler) deletePlans(ctx context.Context, run *v1alpha1.McpRun) erro
 	} else if !ended(run.Status.Phase) {
 		return nil // it may be taking them over
 	}
-	if err := r.store.Delete(ctx, artifact.RunOf(run).Key(step, runs.PlansArtifact)); err != nil {
+	if err := r.store.Delete(ctx, store.RunOf(run).Key(step, runs.PlansArtifact)); err != nil {
 		return fmt.Errorf("delete the saved plans: %w", err)
 	}
 	if job := run.Status.Job; job != nil && !job.Reported {
-		return r.store.DeleteShards(ctx, artifact.RunOf(run), step, len(job.Shards))
+		return r.store.DeleteShards(ctx, store.RunOf(run), step, len(job.Shards))
 	}
 	return nil
 }

@@ -11,7 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/approval"
+	"github.com/mcpenv/mcpenv/internal/kube/approval"
 )
 
 var now = time.Date(2027, 1, 1, 12, 0, 0, 0, time.UTC)

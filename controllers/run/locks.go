@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/statelock"
+	"github.com/mcpenv/mcpenv/internal/kube/statelock"
 )
 
 // endIfLocksDecide ends a run whose Job's report is about locks, and reports whether it did.

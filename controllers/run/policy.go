@@ -11,7 +11,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/session"
+	"github.com/mcpenv/mcpenv/internal/kube/session"
 )
 
 // The ValidatingAdmissionPolicies that an approval's worth rests on: the

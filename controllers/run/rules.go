@@ -8,9 +8,9 @@ import (
 	"slices"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/approval"
-	"github.com/mcpenv/mcpenv/internal/approval/rules"
-	"github.com/mcpenv/mcpenv/internal/broker/artifact"
+	"github.com/mcpenv/mcpenv/internal/kube/approval"
+	"github.com/mcpenv/mcpenv/internal/kube/approval/rules"
+	"github.com/mcpenv/mcpenv/internal/operator/store"
 	runs "github.com/mcpenv/mcpenv/internal/run"
 )
 
@@ -27,14 +27,14 @@ func (r *reconciler) judge(ctx context.Context, run *v1alpha1.McpRun, env *v1alp
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
 	var stored bytes.Buffer
-	err := r.store.Get(ctx, artifact.RunOf(run).Key(runs.Step{Round: int(plan.Round), Stage: runs.StagePlan}, runs.ReportArtifact), &stored)
+	err := r.store.Get(ctx, store.RunOf(run).Key(runs.Step{Round: int(plan.Round), Stage: runs.StagePlan}, runs.ReportArtifact), &stored)
 	switch {
-	case errors.Is(err, artifact.ErrNotFound), errors.Is(err, artifact.ErrAltered):
+	case errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrAltered):
 		return rules.Unjudged(present, err), nil
 	case err != nil:
 		return nil, fmt.Errorf("read the plan for the rules: %w", err)
 	case runs.Hash(stored.Bytes()) != plan.ReviewHash:
-		return rules.Unjudged(present, artifact.ErrAltered), nil
+		return rules.Unjudged(present, store.ErrAltered), nil
 	}
 	report, err := runs.ParseReport(stored.Bytes())
 	if err != nil {

@@ -12,7 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/broker/artifact"
+	"github.com/mcpenv/mcpenv/internal/operator/store"
 	runs "github.com/mcpenv/mcpenv/internal/run"
 )
 
@@ -91,8 +91,8 @@ func (r *reconciler) takeOver(ctx context.Context, run, source *v1alpha1.McpRun)
 	}
 	ctx, cancel := context.WithTimeout(ctx, takeOverTimeout)
 	defer cancel()
-	from := func(name string) string { return artifact.RunOf(source).Key(runs.FirstPlan, name) }
-	to := func(name string) string { return artifact.RunOf(run).Key(runs.FirstPlan, name) }
+	from := func(name string) string { return store.RunOf(source).Key(runs.FirstPlan, name) }
+	to := func(name string) string { return store.RunOf(run).Key(runs.FirstPlan, name) }
 
 	var stored bytes.Buffer
 	if err := r.store.Get(ctx, from(runs.ManifestArtifact), &stored); err != nil {
@@ -100,7 +100,7 @@ func (r *reconciler) takeOver(ctx context.Context, run, source *v1alpha1.McpRun)
 	}
 	theirs, err := runs.ParseManifest(stored.Bytes(), source.Status.Plan.Digest)
 	if err != nil {
-		return "", fmt.Errorf("%s: %w", runs.ManifestArtifact, artifact.ErrAltered)
+		return "", fmt.Errorf("%s: %w", runs.ManifestArtifact, store.ErrAltered)
 	}
 	manifest := theirs.TakenOverBy(string(run.UID))
 	data, digest, err := manifest.Encode()
@@ -108,7 +108,7 @@ func (r *reconciler) takeOver(ctx context.Context, run, source *v1alpha1.McpRun)
 		return "", err
 	}
 	// The manifest is stored last, so it shows that an earlier pass copied everything.
-	if err = r.store.Get(ctx, to(runs.ManifestArtifact), io.Discard); errors.Is(err, artifact.ErrNotFound) {
+	if err = r.store.Get(ctx, to(runs.ManifestArtifact), io.Discard); errors.Is(err, store.ErrNotFound) {
 		for name := range manifest.Artifacts {
 			if err := r.copyOnce(ctx, from(name), to(name)); err != nil {
 				return "", err

@@ -15,9 +15,9 @@ import (
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/controllers/internal/optimistic"
 	"github.com/mcpenv/mcpenv/controllers/internal/related"
-	"github.com/mcpenv/mcpenv/internal/audit"
-	"github.com/mcpenv/mcpenv/internal/broker/artifact"
-	"github.com/mcpenv/mcpenv/internal/workload"
+	"github.com/mcpenv/mcpenv/internal/kube/workload"
+	"github.com/mcpenv/mcpenv/internal/operator/audit"
+	"github.com/mcpenv/mcpenv/internal/operator/store"
 )
 
 // +kubebuilder:rbac:groups=mcpenv.dev,resources=mcpruns,verbs=get;list;watch;patch
@@ -34,8 +34,8 @@ const (
 )
 
 // Setup adds the controller to mgr.
-func Setup(mgr ctrl.Manager, workloads workload.Builder, store *artifact.Store, log *audit.Log) error {
-	r := &reconciler{Client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("mcpenv"), workloads: workloads, store: store, audit: log}
+func Setup(mgr ctrl.Manager, workloads workload.Builder, blobs *store.Store, log *audit.Log) error {
+	r := &reconciler{Client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("mcpenv"), workloads: workloads, store: blobs, audit: log}
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&v1alpha1.McpRun{}).
 		Owns(&batchv1.Job{}).

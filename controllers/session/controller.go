@@ -10,7 +10,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/reconcile"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/session"
+	"github.com/mcpenv/mcpenv/internal/kube/session"
 )
 
 // +kubebuilder:rbac:groups=mcpenv.dev,resources=mcpsessions,verbs=get;list;watch;delete

@@ -7,9 +7,9 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/mcpenv/mcpenv/internal/broker"
-	"github.com/mcpenv/mcpenv/internal/patch"
-	"github.com/mcpenv/mcpenv/internal/source"
+	"github.com/mcpenv/mcpenv/internal/git/patch"
+	"github.com/mcpenv/mcpenv/internal/git/repository"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 )
 
 // Checkout is a commit and its patch, if it has one, on disk.
@@ -20,36 +20,36 @@ type Checkout struct {
 	// Top is the repository's top, and Root the environment's path in it.
 	Top, Root string
 
-	repository *source.Repository
-	env        broker.Environment
+	repository *repository.Repository
+	env        protocol.Environment
 }
 
 // CheckOut writes a commit that the environment's repository has fetched to a directory
 // below dir, and applies the patch. That directory has one name in every pod, since a
 // configuration can ask for it.
-func CheckOut(ctx context.Context, repository *source.Repository, env broker.Environment, commit, diff, dir string) (c *Checkout, err error) {
+func CheckOut(ctx context.Context, repo *repository.Repository, env protocol.Environment, commit, diff, dir string) (c *Checkout, err error) {
 	top := topIn(dir, env)
-	if err := repository.Checkout(ctx, commit, top); err != nil {
+	if err := repo.Checkout(ctx, commit, top); err != nil {
 		return nil, err
 	}
-	c = &Checkout{Commit: commit, Top: top, repository: repository, env: env}
+	c = &Checkout{Commit: commit, Top: top, repository: repo, env: env}
 	if diff == "" {
-		c.Tree, err = repository.Tree(ctx, commit)
+		c.Tree, err = repo.Tree(ctx, commit)
 	} else {
 		c.Tree, err = patch.Apply(ctx, top, diff)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("at commit %.12s: %w", commit, err)
 	}
-	c.Root, err = source.Root(top, env.Path)
+	c.Root, err = repository.Root(top, env.Path)
 	return c, err
 }
 
 // topIn keeps a chosen name apart from the pod's own directories, whatever it is. The
 // fixed name keeps its place, since states and their keys can hold the whole path.
-func topIn(dir string, env broker.Environment) string {
-	name := cmp.Or(env.CheckoutName, broker.FixedCheckoutName)
-	if name == broker.FixedCheckoutName {
+func topIn(dir string, env protocol.Environment) string {
+	name := cmp.Or(env.CheckoutName, protocol.FixedCheckoutName)
+	if name == protocol.FixedCheckoutName {
 		return filepath.Join(dir, name)
 	}
 	return filepath.Join(dir, "checkout", name)
@@ -58,7 +58,7 @@ func topIn(dir string, env broker.Environment) string {
 // LinkFixedPath makes the fixed name's place in dir lead to the checkout, so that a
 // setting which names a file of the repository by its path holds under any name.
 func (c *Checkout) LinkFixedPath(dir string) error {
-	fixed := filepath.Join(dir, broker.FixedCheckoutName)
+	fixed := filepath.Join(dir, protocol.FixedCheckoutName)
 	if fixed == c.Top {
 		return nil
 	}

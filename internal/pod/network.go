@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/mcpenv/mcpenv/internal/broker"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 )
 
 // systemRoots are where images keep their certificate authorities.
@@ -57,7 +57,7 @@ func (p *Pod) trust(files ...string) error {
 }
 
 // UseMirror makes the environment's provider mirror, if it has one, the only source of providers.
-func (p *Pod) UseMirror(env broker.Environment) error {
+func (p *Pod) UseMirror(env protocol.Environment) error {
 	mirror := env.ProviderMirror
 	if mirror == "" {
 		return nil

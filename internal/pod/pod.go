@@ -9,15 +9,15 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/capability"
-	"github.com/mcpenv/mcpenv/internal/source"
-	"github.com/mcpenv/mcpenv/internal/source/download"
+	"github.com/mcpenv/mcpenv/internal/git/repository"
+	"github.com/mcpenv/mcpenv/internal/protocol"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/download"
 )
 
 // Pod is the broker and the directories that the operator gives a pod.
 type Pod struct {
-	Broker *broker.Client
+	Broker *protocol.Client
 	// WorkDir is writable, and has the same path in every pod.
 	WorkDir         string
 	SourceSecretDir string
@@ -36,22 +36,22 @@ type Pod struct {
 
 // Current returns the pod that this process runs in.
 func Current(brokerURL string) (*Pod, error) {
-	client, err := broker.NewClient(brokerURL, broker.CAFile, broker.TokenFile)
+	client, err := protocol.NewClient(brokerURL, protocol.CAFile, protocol.TokenFile)
 	if err != nil {
 		return nil, err
 	}
-	p := &Pod{Broker: client, WorkDir: broker.WorkDir, SourceSecretDir: broker.SourceSecretDir, CredentialsDir: broker.CredentialsDir, SecretsDir: broker.SecretsDir, NotifyDir: broker.NotifyDir}
+	p := &Pod{Broker: client, WorkDir: protocol.WorkDir, SourceSecretDir: protocol.SourceSecretDir, CredentialsDir: protocol.CredentialsDir, SecretsDir: protocol.SecretsDir, NotifyDir: protocol.NotifyDir}
 	p.startSecrets, err = readSecrets(p.SecretsDir)
-	return p, errors.Join(err, p.trust(broker.CABundleFile, broker.PrivateCAFile))
+	return p, errors.Join(err, p.trust(protocol.CABundleFile, protocol.PrivateCAFile))
 }
 
 // Repository returns the environment's repository, not yet fetched.
-func (p *Pod) Repository(env broker.Environment) (*source.Repository, error) {
-	return source.Open(filepath.Join(p.WorkDir, "git"), source.Git{URL: env.URL, Ref: env.Ref, SecretName: env.SecretName, SecretDir: p.SourceSecretDir})
+func (p *Pod) Repository(env protocol.Environment) (*repository.Repository, error) {
+	return repository.Open(filepath.Join(p.WorkDir, "git"), repository.Git{URL: env.URL, Ref: env.Ref, SecretName: env.SecretName, SecretDir: p.SourceSecretDir})
 }
 
 // Gate returns a gate that masks the variables which come from Secrets.
-func (p *Pod) Gate(env broker.Environment, grants capability.Grants, root string) (*capability.Gate, error) {
+func (p *Pod) Gate(env protocol.Environment, grants capability.Grants, root string) (*capability.Gate, error) {
 	home, always := p.emptyHome(), networkVariables
 	if env.ProviderMirror != "" {
 		always = append(slices.Clone(always), cliConfigVariable)
@@ -61,7 +61,7 @@ func (p *Pod) Gate(env broker.Environment, grants capability.Grants, root string
 	}
 	return capability.NewGate(capability.Options{
 		Grants: grants, Root: root, EmptyHome: home, Environment: env.Name, NamedSecrets: p.secretsToMask(env),
-		Helper: p.Helper, RoleARN: os.Getenv(broker.RoleVariable), Logins: p.logins(env),
+		Helper: p.Helper, RoleARN: os.Getenv(protocol.RoleVariable), Logins: p.logins(env),
 		Program: env.Program, Always: always, Sandbox: p.sandbox(env),
 	})
 }
@@ -69,7 +69,7 @@ func (p *Pod) Gate(env broker.Environment, grants capability.Grants, root string
 func (p *Pod) emptyHome() string { return filepath.Join(p.WorkDir, "empty-home") }
 
 // logins reads the Secrets each time, so that a rotation needs no restart.
-func (p *Pod) logins(env broker.Environment) capability.Logins {
+func (p *Pod) logins(env protocol.Environment) capability.Logins {
 	var logins capability.Logins
 	for _, url := range slices.Sorted(maps.Keys(env.Credentials)) {
 		name := env.Credentials[url]

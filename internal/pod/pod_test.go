@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/capability"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/protocol"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 func TestWithoutLandlockAServerRunsNoProgramUnlessItOptsIn(t *testing.T) {
@@ -19,7 +19,7 @@ func TestWithoutLandlockAServerRunsNoProgramUnlessItOptsIn(t *testing.T) {
 	}{{false, false, "spec.server.sandbox"}, {false, true, "<nil>"}, {true, false, "<nil>"}} {
 		p := &Pod{WorkDir: t.TempDir(), IsJob: c.job}
 		grants := capability.Grants{Capabilities: []capability.Capability{capability.Exec}, Commands: []string{"true"}}
-		gate, err := p.Gate(broker.Environment{Name: "a", SandboxOptional: c.optional}, grants, p.WorkDir)
+		gate, err := p.Gate(protocol.Environment{Name: "a", SandboxOptional: c.optional}, grants, p.WorkDir)
 		if err == nil {
 			_, err = gate.Output(t.Context(), p.WorkDir, []string{"true"})
 		}
@@ -31,7 +31,7 @@ func TestTheProxyAndTheMirrorNeedNoEnvCapability(t *testing.T) {
 	t.Setenv("HTTPS_PROXY", "http://proxy:3128")
 	t.Setenv("OTHER", "hidden")
 	t.Setenv(cliConfigVariable, "")
-	p, env := &Pod{WorkDir: t.TempDir()}, broker.Environment{Name: "a", ProviderMirror: "https://mirror.example.com/v1"}
+	p, env := &Pod{WorkDir: t.TempDir()}, protocol.Environment{Name: "a", ProviderMirror: "https://mirror.example.com/v1"}
 	gate, err := p.Gate(env, capability.Grants{}, p.WorkDir)
 	if err != nil || p.UseMirror(env) != nil {
 		t.Fatal(err)

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpenv/mcpenv/internal/broker"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/protocol"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 func must[T any](value T, err error) T {
@@ -27,7 +27,7 @@ func TestARangeFetchesTheHistoryOfAllowedRefsOnly(t *testing.T) {
 	private := add("private")
 	mcptest.Git(t, origin, "switch", "--create", "agent/x", "main")
 	add("agent")
-	env := broker.Environment{Name: "staging", URL: mcptest.ServeGit(t, origin), Ref: "main", AllowedRefs: []string{"agent/*"}}
+	env := protocol.Environment{Name: "staging", URL: mcptest.ServeGit(t, origin), Ref: "main", AllowedRefs: []string{"agent/*"}}
 	const patch = "diff --git a/patched b/patched\nnew file mode 100644\n"
 
 	for _, c := range []struct{ ref, patch, from, to, want, refusal string }{

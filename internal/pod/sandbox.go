@@ -3,8 +3,8 @@ package pod
 import (
 	"os"
 
-	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 )
 
 // platformSecrets is where clusters put the tokens of workload identities.
@@ -12,7 +12,7 @@ const platformSecrets = "/var/run/secrets" //nolint:gosec // A path.
 
 // sandbox keeps named programs from the pod's token and Secrets. In a server it also keeps them from
 // other callers' workspaces, and from changing their own, which later calls share.
-func (p *Pod) sandbox(env broker.Environment) *capability.Sandbox {
+func (p *Pod) sandbox(env protocol.Environment) *capability.Sandbox {
 	if p.Confine == nil && (p.IsJob || env.SandboxOptional) {
 		return nil
 	}

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 )
 
 // secretKey is one key of a Secret that the pod has as a variable or as a file.
@@ -38,7 +38,7 @@ func readSecrets(dir string) ([]secretKey, error) {
 }
 
 // secretsToMask leaves out the keys that the environment declares harmless.
-func (p *Pod) secretsToMask(env broker.Environment) []capability.Secret {
+func (p *Pod) secretsToMask(env protocol.Environment) []capability.Secret {
 	var secrets []capability.Secret
 	for _, k := range p.startSecrets {
 		if !slices.Contains(env.HarmlessKeys[k.secret], k.key) {

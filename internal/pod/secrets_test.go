@@ -4,9 +4,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/capability"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/protocol"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 func TestOnlyTheKeysDeclaredHarmlessAreShown(t *testing.T) {
@@ -17,7 +17,7 @@ func TestOnlyTheKeysDeclaredHarmlessAreShown(t *testing.T) {
 		t.Fatal(err)
 	}
 	p := &Pod{WorkDir: t.TempDir(), startSecrets: secrets}
-	gate, err := p.Gate(broker.Environment{Name: "a", HarmlessKeys: map[string][]string{"read": {"AWS_REGION", "COPY"}}}, capability.Grants{}, p.WorkDir)
+	gate, err := p.Gate(protocol.Environment{Name: "a", HarmlessKeys: map[string][]string{"read": {"AWS_REGION", "COPY"}}}, capability.Grants{}, p.WorkDir)
 	if err != nil {
 		t.Fatal(err)
 	}

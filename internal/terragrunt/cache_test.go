@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 func targets(outline *Outline) (text string) {

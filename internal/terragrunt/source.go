@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/mcpenv/mcpenv/internal/source/download"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/download"
 )
 
 // CacheDir is the directory of a unit in which its module runs.

@@ -14,7 +14,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
-	"github.com/mcpenv/mcpenv/internal/source/download"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/download"
 )
 
 const (

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpenv/mcpenv/internal/source/download"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/download"
 )
 
 const (

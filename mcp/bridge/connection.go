@@ -21,7 +21,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/broker"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 )
 
 // sessionLifetime is twice the time for which a session starts calls, so that none outlives its token.
@@ -130,7 +130,7 @@ func (c *Connection) Do(req *http.Request) (*http.Response, error) {
 	}
 	defer resp.Body.Close()
 	message, _ := io.ReadAll(io.LimitReader(resp.Body, 8<<10))
-	return nil, undeliveredError{&broker.Error{Status: resp.StatusCode, Message: "the server refused: " + strings.TrimSpace(string(message))}}
+	return nil, undeliveredError{&protocol.Error{Status: resp.StatusCode, Message: "the server refused: " + strings.TrimSpace(string(message))}}
 }
 
 // sendWithToken forgets a token that is refused.

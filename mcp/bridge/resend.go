@@ -10,7 +10,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
-	"github.com/mcpenv/mcpenv/internal/patch"
+	"github.com/mcpenv/mcpenv/internal/git/patch"
 )
 
 // A request whose connection ends cannot tell whether it arrived. So only one that changes nothing is sent again.

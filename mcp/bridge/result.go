@@ -6,7 +6,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
-	"github.com/mcpenv/mcpenv/internal/patch"
+	"github.com/mcpenv/mcpenv/internal/git/patch"
 )
 
 // object is a JSON object whose other fields pass through as they are, so that the bridge outlives versions of the protocol.

@@ -5,8 +5,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 func TestADependencyThatIsNoEdgeOfTheGraphStillDefers(t *testing.T) {

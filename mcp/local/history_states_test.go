@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpenv/mcpenv/internal/mcptest"
-	"github.com/mcpenv/mcpenv/internal/mcptest/history"
+	"github.com/mcpenv/mcpenv/internal/test/history"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 // stateContent is what two states that were made alike have in common.

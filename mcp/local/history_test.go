@@ -15,9 +15,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/mcpenv/mcpenv/internal/mcptest"
-	"github.com/mcpenv/mcpenv/internal/mcptest/history"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/test/history"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 var (

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 	"github.com/mcpenv/mcpenv/mcp/local"
 )
 

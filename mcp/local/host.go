@@ -12,7 +12,7 @@ import (
 	"sync"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
-	"github.com/mcpenv/mcpenv/internal/schema/origin"
+	"github.com/mcpenv/mcpenv/internal/providers/origin"
 	"github.com/mcpenv/mcpenv/mcp/tools"
 	"github.com/mcpenv/mcpenv/runner"
 )

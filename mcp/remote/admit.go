@@ -7,20 +7,20 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpenv/mcpenv/internal/broker"
-	"github.com/mcpenv/mcpenv/internal/patch"
+	"github.com/mcpenv/mcpenv/internal/git/patch"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
 // admitCalls counts and records the requests that do work. A client can always connect and list.
 func (h *Host) admitCalls(next sdk.MethodHandler) sdk.MethodHandler {
 	return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
-		var call broker.Call
+		var call protocol.Call
 		switch req := req.(type) {
 		case *sdk.CallToolRequest:
 			call = describeCall(req.Params)
 		case *sdk.ReadResourceRequest:
-			call = broker.Call{Tool: method, Arguments: map[string]string{"uri": req.Params.URI}}
+			call = protocol.Call{Tool: method, Arguments: map[string]string{"uri": req.Params.URI}}
 		default:
 			return next(ctx, method, req)
 		}
@@ -39,7 +39,7 @@ func (h *Host) admitCalls(next sdk.MethodHandler) sdk.MethodHandler {
 }
 
 // admit comes to the rate first, so that a caller cannot flood the audit log.
-func (h *Host) admit(ctx context.Context, call broker.Call) (done func(), err error) {
+func (h *Host) admit(ctx context.Context, call protocol.Call) (done func(), err error) {
 	caller, err := h.pod.Broker.Caller(ctx)
 	if err != nil {
 		return nil, err
@@ -54,8 +54,8 @@ func (h *Host) admit(ctx context.Context, call broker.Call) (done func(), err er
 	return done, nil
 }
 
-func describeCall(params *sdk.CallToolParamsRaw) broker.Call {
-	call := broker.Call{Tool: params.Name, Arguments: map[string]string{}}
+func describeCall(params *sdk.CallToolParamsRaw) protocol.Call {
+	call := protocol.Call{Tool: params.Name, Arguments: map[string]string{}}
 	var arguments map[string]json.RawMessage
 	_ = json.Unmarshal(params.Arguments, &arguments) // the tool judges them
 	for name, value := range arguments {

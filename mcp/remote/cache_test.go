@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/mcpenv/mcpenv/internal/mcptest"
 	"github.com/mcpenv/mcpenv/internal/pod"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 func TestTheCacheDropsWhatWasUnusedForLongestAndNothingInUse(t *testing.T) {

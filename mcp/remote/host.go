@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"log/slog"
 
-	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/docsrelay"
 	"github.com/mcpenv/mcpenv/internal/pod"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/mcp/tools"
 	"github.com/mcpenv/mcpenv/runner"
@@ -22,7 +22,7 @@ const resourceScheme = "mcpenv://"
 // Host is a tools.Host. It starts no OpenTofu.
 type Host struct {
 	pod    *pod.Pod
-	env    broker.Environment
+	env    protocol.Environment
 	source *follower
 	docs   *docsrelay.Relay
 	limits limits
@@ -31,7 +31,7 @@ type Host struct {
 // New asks the broker what to serve, and follows that source until ctx ends.
 func New(ctx context.Context, p *pod.Pod, log *slog.Logger) (*Host, error) {
 	h := &Host{pod: p}
-	err := broker.Retry(ctx, func(ctx context.Context) (err error) {
+	err := protocol.Retry(ctx, func(ctx context.Context) (err error) {
 		if h.env, err = p.Broker.Environment(ctx); err != nil {
 			log.WarnContext(ctx, "cannot get the environment yet", "error", err)
 		}
@@ -84,7 +84,7 @@ func (h *Host) Open(ctx context.Context) (*tools.Workspace, error) {
 func (h *Host) Start(ctx context.Context, request run.Request) (string, error) {
 	if request.PlanRun != "" {
 		// The operator takes the commit from that run, and checks the rest against it.
-		return h.pod.Broker.StartRun(ctx, broker.StartRun{Request: request})
+		return h.pod.Broker.StartRun(ctx, protocol.StartRun{Request: request})
 	}
 	if err := h.source.refresh(ctx); err != nil {
 		return "", fmt.Errorf("fetch the source: %w", err)
@@ -119,10 +119,10 @@ func (h *Host) Runs(ctx context.Context) ([]run.State, error) {
 
 // Artifact implements tools.Executor.
 func (h *Host) Artifact(ctx context.Context, name string, step run.Step, artifact string) ([]byte, error) {
-	return h.pod.Broker.Artifact(ctx, broker.ArtifactPath(name, step, artifact))
+	return h.pod.Broker.Artifact(ctx, protocol.ArtifactPath(name, step, artifact))
 }
 
 // Locate implements tools.Executor.
 func (h *Host) Locate(name string, step run.Step, artifact string) string {
-	return resourceScheme + broker.ArtifactPath(name, step, artifact)[1:]
+	return resourceScheme + protocol.ArtifactPath(name, step, artifact)[1:]
 }

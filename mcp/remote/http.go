@@ -10,8 +10,8 @@ import (
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpenv/mcpenv/internal/broker"
-	"github.com/mcpenv/mcpenv/internal/patch"
+	"github.com/mcpenv/mcpenv/internal/git/patch"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/mcp"
 )
@@ -49,7 +49,7 @@ func (h *Host) Handler() http.Handler {
 
 // asCaller makes the broker judge calls under ctx by the request's bearer token.
 func asCaller(ctx context.Context, header http.Header) context.Context {
-	return broker.WithCaller(ctx, strings.TrimPrefix(header.Get("Authorization"), "Bearer "))
+	return protocol.WithCaller(ctx, strings.TrimPrefix(header.Get("Authorization"), "Bearer "))
 }
 
 func (h *Host) requireUse(next http.Handler) http.Handler {
@@ -92,7 +92,7 @@ func (h *Host) serveAudit(w http.ResponseWriter, r *http.Request) {
 	since, _ := time.Parse(time.RFC3339, r.URL.Query().Get("since")) // without it, all
 	w.Header().Set("Content-Type", "application/jsonl")
 	err := h.pod.Broker.Audit(asCaller(r.Context(), r.Header), since, w)
-	if _, refused := errors.AsType[*broker.Error](err); refused {
+	if _, refused := errors.AsType[*protocol.Error](err); refused {
 		writeError(w, err)
 	} else if err != nil {
 		panic(http.ErrAbortHandler) // a part of the log must not pass for the whole
@@ -115,7 +115,7 @@ func (h *Host) readResource(ctx context.Context, req *sdk.ReadResourceRequest) (
 
 func writeError(w http.ResponseWriter, err error) {
 	status := http.StatusServiceUnavailable
-	if answer, ok := errors.AsType[*broker.Error](err); ok {
+	if answer, ok := errors.AsType[*protocol.Error](err); ok {
 		status = answer.Status
 	}
 	http.Error(w, err.Error(), status)

@@ -11,7 +11,7 @@ import (
 
 	"golang.org/x/time/rate"
 
-	"github.com/mcpenv/mcpenv/internal/broker"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 )
 
 const (
@@ -35,7 +35,7 @@ type allowance struct {
 }
 
 // admit counts a call, whose end the caller must tell with done.
-func (l *limits) admit(caller broker.Caller, now time.Time) (done func(), err error) {
+func (l *limits) admit(caller protocol.Caller, now time.Time) (done func(), err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	caller.CallsPerMinute = cmp.Or(caller.CallsPerMinute, defaultCallsPerMinute)
@@ -57,7 +57,7 @@ func (l *limits) admit(caller broker.Caller, now time.Time) (done func(), err er
 	}, nil
 }
 
-func (l *limits) allowanceOf(caller broker.Caller, now time.Time) *allowance {
+func (l *limits) allowanceOf(caller protocol.Caller, now time.Time) *allowance {
 	a := l.byUser[caller.User]
 	if a == nil {
 		// A full allowance is as good as none.
@@ -74,5 +74,5 @@ func (l *limits) allowanceOf(caller broker.Caller, now time.Time) *allowance {
 }
 
 func tooMany(format string, args ...any) error {
-	return &broker.Error{Status: http.StatusTooManyRequests, Message: fmt.Sprintf(format, args...)}
+	return &protocol.Error{Status: http.StatusTooManyRequests, Message: fmt.Sprintf(format, args...)}
 }

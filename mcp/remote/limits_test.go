@@ -5,8 +5,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/mcpenv/mcpenv/internal/broker"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/protocol"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 func TestEachCallerHasItsOwnRate(t *testing.T) {
@@ -26,7 +26,7 @@ func TestEachCallerHasItsOwnRate(t *testing.T) {
 		{"under a raised limit", "eager", 3, 31 * time.Second, ""},
 		{"under an operator that names none", "late", 0, time.Hour, ""},
 	} {
-		done, err := l.admit(broker.Caller{User: c.user, CallsPerMinute: c.rate}, start.Add(c.at))
+		done, err := l.admit(protocol.Caller{User: c.user, CallsPerMinute: c.rate}, start.Add(c.at))
 		if (err == nil) != (c.refusal == "") {
 			t.Fatalf("%s: got %v", c.claim, err)
 		}
@@ -40,7 +40,7 @@ func TestEachCallerHasItsOwnRate(t *testing.T) {
 }
 
 func TestACallersCallsUnderWayAreBounded(t *testing.T) {
-	l, caller := &limits{byUser: map[string]*allowance{}}, broker.Caller{User: "eager", CallsPerMinute: 1000}
+	l, caller := &limits{byUser: map[string]*allowance{}}, protocol.Caller{User: "eager", CallsPerMinute: 1000}
 	var done func()
 	var err error
 	for range maxCallsAtOnce {

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/mcpenv/mcpenv/internal/broker"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
@@ -27,7 +27,7 @@ const (
 // notify passes the broker's notices on to the environment's webhook, each at least once, until ctx ends.
 func (h *Host) notify(ctx context.Context, log *slog.Logger) {
 	// The broker's cache may offer a notice again just after its receipt.
-	var settled map[broker.Notice]bool
+	var settled map[protocol.Notice]bool
 	for pause := time.Duration(0); ; {
 		select {
 		case <-ctx.Done():
@@ -36,7 +36,7 @@ func (h *Host) notify(ctx context.Context, log *slog.Logger) {
 		}
 		notices, err := h.pod.Broker.Notices(ctx)
 		earlier := settled
-		settled, pause = map[broker.Notice]bool{}, 250*time.Millisecond
+		settled, pause = map[protocol.Notice]bool{}, 250*time.Millisecond
 		for _, notice := range notices {
 			if settled[notice] = earlier[notice]; !settled[notice] {
 				err = h.settle(ctx, notice)
@@ -50,20 +50,20 @@ func (h *Host) notify(ctx context.Context, log *slog.Logger) {
 	}
 }
 
-func (h *Host) settle(ctx context.Context, notice broker.Notice) error {
+func (h *Host) settle(ctx context.Context, notice protocol.Notice) error {
 	patient, cancel := context.WithTimeout(ctx, webhookPatience)
 	defer cancel()
-	receipt := broker.Receipt{Subject: notice.Subject()}
-	if err := broker.Retry(patient, func(context.Context) error { return h.post(ctx, notice) }); err != nil {
+	receipt := protocol.Receipt{Subject: notice.Subject()}
+	if err := protocol.Retry(patient, func(context.Context) error { return h.post(ctx, notice) }); err != nil {
 		receipt.Failure = err.Error()
 	}
-	return broker.Retry(ctx, func(ctx context.Context) error { return h.pod.Broker.SettleNotice(ctx, notice.Run, receipt) })
+	return protocol.Retry(ctx, func(ctx context.Context) error { return h.pod.Broker.SettleNotice(ctx, notice.Run, receipt) })
 }
 
 // chatEscaper keeps a repository's or a user's text from becoming a link or a mention.
 var chatEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@\u200b", "](", "] (")
 
-func (h *Host) post(ctx context.Context, n broker.Notice) error {
+func (h *Host) post(ctx context.Context, n protocol.Notice) error {
 	n.Text = chatEscaper.Replace(run.Printable(fmt.Sprintf("%s of %s/%s by %s (%s) is %s. %s", n.Operation, n.Namespace, n.Environment, n.Requester, cmp.Or(n.Changes, "no plan"), n.Phase, n.Message)))
 	body, err := json.Marshal(n)
 	if err != nil {
@@ -73,7 +73,7 @@ func (h *Host) post(ctx context.Context, n broker.Notice) error {
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodPost, cmp.Or(h.webhookSecret("address"), h.env.Notify.URL), bytes.NewReader(body))
 	if err != nil || req.URL.Host == "" {
-		return &broker.Error{Status: http.StatusBadRequest, Message: `its Secret is missing, or has no key "address" with an http:// or https:// address`}
+		return &protocol.Error{Status: http.StatusBadRequest, Message: `its Secret is missing, or has no key "address" with an http:// or https:// address`}
 	}
 	req.Header.Set("Content-Type", "application/json")
 	if token := h.webhookSecret("token"); token != "" {
@@ -89,7 +89,7 @@ func (h *Host) post(ctx context.Context, n broker.Notice) error {
 	case resp.StatusCode == http.StatusTooManyRequests:
 		return errors.New(failure)
 	case resp.StatusCode >= http.StatusMultipleChoices:
-		return &broker.Error{Status: resp.StatusCode, Message: failure}
+		return &protocol.Error{Status: resp.StatusCode, Message: failure}
 	}
 	return nil
 }

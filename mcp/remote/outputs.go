@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/mcpenv/mcpenv/internal/broker"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
@@ -30,7 +30,7 @@ func (h *Host) readOutputs(ctx context.Context, ws *workspace, request run.Reque
 }
 
 // runOutput returns the name of an Output or Schema run once it has succeeded.
-func (h *Host) runOutput(ctx context.Context, ws *workspace, start broker.StartRun) (string, error) {
+func (h *Host) runOutput(ctx context.Context, ws *workspace, start protocol.StartRun) (string, error) {
 	name, err := h.pod.Broker.StartRun(ctx, start)
 	if err != nil {
 		return "", err

@@ -9,10 +9,10 @@ import (
 	"sync"
 	"time"
 
-	"github.com/mcpenv/mcpenv/internal/broker"
+	"github.com/mcpenv/mcpenv/internal/git/repository"
 	"github.com/mcpenv/mcpenv/internal/pod"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
-	"github.com/mcpenv/mcpenv/internal/source"
 )
 
 // retryInterval is the longest wait after a fetch or a report that failed.
@@ -21,13 +21,13 @@ const retryInterval = 5 * time.Second
 // follower keeps a checkout of the ref's tip, and tells the operator how that goes.
 type follower struct {
 	pod   *pod.Pod
-	env   broker.Environment
+	env   protocol.Environment
 	log   *slog.Logger
 	cache *cache
 
 	// fetching makes fetches take turns. repository is set before the first checkout is, and stays.
 	fetching   sync.Mutex
-	repository *source.Repository
+	repository *repository.Repository
 	// fetched wakes the loop to report a fetch that a call made.
 	fetched chan struct{}
 
@@ -36,7 +36,7 @@ type follower struct {
 	err     error
 }
 
-func newFollower(p *pod.Pod, env broker.Environment, log *slog.Logger) *follower {
+func newFollower(p *pod.Pod, env protocol.Environment, log *slog.Logger) *follower {
 	cache := newCache(filepath.Join(p.WorkDir, "workspaces"), maxCachedBytes)
 	return &follower{pod: p, env: env, log: log, cache: cache, fetched: make(chan struct{}, 1), err: errors.New("the first fetch is under way; try again in a moment")}
 }
@@ -63,7 +63,7 @@ func (f *follower) follow(ctx context.Context) {
 
 // report tells the broker the outcome of the latest fetch, and returns the error of either.
 func (f *follower) report(ctx context.Context) error {
-	report := broker.SourceReport{SourceHash: f.env.SourceHash}
+	report := protocol.SourceReport{SourceHash: f.env.SourceHash}
 	c, err := f.acquire()
 	if c != nil {
 		report.Commit = c.Commit
@@ -71,7 +71,7 @@ func (f *follower) report(ctx context.Context) error {
 	}
 	if err != nil {
 		report.Reason, report.Message = "ServerFailed", err.Error()
-		if known, ok := errors.AsType[*source.Error](err); ok {
+		if known, ok := errors.AsType[*repository.Error](err); ok {
 			report.Reason = string(known.Reason)
 		}
 	}

@@ -10,8 +10,8 @@ import (
 
 	"golang.org/x/sync/singleflight"
 
-	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
@@ -80,7 +80,7 @@ func (s valueSource) Read(ctx context.Context) (map[string]capability.HelperAnsw
 	}
 }
 
-func (s valueSource) refresh(ctx context.Context, start broker.StartRun) error {
+func (s valueSource) refresh(ctx context.Context, start protocol.StartRun) error {
 	answers, err := s.read(ctx, start)
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -95,7 +95,7 @@ func (s valueSource) refresh(ctx context.Context, start broker.StartRun) error {
 	return nil
 }
 
-func (s valueSource) read(ctx context.Context, start broker.StartRun) (map[string]capability.HelperAnswer, error) {
+func (s valueSource) read(ctx context.Context, start protocol.StartRun) (map[string]capability.HelperAnswer, error) {
 	name, err := s.host.runOutput(ctx, s.ws, start)
 	if err != nil {
 		return nil, err

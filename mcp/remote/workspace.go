@@ -4,11 +4,11 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/mcpenv/mcpenv/internal/broker"
 	"github.com/mcpenv/mcpenv/internal/capability"
-	"github.com/mcpenv/mcpenv/internal/patch"
+	"github.com/mcpenv/mcpenv/internal/git/patch"
+	"github.com/mcpenv/mcpenv/internal/protocol"
+	"github.com/mcpenv/mcpenv/internal/providers/origin"
 	"github.com/mcpenv/mcpenv/internal/run"
-	"github.com/mcpenv/mcpenv/internal/schema/origin"
 	"github.com/mcpenv/mcpenv/mcp/tools"
 )
 
@@ -92,7 +92,7 @@ func (h *Host) authorize(grants capability.Grants, chosen choice) error {
 }
 
 // runOf returns the request for a run on this workspace. Every run must be started with it.
-func (w *workspace) runOf(request run.Request) broker.StartRun {
+func (w *workspace) runOf(request run.Request) protocol.StartRun {
 	request.Ref, request.PatchDigest = w.ref, run.PatchDigest([]byte(w.patch))
-	return broker.StartRun{Request: request, Commit: w.commit, Patch: []byte(w.patch)}
+	return protocol.StartRun{Request: request, Commit: w.commit, Patch: []byte(w.patch)}
 }

@@ -8,7 +8,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 func TestALineThatIsNoMessageIsAnsweredAndTheNextIsRead(t *testing.T) {

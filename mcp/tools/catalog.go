@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 
-	"github.com/mcpenv/mcpenv/internal/estate"
-	"github.com/mcpenv/mcpenv/internal/scaffold"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/scaffold"
 )
 
 const catalogDescription = "List the modules, templates, units and stacks that scaffold can start from: those in the root configuration's " +

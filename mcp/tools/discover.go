@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/mcpenv/mcpenv/internal/estate"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
 )
 
 const discoverDescription = "List the Terragrunt units and stacks under a directory, and optionally what each depends on. " +

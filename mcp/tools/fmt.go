@@ -10,8 +10,8 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpenv/mcpenv/internal/estate"
-	"github.com/mcpenv/mcpenv/internal/source"
+	"github.com/mcpenv/mcpenv/internal/git/repository"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
 )
 
 const fmtDescription = "Format .hcl files as `terragrunt hcl fmt` does; use it after editing them. With check it only reports. " +
@@ -51,7 +51,7 @@ type fmtFinding struct {
 	skipped  bool
 	absolute string
 	// proposed is kept only for a patch.
-	proposed source.File
+	proposed repository.File
 }
 
 func addFmtTool(s *mcp.Server, open Opener) {
@@ -145,7 +145,7 @@ func (f *formatting) examine(path string) (finding fmtFinding, found bool, err e
 		finding.Diff, err = udiff.ToUnified("old/"+finding.Path, "new/"+finding.Path, before, udiff.Lines(before, string(file.after)), udiff.DefaultContextLines)
 	}
 	if f.proposes() {
-		finding.proposed = source.File{Content: file.after, Mode: file.info.Mode()}
+		finding.proposed = repository.File{Content: file.after, Mode: file.info.Mode()}
 	}
 	if err == nil && f.rewrites() {
 		err = replaceFile(f.root, name, file.after, file.info)
@@ -171,7 +171,7 @@ func (f *formatting) report(ctx context.Context, findings []fmtFinding, out *fmt
 	default:
 		out.Truncated = fmt.Sprintf("the lists and the patch cover only %d of %d entries; call again once it is applied, or with a larger limit", len(page), len(findings))
 	}
-	proposed := map[string]source.File{}
+	proposed := map[string]repository.File{}
 	for _, finding := range page {
 		switch {
 		case finding.skipped:

@@ -20,9 +20,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
-	"github.com/mcpenv/mcpenv/internal/estate"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
-	"github.com/mcpenv/mcpenv/internal/source"
+	"github.com/mcpenv/mcpenv/internal/git/repository"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 const untidy, tidy = "a=1\n", "a = 1\n"
@@ -243,7 +243,7 @@ func TestFmtProposesWhereItMayNotWrite(t *testing.T) {
 	t.Parallel()
 	files := mcptest.Files{"a.hcl": untidy, "b.hcl": untidy, "secret.hcl": `a="hunter2-hunter2"`}
 	root := writeWorkTree(t, files)
-	c := fmtClient(t, Workspace{Root: root, MaskSecrets: true, Propose: func(_ context.Context, files map[string]source.File) (patch string, _ error) {
+	c := fmtClient(t, Workspace{Root: root, MaskSecrets: true, Propose: func(_ context.Context, files map[string]repository.File) (patch string, _ error) {
 		for _, path := range slices.Sorted(maps.Keys(files)) {
 			patch += fmt.Sprintf("%s: %s", estate.Relative(root, path), files[path].Content)
 		}

@@ -7,9 +7,9 @@ import (
 	"slices"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
-	"github.com/mcpenv/mcpenv/internal/estate"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
 )
 
 const getOutputsDescription = "Read the outputs in one unit's state. Sensitive ones show as (sensitive) unless include_sensitive is set. " +

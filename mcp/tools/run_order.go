@@ -3,8 +3,8 @@ package tools
 import (
 	"context"
 
-	"github.com/mcpenv/mcpenv/internal/estate"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
 )
 
 const runOrderDescription = "Show the order in which plan, apply or destroy would run the units: each with those that must finish first. " +

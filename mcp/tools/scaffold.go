@@ -11,9 +11,9 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/mcpenv/mcpenv/internal/scaffold"
-	"github.com/mcpenv/mcpenv/internal/scaffold/boilerplate"
-	"github.com/mcpenv/mcpenv/internal/source"
+	"github.com/mcpenv/mcpenv/internal/git/repository"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/scaffold"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/scaffold/boilerplate"
 )
 
 const scaffoldDescription = "Make a new unit from a module, or copy a unit or stack, into an empty or new directory. catalog lists the sources. " +
@@ -134,7 +134,7 @@ func (r *reader) scaffold(ctx context.Context, ws *Workspace, in scaffoldInput) 
 	if ws.Propose == nil {
 		return out, result.Write(ws.Root, dir)
 	}
-	files := map[string]source.File{}
+	files := map[string]repository.File{}
 	for name, f := range result.Files {
 		files[filepath.Join(dir, name)] = f
 	}

@@ -8,9 +8,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/git/repository"
+	"github.com/mcpenv/mcpenv/internal/providers/origin"
 	"github.com/mcpenv/mcpenv/internal/run"
-	"github.com/mcpenv/mcpenv/internal/schema/origin"
-	"github.com/mcpenv/mcpenv/internal/source"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
@@ -37,7 +37,7 @@ type Workspace struct {
 	Features map[string]string
 	// Propose is set where the workspace may not be written to. It returns the
 	// patch that would give these files, keyed by absolute path, their content.
-	Propose func(ctx context.Context, files map[string]source.File) (patch string, err error)
+	Propose func(ctx context.Context, files map[string]repository.File) (patch string, err error)
 	// Close releases the workspace. It may be nil.
 	Close func()
 

@@ -9,9 +9,9 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
-	"github.com/mcpenv/mcpenv/internal/schema"
-	"github.com/mcpenv/mcpenv/internal/schema/origin"
-	"github.com/mcpenv/mcpenv/internal/schema/terradart"
+	"github.com/mcpenv/mcpenv/internal/providers"
+	"github.com/mcpenv/mcpenv/internal/providers/origin"
+	"github.com/mcpenv/mcpenv/internal/terradart"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
@@ -61,7 +61,7 @@ type catalogInfo struct {
 	Degraded []string `json:"degraded,omitempty" jsonschema:"Where the answer is incomplete, and what would complete it."`
 }
 
-func (t *typeTools) catalog(ctx context.Context, ws *Workspace, in dialectRequest) (schema.Catalog, catalogInfo, error) {
+func (t *typeTools) catalog(ctx context.Context, ws *Workspace, in dialectRequest) (providers.Catalog, catalogInfo, error) {
 	dart, err := t.dartIfWanted(ctx, ws, in)
 	switch {
 	case err != nil:

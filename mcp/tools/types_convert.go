@@ -5,8 +5,8 @@ import (
 	"context"
 	"errors"
 
-	"github.com/mcpenv/mcpenv/internal/schema"
-	"github.com/mcpenv/mcpenv/internal/schema/terradart"
+	"github.com/mcpenv/mcpenv/internal/providers"
+	"github.com/mcpenv/mcpenv/internal/terradart"
 )
 
 const (
@@ -21,13 +21,13 @@ type checkCoverageInput struct {
 }
 
 type checkCoverageOutput struct {
-	*schema.Coverage
+	*providers.Coverage
 	Error string `json:"error,omitempty" jsonschema:"What is wrong with the input. Nothing else is then set."`
 	catalogInfo
 }
 
 func (t *typeTools) checkCoverage(ctx context.Context, ws *Workspace, in checkCoverageInput) (checkCoverageOutput, error) {
-	usage, badInput := schema.ParseUsage(in.TFJSON)
+	usage, badInput := providers.ParseUsage(in.TFJSON)
 	if badInput != nil {
 		return checkCoverageOutput{Error: badInput.Error()}, nil //nolint:nilerr // The contract makes it a result.
 	}

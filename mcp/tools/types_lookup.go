@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpenv/mcpenv/internal/schema"
+	"github.com/mcpenv/mcpenv/internal/providers"
 )
 
 const (
@@ -40,7 +40,7 @@ func (t *typeTools) listBarrels(ctx context.Context, ws *Workspace, in listBarre
 	if err != nil {
 		return out, err
 	}
-	for _, b := range schema.Barrels(catalog) {
+	for _, b := range providers.Barrels(catalog) {
 		out.Barrels = append(out.Barrels, listedBarrel{b.Name, b.Count})
 	}
 	out.catalogInfo = info
@@ -109,13 +109,13 @@ func (t *typeTools) getResourceSchema(ctx context.Context, ws *Workspace, in get
 		return out, err
 	}
 	name := strings.TrimSpace(in.Name)
-	entry, found := schema.Find(catalog, name)
+	entry, found := providers.Find(catalog, name)
 	if out.Found, out.catalogInfo = found, info; !found {
-		out.Suggestions = schema.Suggest(catalog, name)
+		out.Suggestions = providers.Suggest(catalog, name)
 		return out, nil
 	}
-	var d schema.Description
-	switch providers, inHCL := catalog.(*schema.Providers); {
+	var d providers.Description
+	switch providers, inHCL := catalog.(*providers.Providers); {
 	case in.Block == "":
 		d, err = catalog.Describe(entry)
 	case inHCL:
@@ -145,8 +145,8 @@ type getQuickstartOutput struct {
 
 // getQuickstart reads no provider's schema: the modules are the same for every estate.
 func (t *typeTools) getQuickstart(ctx context.Context, ws *Workspace, in getQuickstartInput) (out getQuickstartOutput, err error) {
-	all := schema.Quickstarts()
-	i := slices.IndexFunc(all, func(q schema.Quickstart) bool { return q.Scenario == strings.TrimSpace(in.Scenario) })
+	all := providers.Quickstarts()
+	i := slices.IndexFunc(all, func(q providers.Quickstart) bool { return q.Scenario == strings.TrimSpace(in.Scenario) })
 	if i < 0 {
 		for _, q := range all {
 			out.Available = append(out.Available, q.Scenario)

@@ -10,8 +10,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
-	"github.com/mcpenv/mcpenv/internal/estate"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
 )
 
 const validateDescription = "Check Terragrunt configuration: syntax, blocks, references, function calls, dependency paths and cycles. Use it after an edit, before plan. " +

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/mcpenv/mcpenv/internal/run"
-	"github.com/mcpenv/mcpenv/internal/unitlog"
+	"github.com/mcpenv/mcpenv/runner/internal/unitlog"
 )
 
 const (

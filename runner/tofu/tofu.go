@@ -23,8 +23,8 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
-	"github.com/mcpenv/mcpenv/internal/source/download"
-	"github.com/mcpenv/mcpenv/internal/unitlog"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/download"
+	"github.com/mcpenv/mcpenv/runner/internal/unitlog"
 )
 
 // DataDir is where init keeps providers, modules and the backend's settings.

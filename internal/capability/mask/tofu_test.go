@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/mcpenv/mcpenv/internal/capability/mask"
-	"github.com/mcpenv/mcpenv/internal/mcptest"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 // printing has OpenTofu show a value in a plan, in a provisioner's command and in a wrapped diagnostic.

@@ -1,0 +1,51 @@
+package broker
+
+import (
+	"cmp"
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/operator/audit"
+	"github.com/mcpenv/mcpenv/internal/protocol"
+)
+
+// Calls counts what beginCall admits. It has no label for the tool, whose name is the caller's text.
+var Calls = prometheus.NewCounterVec(prometheus.CounterOpts{Name: "mcpenv_calls_total", Help: "The calls that servers have begun."}, []string{"namespace", "environment"})
+
+// Failures counts the requests that the broker could not serve.
+var Failures = prometheus.NewCounterVec(prometheus.CounterOpts{Name: "mcpenv_broker_failures_total", Help: "The requests of pods that failed in the store or at the API server."}, []string{"route"})
+
+// beginCall records a call before the server works on it.
+func (s *Server) beginCall(r *http.Request, c caller) (any, error) {
+	var call protocol.Call
+	if err := cmp.Or(c.checkUse("calling a tool"), decode(r, &call)); err != nil {
+		return nil, err
+	}
+	call = call.Clipped()
+	err := s.Audit.Note(audit.Record{
+		Kind: audit.Call, Namespace: c.env.Namespace, Environment: c.env.Name, User: c.user.Username,
+		Tool: call.Tool, Arguments: call.Arguments, Grants: c.describe().Grants,
+	})
+	if err != nil {
+		return nil, refuse(http.StatusServiceUnavailable, "%v", err)
+	}
+	if c.env.Spec.Suspend {
+		return nil, refuse(http.StatusConflict, "McpEnvironment %q is suspended; tell your user, who can ask for spec.suspend to be unset", c.env.Name)
+	}
+	Calls.WithLabelValues(c.env.Namespace, c.env.Name).Inc()
+	return struct{}{}, nil
+}
+
+// getAudit serves approvers and admins. It tells what other users have done.
+func (s *Server) getAudit(r *http.Request, c caller) (any, error) {
+	if c.verb != v1alpha1.VerbApprove && s.authorize(r.Context(), c.env, holder{c.user, "update"}) != nil {
+		return nil, refuse(http.StatusForbidden, "the audit log is shown to those who may approve or update McpEnvironment %q; ask for the ClusterRole mcpenv-approver", c.env.Name)
+	}
+	since, _ := time.Parse(time.RFC3339, r.URL.Query().Get("since")) // without it, all
+	return stored(func(w http.ResponseWriter) error {
+		return s.Audit.Copy(r.Context(), w, c.env.Namespace, c.env.Name, since)
+	}), nil
+}

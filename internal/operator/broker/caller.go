@@ -1,0 +1,117 @@
+package broker
+
+import (
+	"context"
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	authorizationv1 "k8s.io/api/authorization/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/kube/grant"
+	"github.com/mcpenv/mcpenv/internal/kube/session"
+	"github.com/mcpenv/mcpenv/internal/protocol"
+	"github.com/mcpenv/mcpenv/internal/run"
+)
+
+// caller is a user who reaches the broker through an environment's server.
+type caller struct {
+	env *v1alpha1.McpEnvironment
+	holder
+}
+
+// holder is whom a token stands for, and with which verb.
+type holder struct {
+	user authenticationv1.UserInfo
+	verb string
+}
+
+func (c caller) mayUse() bool { return c.verb == v1alpha1.VerbUse }
+
+func (c caller) checkUse(action string) error {
+	if c.mayUse() {
+		return nil
+	}
+	return refuse(http.StatusForbidden, "%s needs the verb %q on McpEnvironment %q", action, v1alpha1.VerbUse, c.env.Name)
+}
+
+// callerOf returns the user on whose behalf a server sent the request.
+func (s *Server) callerOf(r *http.Request) (caller, error) {
+	env, err := s.serverOf(r)
+	if err != nil {
+		return caller{}, err
+	}
+	token, identify := r.Header.Get(protocol.CallerHeader), s.sessionHolder
+	// A service account's token is a JWT, and a session's has no dot.
+	if strings.Contains(token, ".") {
+		identify = s.accountHolder
+	}
+	found, err := remember(s, "caller/"+string(env.UID)+"/"+run.Hash([]byte(token)), func() (holder, error) {
+		found, err := identify(r.Context(), env, token)
+		if err != nil {
+			return found, err
+		}
+		return found, s.authorize(r.Context(), env, found)
+	})
+	return caller{env, found}, err
+}
+
+func (s *Server) sessionHolder(ctx context.Context, env *v1alpha1.McpEnvironment, token string) (holder, error) {
+	var found v1alpha1.McpSession
+	tokenHash := run.Hash([]byte(token))
+	err := s.Live.Get(ctx, client.ObjectKey{Namespace: env.Namespace, Name: session.Name(tokenHash)}, &found)
+	if client.IgnoreNotFound(err) != nil {
+		return holder{}, err
+	}
+	if found.Spec.TokenHash != tokenHash || found.Spec.Environment != env.Name || !time.Now().Before(session.Expiry(&found)) {
+		return holder{}, refuse(http.StatusUnauthorized,
+			"the token belongs to no live session of %s; connect with `kubectl mcpenv bridge %[1]s`, or get one from `kubectl mcpenv token %[1]s`", env.Name)
+	}
+	return holder{session.User(&found), found.Spec.Verb}, nil
+}
+
+// accountHolder takes only a token made for this environment, so that its server can do nothing else with it.
+func (s *Server) accountHolder(ctx context.Context, env *v1alpha1.McpEnvironment, token string) (holder, error) {
+	audience := v1alpha1.CallerAudience(env.Namespace, env.Name)
+	review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token, Audiences: []string{audience}}}
+	if err := s.Client.Create(ctx, review); err != nil {
+		return holder{}, err
+	}
+	if !review.Status.Authenticated || !slices.Contains(review.Status.Audiences, audience) {
+		return holder{}, refuse(http.StatusUnauthorized,
+			"the token is no live service account token for the audience %q; project one with that audience, and read its file for each request", audience)
+	}
+	return holder{review.Status.User, v1alpha1.VerbUse}, nil
+}
+
+// authorize asks whether the user holds the verb now.
+func (s *Server) authorize(ctx context.Context, env *v1alpha1.McpEnvironment, h holder) error {
+	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
+		User: h.user.Username, UID: h.user.UID, Groups: h.user.Groups, Extra: map[string]authorizationv1.ExtraValue{},
+		ResourceAttributes: &authorizationv1.ResourceAttributes{
+			Group: v1alpha1.GroupVersion.Group, Resource: "mcpenvironments", Namespace: env.Namespace, Name: env.Name, Verb: h.verb,
+		},
+	}}
+	for key, values := range h.user.Extra {
+		review.Spec.Extra[key] = authorizationv1.ExtraValue(values)
+	}
+	if err := s.Client.Create(ctx, review); err != nil {
+		return err
+	}
+	if !review.Status.Allowed {
+		return refuse(http.StatusForbidden, "%s lacks or no longer has the verb %q on McpEnvironment %q; ask for a RoleBinding in namespace %s",
+			h.user.Username, h.verb, env.Name, env.Namespace)
+	}
+	return nil
+}
+
+func (s *Server) describeCaller(_ *http.Request, c caller) (any, error) { return c.describe(), nil }
+
+func (c caller) describe() protocol.Caller {
+	grants, _ := grant.InForce(c.env, time.Now())
+	return protocol.Caller{User: c.user.Username, MayCallTools: c.mayUse(), Grants: grants, CallsPerMinute: int(c.env.Spec.Callers.CallsPerMinute)}
+}

@@ -1,0 +1,61 @@
+package broker
+
+import (
+	"net/http"
+
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/kube/workload"
+	"github.com/mcpenv/mcpenv/internal/protocol"
+)
+
+func (s *Server) environment(_ *http.Request, env *v1alpha1.McpEnvironment) (any, error) {
+	return describeEnvironment(env, workload.Server), nil
+}
+
+func describeEnvironment(env *v1alpha1.McpEnvironment, c workload.Component) protocol.Environment {
+	source := env.Spec.Source
+	described := protocol.Environment{
+		Name: env.Name, SourceHash: workload.SourceHash(env), DocsURL: env.Spec.Docs.URL,
+		URL: source.URL, Ref: source.Ref, Path: source.Path, CheckoutName: workload.CheckoutName(env),
+		Interval: source.Interval.Duration, ExternalDependencies: source.ExternalDependencies,
+		AllowedRefs: source.AllowedRefs, ApprovalRefs: env.Spec.Approval.Refs,
+		Program: env.Spec.Runner.TFPath, ProviderMirror: env.Spec.Runner.ProviderMirror,
+		Volumes: workload.VolumePaths(env, c), SandboxOptional: env.Spec.Server.Sandbox == v1alpha1.SandboxIfAvailable,
+		TerraDart: env.Spec.Catalog.TerraDart, PubURL: env.Spec.Catalog.PubURL,
+	}
+	if notify := env.Spec.Notify; notify != nil && c == workload.Server {
+		described.Notify = &protocol.Webhook{URL: notify.URL}
+	}
+	if source.SecretRef != nil {
+		described.SecretName = source.SecretRef.Name
+	}
+	described.Credentials = map[string]string{}
+	for _, credential := range env.Spec.Credentials {
+		described.Credentials[credential.URL] = credential.SecretRef.Name
+	}
+	described.HarmlessKeys = map[string][]string{}
+	for _, harmless := range env.Spec.HarmlessKeys {
+		described.HarmlessKeys[harmless.SecretName] = harmless.Keys
+	}
+	return described
+}
+
+// reportSource writes status.source, from which the controller derives the conditions.
+func (s *Server) reportSource(r *http.Request, env *v1alpha1.McpEnvironment) (any, error) {
+	var report protocol.SourceReport
+	if err := decode(r, &report); err != nil {
+		return nil, err
+	}
+	if report.SourceHash != workload.SourceHash(env) {
+		return nil, refuse(http.StatusConflict, "spec.source has changed since this server started")
+	}
+	status := v1alpha1.SourceStatus{SpecHash: report.SourceHash, Commit: report.Commit, Reason: report.Reason, Message: statusText(report.Message)}
+	if env.Status.Source != nil && *env.Status.Source == status {
+		return struct{}{}, nil
+	}
+	patch := client.MergeFromWithOptions(env.DeepCopy(), client.MergeFromWithOptimisticLock{})
+	env.Status.Source = &status
+	return struct{}{}, s.Client.Status().Patch(r.Context(), env, patch)
+}

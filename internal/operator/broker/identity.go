@@ -1,0 +1,152 @@
+package broker
+
+import (
+	"net/http"
+	"slices"
+	"strings"
+	"time"
+
+	authenticationv1 "k8s.io/api/authentication/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/kube/workload"
+	"github.com/mcpenv/mcpenv/internal/protocol"
+	"github.com/mcpenv/mcpenv/internal/run"
+)
+
+// verdictLifetime is how long the API server's word on a token is reused.
+const verdictLifetime = time.Second
+
+// What a TokenReview says of the pod that a token is bound to.
+const (
+	podNameExtra = "authentication.kubernetes.io/pod-name"
+	podUIDExtra  = "authentication.kubernetes.io/pod-uid"
+)
+
+// job is a pod of a run's current Job.
+type job struct {
+	pod *corev1.Pod
+	run *v1alpha1.McpRun
+}
+
+// podOf returns the pod that the request's token is bound to.
+func (s *Server) podOf(r *http.Request) (*corev1.Pod, error) {
+	ctx, token := r.Context(), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	if token == "" {
+		return nil, refuse(http.StatusUnauthorized, "the request has no token")
+	}
+	user, err := remember(s, "pod/"+run.Hash([]byte(token)), func() (authenticationv1.UserInfo, error) {
+		review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token, Audiences: []string{protocol.Audience}}}
+		err := s.Client.Create(ctx, review)
+		if err == nil && (!review.Status.Authenticated || !slices.Contains(review.Status.Audiences, protocol.Audience)) {
+			err = refuse(http.StatusUnauthorized, "the pod's token is not valid for the broker")
+		}
+		return review.Status.User, err
+	})
+	if err != nil {
+		return nil, err
+	}
+	account, isAccount := strings.CutPrefix(user.Username, "system:serviceaccount:")
+	name, uid := user.Extra[podNameExtra], user.Extra[podUIDExtra]
+	if !isAccount || len(name) != 1 || len(uid) != 1 {
+		return nil, refuse(http.StatusUnauthorized, "the token is not bound to a pod")
+	}
+
+	namespace, _, _ := strings.Cut(account, ":")
+	var pod corev1.Pod
+	err = s.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name[0]}, &pod)
+	if apierrors.IsNotFound(err) || err == nil && string(pod.UID) != uid[0] {
+		// The controller must know a pod before it claims anything, or it would take the pod for lost.
+		return nil, refuse(http.StatusServiceUnavailable, "pod %s is not one that the operator knows", name[0])
+	}
+	return &pod, err
+}
+
+// serverOf returns the environment whose server sent the request.
+func (s *Server) serverOf(r *http.Request) (*v1alpha1.McpEnvironment, error) {
+	pod, err := s.podOf(r)
+	if err != nil {
+		return nil, err
+	}
+	if pod.Labels[v1alpha1.LabelComponent] != string(workload.Server) {
+		return nil, refuse(http.StatusForbidden, "pod %s is not a server", pod.Name)
+	}
+	var env v1alpha1.McpEnvironment
+	if err := s.Client.Get(r.Context(), client.ObjectKey{Namespace: pod.Namespace, Name: pod.Labels[v1alpha1.LabelEnvironment]}, &env); err != nil {
+		return nil, err
+	}
+	if pod.Spec.ServiceAccountName != workload.ServiceAccountName(&env, workload.Server) {
+		return nil, refuse(http.StatusForbidden, "pod %s does not have the server identity of %s", pod.Name, env.Name)
+	}
+	return &env, nil
+}
+
+// jobOf returns the run whose current Job sent the request.
+func (s *Server) jobOf(r *http.Request) (job, error) {
+	pod, err := s.podOf(r)
+	if err != nil {
+		return job{}, err
+	}
+	owner, name := metav1.GetControllerOf(pod), pod.Labels[v1alpha1.LabelRun]
+	if name == "" {
+		return job{}, refuse(http.StatusForbidden, "pod %s belongs to no run", pod.Name)
+	}
+	var current v1alpha1.McpRun
+	if err := s.Live.Get(r.Context(), client.ObjectKey{Namespace: pod.Namespace, Name: name}, &current); err != nil {
+		return job{}, err
+	}
+	// A pod that has claimed the work is heard even if its Job was deleted from under it.
+	j := current.Status.Job
+	ofJob := j != nil && (j.ClaimedBy == pod.UID || owner != nil && owner.Kind == "Job" && owner.Name == j.Name)
+	if !ofJob || pod.Labels[v1alpha1.LabelRunUID] != string(current.UID) {
+		return job{}, refuse(http.StatusForbidden, "pod %s is not of the current Job of run %s", pod.Name, name)
+	}
+	return job{pod, &current}, nil
+}
+
+// claimantOf is jobOf for the one pod that has claimed the work.
+func (s *Server) claimantOf(r *http.Request) (job, error) {
+	j, err := s.jobOf(r)
+	if err == nil {
+		err = j.checkClaimant()
+	}
+	return j, err
+}
+
+// workerOf is claimantOf, and admits the other pods of a split plan too.
+func (s *Server) workerOf(r *http.Request) (job, error) {
+	j, err := s.jobOf(r)
+	if err == nil && !j.helps() {
+		err = j.checkClaimant()
+	}
+	return j, err
+}
+
+func (j job) checkClaimant() error {
+	if j.run.Status.Job.ClaimedBy != j.pod.UID {
+		return refuse(http.StatusForbidden, "pod %s has not claimed the work of run %s", j.pod.Name, j.run.Name)
+	}
+	return nil
+}
+
+// helps reports whether another pod has claimed a plan that this one may share.
+func (j job) helps() bool {
+	status := j.run.Status.Job
+	return status.Stage == v1alpha1.StagePlan && len(status.Shards) > 0 && status.ClaimedBy != "" && status.ClaimedBy != j.pod.UID
+}
+
+// remember reuses a recent success of ask.
+func remember[T any](s *Server, key string, ask func() (T, error)) (T, error) {
+	if verdict, ok := s.verdicts.Get(key); ok {
+		return verdict.(T), nil
+	}
+	verdict, err := ask()
+	if err == nil {
+		s.verdicts.Set(key, verdict, verdictLifetime)
+	}
+	return verdict, err
+}

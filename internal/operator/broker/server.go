@@ -1,0 +1,193 @@
+// Package broker is the operator's side of the broker. It knows a pod by its
+// token, and lets a server reach only its own environment and a Job only its
+// own step of its own run.
+package broker
+
+import (
+	"cmp"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/util/cache"
+	"k8s.io/client-go/tools/events"
+	"k8s.io/utils/keymutex"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
+	"github.com/mcpenv/mcpenv/internal/kube/workload"
+	"github.com/mcpenv/mcpenv/internal/operator/audit"
+	"github.com/mcpenv/mcpenv/internal/operator/store"
+	"github.com/mcpenv/mcpenv/internal/protocol"
+)
+
+// +kubebuilder:rbac:groups=authentication.k8s.io,resources=tokenreviews,verbs=create
+// +kubebuilder:rbac:groups=authorization.k8s.io,resources=subjectaccessreviews,verbs=create
+// +kubebuilder:rbac:groups=mcpenv.dev,resources=mcpruns,verbs=create
+// +kubebuilder:rbac:groups=mcpenv.dev,resources=mcpruns/status,verbs=patch
+
+const (
+	// maxRequestBytes has room for a patch in base64.
+	maxRequestBytes = 4 << 20
+	// maxMessageBytes is what a status field holds.
+	maxMessageBytes = 2048
+)
+
+// Server answers pods.
+type Server struct {
+	// Client reads from the manager's cache, and Live from the API server.
+	Client client.Client
+	Live   client.Reader
+	Store  *store.Store
+	Audit  *audit.Log
+	Events events.EventRecorder
+
+	Builder     workload.Builder
+	Address     string
+	Certificate tls.Certificate
+	// Budget is each run's in the store. It defaults to artifact.DefaultBudget.
+	Budget store.Budget
+
+	ledger   *store.Ledger
+	verdicts *cache.Expiring
+	// progressed holds the runs whose progress was just written.
+	progressed *cache.Expiring
+	// queues makes the requests for one environment's queue take turns.
+	queues    keymutex.KeyMutex
+	listening atomic.Bool
+}
+
+// Handler returns the broker's API.
+func (s *Server) Handler() http.Handler {
+	s.verdicts, s.progressed, s.queues = cache.NewExpiring(), cache.NewExpiring(), keymutex.NewHashed(64)
+	s.ledger = store.NewLedger(s.Store, cmp.Or(s.Budget, store.DefaultBudget))
+	mux := http.NewServeMux()
+	mux.Handle("GET /v1/environment", route(s.serverOf, s.environment))
+	mux.Handle("PUT /v1/environment/source", route(s.serverOf, s.reportSource))
+	mux.Handle("GET /v1/notices", route(s.serverOf, s.awaitNotices))
+	mux.Handle("PUT /v1/notices/{run}", route(s.serverOf, s.settleNotice))
+
+	mux.Handle("GET /v1/caller", route(s.callerOf, s.describeCaller))
+	mux.Handle("POST /v1/calls", route(s.callerOf, s.beginCall))
+	mux.Handle("GET /v1/audit", route(s.callerOf, s.getAudit))
+	mux.Handle("POST /v1/runs", route(s.callerOf, s.startRun))
+	mux.Handle("GET /v1/runs", route(s.callerOf, s.listRuns))
+	mux.Handle("GET /v1/runs/{run}", route(s.callerOf, s.getRun))
+	mux.Handle("POST /v1/runs/{run}/cancel", route(s.callerOf, s.cancelRun))
+	mux.Handle("POST /v1/runs/{run}/values", route(s.callerOf, s.getValues))
+	mux.Handle("GET /v1/runs/{run}/{round}/{stage}/{artifact}", route(s.callerOf, s.getArtifact))
+
+	mux.Handle("POST /v1/job/claim", route(s.jobOf, s.claim))
+	mux.Handle("PUT /v1/job/progress", route(s.workerOf, s.noteProgress))
+	mux.Handle("GET /v1/job/plan/{artifact}", route(s.claimantOf, s.getPlan))
+	mux.Handle("PUT /v1/job/artifacts/{artifact}", route(s.workerOf, s.putArtifact))
+	mux.Handle("POST /v1/job/finish", route(s.claimantOf, s.finish))
+	mux.Handle("POST /v1/job/shards", route(s.workerOf, s.nextShard))
+	mux.Handle("POST /v1/job/shards/{shard}/finish", route(s.workerOf, s.finishShard))
+	return mux
+}
+
+// Start serves until ctx ends.
+func (s *Server) Start(ctx context.Context) error {
+	listener, err := net.Listen("tcp", s.Address)
+	if err != nil {
+		return fmt.Errorf("serve the broker: %w", err)
+	}
+	s.listening.Store(true)
+	server := &http.Server{
+		Handler:           s.Handler(),
+		TLSConfig:         &tls.Config{Certificates: []tls.Certificate{s.Certificate}, MinVersion: tls.VersionTLS13},
+		ReadHeaderTimeout: 10 * time.Second,
+		IdleTimeout:       2 * time.Minute,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+	}
+	// Pods retry, so there is nothing to drain.
+	context.AfterFunc(ctx, func() { _ = server.Close() })
+	if err := server.ServeTLS(listener, "", ""); !errors.Is(err, http.ErrServerClosed) {
+		return fmt.Errorf("serve the broker: %w", err)
+	}
+	return nil
+}
+
+// NeedLeaderElection is false: every replica answers, and every write is conditional.
+func (*Server) NeedLeaderElection() bool { return false }
+
+// Ready is a readiness check. The manager starts the broker once its caches are filled.
+func (s *Server) Ready(*http.Request) error {
+	if !s.listening.Load() {
+		return errors.New("the broker has not started")
+	}
+	return nil
+}
+
+// stored is an answer that is streamed from the store.
+type stored func(http.ResponseWriter) error
+
+// route joins the check of who asks to what they ask for, so that no handler can run without one.
+func route[Who any](identify func(*http.Request) (Who, error), handle func(*http.Request, Who) (any, error)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		who, err := identify(r)
+		var answer any
+		if err == nil {
+			answer, err = handle(r, who)
+		}
+		if stream, ok := answer.(stored); ok && err == nil {
+			if err := stream(w); err != nil {
+				log.FromContext(r.Context()).Error(err, "Broker answer broke off", "route", r.Pattern)
+				panic(http.ErrAbortHandler) // the only way to fail a response that has begun
+			}
+			return
+		}
+		if err == nil {
+			_ = json.NewEncoder(w).Encode(answer)
+			return
+		}
+		status := statusOf(err)
+		if status == http.StatusInternalServerError && r.Context().Err() == nil {
+			Failures.WithLabelValues(r.Pattern).Inc()
+			log.FromContext(r.Context()).Error(err, "Broker request failed", "route", r.Pattern)
+		}
+		http.Error(w, err.Error(), status)
+	})
+}
+
+// statusOf sorts an error: pods retry at 500 and above, and give up below.
+func statusOf(err error) int {
+	if answer, ok := errors.AsType[*protocol.Error](err); ok {
+		return answer.Status
+	}
+	switch {
+	case errors.Is(err, store.ErrNotFound), apierrors.IsNotFound(err):
+		return http.StatusNotFound
+	case errors.Is(err, store.ErrAltered), apierrors.IsInvalid(err):
+		return http.StatusUnprocessableEntity
+	case apierrors.IsConflict(err), errors.Is(err, store.ErrBusy):
+		return http.StatusServiceUnavailable
+	}
+	return http.StatusInternalServerError
+}
+
+func refuse(status int, format string, args ...any) error {
+	return &protocol.Error{Status: status, Message: fmt.Sprintf(format, args...)}
+}
+
+func decode(r *http.Request, into any) error {
+	if err := json.NewDecoder(http.MaxBytesReader(nil, r.Body, maxRequestBytes)).Decode(into); err != nil {
+		return refuse(http.StatusBadRequest, "decode the request: %v", err)
+	}
+	return nil
+}
+
+// statusText fits a pod's words into one line of a status.
+func statusText(s string) string {
+	s = strings.Join(strings.Fields(s), " ")
+	return strings.ToValidUTF8(s[:min(len(s), maxMessageBytes)], "")
+}

@@ -1,0 +1,212 @@
+// Package store is the operator's store of plans, reports and logs.
+//
+// A blob's key is v1/runs/<namespace>/<run UID>/<round>/<stage>/<name>, and its
+// content is an age file. Rescued states lie under v1/rescued/, where nothing
+// ever deletes them.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"filippo.io/age"
+	"gocloud.dev/blob"
+	"gocloud.dev/blob/fileblob"
+	"gocloud.dev/gcerrors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/mcpenv/mcpenv/internal/run"
+)
+
+const (
+	runsPrefix    = "v1/runs/"
+	rescuedPrefix = "v1/rescued/"
+	// pageSize is large because a volume is walked from its start for every page.
+	pageSize = 5000
+	// stallTimeout is how long one read or write of a blob may wait for the bucket.
+	stallTimeout = time.Minute
+)
+
+var (
+	// ErrNotFound is the error for an artifact that is not stored.
+	ErrNotFound = errors.New("it is not in the store")
+	// ErrAltered is the error for an artifact that the bucket gave without a fault, and that does not decrypt.
+	ErrAltered = errors.New("it was altered in the store, or the operator's key was replaced")
+)
+
+// Store encrypts what it is given.
+type Store struct {
+	bucket *blob.Bucket
+	key    *age.X25519Identity
+	// dir is set if the bucket is a directory.
+	dir          string
+	stallTimeout time.Duration
+}
+
+// Run identifies a run for all time.
+type Run struct{ Namespace, UID string }
+
+// RunOf identifies a McpRun.
+func RunOf(r metav1.Object) Run { return Run{Namespace: r.GetNamespace(), UID: string(r.GetUID())} }
+
+// prefix starts the keys of all that the run stored, except rescued states.
+func (r Run) prefix() string { return path.Join(runsPrefix, r.Namespace, r.UID) + "/" }
+
+// Key says where an artifact of the run lies.
+func (r Run) Key(step run.Step, name string) string {
+	prefix := runsPrefix
+	if run.IsRescued(name) {
+		prefix = rescuedPrefix
+	}
+	return path.Join(prefix, r.Namespace, r.UID, strconv.Itoa(step.Round), string(step.Stage), name)
+}
+
+// Open opens the bucket at a gocloud.dev URL.
+func Open(ctx context.Context, address string, key *age.X25519Identity) (*Store, error) {
+	bucket, err := blob.OpenBucket(ctx, address)
+	if err != nil {
+		return nil, fmt.Errorf("open the store: %w", err)
+	}
+	var dir string
+	if parsed, err := url.Parse(address); err == nil && parsed.Scheme == fileblob.Scheme {
+		dir = parsed.Path
+	}
+	return New(bucket, dir, key), nil
+}
+
+// New returns a store in an open bucket. dir is empty unless the bucket is that directory.
+func New(bucket *blob.Bucket, dir string, key *age.X25519Identity) *Store {
+	return &Store{bucket: bucket, key: key, dir: dir, stallTimeout: stallTimeout}
+}
+
+// Close closes the bucket.
+func (s *Store) Close() error { return s.bucket.Close() }
+
+// Put stores content whole, or not at all.
+func (s *Store) Put(ctx context.Context, key string, content io.Reader) error {
+	ctx, abort := context.WithCancel(ctx)
+	defer abort()
+	blobWriter, err := s.bucket.NewWriter(ctx, key, &blob.WriterOptions{ContentType: "application/octet-stream"})
+	if err != nil {
+		return err
+	}
+	watched := watchedWriter{blobWriter, watchdog{s.stallTimeout, abort}}
+	encrypter, err := age.Encrypt(watched, s.key.Recipient())
+	if err == nil {
+		_, err = io.Copy(encrypter, content)
+	}
+	if err == nil {
+		err = encrypter.Close()
+	}
+	if err != nil {
+		abort()
+		_ = blobWriter.Close()
+		return err
+	}
+	return watched.Close()
+}
+
+// Copy copies an artifact within the bucket.
+func (s *Store) Copy(ctx context.Context, from, to string) error {
+	if err := s.bucket.Copy(ctx, to, from, nil); gcerrors.Code(err) != gcerrors.NotFound {
+		return err
+	}
+	return fmt.Errorf("%s: %w", path.Base(from), ErrNotFound)
+}
+
+// Keys lists the artifacts of one step.
+func (s *Store) Keys(ctx context.Context, r Run, step run.Step) ([]string, error) {
+	return s.list(ctx, r.Key(step, "")+"/")
+}
+
+// Rescued lists the rescued states of all runs.
+func (s *Store) Rescued(ctx context.Context) ([]string, error) { return s.list(ctx, rescuedPrefix) }
+
+// Delete deletes an artifact, if it is there.
+func (s *Store) Delete(ctx context.Context, key string) error {
+	if err := s.bucket.Delete(ctx, key); gcerrors.Code(err) != gcerrors.NotFound {
+		return err
+	}
+	return nil
+}
+
+// DeleteRun deletes all that a run stored, except rescued states.
+func (s *Store) DeleteRun(ctx context.Context, r Run) error {
+	keys, err := s.list(ctx, r.prefix())
+	for _, key := range keys {
+		if ctx.Err() != nil {
+			return errors.Join(err, ctx.Err())
+		}
+		err = errors.Join(err, s.Delete(ctx, key))
+	}
+	if err == nil && s.dir != "" {
+		// fileblob leaves the directories, which would fill the volume in time.
+		return os.RemoveAll(filepath.Join(s.dir, r.prefix()))
+	}
+	return err
+}
+
+// Exists reports whether something is stored under the key.
+func (s *Store) Exists(ctx context.Context, key string) (bool, error) {
+	return s.bucket.Exists(ctx, key)
+}
+
+// Walk yields the keys under a prefix in order, or one error.
+func (s *Store) Walk(ctx context.Context, prefix string) iter.Seq2[string, error] {
+	return func(yield func(string, error) bool) {
+		for object, err := range s.objects(ctx, prefix) {
+			if !yield(object.Key, err) {
+				return
+			}
+		}
+	}
+}
+
+func (s *Store) objects(ctx context.Context, prefix string) iter.Seq2[blob.ListObject, error] {
+	return func(yield func(blob.ListObject, error) bool) {
+		for token := blob.FirstPageToken; len(token) > 0; {
+			objects, next, err := s.bucket.ListPage(ctx, token, pageSize, &blob.ListOptions{Prefix: prefix})
+			if err != nil {
+				yield(blob.ListObject{}, err)
+				return
+			}
+			for _, object := range objects {
+				if !yield(*object, nil) {
+					return
+				}
+			}
+			token = next
+		}
+	}
+}
+
+func (s *Store) list(ctx context.Context, prefix string) (keys []string, _ error) {
+	for key, err := range s.Walk(ctx, prefix) {
+		if err != nil {
+			return nil, err
+		}
+		keys = append(keys, key)
+	}
+	return keys, nil
+}
+
+// DeleteShards deletes what the parts of a split plan have stored for the pod that joins them.
+func (s *Store) DeleteShards(ctx context.Context, r Run, step run.Step, count int) error {
+	for i := range count {
+		for _, name := range (run.Shard{Index: i}).Artifacts() {
+			if err := s.Delete(ctx, r.Key(step, name)); err != nil {
+				return fmt.Errorf("delete the parts of the plan: %w", err)
+			}
+		}
+	}
+	return nil
+}

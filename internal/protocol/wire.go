@@ -1,0 +1,160 @@
+// Package protocol is how pods talk to the operator. Server and Job pods hold no
+// Kubernetes right, so all they know comes through this API, and all they do
+// goes through it. The package imports no Kubernetes library.
+package protocol
+
+import (
+	"time"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/run"
+)
+
+// Audience is that of the pods' tokens. The Kubernetes API refuses them.
+const Audience = "broker.mcpenv.dev"
+
+// CallerHeader carries the token of the caller on whose behalf a server asks.
+const CallerHeader = "Mcpenv-Caller-Token"
+
+// MaxArtifactBytes bounds one artifact, and MaxReportBytes a report.
+const (
+	MaxArtifactBytes = 1 << 30
+	MaxReportBytes   = 64 << 20
+)
+
+// What the operator puts in every server and Job pod.
+const (
+	// TokenFile holds the pod's token, and CAFile the broker's certificate authority.
+	TokenFile = "/var/run/mcpenv/broker/token" //nolint:gosec // A path.
+	CAFile    = "/var/run/mcpenv/broker/ca.crt"
+	// CABundleFile holds the installation's private authorities, and PrivateCAFile the environment's.
+	CABundleFile  = "/var/run/mcpenv/broker/ca-bundle.crt"
+	PrivateCAFile = "/var/run/mcpenv/ca/ca.crt"
+	// TLSDir and NotifyDir hold, in a server, the Secrets of spec.callers.tlsSecretRef and spec.notify.
+	TLSDir    = "/var/run/mcpenv/tls"
+	NotifyDir = "/var/run/mcpenv/notify"
+	// SourceSecretDir holds the Secret of spec.source.secretRef.
+	SourceSecretDir = "/var/run/mcpenv/source" //nolint:gosec // A path.
+	// CredentialsDir holds the Secrets of spec.credentials, each under its name.
+	CredentialsDir = "/var/run/mcpenv/credentials" //nolint:gosec // A path.
+	// SecretsDir holds the Secrets that variables and an identity's files come from, each under its name, so that they can be masked.
+	SecretsDir = "/var/run/mcpenv/secrets" //nolint:gosec // A path.
+	// RoleVariable holds the identity's iamRole. The name is Terragrunt's.
+	RoleVariable = "TG_IAM_ASSUME_ROLE"
+	// WorkDir is writable, and the same in every pod.
+	WorkDir = "/workspace"
+	// FixedCheckoutName is the checkout's name in the environments from before it could be chosen.
+	FixedCheckoutName = "repository"
+)
+
+// Environment is what a pod needs to know of its McpEnvironment.
+type Environment struct {
+	Name string `json:"name"`
+	// SourceHash identifies the version of spec.source that the rest came from.
+	SourceHash           string        `json:"source_hash"`
+	DocsURL              string        `json:"docs_url,omitempty"`
+	URL                  string        `json:"url"`
+	Ref                  string        `json:"ref"`
+	Path                 string        `json:"path,omitempty"`
+	SecretName           string        `json:"secret_name,omitempty"`
+	Interval             time.Duration `json:"interval"`
+	ExternalDependencies []string      `json:"external_dependencies,omitempty"`
+	AllowedRefs          []string      `json:"allowed_refs,omitempty"`
+	// CheckoutName is the name of a checkout's top directory. An operator of an earlier release sends none.
+	CheckoutName string `json:"checkout_name,omitempty"`
+	// HarmlessKeys holds, by a Secret's name, the keys that are not masked.
+	HarmlessKeys map[string][]string `json:"harmless_keys,omitempty"`
+	// Credentials holds the Secret's name for each URL of spec.credentials.
+	Credentials map[string]string `json:"credentials,omitempty"`
+	// ApprovalRefs are current only in a Job: changing them restarts no server.
+	ApprovalRefs   []string `json:"approval_refs,omitempty"`
+	Program        string   `json:"program,omitempty"`
+	ProviderMirror string   `json:"provider_mirror,omitempty"`
+	// Volumes are the directories of the pod's identity.
+	Volumes         []string `json:"volumes,omitempty"`
+	SandboxOptional bool     `json:"sandbox_optional,omitempty"`
+	Notify          *Webhook `json:"notify,omitempty"`
+	TerraDart       string   `json:"terradart,omitempty"`
+	PubURL          string   `json:"pub_url,omitempty"`
+}
+
+// Webhook is where notices go. Its Secret may hold the address instead.
+type Webhook struct {
+	URL string `json:"url,omitempty"`
+}
+
+// Refs returns what the environment says of refs.
+func (e Environment) Refs() run.Refs {
+	return run.Refs{Environment: e.Name, Own: e.Ref, Allowed: e.AllowedRefs, Approved: e.ApprovalRefs}
+}
+
+// SourceReport is a server's account of its latest fetch.
+type SourceReport struct {
+	SourceHash string `json:"source_hash"`
+	Commit     string `json:"commit,omitempty"`
+	// Reason and Message are set when the fetch failed.
+	Reason  string `json:"reason,omitempty"`
+	Message string `json:"message,omitempty"`
+}
+
+// Caller is whom a token stands for, and what is granted now.
+type Caller struct {
+	User string `json:"user"`
+	// MayCallTools is false for an approver, who may only read runs.
+	MayCallTools   bool              `json:"may_call_tools"`
+	Grants         capability.Grants `json:"grants"`
+	CallsPerMinute int               `json:"calls_per_minute,omitempty"`
+}
+
+// StartRun asks for a run. The broker sets the requester.
+type StartRun struct {
+	Request run.Request `json:"request"`
+	Commit  string      `json:"commit"`
+	// ExpectedUnits decides whether its plan is split.
+	ExpectedUnits int `json:"expected_units,omitempty"`
+	// Patch is the one that the request's digest names.
+	Patch []byte `json:"patch,omitempty"`
+}
+
+// Assignment is the work that a Job's pod has claimed.
+type Assignment struct {
+	Run         string            `json:"run"`
+	Step        run.Step          `json:"step"`
+	Request     run.Request       `json:"request"`
+	Environment Environment       `json:"environment"`
+	Commit      string            `json:"commit"`
+	Grants      capability.Grants `json:"grants"`
+	// Patch is the one that the request's digest names, unless it is lost.
+	Patch []byte `json:"patch,omitempty"`
+	// Only lists the units to plan in a round after the first.
+	Only []string `json:"only,omitempty"`
+	// Digest is what was approved, for the apply stage.
+	Digest string `json:"digest,omitempty"`
+	// Shards is how many parts a split plan has. The first pod joins them, and the later ones only help to plan them.
+	Shards int  `json:"shards,omitempty"`
+	Helps  bool `json:"helps,omitempty"`
+}
+
+// NextShard is the part of a plan that a pod is to make. If none is left, Busy counts those under way.
+type NextShard struct {
+	Shard *run.Shard `json:"shard,omitempty"`
+	Busy  int        `json:"busy,omitempty"`
+}
+
+// ProgressInterval is how often a Job says how far it has come.
+const ProgressInterval = time.Second
+
+// Instruction is the broker's answer to a Job's progress.
+type Instruction struct {
+	// Cancel tells the Job to interrupt its work and hand in what it has.
+	Cancel bool `json:"cancel,omitempty"`
+}
+
+// Error is an answer other than success.
+type Error struct {
+	// Status is the HTTP status code.
+	Status  int
+	Message string
+}
+
+func (e *Error) Error() string { return e.Message }

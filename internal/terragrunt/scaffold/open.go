@@ -1,0 +1,104 @@
+package scaffold
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/terragrunt"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/download"
+)
+
+// parseSource reads a source as a unit's is read, and resolves a local one against base.
+func parseSource(base, source string) (download.Address, error) {
+	if source = strings.TrimSpace(source); source == "" {
+		return download.Address{}, errors.New("it is empty: give a directory or an address")
+	}
+	// A password with / or ? in it would be taken for a part of the path, and shown.
+	if _, rest, remote := strings.Cut(source, "://"); remote && strings.Contains(rest, "@") {
+		if _, err := url.Parse("//" + rest); err != nil && !strings.Contains(source, "ssh://") {
+			return download.Address{}, errors.New("it is not a valid URL: percent-encode the special characters in its login")
+		}
+	}
+	return terragrunt.UnitSource(base, source)
+}
+
+// open makes a source readable. A git source without a ref gets the one given, or else its newest release.
+func (s *Scaffolder) open(ctx context.Context, a download.Address, ref string) (*tree, error) {
+	if a.Local() {
+		return s.openLocal(a)
+	}
+	gate := s.Evaluator.Gate()
+	var err error
+	if public := publicAddress(a); public.isGit() && public.ref() == "" {
+		if ref == "" {
+			if ref, err = download.NewestRelease(ctx, gate, a); err != nil {
+				return nil, err
+			}
+		}
+		if ref != "" {
+			a.Query = strings.TrimPrefix(a.Query+"&ref="+url.QueryEscape(ref), "&")
+		}
+	}
+	top, err := download.Fetch(ctx, gate, a)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := download.Subdir(top, a.Subdir)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", publicAddress(a), err)
+	}
+	t := &tree{address: publicAddress(a)}
+	if t.dir, err = filepath.Rel(top, dir); err == nil {
+		t.root, err = os.OpenRoot(top)
+	}
+	return t, err
+}
+
+func (s *Scaffolder) openLocal(a download.Address) (*tree, error) {
+	if s.Confined {
+		if err := s.Evaluator.Gate().CheckRead(a.Root); err != nil {
+			return nil, err
+		}
+	}
+	t := &tree{dir: a.Subdir, address: publicAddress(a)}
+	top, err := filepath.EvalSymlinks(a.Root)
+	if err == nil {
+		t.root, err = os.OpenRoot(top)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("there is no directory %s: give a local one, or an address such as git::https://host/repo.git//dir", a.Root)
+	}
+	return t, nil
+}
+
+// openNamed opens what the caller or the catalog block names.
+func (s *Scaffolder) openNamed(ctx context.Context, base, source, ref string) (*tree, error) {
+	a, err := parseSource(base, source)
+	if err != nil {
+		return nil, err
+	}
+	return s.open(ctx, a, ref)
+}
+
+// writtenSource returns the terraform.source of a unit made from t.
+func (s *Scaffolder) writtenSource(t *tree, req Request, opts options) string {
+	a, gate := t.address, s.Evaluator.Gate()
+	if a.stripped {
+		gate.Degrade("the unit's source is written without the credentials in its address: %s", gate.LoginRemedy())
+	}
+	if a.isGit() && a.ref() == "" {
+		gate.Degrade("%s has no release tag, so the unit follows its default branch: set Ref in vars to pin it", a.root)
+	}
+	// A path within the repository must hold in every other checkout too.
+	workTree := capability.WorkTree(req.OutputDir)
+	if s.Confined || !filepath.IsAbs(strings.TrimSpace(req.Source)) || workTree != "" && capability.Within(workTree, t.root.Name()) {
+		a = a.relativeTo(req.OutputDir)
+	}
+	return a.withTransport(opts.urlType, opts.sshUser).String()
+}

@@ -1,0 +1,95 @@
+package scaffold
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/git/repository"
+)
+
+// ResolveOutput returns folder, relative to workingDir unless absolute, as an absolute
+// path free of symlinks. It must lie under root, and be empty or absent.
+func ResolveOutput(root, workingDir, folder string) (string, error) {
+	existing, rest := absolute(workingDir, folder), ""
+	for _, err := os.Lstat(existing); err != nil; _, err = os.Lstat(existing) {
+		existing, rest = filepath.Dir(existing), filepath.Join(filepath.Base(existing), rest)
+	}
+	resolved, err := filepath.EvalSymlinks(existing)
+	dir := filepath.Join(resolved, rest)
+	if err != nil || !capability.Within(root, dir) {
+		return "", fmt.Errorf("output_folder %q is outside the server root: give a directory under it", folder)
+	}
+	if inGit(dir[len(root):]) {
+		return "", fmt.Errorf("output_folder %q is in .git: give a directory of the work tree", folder)
+	}
+	switch entries, err := os.ReadDir(dir); {
+	case len(entries) > 0:
+		return "", fmt.Errorf("%s is not empty, and scaffold overwrites nothing: name a new directory in output_folder", dir)
+	case err != nil && !errors.Is(err, fs.ErrNotExist):
+		return "", fmt.Errorf("output_folder %q must be an empty directory or a new one: %w", folder, err)
+	}
+	return dir, nil
+}
+
+// Write creates the files in outputDir, under root. It replaces none, and after an error it removes all that it made.
+func (r *Result) Write(root, outputDir string) error {
+	top, err := os.OpenRoot(root)
+	if err != nil {
+		return err
+	}
+	defer top.Close()
+	dir, err := filepath.Rel(root, outputDir)
+	w := &writer{root: top}
+	for _, name := range r.Names() {
+		if err == nil {
+			err = w.create(filepath.Join(dir, name), r.Files[name])
+		}
+	}
+	if err != nil {
+		for _, name := range slices.Backward(w.made) {
+			err = errors.Join(err, top.Remove(name))
+		}
+		return fmt.Errorf("write to %s: %w", outputDir, err)
+	}
+	return nil
+}
+
+// writer remembers what it made, parents first.
+type writer struct {
+	root *os.Root
+	made []string
+}
+
+func (w *writer) create(name string, file repository.File) error {
+	if err := w.mkdirAll(filepath.Dir(name)); err != nil {
+		return err
+	}
+	f, err := w.root.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, file.Mode)
+	if err != nil {
+		return err
+	}
+	w.made = append(w.made, name)
+	_, err = f.Write(file.Content)
+	return errors.Join(err, f.Close())
+}
+
+func (w *writer) mkdirAll(dir string) error {
+	if dir == "." {
+		return nil
+	}
+	err := w.mkdirAll(filepath.Dir(dir))
+	if err == nil {
+		err = w.root.Mkdir(dir, 0o755)
+	}
+	if err == nil {
+		w.made = append(w.made, dir)
+	} else if !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return nil
+}

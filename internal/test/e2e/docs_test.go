@@ -1,0 +1,78 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"encoding/json"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
+)
+
+func blocks(t testing.TB, page, language string) (found []string) {
+	for _, match := range regexp.MustCompile("(?s)```"+language+"\n(.*?)```").FindAllStringSubmatch(mcptest.Read(t, page), -1) {
+		found = append(found, match[1])
+	}
+	return found
+}
+
+// It is not parallel: the install page uninstalls the chart.
+func TestTheCommandsInTheDocsRun(t *testing.T) {
+	s := newSite(t, unit("reviewed", "", `resource "terraform_data" "a" {}`))
+	waiting := request(s.serve(""), "reviewed")
+	root := mcptest.ProjectRoot(t)
+	image := s.kubectl(admin, "get", "deployment/mcpenv-operator", "--namespace=mcpenv-system", "--output=jsonpath={.spec.template.spec.containers[0].image}")
+	repository, tag, _ := strings.Cut(image, ":")
+	// The commands run in a copy, so that they leave nothing in the checkout.
+	dir := t.TempDir()
+	for _, name := range []string{"charts", "testdata"} {
+		if err := os.CopyFS(filepath.Join(dir, name), os.DirFS(filepath.Join(root, name))); err != nil {
+			t.Fatal(err)
+		}
+	}
+	localize := strings.NewReplacer("staging-apply-x7k2p", waiting.Run, "-n staging", "-n "+s.namespace, "--namespace staging", "-n "+s.namespace, "-fuzztime 3m", "-fuzztime 1x", "/tmp/estates", t.TempDir())
+	run := func(script string) {
+		t.Helper()
+		// The make targets are what runs this test, so here they need only exist.
+		const prelude = `make() { for target; do [[ $target == -* ]] || grep -q "^$target:" "$ROOT/Makefile"; done; }
+go() { command go -C "$ROOT" "$@"; }
+`
+		cmd := exec.Command("bash", "-euo", "pipefail", "-c", prelude+localize.Replace(script))
+		cmd.Dir, cmd.Env = dir, append(cmd.Environ(), "ROOT="+root, "REPOSITORY="+repository, "TAG="+tag)
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Errorf("%v:\n%s\n%s", err, script, out)
+		}
+	}
+
+	install := filepath.Join(root, "docs", "install.md")
+	pages, _ := filepath.Glob(filepath.Join(root, "docs", "*.md"))
+	for _, page := range append(slices.DeleteFunc(pages, func(page string) bool { return page == install }), filepath.Join(root, "README.md"), install) {
+		for _, script := range blocks(t, page, "sh") {
+			run(script)
+		}
+	}
+	run(blocks(t, install, "sh")[0])
+
+	// What was stored before the uninstall opens after it, through the page's own client configuration.
+	var config struct {
+		McpServers map[string]struct {
+			Command string
+			Args    []string
+		}
+	}
+	if err := json.Unmarshal([]byte(blocks(t, install, "json")[0]), &config); err != nil {
+		t.Fatal(err)
+	}
+	server := config.McpServers["staging"]
+	server.Args[len(server.Args)-1] = s.namespace
+	c := mcptest.Connect(t, &mcp.CommandTransport{Command: exec.Command(server.Command, server.Args...)}, mcptest.NewProtocol, nil)
+	mcptest.Says(t, c.Call("get_run", mcptest.Args{"run": waiting.Run, "view": "log"}).Log, "Apply complete!")
+}
