@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/mcpenv/mcpenv/internal/once"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/runner/tofu"
@@ -26,7 +27,7 @@ type applier struct {
 	command  string
 	archive  fs.FS
 	index    *index
-	workdirs onceMap[*workdir]
+	workdirs once.Map[string, *workdir]
 	// readers holds a *sync.Mutex for each workdir, so that the hooks of two readers do not cross.
 	readers sync.Map
 }
@@ -171,7 +172,7 @@ func (a *applier) checkDependency(ctx context.Context, c consumption) error {
 
 // restore makes a saved workdir again, and initializes it.
 func (a *applier) restore(ctx context.Context, configPath string) (*workdir, error) {
-	return a.workdirs.get(configPath, func() (*workdir, error) {
+	return a.workdirs.Get(configPath, func() (*workdir, error) {
 		w := a.index.Workdirs[configPath]
 		if w == nil || w.UnitDir != filepath.Dir(configPath) || !filepath.IsLocal(w.Subdir) ||
 			w.Tree != "" && !strings.HasPrefix(filepath.Clean(w.Tree), terragrunt.CacheDir+"/") {

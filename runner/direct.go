@@ -12,6 +12,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/once"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
 	"github.com/mcpenv/mcpenv/runner/tofu"
@@ -22,7 +23,7 @@ type directReader struct {
 	*Runner
 	evaluator *terragrunt.Evaluator
 	// states is keyed by configuration file.
-	states onceMap[map[string]tofu.Output]
+	states once.Map[string, map[string]tofu.Output]
 }
 
 func newDirectReader(r *Runner) *directReader {
@@ -55,7 +56,7 @@ func (d *directReader) read(ctx context.Context, configPath string) (map[string]
 	if doubt := (&step{Runner: d.Runner}).doubtPlacement(ctx, cfg); doubt != "" {
 		return nil, fmt.Errorf("%s, so %w", doubt, capability.ErrNeedsOpenTofu)
 	}
-	return d.states.get(configPath, func() (outputs map[string]tofu.Output, err error) {
+	return d.states.Get(configPath, func() (outputs map[string]tofu.Output, err error) {
 		concealSettings(d.Gate, rs)
 		backend := capability.Backend{Type: rs.Backend}
 		settings, err := ctyjson.SimpleJSONValue{Value: cty.ObjectVal(rs.Config)}.MarshalJSON()

@@ -65,7 +65,7 @@ func (s *step) runInit(ctx context.Context, cli tofu.CLI, w *workdir) (err error
 
 // release asks the program what it is, once in a step.
 func (s *step) release(ctx context.Context, cli tofu.CLI) (tofu.Release, error) {
-	return s.releases.get(s.Program, func() (tofu.Release, error) {
+	return s.releases.Get(s.Program, func() (tofu.Release, error) {
 		// No one unit's credentials, variables or directory may decide the answer for all.
 		return tofu.CLI{Gate: s.Gate, Program: s.Program, Dir: s.scratch, Log: cli.Log}.Release(ctx)
 	})

@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/once"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
 	"github.com/mcpenv/mcpenv/runner/internal/unitlog"
@@ -83,8 +84,8 @@ type step struct {
 
 	// tally is nil unless progress is being reported.
 	tally    *tally
-	releases onceMap[tofu.Release]
-	varFiles onceMap[struct{}]
+	releases once.Map[string, tofu.Release]
+	varFiles once.Map[string, struct{}]
 	// retried holds the directories of the units that needed another attempt.
 	retried sync.Map
 }

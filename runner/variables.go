@@ -118,7 +118,7 @@ func (s *step) variableOptions(w *workdir) ([]string, error) {
 		}
 		file := s.scratchFile(string(v.content), v.extension())
 		// Another command may be reading the same values.
-		_, err := s.varFiles.get(file, func() (struct{}, error) { return struct{}{}, os.WriteFile(file, v.content, 0o600) })
+		_, err := s.varFiles.Get(file, func() (struct{}, error) { return struct{}{}, os.WriteFile(file, v.content, 0o600) })
 		if err != nil {
 			return nil, err
 		}

@@ -1,12 +1,14 @@
 package capability
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"maps"
 	"slices"
 	"sync"
 
 	"github.com/mcpenv/mcpenv/internal/capability/mask"
+	"github.com/mcpenv/mcpenv/internal/once"
 )
 
 // Options configure a Gate.
@@ -67,7 +69,7 @@ type record struct {
 	refused   map[string]string
 	consented []string
 	// answers holds the helper's, by request and credentials.
-	answers sync.Map
+	answers once.Map[[sha256.Size]byte, HelperAnswer]
 	// told holds the latest by questionKey.
 	told    map[string]HelperAnswer
 	scratch scratch

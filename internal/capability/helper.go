@@ -10,7 +10,6 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
-	"sync"
 	"time"
 )
 
@@ -141,9 +140,7 @@ func (g *Gate) askHelperOnce(ctx context.Context, action string, request HelperR
 	if err != nil {
 		return HelperAnswer{}, err
 	}
-	entry, _ := g.answers.LoadOrStore(sha256.Sum256(key), sync.OnceValues(func() (HelperAnswer, error) { return g.askHelper(ctx, action, request) }))
-	once, _ := entry.(func() (HelperAnswer, error))
-	return once()
+	return g.answers.Get(sha256.Sum256(key), func() (HelperAnswer, error) { return g.askHelper(ctx, action, request) })
 }
 
 func (g *Gate) askHelper(ctx context.Context, action string, request HelperRequest) (HelperAnswer, error) {

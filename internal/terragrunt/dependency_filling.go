@@ -2,10 +2,11 @@ package terragrunt
 
 import (
 	"context"
-	"sync"
 
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/mcpenv/mcpenv/internal/once"
 )
 
 // withoutFilling reports whether the unit is the same without the mocks that fill in for state, and what it then consumes.
@@ -31,12 +32,11 @@ func steadyFunctions() map[string]function.Function {
 	steady := map[string]function.Function{}
 	for _, name := range unrepeatable {
 		original := pureFunctions.Functions[name]
-		var answers sync.Map
+		var answers once.Map[string, cty.Value]
 		steady[name] = function.New(&function.Spec{
 			Params: original.Params(), VarParam: original.VarParam(), Type: function.StaticReturnType(cty.String),
 			Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
-				answer, _ := answers.LoadOrStore(cty.TupleVal(args).GoString(), sync.OnceValues(func() (cty.Value, error) { return original.Call(args) }))
-				return answer.(func() (cty.Value, error))()
+				return answers.Get(cty.TupleVal(args).GoString(), func() (cty.Value, error) { return original.Call(args) })
 			},
 		})
 	}

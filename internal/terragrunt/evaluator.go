@@ -17,6 +17,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/once"
 	"github.com/mcpenv/mcpenv/internal/terragrunt/disk"
 	"github.com/mcpenv/mcpenv/internal/terragrunt/meter"
 )
@@ -61,21 +62,21 @@ type Evaluator struct {
 // memory is what an evaluator has found out.
 type memory struct {
 	opts     Options
-	files    memo[*file]
-	pieces   memo[*hclsyntax.Body]
-	outlines memo[*Outline]
-	programs memo[string]
+	files    once.Map[string, *file]
+	pieces   once.Map[string, *hclsyntax.Body]
+	outlines once.Map[string, *Outline]
+	programs once.Map[string, string]
 	// acyclic holds the files from which no dependency cycle can be reached.
 	acyclic  sync.Map
 	overruns overruns
 	// sharedReads holds, by sharedKey, the readResults that are the same for every unit.
 	sharedReads sync.Map
 	// searchable holds whether find_in_parent_folders may look in a directory.
-	searchable memo[bool]
-	modules    memo[[]string]
+	searchable once.Map[string, bool]
+	modules    once.Map[string, []string]
 
-	stacks  memo[*stack]
-	sources memo[map[string]*generatedFile]
+	stacks  once.Map[string, *stack]
+	sources once.Map[string, map[string]*generatedFile]
 	// searched holds the directories whose stack, and all above it, are generated.
 	searched                       sync.Map
 	componentCount, generatedCount atomic.Int64

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"sync"
 )
 
 // The names of the files that give a directory its role.
@@ -143,7 +142,7 @@ func (ev *evaluation) parseAs(path string, kind *blockKind) (*file, error) {
 			log.Spoil()
 		}
 	}
-	return ev.files.get(key, func() (*file, error) {
+	return ev.files.Get(key, func() (*file, error) {
 		src, err := ev.ReadFile(path)
 		if errors.Is(err, fs.ErrNotExist) && filepath.Base(path) == UnitFile && ev.isPlainModule(filepath.Dir(path)) {
 			src, err = nil, nil
@@ -153,16 +152,4 @@ func (ev *evaluation) parseAs(path string, kind *blockKind) (*file, error) {
 		}
 		return ev.opts.Cache.parse(path, src, kind), nil
 	})
-}
-
-// memo computes each key's value once, however many goroutines ask.
-type memo[V any] struct{ entries sync.Map }
-
-func (m *memo[V]) get(key string, compute func() (V, error)) (V, error) {
-	entry, ok := m.entries.Load(key)
-	if !ok {
-		entry, _ = m.entries.LoadOrStore(key, sync.OnceValues(compute))
-	}
-	once, _ := entry.(func() (V, error))
-	return once()
 }

@@ -47,7 +47,7 @@ func (e *Evaluator) ModuleFiles(unitDir, source string) []string {
 		return nil
 	}
 	top := filepath.Join(a.Root, a.Subdir)
-	files, _ := e.modules.get(top, func() ([]string, error) {
+	files, _ := e.modules.Get(top, func() ([]string, error) {
 		var files []string
 		if err := e.opts.Gate.CheckRead(top); err != nil {
 			return nil, err

@@ -83,7 +83,7 @@ func (s *scope) workingDir([]string) (cty.Value, error) {
 // maySearch remembers the gate's answer, since every unit asks of the same few directories.
 func (e *Evaluator) maySearch(dir string) bool {
 	resolved := e.view.resolve(dir)
-	allowed, _ := e.searchable.get(dir, func() (bool, error) { return e.opts.Gate.CheckResolved(dir, resolved) == nil, nil })
+	allowed, _ := e.searchable.Get(dir, func() (bool, error) { return e.opts.Gate.CheckResolved(dir, resolved) == nil, nil })
 	return allowed
 }
 

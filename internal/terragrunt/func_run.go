@@ -60,9 +60,9 @@ func (s *scope) runCmd(args []string) (cty.Value, error) {
 	case flags.noCache:
 		stdout, err = run()
 	case flags.globalCache:
-		stdout, err = s.programs.get(fmt.Sprintf("%q", argv), run)
+		stdout, err = s.programs.Get(fmt.Sprintf("%q", argv), run)
 	default:
-		stdout, err = s.programs.get(fmt.Sprintf("%q %q %q", who, s.dir, argv), run)
+		stdout, err = s.programs.Get(fmt.Sprintf("%q %q %q", who, s.dir, argv), run)
 	}
 	return cty.StringVal(strings.TrimSuffix(stdout, "\n")), err
 }

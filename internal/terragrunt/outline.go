@@ -38,7 +38,7 @@ type Edge struct {
 // holds what could be found nevertheless. Callers share it, and must not change it.
 func (e *Evaluator) Outline(ctx context.Context, configPath string) (*Outline, error) {
 	e.view.log.Spoil() // what one outline takes from another is not in its log
-	return e.outlines.get(configPath, func() (*Outline, error) {
+	return e.outlines.Get(configPath, func() (*Outline, error) {
 		return e.cachedOutline(configPath, func(e *Evaluator) (*Outline, error) { return e.outline(ctx, configPath) })
 	})
 }

@@ -27,7 +27,7 @@ func (ev *evaluation) parseInPieces(path string) *file {
 	}
 	whole := &hclsyntax.Body{Attributes: hclsyntax.Attributes{}}
 	for text := range bytes.SplitAfterSeq(withoutBOM(src), pieceEnd) {
-		piece, _ := ev.pieces.get(string(bytes.TrimLeft(text, "\n")), func() (*hclsyntax.Body, error) {
+		piece, _ := ev.pieces.Get(string(bytes.TrimLeft(text, "\n")), func() (*hclsyntax.Body, error) {
 			body, _ := parseBody(path, text)
 			native, ok := body.(*hclsyntax.Body)
 			if ok {

@@ -62,7 +62,7 @@ func (e *Evaluator) Generate(ctx context.Context, stackFile string) (*Outline, e
 
 func (e *Evaluator) generate(ctx context.Context, stackFile string) (*stack, error) {
 	e.generateAbove(ctx, filepath.Dir(stackFile))
-	return e.stacks.get(stackFile, func() (*stack, error) {
+	return e.stacks.Get(stackFile, func() (*stack, error) {
 		// A stack reads no outputs: they would reach its units without being recorded as consumed.
 		m := withoutOutputs
 		if e.opts.Command == "validate" {
@@ -173,7 +173,7 @@ func (ev *evaluation) copySource(c *component, d *declaration) error {
 	if err := ev.checkRead(c.dir); err != nil {
 		return err
 	}
-	files, err := ev.sources.get(c.source, func() (map[string]*generatedFile, error) { return ev.listSource(a, c.source) })
+	files, err := ev.sources.Get(c.source, func() (map[string]*generatedFile, error) { return ev.listSource(a, c.source) })
 	if err != nil {
 		return err
 	}
