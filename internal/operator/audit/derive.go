@@ -12,6 +12,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/kube/grant"
+	"github.com/mcpenv/mcpenv/internal/protocol/auditlog"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
@@ -34,7 +35,7 @@ func OfRun(r *v1alpha1.McpRun) []Record {
 		return record
 	}
 
-	request := record(Request, r.CreationTimestamp.Time, r.Spec.Requester, "")
+	request := record(auditlog.Request, r.CreationTimestamp.Time, r.Spec.Requester, "")
 	request.Arguments = argumentsOf(r.Spec)
 	records := []Record{request}
 	for _, a := range status.Approvals {
@@ -43,10 +44,10 @@ func OfRun(r *v1alpha1.McpRun) []Record {
 		records = append(records, decision)
 	}
 	if job := status.Job; job != nil && job.Stage == v1alpha1.StageApply {
-		records = append(records, ofPlan(record(Apply, job.StartTime.Time, r.Spec.Requester, job.Name)))
+		records = append(records, ofPlan(record(auditlog.Apply, job.StartTime.Time, r.Spec.Requester, job.Name)))
 	}
 	if ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady); ready != nil && status.CompletionTime != nil {
-		result := ofPlan(record(Result, status.CompletionTime.Time, r.Spec.Requester, ""))
+		result := ofPlan(record(auditlog.Result, status.CompletionTime.Time, r.Spec.Requester, ""))
 		result.Phase, result.Message = string(status.Phase), ready.Message
 		if status.Totals != nil {
 			result.Changes = status.Totals.Summary

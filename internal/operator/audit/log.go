@@ -1,3 +1,4 @@
+// Package audit keeps the record of calls, grants, approvals and results. It outlives runs and environments.
 package audit
 
 import (
@@ -17,6 +18,7 @@ import (
 	"k8s.io/utils/lru"
 
 	"github.com/mcpenv/mcpenv/internal/operator/store"
+	"github.com/mcpenv/mcpenv/internal/protocol/auditlog"
 )
 
 const (
@@ -125,7 +127,7 @@ func (l *Log) put(ctx context.Context, records ...Record) error {
 	defer cancel()
 	var lines bytes.Buffer
 	for _, r := range records {
-		r.Format, r.Time = Format, r.Time.UTC()
+		r.Format, r.Time = auditlog.Format, r.Time.UTC()
 		if err := json.NewEncoder(&lines).Encode(r); err != nil {
 			return err
 		}
@@ -169,7 +171,7 @@ func (l *Log) copyBlob(ctx context.Context, w io.Writer, key string, damage Reco
 	if !errors.Is(err, store.ErrAltered) {
 		return err
 	}
-	damage.Format, damage.ID, damage.Kind, damage.Time = Format, key, Damage, endOfDay(key).Add(-time.Second)
+	damage.Format, damage.ID, damage.Kind, damage.Time = auditlog.Format, key, auditlog.Damage, endOfDay(key).Add(-time.Second)
 	damage.Message = "Records of this day are missing, because " + key + " is damaged in the store"
 	return json.NewEncoder(w).Encode(damage)
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/operator/store"
+	"github.com/mcpenv/mcpenv/internal/protocol/auditlog"
 )
 
 func newStore(t *testing.T) (blobs *store.Store, dir string) {
@@ -49,7 +50,7 @@ func TestRecordsComeOnceAndInOrderWhateverRestartsAndSweeps(t *testing.T) {
 	record := func(user string, kind Kind, age time.Duration) Record {
 		return Record{ID: user, User: user, Kind: kind, Time: noon.Add(-age), Namespace: "ns", Environment: "a"}
 	}
-	records := []Record{record("result", Result, 2*day), record("request", Request, 2*day), record("old", Grant, 9*day), record("recent", Call, day)}
+	records := []Record{record("result", auditlog.Result, 2*day), record("request", auditlog.Request, 2*day), record("old", Grant, 9*day), record("recent", auditlog.Call, day)}
 	records = append(records, Record{ID: "other", User: "other", Time: noon, Namespace: "ns", Environment: "ab"})
 	for range 2 {
 		restarted := NewLog(store, 0)
@@ -63,7 +64,7 @@ func TestRecordsComeOnceAndInOrderWhateverRestartsAndSweeps(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", claim, got, want)
 		}
 	}
-	if err := l.Note(Record{User: "now", Kind: Call, Namespace: "ns", Environment: "a"}); err != nil {
+	if err := l.Note(Record{User: "now", Kind: auditlog.Call, Namespace: "ns", Environment: "a"}); err != nil {
 		t.Fatal(err)
 	}
 	expect("all", time.Time{}, "old request result recent now")
@@ -85,7 +86,7 @@ func TestCallsWaitForABrokenStoreUpToABound(t *testing.T) {
 	}
 	l := NewLog(store, 0)
 	for i := range maxPending {
-		if err := l.Note(Record{User: fmt.Sprint(i), Kind: Call, Namespace: "ns", Environment: "a"}); err != nil {
+		if err := l.Note(Record{User: fmt.Sprint(i), Kind: auditlog.Call, Namespace: "ns", Environment: "a"}); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -105,7 +106,7 @@ func TestADamagedBlobIsNamedAndHidesNoOther(t *testing.T) {
 	l, then := NewLog(store, 0), time.Now().Add(-48*time.Hour).Truncate(24*time.Hour)
 	var records []Record
 	for i, user := range []string{"first", "lost", "last"} {
-		records = append(records, Record{ID: user, User: user, Kind: Request, Time: then.Add(time.Duration(i) * time.Minute), Namespace: "ns", Environment: "a"})
+		records = append(records, Record{ID: user, User: user, Kind: auditlog.Request, Time: then.Add(time.Duration(i) * time.Minute), Namespace: "ns", Environment: "a"})
 	}
 	if err := errors.Join(l.Write(t.Context(), records...), os.Truncate(filepath.Join(dir, keyOf(records[1])), 200), l.sweep(t.Context())); err != nil {
 		t.Fatal(err)

@@ -1,95 +1,26 @@
-// Package audit keeps the record of calls, grants, approvals and results. It outlives runs and environments.
 package audit
 
 import (
-	"cmp"
-	"encoding/json"
-	"errors"
-	"fmt"
 	"io"
-	"slices"
 	"time"
 
-	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/protocol/auditlog"
 )
 
-// Format is the version of a Record.
-const Format = 1
+// The format lies in auditlog, since the plugin reads it too.
+type (
+	Record = auditlog.Record
+	Kind   = auditlog.Kind
+)
 
-// Kind is what a record is of.
-type Kind string
-
-// The kinds.
+// The kinds of the records that OfGrants returns.
 const (
-	Grant   Kind = "grant"
-	Call    Kind = "call"
-	Request Kind = "request"
-	Approve Kind = "approve"
-	Reject  Kind = "reject"
-	Apply   Kind = "apply"
-	Result  Kind = "result"
-	Revoke  Kind = "revoke"
-	Expiry  Kind = "expiry"
-	// Damage stands for records that the store can no longer give.
-	Damage Kind = "damage"
+	Grant  = auditlog.Grant
+	Revoke = auditlog.Revoke
+	Expiry = auditlog.Expiry
 )
 
-// causalOrder settles records of one second, since Kubernetes keeps no finer time.
-var causalOrder = []Kind{Grant, Call, Request, Approve, Reject, Apply, Result, Revoke, Expiry}
-
-// Record is one event. It holds no secret, and of a plan only the counts.
-type Record struct {
-	Format int `json:"format"`
-	// ID is the same if an event is written twice.
-	ID          string    `json:"id"`
-	Time        time.Time `json:"time"`
-	Kind        Kind      `json:"kind"`
-	Namespace   string    `json:"namespace"`
-	Environment string    `json:"environment"`
-	User        string    `json:"user,omitempty"`
-
-	Tool      string            `json:"tool,omitempty"`
-	Arguments map[string]string `json:"arguments,omitempty"`
-
-	Grant string `json:"grant,omitempty"`
-	// Grants are what a grant holds, or all that was in force at a call.
-	capability.Grants
-	ExpiresAt time.Time `json:"expires_at,omitzero"`
-
-	Run       string `json:"run,omitempty"`
-	Operation string `json:"operation,omitempty"`
-	Commit    string `json:"commit,omitempty"`
-	Round     int    `json:"round,omitempty"`
-	Digest    string `json:"digest,omitempty"`
-	// CoveredBy is the digest of the earlier round whose approval an apply rests on.
-	CoveredBy string `json:"covered_by,omitempty"`
-	// Changes sums up the plan of an apply's round, or the plans of all rounds in a result.
-	Changes string `json:"changes,omitempty"`
-	// Applied is the part of a result's Changes that was made.
-	Applied string `json:"applied,omitempty"`
-	Phase   string `json:"phase,omitempty"`
-	Message string `json:"message,omitempty"`
-}
-
-// Collect decodes what Log.Copy wrote, and returns the records from since on: each once, oldest first.
+// Collect decodes what Log.Copy wrote.
 func Collect(stream io.Reader, since time.Time) ([]Record, error) {
-	records, seen := []Record{}, map[string]bool{}
-	for decoder := json.NewDecoder(stream); ; {
-		var r Record
-		if err := decoder.Decode(&r); errors.Is(err, io.EOF) {
-			break
-		} else if err != nil {
-			return nil, fmt.Errorf("read the audit log: %w", err)
-		}
-		if r.Format != Format {
-			return nil, fmt.Errorf("an audit record has format %d and this program reads format %d; upgrade it", r.Format, Format)
-		}
-		if !seen[r.ID] && !r.Time.Before(since) {
-			records, seen[r.ID] = append(records, r), true
-		}
-	}
-	slices.SortStableFunc(records, func(a, b Record) int {
-		return cmp.Or(cmp.Compare(a.Time.Unix(), b.Time.Unix()), slices.Index(causalOrder, a.Kind)-slices.Index(causalOrder, b.Kind), a.Time.Compare(b.Time))
-	})
-	return records, nil
+	return auditlog.Collect(stream, since)
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/operator/audit"
 	"github.com/mcpenv/mcpenv/internal/protocol"
+	"github.com/mcpenv/mcpenv/internal/protocol/auditlog"
 )
 
 // Calls counts what beginCall admits. It has no label for the tool, whose name is the caller's text.
@@ -25,8 +25,8 @@ func (s *Server) beginCall(r *http.Request, c caller) (any, error) {
 		return nil, err
 	}
 	call = call.Clipped()
-	err := s.Audit.Note(audit.Record{
-		Kind: audit.Call, Namespace: c.env.Namespace, Environment: c.env.Name, User: c.user.Username,
+	err := s.Audit.Note(auditlog.Record{
+		Kind: auditlog.Call, Namespace: c.env.Namespace, Environment: c.env.Name, User: c.user.Username,
 		Tool: call.Tool, Arguments: call.Arguments, Grants: c.describe().Grants,
 	})
 	if err != nil {

@@ -11,14 +11,14 @@ import (
 	"text/tabwriter"
 	"time"
 
-	"github.com/mcpenv/mcpenv/internal/operator/audit"
 	"github.com/mcpenv/mcpenv/internal/protocol"
+	"github.com/mcpenv/mcpenv/internal/protocol/auditlog"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/mcp/bridge"
 )
 
 // Audit returns an environment's audit records from since on.
-func Audit(ctx context.Context, cluster *bridge.Cluster, environment string, since time.Time) ([]audit.Record, error) {
+func Audit(ctx context.Context, cluster *bridge.Cluster, environment string, since time.Time) ([]auditlog.Record, error) {
 	conn, err := Connect(ctx, cluster, environment)
 	if err != nil {
 		return nil, err
@@ -29,11 +29,11 @@ func Audit(ctx context.Context, cluster *bridge.Cluster, environment string, sin
 		return nil, err
 	}
 	defer body.Close()
-	return audit.Collect(body, since)
+	return auditlog.Collect(body, since)
 }
 
 // PrintAudit writes the records as a table.
-func PrintAudit(out io.Writer, records []audit.Record) error {
+func PrintAudit(out io.Writer, records []auditlog.Record) error {
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
 	_, _ = fmt.Fprintln(table, "TIME\tKIND\tUSER\tSUBJECT\tDETAILS")
 	for _, r := range records {
@@ -43,9 +43,9 @@ func PrintAudit(out io.Writer, records []audit.Record) error {
 	return table.Flush()
 }
 
-func details(r audit.Record) string {
+func details(r auditlog.Record) string {
 	var parts []string
-	if r.Kind == audit.Request {
+	if r.Kind == auditlog.Request {
 		parts = append(parts, r.Operation)
 	}
 	for _, name := range slices.Sorted(maps.Keys(r.Arguments)) {
