@@ -15,10 +15,11 @@ import (
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/kube/session"
 	"github.com/mcpenv/mcpenv/internal/test/mcptest"
+	"github.com/mcpenv/mcpenv/internal/test/operatortest"
 )
 
 func TestTheSchemaRefusesAWrongEnvironment(t *testing.T) {
-	s := newSite(t)
+	s := operatortest.NewSite(t)
 	for spec, words := range map[string]string{
 		`source: {url: "ssh://git@git.example.com/infra.git", path: live/a..b}`:                  "",
 		`source: {url: "git@git.example.com:infra.git"}`:                                         "ssh://git@host/path",
@@ -51,14 +52,14 @@ func TestTheSchemaRefusesAWrongEnvironment(t *testing.T) {
 		`drift: {interval: 1d}`: "at least 1s",
 		`history: {limit: 0}`:   "greater than or equal to 1",
 	} {
-		s.refuses(spec, s.create("admin", environment("new", spec), client.DryRunAll), words)
+		s.Refuses(spec, s.Create("admin", operatortest.Environment("new", spec), client.DryRunAll), words)
 	}
-	s.refuses("the longest name", s.create("admin", environment(strings.Repeat("a", 36), ""), client.DryRunAll), "")
-	s.refuses("a longer name", s.create("admin", environment(strings.Repeat("a", 37), ""), client.DryRunAll), "at most 36 characters")
+	s.Refuses("the longest name", s.Create("admin", operatortest.Environment(strings.Repeat("a", 36), ""), client.DryRunAll), "")
+	s.Refuses("a longer name", s.Create("admin", operatortest.Environment(strings.Repeat("a", 37), ""), client.DryRunAll), "at most 36 characters")
 }
 
 func TestTheYAMLInTheDocsAndSamplesIsAdmitted(t *testing.T) {
-	s := newSite(t)
+	s := operatortest.NewSite(t)
 	documents := []string{mcptest.Read(t, "../config/samples/environment.yaml")}
 	pages, _ := filepath.Glob("../docs/*.md")
 	for _, page := range append(pages, "../README.md") {
@@ -73,40 +74,40 @@ func TestTheYAMLInTheDocsAndSamplesIsAdmitted(t *testing.T) {
 		if strings.HasPrefix(document, "# values.yaml") {
 			helm := exec.Command("helm", "template", "../charts/mcpenv", "--kube-version=1.34.0", "--set=image.repository=a", "--values=-")
 			helm.Stdin = strings.NewReader(document)
-			s.refuses(document, helm.Run(), "")
+			s.Refuses(document, helm.Run(), "")
 			continue
 		}
 		if strings.HasPrefix(document, "spec:") {
-			s.refuses(document, s.patch("admin", &v1alpha1.McpEnvironment{}, "prod", document, client.DryRunAll), "")
+			s.Refuses(document, s.Patch("admin", &v1alpha1.McpEnvironment{}, "prod", document, client.DryRunAll), "")
 			continue
 		}
 		// Under another name, since one that exists would pass unread.
-		s.refuses(document, s.create("", strings.Replace(document, "name: staging", "name: documented", 1), client.DryRunAll), "")
+		s.Refuses(document, s.Create("", strings.Replace(document, "name: staging", "name: documented", 1), client.DryRunAll), "")
 	}
 }
 
 func TestARunsRequesterIsItsCreator(t *testing.T) {
-	s := newSite(t)
-	s.must(s.create("", `
+	s := operatortest.NewSite(t)
+	s.Must(s.Create("", `
 {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: staging-only}, rules: [
   {apiGroups: [mcpenv.dev], resources: [mcpruns], verbs: [create]},
   {apiGroups: [mcpenv.dev], resources: [mcpenvironments], resourceNames: [staging], verbs: [use]}]}
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: pipeline},
   roleRef: {kind: Role, name: staging-only}, subjects: [{kind: User, name: pipeline}]}`))
-	mcptest.Eventually(t, func() error { return s.create("pipeline", runOf("own", "staging", "Plan", "pipeline")) })
+	mcptest.Eventually(t, func() error { return s.Create("pipeline", operatortest.RunOf("own", "staging", "Plan", "pipeline")) })
 
-	s.refuses("in another's name", s.create("pipeline", runOf("other", "staging", "Plan", "user")), "your own username")
-	s.refuses("without use", s.create("pipeline", runOf("other", "prod", "Plan", "pipeline")), `needs the verb "use"`)
-	approved := strings.Replace(runOf("other", "staging", "Apply", "admin"), "name: other", "name: other, annotations: {approval.mcpenv.dev/x: 'approve  by admin'}", 1)
-	s.refuses("approved from the start", s.create("admin", approved), "does not await approval")
+	s.Refuses("in another's name", s.Create("pipeline", operatortest.RunOf("other", "staging", "Plan", "user")), "your own username")
+	s.Refuses("without use", s.Create("pipeline", operatortest.RunOf("other", "prod", "Plan", "pipeline")), `needs the verb "use"`)
+	approved := strings.Replace(operatortest.RunOf("other", "staging", "Apply", "admin"), "name: other", "name: other, annotations: {approval.mcpenv.dev/x: 'approve  by admin'}", 1)
+	s.Refuses("approved from the start", s.Create("admin", approved), "does not await approval")
 }
 
 func TestAnApproverCanAddADecisionAndChangeNothingElse(t *testing.T) {
-	s := newSite(t)
-	digest := s.plannedRun("r", "staging").Status.Plan.Digest
-	s.must(s.patch("admin", &v1alpha1.McpEnvironment{}, "staging", "spec: {approval: {required: 2}}"))
-	s.awaitRun("r", v1alpha1.PhaseAwaitingApproval, "of 2")
+	s := operatortest.NewSite(t)
+	digest := s.PlannedRun("r", "staging").Status.Plan.Digest
+	s.Must(s.Patch("admin", &v1alpha1.McpEnvironment{}, "staging", "spec: {approval: {required: 2}}"))
+	s.AwaitRun("r", v1alpha1.PhaseAwaitingApproval, "of 2")
 	annotations := func(format string) string {
 		return "metadata: {annotations: {" + strings.ReplaceAll(format, "YES", "approve "+digest+" by approver") + "}}"
 	}
@@ -120,12 +121,12 @@ func TestAnApproverCanAddADecisionAndChangeNothingElse(t *testing.T) {
 		{annotations("reason.mcpenv.dev/a: looked right"), "cannot be changed or removed"},
 		{"metadata: {annotations: null}", "cannot be changed or removed"},
 	} {
-		s.refuses(c.patch, s.patch("approver", &v1alpha1.McpRun{}, "r", c.patch), c.words)
+		s.Refuses(c.patch, s.Patch("approver", &v1alpha1.McpRun{}, "r", c.patch), c.words)
 	}
 }
 
 func TestASessionsUserIsItsCreator(t *testing.T) {
-	s := newSite(t)
+	s := operatortest.NewSite(t)
 	type user = authenticationv1.UserInfo
 	for _, c := range []struct {
 		creator, verb string
@@ -141,16 +142,16 @@ func TestASessionsUserIsItsCreator(t *testing.T) {
 		{"user", "use", user{Username: "user", UID: "0"}, "must be yourself"},
 		{"user", "use", user{Username: "user", Extra: map[string]authenticationv1.ExtraValue{"scope": {"all"}}}, "must be yourself"},
 	} {
-		_, created := session.New(s.namespace, "staging", c.verb, c.claimed, time.Minute)
-		s.refuses(fmt.Sprint(c), as(c.creator).Create(t.Context(), created), c.words)
+		_, created := session.New(s.Namespace, "staging", c.verb, c.claimed, time.Minute)
+		s.Refuses(fmt.Sprint(c), s.As(c.creator).Create(t.Context(), created), c.words)
 	}
-	_, long := session.New(s.namespace, "staging", "use", user{Username: "user"}, 2*time.Hour)
-	s.refuses("a long session", as("user").Create(t.Context(), long), "at most 1h")
+	_, long := session.New(s.Namespace, "staging", "use", user{Username: "user"}, 2*time.Hour)
+	s.Refuses("a long session", s.As("user").Create(t.Context(), long), "at most 1h")
 }
 
 func TestAGranterCanChangeOnlyGrants(t *testing.T) {
-	s := newSite(t)
-	s.awaitReason("staging", v1alpha1.ReasonServerStarting)
+	s := operatortest.NewSite(t)
+	s.AwaitReason("staging", v1alpha1.ReasonServerStarting)
 	for _, c := range []struct{ user, patch, words string }{
 		{"granter", "spec: {grants: [{name: debug, capabilities: [sops]}]}", ""},
 		{"granter", "spec: {grants: null}", ""},
@@ -160,6 +161,6 @@ func TestAGranterCanChangeOnlyGrants(t *testing.T) {
 		{"granter", "metadata: {finalizers: null}", `needs the verb "update"`},
 		{"admin", "spec: {approval: {allowSelf: true}}", ""},
 	} {
-		s.refuses(c.user+" "+c.patch, s.patch(c.user, &v1alpha1.McpEnvironment{}, "staging", c.patch), c.words)
+		s.Refuses(c.user+" "+c.patch, s.Patch(c.user, &v1alpha1.McpEnvironment{}, "staging", c.patch), c.words)
 	}
 }

@@ -15,26 +15,27 @@ import (
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/test/mcptest"
+	"github.com/mcpenv/mcpenv/internal/test/operatortest"
 )
 
 func TestEachIdentityAndTuningReachesOnlyItsOwnPods(t *testing.T) {
-	s := newSite(t)
-	s.must(s.create("", environment("dev", `capabilities: [exec, apply],
+	s := operatortest.NewSite(t)
+	s.Must(s.Create("", operatortest.Environment("dev", `capabilities: [exec, apply],
   runner: {image: example.com/own:1, imagePullSecrets: [{name: pull}], timeout: 5m, scheduling: {tolerations: [{key: batch, operator: Exists}]}},
   server: {scheduling: {nodeSelector: {pool: small}}},
   identities: {
     plan: {podLabels: {azure.workload.identity/use: "true", mcpenv.dev/component: apply}, volumes: [{mountPath: /var/run/google, tokenAudience: sts.example.com}]},
     apply: {kubernetesToken: true, podAnnotations: {mcpenv.dev/broker-ca: forged}}}`)))
-	s.plannedRun("waiting", "dev")
-	s.approve(s.plannedRun("r", "dev"))
+	s.PlannedRun("waiting", "dev")
+	s.Approve(s.PlannedRun("r", "dev"))
 	text := func(v any) string {
 		data, _ := json.Marshal(v)
 		return string(data)
 	}
 	// Each of these pods is admitted under the restricted level.
-	server, apply := text(s.serverPod("dev").object), text(s.jobPod("r-apply-1").object)
+	server, apply := text(s.ServerPod("dev").Object), text(s.JobPod("r-apply-1").Object)
 	var planJob batchv1.Job
-	s.must(s.admin.Get(t.Context(), s.key("r-plan-1"), &planJob))
+	s.Must(s.Admin.Get(t.Context(), s.Key("r-plan-1"), &planJob))
 	plan := text(planJob.Spec)
 
 	for _, pod := range []string{server, plan, apply} {
@@ -46,15 +47,15 @@ func TestEachIdentityAndTuningReachesOnlyItsOwnPods(t *testing.T) {
 	mcptest.Omits(t, server+apply, "azure.workload", "sts.example.com", "forged")
 	mcptest.Omits(t, server+plan, `"automountServiceAccountToken":true`)
 
-	s.must(s.patch("admin", &v1alpha1.McpEnvironment{}, "dev", "spec: {runner: {image: example.com/own:2}}"))
-	s.awaitRun("waiting", v1alpha1.PhaseFailed, "changed during the run")
+	s.Must(s.Patch("admin", &v1alpha1.McpEnvironment{}, "dev", "spec: {runner: {image: example.com/own:2}}"))
+	s.AwaitRun("waiting", v1alpha1.PhaseFailed, "changed during the run")
 }
 
 func TestAChildThatIsEditedIsPutRight(t *testing.T) {
-	s := newSite(t)
-	s.awaitReason("staging", v1alpha1.ReasonServerStarting)
-	s.must(s.patch("", &appsv1.Deployment{}, "mcpenv-staging-server", "spec: {template: {spec: {serviceAccountName: other}}}"))
-	mcptest.EventuallySays(t, func() string { return s.serverTemplate("staging").Spec.ServiceAccountName }, "mcpenv-staging-server")
+	s := operatortest.NewSite(t)
+	s.AwaitReason("staging", v1alpha1.ReasonServerStarting)
+	s.Must(s.Patch("", &appsv1.Deployment{}, "mcpenv-staging-server", "spec: {template: {spec: {serviceAccountName: other}}}"))
+	mcptest.EventuallySays(t, func() string { return s.ServerTemplate("staging").Spec.ServiceAccountName }, "mcpenv-staging-server")
 }
 
 // borrowed are the fields whose types are Kubernetes' own.

@@ -15,20 +15,21 @@ import (
 	"github.com/mcpenv/mcpenv/internal/kube/grant"
 	"github.com/mcpenv/mcpenv/internal/plugin/granter"
 	"github.com/mcpenv/mcpenv/internal/test/mcptest"
+	"github.com/mcpenv/mcpenv/internal/test/operatortest"
 	"github.com/mcpenv/mcpenv/mcp/bridge"
 )
 
-func (s *site) granter(user string, out io.Writer) granter.Granter {
-	cluster, err := bridge.NewCluster(configOf(user), s.namespace)
-	s.must(err)
+func granterAs(s *operatortest.Site, user string, out io.Writer) granter.Granter {
+	cluster, err := bridge.NewCluster(s.ConfigOf(user), s.Namespace)
+	s.Must(err)
 	return granter.Granter{Cluster: cluster, Environment: "staging", Out: out}
 }
 
 func TestAGrantIsInTheNameOfWhoeverGaveOrWidenedIt(t *testing.T) {
-	s := newSite(t)
+	s := operatortest.NewSite(t)
 	const refusal = "must have your own username"
 	mcptest.Eventually(t, func() error {
-		return says(s.create("admin", environment("new", "grants: [{name: a, grantedBy: granter}]"), client.DryRunAll), refusal)
+		return operatortest.Says(s.Create("admin", operatortest.Environment("new", "grants: [{name: a, grantedBy: granter}]"), client.DryRunAll), refusal)
 	})
 	const admins = `grants: [{name: a, grantedBy: admin, capabilities: [sops], allowedCommands: [jq], expiresAt: "2100-01-01T12:00:00Z"}]`
 	edited := strings.NewReplacer
@@ -47,29 +48,29 @@ func TestAGrantIsInTheNameOfWhoeverGaveOrWidenedIt(t *testing.T) {
 		{"narrower", "granter", edited("sops", "", "12:00:00Z", "12:30:00+01:00").Replace(admins), ""},
 		{"wider, as one's own", "granter", edited("admin", "granter").Replace(admins), ""},
 	} {
-		s.refuses(c.claim, s.patch(c.user, &v1alpha1.McpEnvironment{}, "staging", "spec: {"+c.spec+"}"), c.words)
+		s.Refuses(c.claim, s.Patch(c.user, &v1alpha1.McpEnvironment{}, "staging", "spec: {"+c.spec+"}"), c.words)
 	}
 }
 
 func TestGrantersAtTheSameTimeLoseNoGrant(t *testing.T) {
-	s, ctx := newSite(t), t.Context()
+	s, ctx := operatortest.NewSite(t), t.Context()
 	var granters sync.WaitGroup
 	for i, c := range []v1alpha1.Capability{"sops", "env", "http", "docs"} {
-		g := s.granter([]string{"granter", "admin"}[i%2], io.Discard)
+		g := granterAs(s, []string{"granter", "admin"}[i%2], io.Discard)
 		granters.Go(func() {
-			s.refuses(string(c), g.Grant(ctx, v1alpha1.Grant{Capabilities: []v1alpha1.Capability{c}}), "")
+			s.Refuses(string(c), g.Grant(ctx, v1alpha1.Grant{Capabilities: []v1alpha1.Capability{c}}), "")
 		})
 	}
 	granters.Wait()
-	s.refuses("without the role", s.granter("user", io.Discard).Revoke(ctx, grant.Revocation{All: true}), "mcpenv-granter")
+	s.Refuses("without the role", granterAs(s, "user", io.Discard).Revoke(ctx, grant.Revocation{All: true}), "mcpenv-granter")
 
 	var out strings.Builder
-	err := s.granter("granter", &out).Revoke(ctx, grant.Revocation{Capabilities: []v1alpha1.Capability{"env", "exec"}})
-	s.refuses("what the spec allows", err, `"exec" stays allowed by spec.capabilities`)
+	err := granterAs(s, "granter", &out).Revoke(ctx, grant.Revocation{Capabilities: []v1alpha1.Capability{"env", "exec"}})
+	s.Refuses("what the spec allows", err, `"exec" stays allowed by spec.capabilities`)
 	mcptest.Says(t, strings.Join(strings.Fields(out.String()), " "), "sops sops <none> never granter", "docs docs <none> never admin")
 
 	var env v1alpha1.McpEnvironment
-	s.must(s.admin.Get(ctx, s.key("staging"), &env))
+	s.Must(s.Admin.Get(ctx, s.Key("staging"), &env))
 	if len(env.Spec.Grants) != 3 {
 		t.Errorf("the grants are %+v", env.Spec.Grants)
 	}

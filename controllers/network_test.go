@@ -12,17 +12,18 @@ import (
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/kube/workload"
 	"github.com/mcpenv/mcpenv/internal/test/mcptest"
+	"github.com/mcpenv/mcpenv/internal/test/operatortest"
 )
 
 // awaitPolicy waits until the policy of a component of "staging" has the spec, apart from its selector.
-func (s *site) awaitPolicy(c workload.Component, spec string) {
-	s.t.Helper()
+func awaitPolicy(s *operatortest.Site, c workload.Component, spec string) {
+	s.T.Helper()
 	var want networkingv1.NetworkPolicySpec
-	s.must(yaml.UnmarshalStrict([]byte("{"+spec+"}"), &want))
+	s.Must(yaml.UnmarshalStrict([]byte("{"+spec+"}"), &want))
 	want.PodSelector.MatchLabels = workload.Labels("staging", c)
-	mcptest.Eventually(s.t, func() error {
+	mcptest.Eventually(s.T, func() error {
 		var policy networkingv1.NetworkPolicy
-		err := s.admin.Get(s.t.Context(), s.key(workload.Name("staging", c)), &policy)
+		err := s.Admin.Get(s.T.Context(), s.Key(workload.Name("staging", c)), &policy)
 		if diff := cmp.Diff(want, policy.Spec); err == nil && diff != "" {
 			err = fmt.Errorf("the policy of %s differs (-want +got):\n%s", c, diff)
 		}
@@ -31,7 +32,7 @@ func (s *site) awaitPolicy(c workload.Component, spec string) {
 }
 
 func TestThePoliciesFollowTheNetwork(t *testing.T) {
-	s := newSite(t)
+	s := operatortest.NewSite(t)
 	for network, words := range map[string]string{
 		`ingress: [{}]`: "a peer needs either",
 		`ingress: [{podSelector: {}, ipBlock: {cidr: 10.0.0.0/8}}]`:         "a peer needs either",
@@ -42,24 +43,24 @@ func TestThePoliciesFollowTheNetwork(t *testing.T) {
 		`egress: [{to: [], ports: []}]`:   "at least 1 items",
 		`egress: [{ports: [{port: 22}]}]`: "",
 	} {
-		s.refuses(network, s.create("admin", environment("new", "network: {"+network+"}"), client.DryRunAll), words)
+		s.Refuses(network, s.Create("admin", operatortest.Environment("new", "network: {"+network+"}"), client.DryRunAll), words)
 	}
 
-	s.must(s.patch("admin", &v1alpha1.McpEnvironment{}, "staging", `spec: {network: {
+	s.Must(s.Patch("admin", &v1alpha1.McpEnvironment{}, "staging", `spec: {network: {
   ingress: [{podSelector: {matchLabels: {app: agent}}}],
   egress: [{ports: [{port: 22}]}, {identities: [apply], to: [{ipBlock: {cidr: 10.0.0.0/8}}]}]}}`))
 	const shared = `policyTypes: [Ingress, Egress], egress: [
   {ports: [{port: 53, protocol: UDP}, {port: 53, protocol: TCP}]},
   {ports: [{port: 8443, protocol: TCP}], to: [{
-    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: ` + operatorNamespace + `}},
+    namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: ` + operatortest.OperatorNamespace + `}},
     podSelector: {matchLabels: {app.kubernetes.io/name: mcpenv-operator}}}]},
   {ports: [{port: 22, protocol: TCP}]}`
-	s.awaitPolicy(workload.Server, shared+"], ingress: [{from: [{podSelector: {matchLabels: {app: agent}}}]}]")
-	s.awaitPolicy(workload.Plan, shared+"]")
-	s.awaitPolicy(workload.Apply, shared+", {to: [{ipBlock: {cidr: 10.0.0.0/8}}]}]")
+	awaitPolicy(s, workload.Server, shared+"], ingress: [{from: [{podSelector: {matchLabels: {app: agent}}}]}]")
+	awaitPolicy(s, workload.Plan, shared+"]")
+	awaitPolicy(s, workload.Apply, shared+", {to: [{ipBlock: {cidr: 10.0.0.0/8}}]}]")
 
-	s.must(s.patch("admin", &v1alpha1.McpEnvironment{}, "staging", "spec: {network: null}"))
+	s.Must(s.Patch("admin", &v1alpha1.McpEnvironment{}, "staging", "spec: {network: null}"))
 	for _, c := range workload.Components {
-		s.awaitPolicy(c, "policyTypes: [Ingress]")
+		awaitPolicy(s, c, "policyTypes: [Ingress]")
 	}
 }

@@ -14,87 +14,88 @@ import (
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/plugin/doctor"
 	"github.com/mcpenv/mcpenv/internal/test/mcptest"
+	"github.com/mcpenv/mcpenv/internal/test/operatortest"
 	"github.com/mcpenv/mcpenv/mcp/bridge"
 )
 
 // restrict makes the ResourceQuota or LimitRange "team", and does the quota controller's part, which the plane lacks.
-func (s *site) restrict(kind, spec string) {
-	s.must(s.create("", fmt.Sprintf("{apiVersion: v1, kind: %s, metadata: {name: team}, spec: %s}", kind, spec)))
+func restrict(s *operatortest.Site, kind, spec string) {
+	s.Must(s.Create("", fmt.Sprintf("{apiVersion: v1, kind: %s, metadata: {name: team}, spec: %s}", kind, spec)))
 	if kind != "ResourceQuota" {
 		return
 	}
 	var quota corev1.ResourceQuota
-	s.must(s.admin.Get(s.t.Context(), s.key("team"), &quota))
+	s.Must(s.Admin.Get(s.T.Context(), s.Key("team"), &quota))
 	quota.Status = corev1.ResourceQuotaStatus{Hard: quota.Spec.Hard, Used: corev1.ResourceList{}}
 	for name := range quota.Spec.Hard {
 		quota.Status.Used[name] = resource.Quantity{}
 	}
-	s.must(s.admin.Status().Update(s.t.Context(), &quota))
+	s.Must(s.Admin.Status().Update(s.T.Context(), &quota))
 }
 
-// doctor returns what `kubectl mcpenv doctor staging` prints for a plain user. It always finds that no server runs.
-func (s *site) doctor() string {
-	cluster, err := bridge.NewCluster(configOf("user"), s.namespace)
-	s.must(err)
+// runDoctor returns what `kubectl mcpenv doctor staging` prints for a plain user. It always finds that no server runs.
+func runDoctor(s *operatortest.Site) string {
+	cluster, err := bridge.NewCluster(s.ConfigOf("user"), s.Namespace)
+	s.Must(err)
 	var out strings.Builder
-	s.refuses("doctor", doctor.Examine(s.t.Context(), cluster, "staging", &out), "problems found")
+	s.Refuses("doctor", doctor.Examine(s.T.Context(), cluster, "staging", &out), "problems found")
 	return out.String()
 }
 
 // exampleJob is a plan Job of "staging", as the operator would make it.
-func (s *site) exampleJob() *batchv1.Job {
+func exampleJob(s *operatortest.Site) *batchv1.Job {
 	var env v1alpha1.McpEnvironment
-	s.must(s.admin.Get(s.t.Context(), s.key("staging"), &env))
-	return plane.builder.Job(&env, &v1alpha1.McpRun{
-		ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: "example", UID: "example"},
+	s.Must(s.Admin.Get(s.T.Context(), s.Key("staging"), &env))
+	return s.Builder.Job(&env, &v1alpha1.McpRun{
+		ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: "example", UID: "example"},
 		Status:     v1alpha1.McpRunStatus{Job: &v1alpha1.RunJob{Name: "example", Stage: v1alpha1.StagePlan}},
 	})
 }
 
-func (s *site) tryPodOf(job *batchv1.Job) error {
-	object := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: s.namespace, Name: job.Name}, Spec: job.Spec.Template.Spec}
-	return s.admin.Create(s.t.Context(), object, client.DryRunAll)
+func tryPodOf(s *operatortest.Site, job *batchv1.Job) error {
+	object := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: s.Namespace, Name: job.Name}, Spec: job.Spec.Template.Spec}
+	return s.Admin.Create(s.T.Context(), object, client.DryRunAll)
 }
 
 func TestAQuotaThatRefusesAJobIsNamedUntilItIsLifted(t *testing.T) {
-	s := newSite(t)
-	s.restrict("ResourceQuota", "{hard: {count/jobs.batch: 0}}")
+	s := operatortest.NewSite(t)
+	restrict(s, "ResourceQuota", "{hard: {count/jobs.batch: 0}}")
 	mcptest.Eventually(t, func() error {
-		return says(s.admin.Create(t.Context(), s.exampleJob(), client.DryRunAll), "exceeded quota")
+		return operatortest.Says(s.Admin.Create(t.Context(), exampleJob(s), client.DryRunAll), "exceeded quota")
 	})
-	s.must(s.create("admin", runOf("r", "staging", "Plan", "admin")))
-	s.awaitRun("r", v1alpha1.PhasePlanning, "exceeded quota: team, requested: count/jobs.batch=1")
-	mcptest.Says(t, s.doctor(), `PROBLEM  ResourceQuota "team" refuses every Job`, "PROBLEM  run r is held up")
+	s.Must(s.Create("admin", operatortest.RunOf("r", "staging", "Plan", "admin")))
+	s.AwaitRun("r", v1alpha1.PhasePlanning, "exceeded quota: team, requested: count/jobs.batch=1")
+	mcptest.Says(t, runDoctor(s), `PROBLEM  ResourceQuota "team" refuses every Job`, "PROBLEM  run r is held up")
 
-	s.must(s.admin.DeleteAllOf(t.Context(), &corev1.ResourceQuota{}, client.InNamespace(s.namespace)))
-	s.awaitRun("r", v1alpha1.PhasePlanning, "Planning round 1")
-	mcptest.Omits(t, s.doctor(), "quota", "held up")
+	s.Must(s.Admin.DeleteAllOf(t.Context(), &corev1.ResourceQuota{}, client.InNamespace(s.Namespace)))
+	s.AwaitRun("r", v1alpha1.PhasePlanning, "Planning round 1")
+	mcptest.Omits(t, runDoctor(s), "quota", "held up")
 }
 
 func TestALimitRangeThatRefusesAPodIsNamedUntilThePodExists(t *testing.T) {
-	s := newSite(t)
-	s.restrict("LimitRange", "{limits: [{type: Pod, max: {memory: 1Mi}}]}")
-	s.must(s.create("admin", runOf("r", "staging", "Plan", "admin")))
+	s := operatortest.NewSite(t)
+	restrict(s, "LimitRange", "{limits: [{type: Pod, max: {memory: 1Mi}}]}")
+	s.Must(s.Create("admin", operatortest.RunOf("r", "staging", "Plan", "admin")))
 	var job batchv1.Job
-	mcptest.Eventually(t, func() error { return s.admin.Get(t.Context(), s.key("r-plan-1"), &job) })
+	mcptest.Eventually(t, func() error { return s.Admin.Get(t.Context(), s.Key("r-plan-1"), &job) })
 
 	// This is the Job controller's part.
 	var refusal error
 	mcptest.Eventually(t, func() error {
-		refusal = s.tryPodOf(&job)
-		return says(refusal, "maximum memory usage per Pod is 1Mi")
+		refusal = tryPodOf(s, &job)
+		return operatortest.Says(refusal, "maximum memory usage per Pod is 1Mi")
 	})
-	s.must(s.admin.Create(t.Context(), &corev1.Event{
-		ObjectMeta:     metav1.ObjectMeta{Namespace: s.namespace, Name: "refusal"},
-		InvolvedObject: corev1.ObjectReference{Kind: "Job", Namespace: s.namespace, Name: job.Name, UID: job.UID},
+	s.Must(s.Admin.Create(t.Context(), &corev1.Event{
+		ObjectMeta:     metav1.ObjectMeta{Namespace: s.Namespace, Name: "refusal"},
+		InvolvedObject: corev1.ObjectReference{Kind: "Job", Namespace: s.Namespace, Name: job.Name, UID: job.UID},
 		Reason:         "FailedCreate", Message: "Error creating: " + refusal.Error(),
 	}))
-	s.awaitRun("r", v1alpha1.PhasePlanning, refusal.Error())
+	s.AwaitRun("r", v1alpha1.PhasePlanning, refusal.Error())
 
-	s.must(s.admin.DeleteAllOf(t.Context(), &corev1.LimitRange{}, client.InNamespace(s.namespace)))
-	mcptest.Eventually(t, func() error { return s.tryPodOf(&job) })
-	s.jobPod("r-plan-1")
-	s.awaitRun("r", v1alpha1.PhasePlanning, "Planning round 1")
+	s.Must(s.Admin.DeleteAllOf(t.Context(), &corev1.LimitRange{}, client.InNamespace(s.Namespace)))
+	mcptest.Eventually(t, func() error { return tryPodOf(s, &job) })
+	s.JobPod("r-plan-1")
+	s.AwaitRun("r", v1alpha1.PhasePlanning, "Planning round 1")
 }
 
 func TestDoctorJudgesAJobsPodAsTheAPIServerDoes(t *testing.T) {
@@ -121,16 +122,16 @@ func TestDoctorJudgesAJobsPodAsTheAPIServerDoes(t *testing.T) {
 		"a ratio":                      {limited, "LimitRange", "{limits: [{type: Container, maxLimitRequestRatio: {cpu: 4}}]}", "at most 4 times"},
 	} {
 		t.Run(claim, func(t *testing.T) {
-			s := newSite(t)
-			s.must(s.patch("admin", &v1alpha1.McpEnvironment{}, "staging", "spec: {runner: {resources: "+c.resources+"}}"))
-			s.restrict(c.kind, c.spec)
+			s := operatortest.NewSite(t)
+			s.Must(s.Patch("admin", &v1alpha1.McpEnvironment{}, "staging", "spec: {runner: {resources: "+c.resources+"}}"))
+			restrict(s, c.kind, c.spec)
 			if c.says == "" {
-				mcptest.Says(t, s.doctor(), "a Job fits")
-				mcptest.Eventually(t, func() error { return s.tryPodOf(s.exampleJob()) })
+				mcptest.Says(t, runDoctor(s), "a Job fits")
+				mcptest.Eventually(t, func() error { return tryPodOf(s, exampleJob(s)) })
 				return
 			}
-			mcptest.Says(t, s.doctor(), "PROBLEM  "+c.kind+` "team" refuses`, c.says)
-			mcptest.Eventually(t, func() error { return says(s.tryPodOf(s.exampleJob()), `"example" is`) })
+			mcptest.Says(t, runDoctor(s), "PROBLEM  "+c.kind+` "team" refuses`, c.says)
+			mcptest.Eventually(t, func() error { return operatortest.Says(tryPodOf(s, exampleJob(s)), `"example" is`) })
 		})
 	}
 }

@@ -1,7 +1,6 @@
 package controllers_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -20,6 +19,7 @@ import (
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/controllers"
 	"github.com/mcpenv/mcpenv/internal/test/mcptest"
+	"github.com/mcpenv/mcpenv/internal/test/operatortest"
 )
 
 // BenchmarkAThousandEnvironments starts the real operator on an API server that holds them, each in its own
@@ -34,32 +34,31 @@ func BenchmarkAThousandEnvironments(b *testing.B) {
 			b.Fatal(err)
 		}
 	}
-	env, err := startAPIServer(ctx)
-	must(err)
-	admin := as("")
+	server := operatortest.StartAPIServer(b)
+	admin := server.As("")
 	var creating errgroup.Group
 	creating.SetLimit(4)
 	for i := range environments {
 		namespace := fmt.Sprint("team-", i)
 		creating.Go(func() error {
 			return errors.Join(
-				apply(ctx, admin, "", "{apiVersion: v1, kind: Namespace, metadata: {name: "+namespace+"}}"),
-				apply(ctx, admin, namespace, environment("staging", "capabilities: [exec, apply]")))
+				operatortest.Apply(ctx, admin, "", "{apiVersion: v1, kind: Namespace, metadata: {name: "+namespace+"}}"),
+				operatortest.Apply(ctx, admin, namespace, operatortest.Environment("staging", "capabilities: [exec, apply]")))
 		})
 	}
 	must(creating.Wait())
-	user, err := env.AddUser(envtest.User{Name: operatorAccount}, nil)
+	user, err := server.Env.AddUser(envtest.User{Name: operatortest.OperatorAccount}, nil)
 	must(err)
 	kubeconfig, err := user.KubeConfig()
 	must(err)
 	dir := mcptest.Write(b, b.TempDir(), mcptest.Files{"kubeconfig": string(kubeconfig)})
-	operator := exec.CommandContext(ctx, "mcpenv-operator", "--namespace", operatorNamespace, "--image=example.com/mcpenv", "--broker-url=https://localhost",
+	operator := exec.CommandContext(ctx, "mcpenv-operator", "--namespace", operatortest.OperatorNamespace, "--image=example.com/mcpenv", "--broker-url=https://localhost",
 		"--store=file://"+dir+"?no_tmp_dir=true&metadata=skip", "--broker-bind-address=127.0.0.1:0", "--health-probe-bind-address=0")
 	operator.Env = append(os.Environ(), "KUBECONFIG="+filepath.Join(dir, "kubeconfig"))
 
 	b.ResetTimer()
 	must(operator.Start())
-	watcher, err := client.NewWithWatch(plane.config, client.Options{Scheme: controllers.Scheme()})
+	watcher, err := client.NewWithWatch(server.Config, client.Options{Scheme: controllers.Scheme()})
 	must(err)
 	watch, err := watcher.Watch(ctx, &v1alpha1.McpEnvironmentList{})
 	must(err)
@@ -72,17 +71,17 @@ func BenchmarkAThousandEnvironments(b *testing.B) {
 
 	// The last Events are still on their way.
 	time.Sleep(idle / 3)
-	before := writes(ctx, b)
+	before := writes(b, server)
 	time.Sleep(idle)
-	b.ReportMetric(writes(ctx, b)-before, "idle-writes")
+	b.ReportMetric(writes(b, server)-before, "idle-writes")
 	peak := regexp.MustCompile(`VmHWM:\s+(\d+)`).FindStringSubmatch(mcptest.Read(b, fmt.Sprintf("/proc/%d/status", operator.Process.Pid)))
 	kiB, _ := strconv.ParseFloat(peak[1], 64)
 	b.ReportMetric(kiB/1024, "peak-MiB")
 }
 
 // writes counts the API server's writing requests for the kinds that the operator may write. It renews only Leases and endpoints itself.
-func writes(ctx context.Context, b *testing.B) (total float64) {
-	metrics, err := kubernetes.NewForConfigOrDie(plane.config).RESTClient().Get().AbsPath("/metrics").DoRaw(ctx)
+func writes(b *testing.B, server *operatortest.APIServer) (total float64) {
+	metrics, err := kubernetes.NewForConfigOrDie(server.Config).RESTClient().Get().AbsPath("/metrics").DoRaw(b.Context())
 	counters := regexp.MustCompile(`apiserver_request_total\{.*resource="(?:mcp\w+|deployments|services|serviceaccounts|networkpolicies|jobs|events)".*verb="(?:POST|PUT|PATCH|APPLY|DELETE)".*} (\S+)`).FindAllSubmatch(metrics, -1)
 	if err != nil || len(counters) == 0 {
 		b.Fatalf("the API server counts no writes: %v", err)

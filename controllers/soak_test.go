@@ -11,6 +11,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/test/mcptest"
+	"github.com/mcpenv/mcpenv/internal/test/operatortest"
 )
 
 var soakRounds = flag.Int("soak", 2, "how many rounds of 50 callers the soak has, after one to warm up")
@@ -29,15 +30,15 @@ func holdingsNow() holdings {
 
 // It is not parallel, since it counts for the whole process.
 func TestFiftyCallersLeaveNothingBehind(t *testing.T) {
-	h := hostIn(newLoneSite(t), "patch")
-	h.must(h.patch("admin", &v1alpha1.McpEnvironment{}, "dev", "spec: {callers: {callsPerMinute: 1000000}}"))
+	h := hostIn(operatortest.NewLoneSite(t), "patch")
+	h.Must(h.Patch("admin", &v1alpha1.McpEnvironment{}, "dev", "spec: {callers: {callsPerMinute: 1000000}}"))
 	round := func(number int) {
 		var callers sync.WaitGroup
 		for i := range 50 {
 			callers.Go(func() {
 				t.Run(fmt.Sprint(number, "-", i), func(t *testing.T) {
-					own, site := *h, *h.site
-					site.t, own.site = t, &site
+					own, site := *h, *h.Site
+					site.T, own.Site = t, &site
 					c := own.connect("user", "")
 					// There are more patches than a server keeps workspaces.
 					patch := fmt.Sprintf("--- /dev/null\n+++ b/live/new/terragrunt.hcl\n@@ -0,0 +1 @@\n+inputs = { n = %d }\n", number*50+i)

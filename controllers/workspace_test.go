@@ -23,38 +23,41 @@ import (
 	"github.com/mcpenv/mcpenv/internal/kube/session"
 	pods "github.com/mcpenv/mcpenv/internal/pod"
 	"github.com/mcpenv/mcpenv/internal/test/mcptest"
+	"github.com/mcpenv/mcpenv/internal/test/operatortest"
 	"github.com/mcpenv/mcpenv/mcp/bridge"
 	"github.com/mcpenv/mcpenv/mcp/remote"
 )
 
 // hosted is the environment "dev": a real server in this process, on a real repository and the real broker.
 type hosted struct {
-	*site
+	*operatortest.Site
 	origin, url string
 }
 
-func newHosted(t *testing.T, capabilities string) *hosted { return hostIn(newSite(t), capabilities) }
+func newHosted(t *testing.T, capabilities string) *hosted {
+	return hostIn(operatortest.NewSite(t), capabilities)
+}
 
-func hostIn(s *site, capabilities string) *hosted {
-	t := s.t
-	h := &hosted{site: s, origin: mcptest.Write(t, t.TempDir(), mcptest.Files{
+func hostIn(s *operatortest.Site, capabilities string) *hosted {
+	t := s.T
+	h := &hosted{Site: s, origin: mcptest.Write(t, t.TempDir(), mcptest.Files{
 		"live/vpc/terragrunt.hcl": "inputs = {\n  name = \"pushed\"\n}\n", "live/db/terragrunt.hcl": "inputs = {}\n",
 	})}
 	mcptest.Git(t, h.origin, "init", "--initial-branch=main")
 	mcptest.Git(t, h.origin, "config", "receive.denyCurrentBranch", "updateInstead")
 	mcptest.Commit(t, h.origin)
-	h.must(h.create("", environment("dev", fmt.Sprintf(
+	h.Must(h.Create("", operatortest.Environment("dev", fmt.Sprintf(
 		`source: {url: %q, path: live, interval: 1h, allowedRefs: ["agent/*"]}, capabilities: [%s]`, mcptest.ServeGit(t, h.origin), capabilities))))
 
-	p := &pods.Pod{Broker: h.serverPod("dev").Client, WorkDir: t.TempDir()}
+	p := &pods.Pod{Broker: h.ServerPod("dev").Client, WorkDir: t.TempDir()}
 	host, err := remote.New(t.Context(), p, slog.New(slog.DiscardHandler))
-	h.must(err)
+	h.Must(err)
 	server := httptest.NewServer(host.Handler())
 	t.Cleanup(server.Close)
 	h.url = server.URL
 	mcptest.Eventually(t, func() error {
 		var env v1alpha1.McpEnvironment
-		if h.must(h.admin.Get(t.Context(), h.key("dev"), &env)); env.Status.Source == nil {
+		if h.Must(h.Admin.Get(t.Context(), h.Key("dev"), &env)); env.Status.Source == nil {
 			return fmt.Errorf("the source is not fetched: %+v", env.Status)
 		}
 		return nil
@@ -71,29 +74,29 @@ func (b bearer) Do(req *http.Request) (*http.Response, error) {
 
 // connect goes through a bridge, with a checkout unless that is "".
 func (h *hosted) connect(user, checkout string, inner ...bridge.Middleware) *mcptest.Client {
-	token, created := session.New(h.namespace, "dev", v1alpha1.VerbUse, authenticationv1.UserInfo{Username: user}, time.Hour)
-	h.must(as(user).Create(h.t.Context(), created))
+	token, created := session.New(h.Namespace, "dev", v1alpha1.VerbUse, authenticationv1.UserInfo{Username: user}, time.Hour)
+	h.Must(h.As(user).Create(h.T.Context(), created))
 	if checkout != "" {
-		c, err := bridge.OpenCheckout(h.t.Context(), checkout, bearer(token), h.url)
-		h.must(err)
+		c, err := bridge.OpenCheckout(h.T.Context(), checkout, bearer(token), h.url)
+		h.Must(err)
 		inner = append(inner, c.Intercept)
 	}
 	relayEnd, clientEnd := sdk.NewInMemoryTransports()
-	go func() { _ = bridge.Relay(h.t.Context(), relayEnd, bearer(token), h.url+"/mcp", inner...) }()
-	return mcptest.Connect(h.t, clientEnd, mcptest.NewProtocol, nil)
+	go func() { _ = bridge.Relay(h.T.Context(), relayEnd, bearer(token), h.url+"/mcp", inner...) }()
+	return mcptest.Connect(h.T, clientEnd, mcptest.NewProtocol, nil)
 }
 
 func (h *hosted) clone() string {
-	dir := h.t.TempDir()
-	mcptest.Git(h.t, dir, "clone", h.origin, ".")
+	dir := h.T.TempDir()
+	mcptest.Git(h.T, dir, "clone", h.origin, ".")
 	return dir
 }
 
 // branch pushes a branch with one more unit.
 func (h *hosted) branch(name, unit string) (commit string) {
-	dir := mcptest.Write(h.t, h.clone(), mcptest.Files{"live/" + unit + "/terragrunt.hcl": ""})
-	commit = mcptest.Commit(h.t, dir)
-	mcptest.Git(h.t, dir, "push", "origin", "HEAD:refs/heads/"+name)
+	dir := mcptest.Write(h.T, h.clone(), mcptest.Files{"live/" + unit + "/terragrunt.hcl": ""})
+	commit = mcptest.Commit(h.T, dir)
+	mcptest.Git(h.T, dir, "push", "origin", "HEAD:refs/heads/"+name)
 	return commit
 }
 
@@ -119,7 +122,7 @@ func TestACallChoosesItsRefAndPatchWithinItsGrants(t *testing.T) {
 	private := h.branch("private", "private")
 
 	for tool, err := range c.Tools(t.Context(), nil) {
-		h.must(err)
+		h.Must(err)
 		properties := tool.InputSchema.(map[string]any)["properties"].(map[string]any)
 		if takes := !strings.HasSuffix(tool.Name, "_run") && !slices.Contains(patch.CatalogTools, tool.Name); (properties["ref"] != nil) != takes || (properties["patch"] != nil) != takes {
 			t.Errorf("%s takes %v", tool.Name, properties)
@@ -135,7 +138,7 @@ func TestACallChoosesItsRefAndPatchWithinItsGrants(t *testing.T) {
 	c.Refused("discover", mcptest.Args{"ref": 1}, "ref must be a string")
 	c.Refused("discover", mcptest.Args{"patch": newUnit("new", "")}, `"patch" capability`)
 
-	h.must(h.patch("granter", &v1alpha1.McpEnvironment{}, "dev", "spec: {grants: [{name: edit, capabilities: [patch]}]}"))
+	h.Must(h.Patch("granter", &v1alpha1.McpEnvironment{}, "dev", "spec: {grants: [{name: edit, capabilities: [patch]}]}"))
 	both := mcptest.Args{"ref": "agent/x", "patch": newUnit("new", ""), "filter": []string{"[main]"}}
 	mcptest.Eventually(t, func() error {
 		if r := c.Call("discover", both); r.IsError {
@@ -185,7 +188,7 @@ func TestABridgeSendsWhatTheCheckoutAddsToTheServersHistory(t *testing.T) {
 		if r.IsError {
 			t.Fatal(r.Text)
 		}
-		if spec := h.awaitRun(r.Run, v1alpha1.PhasePlanning, "").Spec; spec.PatchDigest != "" || spec.Commit != mcptest.Git(t, h.origin, "rev-parse", "main") {
+		if spec := h.AwaitRun(r.Run, v1alpha1.PhasePlanning, "").Spec; spec.PatchDigest != "" || spec.Commit != mcptest.Git(t, h.origin, "rev-parse", "main") {
 			t.Errorf("the run has %+v", spec)
 		}
 	}

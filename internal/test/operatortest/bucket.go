@@ -1,7 +1,8 @@
-package controllers_test
+package operatortest
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"strings"
 	"sync"
@@ -12,6 +13,8 @@ import (
 	"gocloud.dev/blob"
 	"gocloud.dev/blob/driver"
 	"gocloud.dev/gcerrors"
+
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 // faultyBucket is the plane's volume, with the faults that tests ask for.
@@ -19,33 +22,33 @@ type faultyBucket struct {
 	// Bucket is nil. It stands for the methods that the store does not call.
 	driver.Bucket
 	volume *blob.Bucket
-	// faults holds a *fault by a part of the keys that it strikes.
+	// faults holds a *Fault by a part of the keys that it strikes.
 	faults sync.Map
 }
 
-// fault resets the connection half-way through each read, or with hangs makes every read and write wait.
-type fault struct {
-	hangs   bool
+// Fault resets the connection half-way through each read, or with Hangs makes every read and write wait.
+type Fault struct {
+	Hangs   bool
 	strikes atomic.Int32
 	over    chan struct{}
 }
 
-// strike begins a fault for the keys that hold part, and returns the function that ends it.
-func (s *site) strike(part string, f *fault) (heal func()) {
+// Strike begins a fault for the keys that hold part, and returns the function that ends it.
+func (s *Site) Strike(part string, f *Fault) (heal func()) {
 	f.over = make(chan struct{})
-	plane.bucket.faults.Store(part, f)
+	s.bucket.faults.Store(part, f)
 	heal = sync.OnceFunc(func() {
-		plane.bucket.faults.Delete(part)
+		s.bucket.faults.Delete(part)
 		close(f.over)
 	})
-	s.t.Cleanup(heal)
+	s.T.Cleanup(heal)
 	return heal
 }
 
-func (b *faultyBucket) faultAt(key string) *fault {
+func (b *faultyBucket) faultAt(key string) *Fault {
 	for part, f := range b.faults.Range {
 		if strings.Contains(key, part.(string)) {
-			return f.(*fault)
+			return f.(*Fault)
 		}
 	}
 	return nil
@@ -53,7 +56,7 @@ func (b *faultyBucket) faultAt(key string) *fault {
 
 // await heeds no deadline, like a volume that hangs.
 func (b *faultyBucket) await(key string) {
-	if f := b.faultAt(key); f != nil && f.hangs {
+	if f := b.faultAt(key); f != nil && f.Hangs {
 		f.strikes.Add(1)
 		<-f.over
 	}
@@ -66,7 +69,7 @@ func (b *faultyBucket) NewRangeReader(ctx context.Context, key string, offset, l
 		return nil, err
 	}
 	reader := blobReader{stored, stored}
-	if f := b.faultAt(key); f != nil && !f.hangs {
+	if f := b.faultAt(key); f != nil && !f.Hangs {
 		f.strikes.Add(1)
 		reader.content = io.MultiReader(io.LimitReader(stored, stored.Size()/2), iotest.ErrReader(syscall.ECONNRESET))
 	}
@@ -117,3 +120,14 @@ func (b *faultyBucket) Delete(ctx context.Context, key string, _ *driver.DeleteO
 }
 
 func (*faultyBucket) ErrorCode(err error) gcerrors.ErrorCode { return gcerrors.Code(err) }
+
+// AwaitStrikes waits until the fault has struck so many times.
+func (s *Site) AwaitStrikes(f *Fault, want int32) {
+	s.T.Helper()
+	mcptest.Eventually(s.T, func() error {
+		if got := f.strikes.Load(); got < want {
+			return fmt.Errorf("the fault has struck %d times, want %d", got, want)
+		}
+		return nil
+	})
+}

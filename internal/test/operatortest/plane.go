@@ -1,0 +1,165 @@
+// Package operatortest runs the operator in a test's process, on a real API
+// server and with the chart's rights. There is no kubelet: the tests play the pods.
+//
+// The tests of one package share a Plane, and each has a Site of its own.
+// Their TestMain must call Main.
+package operatortest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/go-logr/logr"
+	"gocloud.dev/blob"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	ctrl "sigs.k8s.io/controller-runtime"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+	metricsserver "sigs.k8s.io/controller-runtime/pkg/metrics/server"
+
+	"github.com/mcpenv/mcpenv/controllers"
+	"github.com/mcpenv/mcpenv/internal/kube/workload"
+	"github.com/mcpenv/mcpenv/internal/operator/audit"
+	"github.com/mcpenv/mcpenv/internal/operator/broker"
+	"github.com/mcpenv/mcpenv/internal/operator/store"
+)
+
+// Budget is what a run may store. It is small, so that a test can fill it.
+var Budget = store.Budget{Bytes: 16 << 20, Blobs: 40}
+
+// Plane is an API server with the operator: its controllers, broker, store and audit log.
+type Plane struct {
+	*APIServer
+	Builder  workload.Builder
+	Store    *store.Store
+	StoreDir string
+	Audit    *audit.Log
+
+	bucket *faultyBucket
+}
+
+var shared struct {
+	once     sync.Once
+	plane    *Plane
+	err      error
+	cleanups []func()
+}
+
+// Main runs the tests, and then stops what they started.
+func Main(m *testing.M) {
+	ctrl.SetLogger(logr.Discard())
+	m.Run()
+	for _, cleanup := range slices.Backward(shared.cleanups) {
+		cleanup()
+	}
+}
+
+func atExit(cleanup func()) { shared.cleanups = append(shared.cleanups, cleanup) }
+
+func sharedPlane(projectRoot string) (*Plane, error) {
+	shared.once.Do(func() { shared.plane, shared.err = startPlane(projectRoot) })
+	return shared.plane, shared.err
+}
+
+func startPlane(projectRoot string) (*Plane, error) {
+	server, err := startAPIServer(context.Background(), projectRoot)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithCancel(context.Background())
+	atExit(cancel)
+	p := &Plane{APIServer: server}
+	keys, err := p.loadKeys(ctx)
+	if err != nil {
+		return nil, err
+	}
+	if err := p.openStore(ctx, keys); err != nil {
+		return nil, err
+	}
+	return p, p.startOperator(ctx, keys)
+}
+
+// loadKeys tries until the authorizer has seen the chart's Role.
+func (p *Plane) loadKeys(ctx context.Context) (keys *broker.Keys, err error) {
+	secret := client.ObjectKey{Namespace: OperatorNamespace, Name: "mcpenv-operator-keys"}
+	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+		var err error
+		keys, err = broker.LoadKeys(ctx, p.As(OperatorAccount), secret)
+		return err == nil, nil
+	})
+	return keys, err
+}
+
+func (p *Plane) openStore(ctx context.Context, keys *broker.Keys) error {
+	dir, err := os.MkdirTemp("", "store")
+	if err != nil {
+		return err
+	}
+	atExit(func() { _ = os.RemoveAll(dir) })
+	volume, err := blob.OpenBucket(ctx, "file://"+dir+"?no_tmp_dir=true&metadata=skip")
+	if err != nil {
+		return err
+	}
+	p.bucket = &faultyBucket{volume: volume}
+	p.StoreDir = dir
+	p.Store = store.New(blob.NewBucket(p.bucket), dir, keys.Store)
+	p.Audit = audit.NewLog(p.Store, 0)
+	return nil
+}
+
+func (p *Plane) startOperator(ctx context.Context, keys *broker.Keys) error {
+	certificate, err := keys.Certificate("localhost")
+	if err != nil {
+		return err
+	}
+	address, err := freeAddress()
+	if err != nil {
+		return err
+	}
+	mgr, err := ctrl.NewManager(p.ConfigOf(OperatorAccount), ctrl.Options{
+		Scheme:  controllers.Scheme(),
+		Cache:   controllers.CacheOptions(),
+		Metrics: metricsserver.Options{BindAddress: "0"},
+	})
+	if err != nil {
+		return err
+	}
+	p.Builder = workload.Builder{
+		Namespace:  OperatorNamespace,
+		Image:      "example.com/mcpenv:1",
+		PullPolicy: corev1.PullIfNotPresent,
+		BrokerCA:   keys.CAPEM,
+		BrokerURL:  fmt.Sprintf("https://localhost:%d", address.Port),
+	}
+	server := &broker.Server{
+		Client:      mgr.GetClient(),
+		Live:        mgr.GetAPIReader(),
+		Store:       p.Store,
+		Audit:       p.Audit,
+		Events:      mgr.GetEventRecorder("mcpenv"),
+		Builder:     p.Builder,
+		Address:     address.String(),
+		Certificate: certificate,
+		Budget:      Budget,
+	}
+	if err := errors.Join(controllers.Setup(ctx, mgr, p.Builder, p.Store, p.Audit), mgr.Add(server)); err != nil {
+		return err
+	}
+	go func() { _ = mgr.Start(ctx) }()
+	return nil
+}
+
+func freeAddress() (*net.TCPAddr, error) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	return listener.Addr().(*net.TCPAddr), listener.Close()
+}
