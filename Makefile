@@ -7,6 +7,7 @@ VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
 ESTATES ?= 8
 HISTORIES ?= 300
 SEED ?= 1
+RELEASE ?= 899b9e6
 LDFLAGS = -s -w -X github.com/mcpenv/mcpenv/internal/version.Version=$(VERSION)
 
 # Only the race detector needs cgo. Everything else shares one set of cached builds.
@@ -14,7 +15,7 @@ export CGO_ENABLED := 0
 # Puts the pinned tools on PATH and points OpenTofu, envtest and kubectl at this checkout's own files.
 TOOLS := source hack/lib.sh &&
 
-.PHONY: help tools build image dist generate check lint test test-unit test-e2e test-aws test-dist faults bench bench-catalog bench-operator conformance histories demo cluster-up cluster-env cluster-down
+.PHONY: help tools build image dist generate check lint test test-quick test-unit test-e2e test-aws test-dist test-upgrade faults bench bench-catalog bench-operator conformance histories demo cluster-up cluster-env cluster-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -53,6 +54,10 @@ test: test-unit ## Run all tests; the end-to-end ones where a cluster can start
 	  [[ $${CI:-} != true ]]; \
 	fi
 
+test-quick: ## Run the tests that need no installed tool and no cluster
+	go test -short -count=1 ./...
+	@echo "SKIPPED the slow tests, and those that need OpenTofu, Terragrunt, an API server or a cluster. \`make test\` runs them."
+
 test-unit: tools ## Run the unit and envtest tests with the race detector
 	$(TOOLS) CGO_ENABLED=1 go test -race -count=1 ./...
 
@@ -65,6 +70,14 @@ test-aws: cluster-up ## Apply, change and destroy an estate of the real aws prov
 
 test-dist: dist cluster-up ## Install that release outside the checkout, and run the demo with it
 	$(TOOLS) go test -tags e2e -count=1 -timeout 30m -run '^TestDist' ./internal/test/e2e/... -dist $(CURDIR)/dist
+
+# The cluster is made anew, so that the release finds nothing that a later version has written.
+test-upgrade: tools build ## Install a release from git history on a new cluster, use it, and upgrade it: RELEASE=899b9e6
+	hack/build-release $(RELEASE)
+	$(TOOLS) go test -count=1 ./internal/test/released -release $(CURDIR)/.tools/releases/$(RELEASE)
+	hack/cluster down
+	hack/cluster start
+	$(TOOLS) go test -tags e2e -count=1 -timeout 30m -v -run '^TestUpgrade' ./internal/test/e2e/... -release $(CURDIR)/.tools/releases/$(RELEASE)
 
 faults: cluster-up ## Run all the tests that break or reinstall the cluster's parts, the slow ones too
 	$(TOOLS) go test -tags e2e -count=1 -parallel 4 -timeout 60m -run '^TestFault' ./internal/test/e2e/... -faults
