@@ -1,73 +1,18 @@
 package capability
 
 import (
-	"cmp"
-	"encoding/base64"
 	"fmt"
-	"net/url"
-	"path"
-	"slices"
 	"strings"
+
+	"github.com/mcpenv/mcpenv/internal/git/credential"
 )
 
-// Login holds the credentials for the sources under a URL. It needs no grant: the environment's owner set it up.
-type Login struct {
-	// URL is a prefix of whole path segments, with the scheme https, http, ssh or oci.
-	URL                       string
-	Username, Password, Token string
-	Identity, KnownHosts      string
-	// CA is PEM.
-	CA string
-	// Problem, if set, says why the login cannot be used, and what to do.
-	Problem string
-}
-
-// Authorization returns the value of that HTTP header, or "".
-func (l Login) Authorization() string {
-	switch {
-	case l.Password != "":
-		return "Basic " + base64.StdEncoding.EncodeToString([]byte(l.Username+":"+l.Password))
-	case l.Token != "":
-		return "Bearer " + l.Token
-	}
-	return ""
-}
-
-// Origin tells a reviewer where the login's secrets come from.
-func (l Login) Origin() string { return "the login for " + l.Prefix() }
-
-// Prefix is URL in the form that is compared: scheme://host:port/path.
-func (l Login) Prefix() string { return comparableURL(l.URL) }
-
-var defaultPorts = map[string]string{"https": "443", "oci": "443", "http": "80", "ssh": "22"}
-
-func comparableURL(address string) string {
-	u, err := url.Parse(address)
-	if err != nil {
-		return ""
-	}
-	port := cmp.Or(u.Port(), defaultPorts[u.Scheme])
-	return u.Scheme + "://" + strings.ToLower(u.Hostname()) + ":" + port + strings.TrimSuffix(path.Clean("/"+u.Path), "/")
-}
-
-// Logins are chosen among by URL.
-type Logins []Login
-
-// LongestFirst returns the logins in the order in which they are tried.
-func (logins Logins) LongestFirst() Logins {
-	return slices.SortedStableFunc(slices.Values(logins), func(a, b Login) int { return len(b.Prefix()) - len(a.Prefix()) })
-}
-
-// For returns the login with the longest prefix of address. A repository's name matches with .git too.
-func (logins Logins) For(address string) (Login, bool) {
-	address = comparableURL(address) + "/"
-	for _, login := range logins.LongestFirst() {
-		if prefix := login.Prefix(); prefix != "" && (strings.HasPrefix(address, prefix+"/") || strings.HasPrefix(address, prefix+".git/")) {
-			return login, true
-		}
-	}
-	return Login{}, false
-}
+type (
+	// Login holds the credentials for the sources under a URL.
+	Login = credential.Login
+	// Logins are chosen among by URL.
+	Logins = credential.Logins
+)
 
 // Logins returns those of Options.
 func (g *Gate) Logins() Logins { return g.opts.Logins }
