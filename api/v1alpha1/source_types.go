@@ -45,8 +45,9 @@ type Source struct {
 	// +optional
 	CheckoutName string `json:"checkoutName,omitempty"`
 
-	// secretRef names a Secret with the keys username and password, or identity
-	// and known_hosts, and optionally ca.crt. Leave it out for a public repository.
+	// secretRef names a Secret with the keys username and password, or bearerToken,
+	// or for ssh identity and known_hosts; and optionally, or only, ca.crt. Leave it
+	// out for a public repository.
 	// +optional
 	SecretRef *SecretReference `json:"secretRef,omitempty"`
 

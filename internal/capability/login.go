@@ -2,7 +2,6 @@ package capability
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/mcpenv/mcpenv/internal/git/credential"
 )
@@ -30,8 +29,7 @@ func (g *Gate) LoginRemedy() string {
 
 func (g *Gate) concealLogins() {
 	for _, login := range g.opts.Logins {
-		_, encoded, _ := strings.Cut(login.Authorization(), " ")
-		for _, secret := range []string{login.Password, login.Token, login.Identity, encoded} {
+		for _, secret := range login.Secrets() {
 			g.ConcealFrom(login.Origin(), secret)
 		}
 	}

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/mcpenv/mcpenv/internal/git"
 )
 
 // Tool prepares OpenTofu, Terraform or git for our own work. program is a name
@@ -25,6 +27,11 @@ func (g *Gate) Tool(ctx context.Context, program string, args ...string) (*exec.
 		return nil, err
 	}
 	return g.command(ctx, program, args)
+}
+
+// Git returns a runner for git in dir, which starts it as a Tool.
+func (g *Gate) Git(dir string) git.Runner {
+	return git.Runner{Prepare: g.Tool, Dir: dir}
 }
 
 // Program prepares a command line that a configuration names, to run in dir.

@@ -11,8 +11,8 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/git/repository"
+	"github.com/mcpenv/mcpenv/internal/git/secret"
 	"github.com/mcpenv/mcpenv/internal/protocol"
-	"github.com/mcpenv/mcpenv/internal/terragrunt/download"
 )
 
 // Pod is the broker and the directories that the operator gives a pod.
@@ -73,7 +73,7 @@ func (p *Pod) logins(env protocol.Environment) capability.Logins {
 	var logins capability.Logins
 	for _, url := range slices.Sorted(maps.Keys(env.Credentials)) {
 		name := env.Credentials[url]
-		logins = append(logins, download.ReadLogin(url, name, filepath.Join(p.CredentialsDir, name)))
+		logins = append(logins, secret.ReadLogin(url, name, filepath.Join(p.CredentialsDir, name)))
 	}
 	return logins
 }

@@ -2793,8 +2793,9 @@ spec:
                     type: string
                   secretRef:
                     description: |-
-                      secretRef names a Secret with the keys username and password, or identity
-                      and known_hosts, and optionally ca.crt. Leave it out for a public repository.
+                      secretRef names a Secret with the keys username and password, or bearerToken,
+                      or for ssh identity and known_hosts; and optionally, or only, ca.crt. Leave it
+                      out for a public repository.
                     properties:
                       name:
                         description: name is the Secret's name.

@@ -18,7 +18,7 @@ type Login struct {
 	Identity, KnownHosts      string
 	// CA is PEM.
 	CA string
-	// Problem, if set, says why the login cannot be used, and what to do.
+	// Problem, if set, says why the login cannot be used, and what to do. It has a line for each fault.
 	Problem string
 }
 
@@ -32,6 +32,17 @@ func (l Login) Authorization() string {
 	}
 	return ""
 }
+
+// Secrets returns the texts that would give the login away. The encoded form
+// comes first, since a short password can occur in it by chance.
+func (l Login) Secrets() []string {
+	_, encoded, _ := strings.Cut(l.Authorization(), " ")
+	secrets := []string{encoded, l.Password, l.Token, l.Identity}
+	return slices.DeleteFunc(secrets, func(secret string) bool { return secret == "" })
+}
+
+// OverSSH reports whether the login is a key and its known hosts, rather than a header.
+func (l Login) OverSSH() bool { return strings.HasPrefix(l.URL, "ssh://") }
 
 // Origin tells a reviewer where the login's secrets come from.
 func (l Login) Origin() string { return "the login for " + l.Prefix() }
@@ -47,7 +58,9 @@ func comparableURL(address string) string {
 		return ""
 	}
 	port := cmp.Or(u.Port(), defaultPorts[u.Scheme])
-	return u.Scheme + "://" + strings.ToLower(u.Hostname()) + ":" + port + strings.TrimSuffix(path.Clean("/"+u.Path), "/")
+	host := strings.ToLower(u.Hostname()) + ":" + port
+	segments := strings.TrimSuffix(path.Clean("/"+u.Path), "/")
+	return u.Scheme + "://" + host + segments
 }
 
 // Logins are chosen among by URL.
@@ -55,14 +68,18 @@ type Logins []Login
 
 // LongestFirst returns the logins in the order in which they are tried.
 func (logins Logins) LongestFirst() Logins {
-	return slices.SortedStableFunc(slices.Values(logins), func(a, b Login) int { return len(b.Prefix()) - len(a.Prefix()) })
+	return slices.SortedStableFunc(slices.Values(logins), func(a, b Login) int {
+		return len(b.Prefix()) - len(a.Prefix())
+	})
 }
 
 // For returns the login with the longest prefix of address. A repository's name matches with .git too.
 func (logins Logins) For(address string) (Login, bool) {
 	address = comparableURL(address) + "/"
 	for _, login := range logins.LongestFirst() {
-		if prefix := login.Prefix(); prefix != "" && (strings.HasPrefix(address, prefix+"/") || strings.HasPrefix(address, prefix+".git/")) {
+		prefix := login.Prefix()
+		matches := strings.HasPrefix(address, prefix+"/") || strings.HasPrefix(address, prefix+".git/")
+		if prefix != "" && matches {
 			return login, true
 		}
 	}

@@ -29,14 +29,15 @@ func Apply(ctx context.Context, top, text string) (tree string, err error) {
 	if err := r.apply(ctx, text, "--index"); err != nil {
 		return "", explain(err, "pull that commit into your checkout and make the patch again")
 	}
-	// All are looked at again, since a link can stray by a change to one that it passes through.
+	// All links are looked at again, since a link can stray by a change to one that it passes through.
 	after, err := r.strayLinks(ctx)
 	if err != nil {
 		return "", err
 	}
 	for _, name := range slices.Sorted(maps.Keys(after)) {
 		if after[name] != before[name] {
-			return "", fmt.Errorf("the patch makes %q a link to %q, which is in .git or outside the repository; remove the link, or have git ignore it", name, after[name])
+			return "", fmt.Errorf("the patch makes %q a link to %q, which is in .git or outside the repository; "+
+				"remove the link, or have git ignore it", name, after[name])
 		}
 	}
 	return r.line(ctx, "write-tree")
@@ -48,7 +49,7 @@ func (r repository) strayLinks(ctx context.Context) (map[string]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, err := os.OpenRoot(r.top)
+	root, err := os.OpenRoot(r.top())
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +66,8 @@ func (r repository) strayLinks(ctx context.Context) (map[string]string, error) {
 		}
 		_, err = root.Stat(name)
 		escapes := err != nil && !errors.Is(err, fs.ErrNotExist)
-		if escapes || namesGit(target) || !filepath.IsLocal(filepath.Join(filepath.Dir(name), target)) {
+		pointsOutside := !filepath.IsLocal(filepath.Join(filepath.Dir(name), target))
+		if escapes || pointsOutside || namesGit(target) {
 			stray[name] = target
 		}
 	}

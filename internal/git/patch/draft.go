@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 	"unicode/utf8"
+
+	"github.com/mcpenv/mcpenv/internal/git"
 )
 
 // draft is a repository with a temporary index and store of objects, so that staging files leaves .git alone.
@@ -30,9 +32,17 @@ func (r repository) draft(ctx context.Context) (*draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	index, objects := filepath.Join(dir, "index"), filepath.Join(dir, "objects")
-	d := &draft{r.with("GIT_INDEX_FILE="+index, "GIT_OBJECT_DIRECTORY="+objects), dir}
-	if err := errors.Join(writeFile(filepath.Join(objects, "info", "alternates"), []byte(realObjects+"\n"), 0o600), copyIndex(realIndex, index)); err != nil {
+	index := filepath.Join(dir, "index")
+	objects := filepath.Join(dir, "objects")
+	runner := r.runner.WithVariables("GIT_INDEX_FILE="+index, "GIT_OBJECT_DIRECTORY="+objects)
+	d := &draft{repository: repository{runner}, dir: dir}
+
+	// The draft reads the repository's objects as alternates, and writes only its own.
+	alternates := filepath.Join(objects, "info", "alternates")
+	err = errors.Join(
+		writeFile(alternates, []byte(realObjects+"\n"), 0o600),
+		copyIndex(realIndex, index))
+	if err != nil {
 		d.discard()
 		return nil, err
 	}
@@ -78,8 +88,8 @@ func (d *draft) diff(ctx context.Context, from string) (string, error) {
 	return text, err
 }
 
-func (r repository) diffIndex(ctx context.Context, from string, settings ...string) (string, error) {
-	return r.git(ctx, "", append(settings, "diff-index", "--cached", "--binary", "--find-renames", "--ignore-submodules", from, "--")...)
+func (r repository) diffIndex(ctx context.Context, from string) (string, error) {
+	return r.pipe(ctx, "", "diff-index", "--cached", "--binary", "--find-renames", "--ignore-submodules", from, "--")
 }
 
 // encodeNonUTF8 gives the sections that JSON could not carry in git's binary form.
@@ -88,7 +98,8 @@ func (d *draft) encodeNonUTF8(ctx context.Context, from string, text []string) (
 	if err := os.WriteFile(attributes, []byte("* -diff\n"), 0o600); err != nil {
 		return "", err
 	}
-	encoded, err := d.diffIndex(ctx, from, "-c", "core.attributesFile="+attributes)
+	allBinary := repository{d.runner.WithSettings(git.Setting{Key: "core.attributesFile", Value: attributes})}
+	encoded, err := allBinary.diffIndex(ctx, from)
 	if err != nil {
 		return "", err
 	}

@@ -4,74 +4,77 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
-	"slices"
 	"strings"
+
+	"github.com/mcpenv/mcpenv/internal/git"
 )
 
-// settings keep git from starting programs, from writing beside an index, from
-// printing a name that is not ASCII, and from refusing a new file beside a sparse checkout.
-var settings = []string{
-	"-c", "core.hooksPath=" + os.DevNull, "-c", "core.fsmonitor=false", "-c", "core.splitIndex=false",
-	"-c", "core.safecrlf=false", "-c", "core.quotePath=true", "-c", "core.sparseCheckout=false",
+// settings keep git from writing beside an index, from refusing a file for its line endings,
+// from printing a name that is not ASCII, and from refusing a new file beside a sparse checkout.
+var settings = []git.Setting{
+	{Key: "core.splitIndex", Value: "false"},
+	{Key: "core.safecrlf", Value: "false"},
+	{Key: "core.quotePath", Value: "true"},
+	{Key: "core.sparseCheckout", Value: "false"},
 }
 
-// repository is a work tree, and the environment in which git runs there.
+// repository is a work tree. Its runner's directory is the tree's top.
 type repository struct {
-	top string
-	env []string
+	runner git.Runner
 }
 
 // podRepository is a checkout of ours, where no setting of the machine counts.
 func podRepository(top string) repository {
-	return repository{top, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.DevNull, "GIT_CONFIG_NOSYSTEM=1", "GIT_ATTR_NOSYSTEM=1"}}
+	return repository{git.Isolated(top).WithSettings(settings...)}
 }
 
-func (r repository) with(variables ...string) repository {
-	return repository{r.top, slices.Concat(r.env, variables)}
+// userRepository is a person's checkout, where that person's settings count.
+func userRepository(top string) repository {
+	return repository{git.AsUser(top).WithSettings(settings...)}
 }
 
-// gitError is a git that ran and failed.
-type gitError struct {
-	command, stderr string
+func (r repository) top() string { return r.runner.Dir }
+
+func (r repository) pipe(ctx context.Context, input string, args ...string) (string, error) {
+	out, err := r.runner.Pipe(ctx, input, args...)
+	return out, reword(err)
 }
 
-func (e *gitError) Error() string { return fmt.Sprintf("git %s: %s", e.command, e.stderr) }
-
-func (e *gitError) says(phrases ...string) bool {
-	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(e.stderr, phrase) })
-}
-
-func (r repository) git(ctx context.Context, input string, args ...string) (string, error) {
-	cmd := exec.CommandContext(ctx, "git", slices.Concat(settings, args)...)
-	// Failures are told apart by their text.
-	cmd.Dir, cmd.Env, cmd.Stdin = r.top, r.with("LC_ALL=C").env, strings.NewReader(input)
-	out, err := cmd.Output()
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && ctx.Err() == nil {
-		words := strings.Fields(strings.NewReplacer("\nerror:", ";", "error:", "", "fatal:", "").Replace(string(exit.Stderr)))
-		return "", &gitError{args[0], fmt.Sprintf("%.500s", strings.Join(words, " "))}
-	}
-	if err != nil {
-		return "", fmt.Errorf("git %s: %w", args[0], errors.Join(ctx.Err(), err))
-	}
-	return string(out), nil
-}
-
-// line is git for a command that prints one line.
 func (r repository) line(ctx context.Context, args ...string) (string, error) {
-	out, err := r.git(ctx, "", args...)
-	return strings.TrimSuffix(out, "\n"), err
+	line, err := r.runner.Line(ctx, args...)
+	return line, reword(err)
 }
 
-// list is git for a command that ends its entries in zero bytes.
 func (r repository) list(ctx context.Context, args ...string) ([]string, error) {
-	out, err := r.git(ctx, "", args...)
-	return strings.FieldsFunc(out, func(c rune) bool { return c == 0 }), err
+	entries, err := r.runner.List(ctx, args...)
+	return entries, reword(err)
 }
 
 // apply applies all of a patch or none of it, byte for byte whatever the settings say of white space.
 func (r repository) apply(ctx context.Context, text string, flags ...string) error {
-	_, err := r.git(ctx, text, append([]string{"apply", "--whitespace=nowarn", "--no-ignore-whitespace"}, flags...)...)
+	args := append([]string{"apply", "--whitespace=nowarn", "--no-ignore-whitespace"}, flags...)
+	_, err := r.pipe(ctx, text, args...)
 	return err
+}
+
+// gitError is git's failure, worded to stand inside a sentence for the patch's author.
+type gitError struct {
+	failed *git.Error
+}
+
+func reword(err error) error {
+	if failed, ok := errors.AsType[*git.Error](err); ok {
+		return &gitError{failed}
+	}
+	return err
+}
+
+func (e *gitError) Error() string { return fmt.Sprintf("git %s: %s", e.failed.Command, e.cause()) }
+
+var severities = strings.NewReplacer("\nerror:", ";", "error:", "", "fatal:", "")
+
+// cause is what git printed, on one line and without its labels of severity.
+func (e *gitError) cause() string {
+	words := strings.Fields(severities.Replace(e.failed.Stderr))
+	return fmt.Sprintf("%.500s", strings.Join(words, " "))
 }

@@ -43,7 +43,8 @@ func Clean(text string) (string, error) {
 	room := maxFileBytes
 	for _, hunk := range binaryHunk.FindAllStringSubmatch(text, -1) {
 		size, err := strconv.Atoi(hunk[1])
-		if room -= size; err != nil || room < 0 {
+		room -= size
+		if err != nil || room < 0 {
 			return "", fmt.Errorf("the patch's binary files are over the limit of %d MiB; push them instead", maxFileBytes>>20)
 		}
 	}
@@ -58,8 +59,8 @@ func tooLarge(text string) error {
 		}
 	}
 	header, _, _ := strings.Cut(largest, "\n")
-	return fmt.Errorf("the patch has %d bytes, and the limit is %d MiB; push some of it, or leave out large files (the largest part is %.200q)",
-		len(text), MaxBytes>>20, header)
+	return fmt.Errorf("the patch has %d bytes, and the limit is %d MiB; push some of it, or leave out large files "+
+		"(the largest part is %.200q)", len(text), MaxBytes>>20, header)
 }
 
 // Summary names the first files of a patch that git made.
@@ -85,21 +86,23 @@ func sections(text string) (all []string) {
 		if end == 0 {
 			end = len(text)
 		}
-		all, text = append(all, text[:end]), text[end:]
+		all = append(all, text[:end])
+		text = text[end:]
 	}
 	return all
 }
 
 // explain turns git's refusal of a patch into a cause. otherwise is the next step for a patch that only does not fit.
 func explain(err error, otherwise string) error {
-	failed, ok := errors.AsType[*gitError](err)
+	refusal, ok := errors.AsType[*gitError](err)
 	switch {
 	case !ok:
 		return err
-	case failed.says("invalid path", "beyond a symbolic link"):
-		return fmt.Errorf("the patch names a path in .git, outside the repository or behind a symbolic link (%s); give real paths from the repository's top", failed.stderr)
-	case failed.says("No valid patches", "unrecognized input", "corrupt", "without header", "lacks filename", "without full index"):
-		return fmt.Errorf("the patch is not a whole git diff (%s); give the output of `git diff --binary`", failed.stderr)
+	case refusal.failed.Says("invalid path", "beyond a symbolic link"):
+		return fmt.Errorf("the patch names a path in .git, outside the repository or behind a symbolic link (%s); "+
+			"give real paths from the repository's top", refusal.cause())
+	case refusal.failed.Says("No valid patches", "unrecognized input", "corrupt", "without header", "lacks filename", "without full index"):
+		return fmt.Errorf("the patch is not a whole git diff (%s); give the output of `git diff --binary`", refusal.cause())
 	}
-	return fmt.Errorf("the patch does not apply (%s); %s", failed.stderr, otherwise)
+	return fmt.Errorf("the patch does not apply (%s); %s", refusal.cause(), otherwise)
 }

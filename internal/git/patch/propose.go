@@ -37,13 +37,17 @@ func Propose(ctx context.Context, top string, files map[string]File) (string, er
 		if err != nil || !filepath.IsLocal(name) || namesGit(name) {
 			return "", fmt.Errorf("%s lies outside the repository or in .git, where no patch can write", path)
 		}
-		if err := writeFile(filepath.Join(proposed, name), file.Content, 0o600|file.Mode&0o100); err != nil {
+		// Git keeps no more of a mode than whether the owner may execute.
+		mode := 0o600 | file.Mode&0o100
+		if err := writeFile(filepath.Join(proposed, name), file.Content, mode); err != nil {
 			return "", err
 		}
 		names.WriteString(name + "\x00")
 	}
-	staging := repository{proposed, d.env}.with("GIT_DIR="+filepath.Join(top, ".git"), "GIT_WORK_TREE="+proposed)
-	if _, err := staging.git(ctx, names.String(), "update-index", "--add", "-z", "--stdin"); err != nil {
+	// The proposed files stand in for the work tree, so the checkout stays as it is.
+	staging := repository{d.runner.WithVariables("GIT_DIR="+filepath.Join(top, ".git"), "GIT_WORK_TREE="+proposed)}
+	staging.runner.Dir = proposed
+	if _, err := staging.pipe(ctx, names.String(), "update-index", "--add", "-z", "--stdin"); err != nil {
 		return "", fmt.Errorf("make the patch: %w", err)
 	}
 	return d.diff(ctx, before)
@@ -51,5 +55,6 @@ func Propose(ctx context.Context, top string, files map[string]File) (string, er
 
 // namesGit reports whether a path passes through .git, on any file system.
 func namesGit(path string) bool {
-	return slices.ContainsFunc(strings.Split(filepath.ToSlash(path), "/"), func(part string) bool { return strings.EqualFold(part, ".git") })
+	parts := strings.Split(filepath.ToSlash(path), "/")
+	return slices.ContainsFunc(parts, func(part string) bool { return strings.EqualFold(part, ".git") })
 }

@@ -17,7 +17,9 @@ var CatalogTools = []string{"list_barrels", "list_resources", "get_resource_sche
 
 // TakenBy reports whether a tool works on a workspace, and so takes the two arguments.
 func TakenBy(tool string) bool {
-	return tool != "get_run" && tool != "cancel_run" && !strings.HasPrefix(tool, "docs_") && !slices.Contains(CatalogTools, tool)
+	followsRun := tool == "get_run" || tool == "cancel_run"
+	relaysDocs := strings.HasPrefix(tool, "docs_")
+	return !followsRun && !relaysDocs && !slices.Contains(CatalogTools, tool)
 }
 
 // NamesRun reports whether a call goes on with a run, which has its workspace already.

@@ -11,11 +11,6 @@ import (
 	"sync"
 )
 
-// redirections would point git at another repository, as they do when a hook starts us, or change its diffs.
-var redirections = []string{
-	"GIT_DIR", "GIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_PREFIX", "GIT_DIFF_OPTS",
-}
-
 // WorkTree is a user's checkout. Its index, refs and objects are only read. Git
 // runs with the user's settings, so files are ignored and converted as in a commit.
 type WorkTree struct {
@@ -30,28 +25,24 @@ func OpenWorkTree(ctx context.Context, dir string) (*WorkTree, error) {
 	if err != nil {
 		return nil, err
 	}
-	env := slices.DeleteFunc(os.Environ(), func(variable string) bool {
-		name, _, _ := strings.Cut(variable, "=")
-		return slices.Contains(redirections, name)
-	})
-	top, err := repository{dir, env}.line(ctx, "rev-parse", "--show-toplevel")
+	top, err := userRepository(dir).line(ctx, "rev-parse", "--show-toplevel")
 	if err != nil {
 		return nil, fmt.Errorf("%s is no git work tree (%w); name a clone of the environment's repository", dir, err)
 	}
 	if topInfo, err := os.Stat(top); err != nil || !os.SameFile(info, topInfo) {
 		return nil, fmt.Errorf("%s is not the top of its work tree; name %s", dir, top)
 	}
-	return &WorkTree{repository: repository{top, env}}, nil
+	return &WorkTree{repository: userRepository(top)}, nil
 }
 
 // Top is the work tree's absolute path.
-func (w *WorkTree) Top() string { return w.top }
+func (w *WorkTree) Top() string { return w.top() }
 
 // Head returns the commit that is checked out.
 func (w *WorkTree) Head(ctx context.Context) (string, error) {
 	head, err := w.line(ctx, "rev-parse", "--verify", "HEAD^{commit}")
 	if err != nil {
-		return "", fmt.Errorf("%s has no commit checked out (%w); name a clone of the environment's repository", w.top, err)
+		return "", fmt.Errorf("%s has no commit checked out (%w); name a clone of the environment's repository", w.top(), err)
 	}
 	return head, nil
 }
@@ -59,13 +50,15 @@ func (w *WorkTree) Head(ctx context.Context) (string, error) {
 // Base returns the newest of the commits, or of their ancestors, that HEAD descends from, or "".
 func (w *WorkTree) Base(ctx context.Context, commits []string) (string, error) {
 	// A partial clone would try to fetch each commit that it lacks.
-	offline := w.with("GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=")
-	listing, err := offline.git(ctx, strings.Join(commits, "\n"), "rev-list", "--no-walk", "--ignore-missing", "--missing=allow-any", "--stdin")
+	offline := repository{w.runner.Offline()}
+	listing, err := offline.pipe(ctx, strings.Join(commits, "\n"),
+		"rev-list", "--no-walk", "--ignore-missing", "--missing=allow-any", "--stdin")
 	if err != nil || listing == "" {
 		return "", err
 	}
 	base, err := w.line(ctx, append([]string{"merge-base", "HEAD"}, strings.Fields(listing)...)...)
-	if failed, ok := errors.AsType[*gitError](err); ok && failed.stderr == "" {
+	// Git fails without a word when the commits have no ancestor in common.
+	if failed, ok := errors.AsType[*gitError](err); ok && failed.cause() == "" {
 		return "", nil
 	}
 	return base, err
@@ -88,9 +81,11 @@ func (w *WorkTree) Diff(ctx context.Context, base string) (diff Difference, err 
 		return diff, err
 	}
 	defer d.discard()
-	if diff.Tree, err = d.line(ctx, "write-tree"); err == nil {
-		diff.Patch, err = d.diff(ctx, base)
+	diff.Tree, err = d.line(ctx, "write-tree")
+	if err != nil {
+		return diff, err
 	}
+	diff.Patch, err = d.diff(ctx, base)
 	return diff, err
 }
 
@@ -100,8 +95,9 @@ func (w *WorkTree) snapshot(ctx context.Context) (*draft, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err = d.checkUnstagedSize(ctx); err == nil {
-		_, err = d.git(ctx, "", "add", "--all")
+	err = d.checkUnstagedSize(ctx)
+	if err == nil {
+		_, err = d.pipe(ctx, "", "add", "--all")
 	}
 	if err != nil {
 		d.discard()
@@ -113,19 +109,26 @@ func (w *WorkTree) snapshot(ctx context.Context) (*draft, error) {
 // checkUnstagedSize refuses a stray cache or archive before git spends minutes on it.
 func (d *draft) checkUnstagedSize(ctx context.Context) error {
 	names, err := d.list(ctx, "ls-files", "-z", "--others", "--modified", "--exclude-standard")
-	var total, most int64
+	if err != nil {
+		return err
+	}
+	var total, largestSize int64
 	var largest string
 	for _, name := range names {
-		if info, err := os.Lstat(filepath.Join(d.top, name)); err == nil {
-			if total += info.Size(); info.Size() > most {
-				most, largest = info.Size(), name
-			}
+		info, err := os.Lstat(filepath.Join(d.top(), name))
+		if err != nil {
+			continue // A deleted file counts as modified.
+		}
+		total += info.Size()
+		if info.Size() > largestSize {
+			largest, largestSize = name, info.Size()
 		}
 	}
 	if total > maxFileBytes {
-		return fmt.Errorf("the new and changed files are over the limit of %d MiB; have git ignore those that do not belong, such as %q", maxFileBytes>>20, largest)
+		return fmt.Errorf("the new and changed files are over the limit of %d MiB; "+
+			"have git ignore those that do not belong, such as %q", maxFileBytes>>20, largest)
 	}
-	return err
+	return nil
 }
 
 // Apply writes a server's patch to the files, or nothing if a line that it changes is no longer as it expects.
@@ -136,7 +139,8 @@ func (w *WorkTree) Apply(ctx context.Context, text string) error {
 	}
 	w.writing.Lock()
 	defer w.writing.Unlock()
-	if err = w.rehearse(ctx, text); err == nil {
+	err = w.rehearse(ctx, text)
+	if err == nil {
 		// Stopping git halfway would leave half of the files.
 		err = w.apply(context.WithoutCancel(ctx), text)
 	}
@@ -152,22 +156,27 @@ func (w *WorkTree) rehearse(ctx context.Context, text string) error {
 	}
 	defer d.discard()
 	before, err := d.line(ctx, "write-tree")
-	if err == nil {
-		err = d.apply(ctx, text, "--cached")
-	}
 	if err != nil {
 		return err
 	}
+	if err := d.apply(ctx, text, "--cached"); err != nil {
+		return err
+	}
 	changes, err := d.list(ctx, "diff-index", "--cached", "--raw", "-z", "--no-renames", "--ignore-submodules=none", before, "--")
+	if err != nil {
+		return err
+	}
+	// A change has two entries: ":<old mode> <new mode> ...", and the file's name.
 	for change := range slices.Chunk(changes, 2) {
-		name, newMode := change[1], strings.Fields(change[0])[1]
+		newMode := strings.Fields(change[0])[1]
+		name := change[1]
 		if !strings.HasPrefix(newMode, regularMode) {
 			return fmt.Errorf("the patch deletes %q or makes a link of it, which no tool does; tell the environment's administrator", name)
 		}
 		// Git finds an ignored file in the place of a directory only once it has written others.
-		if _, err := os.Lstat(filepath.Join(w.top, name)); err != nil && !errors.Is(err, os.ErrNotExist) {
+		if _, err := os.Lstat(filepath.Join(w.top(), name)); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return fmt.Errorf("the patch cannot write %q (%w); move what is in the way", name, err)
 		}
 	}
-	return err
+	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+
+	"github.com/mcpenv/mcpenv/internal/git"
 )
 
 // Checkout writes a fetched commit to dir, which must be missing or empty. The
@@ -18,19 +20,22 @@ func (r *Repository) Checkout(ctx context.Context, commit, dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return fmt.Errorf("check out %s: %w", commit, err)
 	}
-	if entries, err := os.ReadDir(dir); err != nil {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
 		return fmt.Errorf("check out %s: %w", commit, err)
-	} else if len(entries) > 0 {
+	}
+	if len(entries) > 0 {
 		return fmt.Errorf("check out %s: %s is not empty", commit, dir)
 	}
 	ctx, cancel := context.WithTimeout(ctx, transferTimeout)
 	defer cancel()
+	checkout := git.Isolated(dir).WithProtocols("file")
 	for _, args := range [][]string{
 		{"init", "--quiet", "--template="},
 		{"fetch", "--quiet", "--no-tags", "--no-auto-gc", "--keep", "--depth=1", "--", r.dir, commit},
 		{"checkout", "--quiet", "--detach", commit, "--"},
 	} {
-		if _, err := git(ctx, dir, []string{"GIT_ALLOW_PROTOCOL=file"}, args...); err != nil {
+		if err := checkout.Run(ctx, args...); err != nil {
 			return errors.Join(fmt.Errorf("check out %s: %w", commit, err), os.RemoveAll(dir))
 		}
 	}

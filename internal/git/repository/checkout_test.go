@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+
+	"github.com/mcpenv/mcpenv/internal/git"
 )
 
 func TestCheckout(t *testing.T) {
@@ -19,7 +21,7 @@ func TestCheckout(t *testing.T) {
 		if err := errors.Join(os.RemoveAll(dir), repo.Checkout(t.Context(), commit, dir)); err != nil {
 			t.Fatal(err)
 		}
-		got := must(git(t.Context(), filepath.Join(dir, "live/unit"), nil, "rev-parse", "--show-toplevel", "HEAD"))
+		got := must(git.Isolated(filepath.Join(dir, "live/unit")).Line(t.Context(), "rev-parse", "--show-toplevel", "HEAD"))
 		if want := dir + "\n" + commit; got != want {
 			t.Errorf("git says %q, want %q", got, want)
 		}

@@ -7,6 +7,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/mcpenv/mcpenv/internal/git"
 )
 
 // longHistory is how many commits History lists, and Revision searches before it fetches them all.
@@ -18,7 +20,8 @@ func (r *Repository) At(ref string) (*Repository, error) {
 		return r, nil
 	}
 	other := *r
-	other.source.Ref, other.tip = ref, fmt.Sprintf("refs/mcpenv/%x", sha256.Sum256([]byte(ref)))
+	other.source.Ref = ref
+	other.tip = fmt.Sprintf("refs/mcpenv/%x", sha256.Sum256([]byte(ref)))
 	return &other, other.source.validate()
 }
 
@@ -29,9 +32,11 @@ func (r *Repository) History(ctx context.Context, commit string) (commits []stri
 		if r.depths[r.tip] >= longHistory {
 			return nil
 		}
-		return r.loggedIn(ctx, func(ctx context.Context, remote *remote) error { return r.deepen(ctx, remote, longHistory) })
+		return r.loggedIn(ctx, func(ctx context.Context, remote *remote) error {
+			return r.deepen(ctx, remote, longHistory)
+		})
 	})
-	listing, listErr := git(ctx, r.dir, nil, "rev-list", "--max-count="+strconv.Itoa(longHistory), commit, "--")
+	listing, listErr := r.git.Line(ctx, "rev-list", "--max-count="+strconv.Itoa(longHistory), commit, "--")
 	if listErr != nil {
 		return nil, listErr
 	}
@@ -60,15 +65,15 @@ func (r *Repository) Revision(ctx context.Context, from, steps string) (commit s
 }
 
 func (r *Repository) revisionAtHand(ctx context.Context, from, steps string) (string, error) {
-	commit, err := git(ctx, r.dir, nil, "rev-parse", "--verify", "--quiet", "--end-of-options", from+steps+"^{commit}")
+	commit, err := r.git.Line(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", from+steps+"^{commit}")
 	if err == nil {
 		// Another ref may have brought the commit before this one was ever fetched.
-		_, err = git(ctx, r.dir, nil, "rev-parse", "--verify", "--quiet", r.tip)
+		err = r.git.Run(ctx, "rev-parse", "--verify", "--quiet", r.tip)
 	}
 	if err == nil {
-		_, err = git(ctx, r.dir, nil, "merge-base", "--is-ancestor", commit, r.tip)
+		err = r.git.Run(ctx, "merge-base", "--is-ancestor", commit, r.tip)
 	}
-	if answeredNo(err) {
+	if git.AnsweredNo(err) {
 		return "", nil
 	}
 	return commit, err
@@ -85,19 +90,11 @@ func (r *Repository) deepen(ctx context.Context, remote *remote, depth int) erro
 
 // Tree returns the tree of a fetched commit.
 func (r *Repository) Tree(ctx context.Context, commit string) (string, error) {
-	return git(ctx, r.dir, nil, "rev-parse", "--verify", commit+"^{tree}")
+	return r.git.Line(ctx, "rev-parse", "--verify", commit+"^{tree}")
 }
 
 // Changed lists the files that differ between two commits or trees, each of this repository or of its checkout.
 func (r *Repository) Changed(ctx context.Context, checkout, from, to string) ([]string, error) {
-	env := []string{"GIT_ALTERNATE_OBJECT_DIRECTORIES=" + filepath.Join(checkout, ".git", "objects")}
-	// The status before each name keeps a space at its start from being trimmed.
-	listing, err := git(ctx, r.dir, env, "diff-tree", "-r", "-z", "--name-status", "--no-renames", "--ignore-submodules=none", from, to, "--")
-	var names []string
-	for i, field := range strings.Split(listing, "\x00") {
-		if i%2 == 1 {
-			names = append(names, field)
-		}
-	}
-	return names, err
+	both := r.git.WithVariables("GIT_ALTERNATE_OBJECT_DIRECTORIES=" + filepath.Join(checkout, ".git", "objects"))
+	return both.Changed(ctx, from, to)
 }

@@ -3,74 +3,134 @@ package repository
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
-	"slices"
 	"strings"
+
+	"github.com/mcpenv/mcpenv/internal/git"
+	"github.com/mcpenv/mcpenv/internal/git/credential"
+	"github.com/mcpenv/mcpenv/internal/git/secret"
 )
 
 // remote runs the git commands that reach the source's host.
 type remote struct {
 	source Git
-	// env carries the credentials to git.
-	env []string
-	// secrets are masked in what git prints, because a server can echo them.
-	secrets []string
+	// login is empty if the source names no Secret.
+	login credential.Login
+	git   git.Runner
 	// tempDir holds the files that git and ssh read credentials from.
 	tempDir string
 }
 
+// openRemote reads the source's Secret, and returns a remote that runs local with it. The caller closes the remote.
+func openRemote(source Git, local git.Runner) (*remote, error) {
+	login, err := readLogin(source)
+	if err != nil {
+		return nil, err
+	}
+	r := &remote{source: source, login: login, git: local.WithProtocols("http", "https", "ssh")}
+	if source.SecretName == "" {
+		return r, nil
+	}
+	r.tempDir, err = os.MkdirTemp("", "mcpenv-git-")
+	if err != nil {
+		return nil, fmt.Errorf("prepare git credentials: %w", err)
+	}
+	variables, err := git.LoginVariables(login, r.tempDir)
+	if err != nil {
+		r.close()
+		return nil, err
+	}
+	r.git = r.git.WithVariables(variables...)
+	return r, nil
+}
+
+func readLogin(source Git) (credential.Login, error) {
+	if source.SecretName == "" && source.overSSH() {
+		return credential.Login{}, fail(ReasonSourceSecretInvalid,
+			"%s needs a Secret with the keys %q and %q; name one in the source's secretRef",
+			source.URL, secret.KeyIdentity, secret.KeyKnownHosts)
+	}
+	if source.SecretName == "" {
+		return credential.Login{}, nil
+	}
+	login := secret.ReadLogin(source.URL, source.SecretName, source.SecretDir)
+	if login.Problem != "" {
+		// A condition's message is one line.
+		firstFault, _, _ := strings.Cut(login.Problem, "\n")
+		return credential.Login{}, fail(ReasonSourceSecretInvalid, "%s", firstFault)
+	}
+	return login, nil
+}
+
 func (r *remote) close() { _ = os.RemoveAll(r.tempDir) }
 
-// git is the package's git with credentials, and with failures explained as an *Error.
-func (r *remote) git(ctx context.Context, dir string, args ...string) (string, error) {
-	out, err := git(ctx, dir, r.env, args...)
-	var failed *gitError
-	switch {
-	case errors.Is(err, context.DeadlineExceeded):
+// output runs git with the credentials, and explains a failure as an *Error.
+func (r *remote) output(ctx context.Context, args ...string) (string, error) {
+	out, err := r.git.Output(ctx, args...)
+	if errors.Is(err, context.DeadlineExceeded) {
 		return "", fail(ReasonSourceUnreachable,
 			"%s did not answer in time; check the URL and that the network lets this pod reach it", r.source.URL)
-	case errors.As(err, &failed):
-		return "", r.explain(string(failed.exit.Stderr))
+	}
+	if failed, ok := errors.AsType[*git.Error](err); ok {
+		return "", r.explain(failed)
 	}
 	return out, err
 }
 
+// refusals are what git and ssh print when a host does not admit them.
+var refusals = []string{
+	"could not read Username", "Authentication failed", "returned error: 401", "returned error: 403", "Permission denied (",
+}
+
 // explain sorts a failure by its text, since git exits with 128 for all of them.
-func (r *remote) explain(stderr string) error {
-	says := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(stderr, phrase) })
-	}
-	url, secret := r.source.URL, r.source.SecretName
-	refused := says("could not read Username", "Authentication failed", "returned error: 401", "returned error: 403",
-		"Permission denied (")
+func (r *remote) explain(failed *git.Error) error {
 	switch {
-	case says("Host key verification failed"):
+	case failed.Says("Host key verification failed"):
 		return fail(ReasonSourceAuthFailed,
-			`the host key of %s is not the one in key "known_hosts" of Secret %q; check the host's key and add it there`, url, secret)
-	case refused && secret == "":
-		return fail(ReasonSourceAuthFailed,
-			`%s asks for credentials; name a Secret with the keys "username" and "password" in the source's secretRef`, url)
-	case refused && r.source.overSSH():
-		return fail(ReasonSourceAuthFailed,
-			`%s refused key "identity" of Secret %q; check the URL's user, and let that key read the repository`, url, secret)
-	case refused:
-		return fail(ReasonSourceAuthFailed,
-			`%s refused Secret %q; set its keys "username" and "password" to a login that can read the repository`, url, secret)
-	case says("couldn't find remote ref", "not our ref", "unadvertised object"):
+			`the host key of %s is not the one in key "known_hosts" of Secret %q; check the host's key and add it there`,
+			r.source.URL, r.source.SecretName)
+	case failed.Says(refusals...):
+		return r.refused()
+	case failed.Says("couldn't find remote ref", "not our ref", "unadvertised object"):
 		return refNotFound(r.source)
 	}
 
 	next := "check the URL, and that the network and the credentials let this pod read it"
 	switch {
-	case says("returned error: 30"):
+	case failed.Says("returned error: 30"):
 		next = "it redirects, and credentials follow no redirect, so use the URL that it points to"
-	case says("certificate"):
+	case failed.Says("certificate"):
 		next = `if its CA is private, add that as key "ca.crt" of the source's Secret`
 	}
-	for _, value := range r.secrets {
-		stderr = strings.ReplaceAll(stderr, value, "***")
+	return fail(ReasonSourceUnreachable, "cannot fetch %s (%s); %s", r.source.URL, git.OneLine(r.mask(failed.Stderr)), next)
+}
+
+// refused names the keys that the host did not accept.
+func (r *remote) refused() error {
+	url, name := r.source.URL, r.source.SecretName
+	switch {
+	case name == "":
+		return fail(ReasonSourceAuthFailed,
+			`%s asks for credentials; name a Secret with the keys "username" and "password" in the source's secretRef`, url)
+	case r.source.overSSH():
+		return fail(ReasonSourceAuthFailed,
+			`%s refused key "identity" of Secret %q; check the URL's user, and let that key read the repository`, url, name)
+	case r.login.Password == "" && r.login.Token != "":
+		return fail(ReasonSourceAuthFailed,
+			`%s refused key "bearerToken" of Secret %q; let that token read the repository, or if the host takes tokens `+
+				`only as passwords, use the keys "username" and "password"`, url, name)
 	}
-	return fail(ReasonSourceUnreachable, "cannot fetch %s (%s); %s", url, oneLine(stderr), next)
+	return fail(ReasonSourceAuthFailed,
+		`%s refused Secret %q; set its keys "username" and "password" to a login that can read the repository`, url, name)
+}
+
+// mask hides the login in what git printed, because a server can echo it.
+func (r *remote) mask(text string) string {
+	for _, value := range r.login.Secrets() {
+		text = strings.ReplaceAll(text, value, "***")
+	}
+	return text
 }
 
 func refNotFound(g Git) error {

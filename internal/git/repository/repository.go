@@ -7,12 +7,13 @@ import (
 	"io/fs"
 	"math"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/mcpenv/mcpenv/internal/git"
 )
 
 const (
@@ -34,6 +35,8 @@ const (
 type Repository struct {
 	dir    string
 	source Git
+	// git runs in dir, and offline.
+	git git.Runner
 	// tip is tipRef, or its like for a ref that At named.
 	tip string
 	// fetching is a mutex that can be waited for with a context. It guards depths.
@@ -54,10 +57,18 @@ func Open(dir string, g Git) (*Repository, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("create repository: %w", err)
 	}
-	if _, err := git(context.Background(), dir, nil, "init", "--bare", "--template="); err != nil {
+	local := git.Isolated(dir)
+	if err := local.Run(context.Background(), "init", "--bare", "--template="); err != nil {
 		return nil, fmt.Errorf("create repository in %s: %w", dir, err)
 	}
-	return &Repository{dir: dir, source: g, tip: tipRef, fetching: make(chan struct{}, 1), depths: map[string]int{}}, nil
+	return &Repository{
+		dir:      dir,
+		source:   g,
+		git:      local,
+		tip:      tipRef,
+		fetching: make(chan struct{}, 1),
+		depths:   map[string]int{},
+	}, nil
 }
 
 // Fetch downloads the commit that the ref now points at, without its history, and returns its ID.
@@ -114,7 +125,7 @@ func (r *Repository) exclusively(ctx context.Context, do func() error) error {
 }
 
 func (r *Repository) loggedIn(ctx context.Context, do func(context.Context, *remote) error) error {
-	remote, err := login(r.source)
+	remote, err := openRemote(r.source, r.git)
 	if err != nil {
 		return err
 	}
@@ -130,7 +141,7 @@ func (r *Repository) fetchTip(ctx context.Context, remote *remote) (name, commit
 	if err != nil {
 		return "", "", err
 	}
-	have, err := git(ctx, r.dir, nil, "for-each-ref", "--format=%(objectname)", r.tip)
+	have, err := r.git.Line(ctx, "for-each-ref", "--format=%(objectname)", r.tip)
 	if err != nil {
 		return "", "", err
 	}
@@ -139,8 +150,8 @@ func (r *Repository) fetchTip(ctx context.Context, remote *remote) (name, commit
 			return "", "", err
 		}
 	}
-	commit, err = git(ctx, r.dir, nil, "rev-parse", "--verify", "--quiet", r.tip+"^{commit}")
-	if answeredNo(err) {
+	commit, err = r.git.Line(ctx, "rev-parse", "--verify", "--quiet", r.tip+"^{commit}")
+	if git.AnsweredNo(err) {
 		return "", "", fail(ReasonRefNotFound, "ref %q of %s does not point at a commit; name one that does", r.source.Ref, r.source.URL)
 	}
 	return name, commit, err
@@ -159,7 +170,7 @@ func (r *Repository) resolve(ctx context.Context, remote *remote) (name, object 
 	ctx, cancel := context.WithTimeout(ctx, answerTimeout)
 	defer cancel()
 	// A commit needs no lookup, but asking shows that the URL and the credentials still work.
-	listing, err := remote.git(ctx, r.dir, append([]string{"ls-remote", "--", r.source.URL}, names...)...)
+	listing, err := remote.output(ctx, append([]string{"ls-remote", "--", r.source.URL}, names...)...)
 	if err != nil {
 		return "", "", err
 	}
@@ -189,7 +200,7 @@ func (r *Repository) fetch(ctx context.Context, remote *remote, name string, dep
 	for _, fetched := range r.depths {
 		depth = max(depth, fetched)
 	}
-	_, err := remote.git(ctx, r.dir, "fetch", "--quiet", "--no-tags", "--no-auto-gc", "--depth="+strconv.Itoa(depth),
+	_, err := remote.output(ctx, "fetch", "--quiet", "--no-tags", "--no-auto-gc", "--depth="+strconv.Itoa(depth),
 		"--", r.source.URL, "+"+name+":"+r.tip)
 	if err == nil {
 		r.depths[r.tip] = depth
@@ -199,18 +210,12 @@ func (r *Repository) fetch(ctx context.Context, remote *remote, name string, dep
 
 // tipReaches reports whether commit is in the fetched part of the tip's history.
 func (r *Repository) tipReaches(ctx context.Context, commit string) (bool, error) {
-	found, err := git(ctx, r.dir, nil, "rev-parse", "--verify", "--quiet", commit+"^{commit}")
+	found, err := r.git.Line(ctx, "rev-parse", "--verify", "--quiet", commit+"^{commit}")
 	if err == nil {
-		_, err = git(ctx, r.dir, nil, "merge-base", "--is-ancestor", found, r.tip)
+		err = r.git.Run(ctx, "merge-base", "--is-ancestor", found, r.tip)
 	}
-	if answeredNo(err) {
+	if git.AnsweredNo(err) {
 		return false, nil
 	}
 	return err == nil && strings.EqualFold(found, commit), err
-}
-
-// answeredNo tells a query's negative answer from its failure, for which git exits with 128.
-func answeredNo(err error) bool {
-	var exit *exec.ExitError
-	return errors.As(err, &exit) && exit.ExitCode() == 1
 }

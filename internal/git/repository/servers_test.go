@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/mcpenv/mcpenv/internal/git"
 )
 
 const password = `s3cret $(x) "'@:/`
@@ -45,7 +47,7 @@ func newUpstream(t *testing.T) *upstream {
 
 func (u *upstream) git(args ...string) string {
 	u.t.Helper()
-	out, err := git(u.t.Context(), u.dir, nil, append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
+	out, err := git.Isolated(u.dir).Line(u.t.Context(), append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...)
 	if err != nil {
 		u.t.Fatal(err)
 	}

@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
+
+	"github.com/mcpenv/mcpenv/internal/git"
 )
 
 // Git says where a repository is and how to log in to it.
@@ -18,16 +20,11 @@ type Git struct {
 	Ref string
 	// SecretName names the Secret in messages. Empty means that there is none.
 	SecretName string
-	// SecretDir is where the Secret is mounted, with the keys username and
-	// password, identity and known_hosts, or ca.crt. It is read at each fetch.
+	// SecretDir is where the Secret is mounted, with the keys of package secret. It is read at each fetch.
 	SecretDir string
 }
 
-var (
-	fullCommit = regexp.MustCompile(`^[0-9a-fA-F]{40}$`)
-	// refSyntax matches what git would read as an option, a refspec, a pattern or a revision.
-	refSyntax = regexp.MustCompile(`^-|[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{`)
-)
+var fullCommit = regexp.MustCompile(`^[0-9a-fA-F]{40}$`)
 
 func (g Git) overSSH() bool { return strings.HasPrefix(g.URL, "ssh://") }
 
@@ -39,11 +36,14 @@ func (g Git) validate() error {
 		return fail(ReasonSourceUnreachable,
 			"the source URL is not a valid http, https or ssh URL; write it as https://host/repo.git or ssh://git@host/repo.git")
 	}
-	if _, hasPassword := u.User.Password(); hasPassword || u.User != nil && !g.overSSH() || u.RawQuery != "" {
+	_, hasPassword := u.User.Password()
+	// Over HTTP, a user's name alone can be a token.
+	hasLogin := hasPassword || (u.User != nil && !g.overSSH())
+	if hasLogin || u.RawQuery != "" {
 		return fail(ReasonSourceUnreachable,
 			"the source URL on host %q holds a login or a query; remove it, and put credentials in the source's Secret", u.Host)
 	}
-	if refSyntax.MatchString(g.Ref) {
+	if !git.IsPlainRef(g.Ref) {
 		return fail(ReasonRefNotFound, "ref %q is not a valid git ref; name a branch, a tag or a full commit", g.Ref)
 	}
 	return nil

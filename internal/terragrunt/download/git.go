@@ -12,55 +12,47 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"syscall"
-	"time"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/git"
 )
 
-var (
-	// notARef matches what git would read as an option, a refspec, a pattern or a revision.
-	notARef = regexp.MustCompile(`^[-+]|[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{`)
-	commit  = regexp.MustCompile(`^[0-9a-fA-F]{4,64}$`)
-	// ofAnotherRepository matches what a server inherits when a git hook starts it.
-	ofAnotherRepository = regexp.MustCompile(`^GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY)=`)
-)
+var commit = regexp.MustCompile(`^[0-9a-fA-F]{4,64}$`)
 
 // remoteProtocols are those that a submodule may use. Others run commands or read this machine.
-const remoteProtocols = "https:http:ssh:git"
+var remoteProtocols = []string{"https", "http", "ssh", "git"}
 
 // clone puts the files of one commit, and of its submodules, in dir.
 func clone(ctx context.Context, gate *capability.Gate, u url.URL, dir string) error {
 	query := u.Query()
 	ref := cmp.Or(query.Get("ref"), "HEAD")
 	switch {
-	case notARef.MatchString(ref):
+	// The ref is the whole refspec here, in which a leading + would ask for a forced update.
+	case !git.IsPlainRef(ref) || strings.HasPrefix(ref, "+"):
 		return fmt.Errorf("%q is not a git ref; name a branch, a tag or a commit", ref)
 	case query.Has("sshkey"):
 		return errors.New("a key may not stand in the address; remove sshkey, and " + gate.LoginRemedy())
 	}
-	r, err := newWorkTree(gate, u, dir)
+	r, err := newWorkTree(ctx, gate, u, dir)
 	if err != nil {
 		return err
 	}
-	if err := r.git(ctx, "init", "--quiet", "--template="); err != nil {
-		return err
-	}
 	revision := "FETCH_HEAD"
-	err = r.git(ctx, "fetch", "--quiet", "--depth=1", "--no-tags", "--", "origin", ref)
+	err = r.run(ctx, "fetch", "--quiet", "--depth=1", "--no-tags", "--", "origin", ref)
 	if err != nil && commit.MatchString(ref) {
 		// An abbreviated commit is found only in the history, and so is any on an old server.
-		revision, err = ref, r.git(ctx, "fetch", "--quiet", "--tags", "--", "origin", "refs/heads/*:refs/remotes/origin/*")
+		revision = ref
+		err = r.run(ctx, "fetch", "--quiet", "--tags", "--", "origin", "refs/heads/*:refs/remotes/origin/*")
 	}
 	if err != nil {
 		return fmt.Errorf("%w; check the address and its ref, and if the repository is private, %s", err, gate.LoginRemedy())
 	}
-	if err := r.git(ctx, "checkout", "--quiet", "--force", "--detach", revision, "--"); err != nil {
+	if err := r.run(ctx, "checkout", "--quiet", "--force", "--detach", revision, "--"); err != nil {
 		return err
 	}
 	if _, err := os.Lstat(filepath.Join(dir, ".gitmodules")); err == nil {
-		r.protocols = remoteProtocols
-		if err := r.git(ctx, "submodule", "--quiet", "update", "--init", "--recursive", "--checkout"); err != nil {
+		r.git = r.git.WithProtocols(remoteProtocols...)
+		if err := r.run(ctx, "submodule", "--quiet", "update", "--init", "--recursive", "--checkout"); err != nil {
 			return err
 		}
 	}
@@ -69,39 +61,63 @@ func clone(ctx context.Context, gate *capability.Gate, u url.URL, dir string) er
 
 // workTree is a new clone.
 type workTree struct {
-	gate      *capability.Gate
-	dir       string
-	protocols string
-	env       []string
+	git  git.Runner
+	mask func(string) string
 }
 
-func newWorkTree(gate *capability.Gate, u url.URL, dir string) (*workTree, error) {
-	r := &workTree{gate: gate, dir: dir, protocols: remoteProtocols}
+// newWorkTree makes an empty repository in dir, whose origin is u. The files of the logins go beside dir.
+func newWorkTree(ctx context.Context, gate *capability.Gate, u url.URL, dir string) (*workTree, error) {
 	u.RawQuery, u.Fragment = "", ""
-	logins := gate.Logins()
-	if password, ok := u.User.Password(); ok && u.Scheme != "ssh" {
-		// In the URL, it would show in the arguments of git's transport.
-		login, _ := logins.For(u.String())
-		login.Username, login.Password, login.Problem, u.User = u.User.Username(), password, "", nil
-		login.URL = u.String()
-		logins = slices.Insert(slices.Clone(logins), 0, login)
-	}
+	u, logins := takePassword(u, gate.Logins())
 	if login, _ := logins.For(u.String()); login.Problem != "" {
 		return nil, errors.New(login.Problem)
 	}
-	remote, err := u.String(), error(nil)
-	switch {
-	case u.Scheme == "file":
-		r.protocols = "file"
-		remote, err = localRepository(gate, u.Path)
-	case !slices.Contains(strings.Split(remoteProtocols, ":"), u.Scheme) || u.Hostname() == "" || strings.HasPrefix(u.Host, "-") || strings.HasPrefix(u.User.Username(), "-"):
-		err = errors.New("a git source must be an https, http, ssh or git URL, or a path")
-	}
+	origin, protocols, err := locateOrigin(gate, u)
 	if err != nil {
 		return nil, err
 	}
-	r.env, err = loginVariables(gate, logins, filepath.Dir(dir), setting{"remote.origin.url", remote}, setting{"core.hooksPath", os.DevNull})
-	return r, errors.Join(err, os.Mkdir(dir, 0o700))
+	variables, err := gitVariables(gate, logins, filepath.Dir(dir), git.Setting{Key: "remote.origin.url", Value: origin})
+	if err != nil {
+		return nil, err
+	}
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return nil, err
+	}
+	r := &workTree{
+		git:  gate.Git(dir).WithProtocols(protocols...).WithVariables(variables...),
+		mask: gate.Mask,
+	}
+	return r, r.run(ctx, "init", "--quiet", "--template=")
+}
+
+// takePassword turns a password in u into the first of the logins. In the URL,
+// it would show in the arguments of git's transport.
+func takePassword(u url.URL, logins capability.Logins) (url.URL, capability.Logins) {
+	password, hasPassword := u.User.Password()
+	if !hasPassword || u.Scheme == "ssh" {
+		return u, logins
+	}
+	// The CA of the login that would have served still does.
+	login, _ := logins.For(u.String())
+	login.Username = u.User.Username()
+	login.Password = password
+	login.Problem = ""
+	u.User = nil
+	login.URL = u.String()
+	return u, append(capability.Logins{login}, logins...)
+}
+
+// locateOrigin returns the address that git gets for u, and the protocols that it may use for it.
+func locateOrigin(gate *capability.Gate, u url.URL) (origin string, protocols []string, err error) {
+	if u.Scheme == "file" {
+		origin, err = localRepository(gate, u.Path)
+		return origin, []string{"file"}, err
+	}
+	readsAsOption := strings.HasPrefix(u.Host, "-") || strings.HasPrefix(u.User.Username(), "-")
+	if !slices.Contains(remoteProtocols, u.Scheme) || u.Hostname() == "" || readsAsOption {
+		return "", nil, errors.New("a git source must be an https, http, ssh or git URL, or a path")
+	}
+	return u.String(), remoteProtocols, nil
 }
 
 // localRepository returns the path that was checked, for git to get no URL that it would decode.
@@ -119,30 +135,23 @@ func localRepository(gate *capability.Gate, path string) (string, error) {
 	return resolved, nil
 }
 
-func (r *workTree) git(ctx context.Context, args ...string) error {
+func (r *workTree) run(ctx context.Context, args ...string) error {
 	_, err := r.output(ctx, args...)
 	return err
 }
 
+// output runs git. A failure quotes what it printed, with the credentials masked.
 func (r *workTree) output(ctx context.Context, args ...string) (string, error) {
-	cmd, err := r.gate.Tool(ctx, "git", args...)
-	if err != nil {
-		return "", err
+	out, err := r.git.Output(ctx, args...)
+	failed, ok := errors.AsType[*git.Error](err)
+	if !ok {
+		return out, err
 	}
-	cmd.Dir = r.dir
-	cmd.Env = slices.Concat(slices.DeleteFunc(cmd.Env, ofAnotherRepository.MatchString), r.env, []string{"GIT_ALLOW_PROTOCOL=" + r.protocols})
-	// In a session of its own git has no terminal to prompt on, and its transport can be stopped with it.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
-	cmd.WaitDelay = 5 * time.Second
-	out, err := cmd.CombinedOutput()
-	// An ssh that shares its connection stays behind, and holds the pipe.
-	if cmd.ProcessState != nil && cmd.ProcessState.Success() {
-		return string(out), nil
-	}
-	said := strings.Join(strings.Fields(userinfo.ReplaceAllString(r.gate.Mask(string(out)), "$1")), " ")
+	said := userinfo.ReplaceAllString(r.mask(failed.Stderr), "$1")
+	said = strings.Join(strings.Fields(said), " ")
 	// The cause comes last. It is quoted because a server wrote part of it.
-	return "", fmt.Errorf("git %s: %w: %q", args[0], err, said[max(0, len(said)-400):])
+	const limit = 400
+	return "", fmt.Errorf("git %s: %w: %q", failed.Command, failed.Exit, said[max(0, len(said)-limit):])
 }
 
 // removeRepositories leaves only the files, so that no symlink leads into a .git.

@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/git/secret"
 	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 	"github.com/mcpenv/mcpenv/internal/test/sourcetest"
 )
@@ -181,7 +182,7 @@ func TestASecretBecomesALoginOrNamesWhatItLacks(t *testing.T) {
 		"no certificate":       {"https://h", mcptest.Files{"ca.crt": "text"}, "holds no certificate"},
 		"no host key":          {"ssh://h", mcptest.Files{"identity": key.Identity}, `no key "known_hosts"`},
 	} {
-		login := ReadLogin(c.url, "modules", mcptest.Write(t, t.TempDir(), c.keys))
+		login := secret.ReadLogin(c.url, "modules", mcptest.Write(t, t.TempDir(), c.keys))
 		if !strings.Contains(login.Problem, c.problem) || (login.Problem == "") != (c.problem == "") {
 			t.Errorf("%s: the problem is %q, want %q", claim, login.Problem, c.problem)
 		}

@@ -26,10 +26,7 @@ func NewestRelease(ctx context.Context, gate *capability.Gate, a Address) (strin
 	}
 	_, tags, err := gate.Once("tags of "+u.String(), func(dir string) (string, error) {
 		return withinLimits(ctx, dir, func(ctx context.Context) (string, error) {
-			r, err := newWorkTree(gate, *u, filepath.Join(dir, treeName))
-			if err == nil {
-				err = r.git(ctx, "init", "--quiet", "--template=")
-			}
+			r, err := newWorkTree(ctx, gate, *u, filepath.Join(dir, treeName))
 			if err != nil {
 				return "", err
 			}

@@ -141,63 +141,6 @@ func (r *gitRange) covers(path string) bool {
 	return false
 }
 
-// repository is the user's, and is only read.
-type repository struct {
-	gate *capability.Gate
-	top  string
-}
-
-// changed is the repository's capability.History.
-func (repo repository) changed(ctx context.Context, from, to string) (_ []string, err error) {
-	if from, err = repo.commit(ctx, from); err != nil {
-		return nil, err
-	}
-	if to, err = repo.commit(ctx, to); err != nil {
-		return nil, err
-	}
-	// As in Terragrunt, and unlike git's own three dots, the two commits are compared with no merge base.
-	names, err := repo.git(ctx, "diff-tree", "-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none", from, to, "--")
-	return strings.FieldsFunc(names, func(c rune) bool { return c == 0 }), err
-}
-
-var objectName = regexp.MustCompile(`^[0-9a-f]{40,64}$`)
-
-// commit returns the object name of ref. Only that goes into later commands.
-func (repo repository) commit(ctx context.Context, ref string) (string, error) {
-	shallow, err := repo.git(ctx, "rev-parse", "--is-shallow-repository")
-	if err != nil {
-		return "", err
-	}
-	name, err := repo.git(ctx, "rev-parse", "--verify", "--quiet", "--end-of-options", ref+"^{commit}")
-	switch {
-	case err == nil && objectName.MatchString(name):
-		return name, nil
-	case ctx.Err() != nil:
-		return "", ctx.Err()
-	case shallow == "true":
-		return "", fmt.Errorf("%q names no commit in this shallow clone: fetch its history (git fetch --unshallow), or select the units by path", ref)
-	}
-	return "", fmt.Errorf("%q names no commit: fetch it, or give a branch, tag or commit that this repository has", ref)
-}
-
-func (repo repository) git(ctx context.Context, args ...string) (string, error) {
-	// The repository's own settings may name a monitor to start, and a partial clone fetches what it lacks.
-	cmd, err := repo.gate.Tool(ctx, "git", append([]string{"-C", repo.top, "-c", "core.fsmonitor=false"}, args...)...)
-	if err != nil {
-		return "", err
-	}
-	// A server started by a git hook inherits the hook's repository in GIT_DIR.
-	cmd.Env = slices.DeleteFunc(cmd.Env, func(variable string) bool { return strings.HasPrefix(variable, "GIT_DIR=") })
-	cmd.Env = append(cmd.Env, "GIT_NO_LAZY_FETCH=1", "GIT_ALLOW_PROTOCOL=", "GIT_OPTIONAL_LOCKS=0")
-	var stderr strings.Builder
-	cmd.Stderr = &stderr
-	out, err := cmd.Output()
-	if err != nil {
-		return "", fmt.Errorf("git %s: %w: %.300s", args[0], err, strings.Join(strings.Fields(stderr.String()), " "))
-	}
-	return strings.TrimSuffix(string(out), "\n"), nil
-}
-
 // parseRange takes what stands between the brackets.
 func parseRange(text string) (*gitRange, error) {
 	from, to, both := strings.Cut(text, "...")

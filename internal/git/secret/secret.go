@@ -1,0 +1,121 @@
+// Package secret reads a login from a mounted Kubernetes Secret, for an
+// environment's source and for its modules alike.
+package secret
+
+import (
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"golang.org/x/crypto/ssh"
+
+	"github.com/mcpenv/mcpenv/internal/git/credential"
+)
+
+// The keys of a Secret. They are Flux's, so one Secret can serve both.
+const (
+	KeyUsername   = "username"
+	KeyPassword   = "password"
+	KeyToken      = "bearerToken"
+	KeyIdentity   = "identity"
+	KeyKnownHosts = "known_hosts"
+	KeyCA         = "ca.crt"
+)
+
+// ReadLogin makes a login for a URL from the Secret of this name, which is mounted in dir.
+// One that cannot serve the URL has a Problem. It still holds what was read, so that this can be masked.
+func ReadLogin(url, name, dir string) credential.Login {
+	keys, err := readKeys(name, dir)
+	login := credential.Login{
+		URL:        url,
+		Username:   keys[KeyUsername],
+		Password:   keys[KeyPassword],
+		Token:      strings.TrimSpace(keys[KeyToken]),
+		Identity:   keys[KeyIdentity],
+		KnownHosts: keys[KeyKnownHosts],
+		CA:         keys[KeyCA],
+	}
+	if err == nil {
+		err = mounted{name: name, keys: keys, login: login}.check()
+	}
+	if err != nil {
+		login.Problem = err.Error()
+	}
+	return login
+}
+
+// readKeys returns the keys that have a value, without the BOM and line endings that editors add.
+func readKeys(name, dir string) (map[string]string, error) {
+	keys := map[string]string{}
+	for _, key := range []string{KeyUsername, KeyPassword, KeyIdentity, KeyKnownHosts, KeyCA, KeyToken} {
+		data, err := os.ReadFile(filepath.Join(dir, key))
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("cannot read key %q of Secret %q (%w); check its volume", key, name, err)
+		}
+		text := strings.TrimPrefix(string(data), "\ufeff")
+		text = strings.ReplaceAll(text, "\r\n", "\n")
+		text = strings.TrimRight(text, "\n")
+		if text != "" {
+			keys[key] = text
+		}
+	}
+	return keys, nil
+}
+
+// mounted is a Secret, and the login that was read from it.
+type mounted struct {
+	name  string
+	keys  map[string]string
+	login credential.Login
+}
+
+func (m mounted) check() error {
+	if m.login.OverSSH() {
+		return m.checkSSH()
+	}
+	if strings.ContainsAny(m.login.Token, " \t\r\n") {
+		return fmt.Errorf("key %q of Secret %q holds white space; put only the token there", KeyToken, m.name)
+	}
+	hasUser := m.login.Username != "" || m.login.Password != ""
+	servesWithoutUser := m.login.Token != "" || m.login.CA != ""
+	if !hasUser && servesWithoutUser {
+		return m.checkCA()
+	}
+	return errors.Join(m.checkCA(), m.require(KeyUsername, KeyPassword))
+}
+
+func (m mounted) checkCA() error {
+	if m.login.CA == "" || x509.NewCertPool().AppendCertsFromPEM([]byte(m.login.CA)) {
+		return nil
+	}
+	return fmt.Errorf("key %q of Secret %q holds no certificate; put the CA of %s there, as PEM", KeyCA, m.name, m.login.URL)
+}
+
+func (m mounted) checkSSH() error {
+	if err := m.require(KeyIdentity, KeyKnownHosts); err != nil {
+		return err
+	}
+	// ssh would skip a key that it cannot load, and report only that the login was refused.
+	if _, err := ssh.ParseRawPrivateKey([]byte(m.login.Identity)); err != nil {
+		return fmt.Errorf("key %q of Secret %q cannot be loaded; put a private key with no passphrase there", KeyIdentity, m.name)
+	}
+	return nil
+}
+
+//nolint:staticcheck // The messages start with the name of the kind.
+func (m mounted) require(first, second string) error {
+	if len(m.keys) == 0 {
+		return fmt.Errorf("Secret %q is missing or has no usable key; create it with the keys %q and %q for %s",
+			m.name, first, second, m.login.URL)
+	}
+	for _, key := range []string{first, second} {
+		if m.keys[key] == "" {
+			return fmt.Errorf("Secret %q has no key %q; add it, since %s needs %q and %q", m.name, key, m.login.URL, first, second)
+		}
+	}
+	return nil
+}
