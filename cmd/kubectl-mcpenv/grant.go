@@ -24,7 +24,8 @@ func (p plugin) grantCommand() *cobra.Command {
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			added.Capabilities = capabilities(args[1:])
-			empty, timed := len(added.Capabilities)+len(added.AllowedCommands) == 0, cmd.Flags().Changed("for")
+			empty := len(added.Capabilities)+len(added.AllowedCommands) == 0
+			timed := cmd.Flags().Changed("for")
 			switch {
 			case empty && (timed || added.Name != ""):
 				return errors.New("there is nothing to grant; name a capability, or give --command")

@@ -52,17 +52,20 @@ func (p plugin) decideCommand(kind v1alpha1.Decision, short string) *cobra.Comma
 				return err
 			}
 			decision, err := r.Prepare(ctx, kind, digest, reason)
-			if err == nil && kind == v1alpha1.DecisionApprove {
-				err = confirm(ctx, r, yes)
-			}
 			if err != nil {
 				return err
 			}
-			outcome, err := decision.Record(ctx)
-			if err == nil {
-				fmt.Println(outcome)
+			if kind == v1alpha1.DecisionApprove {
+				if err := confirm(ctx, r, yes); err != nil {
+					return err
+				}
 			}
-			return err
+			outcome, err := decision.Record(ctx)
+			if err != nil {
+				return err
+			}
+			fmt.Println(outcome)
+			return nil
 		},
 	}
 	cmd.Flags().StringVar(&digest, "digest", "", "refuse unless the run waits on the plan with this digest")
@@ -85,14 +88,18 @@ func (p plugin) cancelCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := r.Cancel(cmd.Context()); err != nil || !wait {
+			if err := r.Cancel(cmd.Context()); err != nil {
 				return err
 			}
-			outcome, err := r.AwaitEnd(cmd.Context())
-			if err == nil {
-				fmt.Println(outcome)
+			if !wait {
+				return nil
 			}
-			return err
+			outcome, err := r.AwaitEnd(cmd.Context())
+			if err != nil {
+				return err
+			}
+			fmt.Println(outcome)
+			return nil
 		},
 	}
 	cmd.Flags().BoolVar(&wait, "wait", true, "wait for the run to end")
@@ -101,17 +108,36 @@ func (p plugin) cancelCommand() *cobra.Command {
 
 // confirm shows the plan. It then asks on a terminal, and elsewhere heeds an answer that was piped in.
 func confirm(ctx context.Context, r *review.Review, yes bool) error {
-	if err := r.Print(ctx, os.Stdout, terminal.Colours(os.Stdout)); err != nil || yes {
+	if err := r.Print(ctx, os.Stdout, terminal.Colours(os.Stdout)); err != nil {
 		return err
 	}
-	if !terminal.Is(os.Stdin) {
-		if objects, err := terminal.Objects(ctx, os.Stdin); err != nil || !objects {
-			return err
-		}
+	switch {
+	case yes:
+		return nil
+	case terminal.Is(os.Stdin):
+		return confirmAtTerminal(ctx)
+	}
+	return heedPipedAnswer(ctx)
+}
+
+func confirmAtTerminal(ctx context.Context) error {
+	confirmed, err := terminal.Confirm(ctx, os.Stdin, os.Stderr, "")
+	if err != nil {
+		return err
+	}
+	if !confirmed {
+		return errors.New("nothing was approved")
+	}
+	return nil
+}
+
+func heedPipedAnswer(ctx context.Context) error {
+	declined, err := terminal.Declines(ctx, os.Stdin)
+	if err != nil {
+		return err
+	}
+	if declined {
 		return errors.New("nothing was approved, because standard input holds something other than yes; if that is not meant as an answer, pass --yes")
 	}
-	if yes, err := terminal.Confirm(ctx, os.Stdin, os.Stderr, ""); err != nil || yes {
-		return err
-	}
-	return errors.New("nothing was approved")
+	return nil
 }

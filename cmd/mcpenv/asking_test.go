@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 // accepting makes the machine's clients say yes, and collects the questions.
@@ -18,7 +20,7 @@ func (m machine) accepting(questions *[]string) machine {
 }
 
 func TestTheGateAndConsentReachADependency(t *testing.T) {
-	needProgram(t, "tofu")
+	mcptest.Need(t, "tofu")
 	m := newMachine(t, files{
 		"db/terragrunt.hcl": `remote_state {
   backend  = "local"
@@ -39,7 +41,7 @@ func TestTheGateAndConsentReachADependency(t *testing.T) {
 }
 
 func TestRunsNeverAskForPrograms(t *testing.T) {
-	needProgram(t, "tofu")
+	mcptest.Need(t, "tofu")
 	var questions []string
 	m := newMachine(t, files{
 		"app/terragrunt.hcl": `inputs = { a = run_cmd("echo", "a") }`,

@@ -112,7 +112,8 @@ func parseFeatures(pairs []string) (map[string]string, error) {
 	features := map[string]string{}
 	for _, pair := range pairs {
 		name, value, _ := strings.Cut(pair, "=")
-		if name = strings.TrimSpace(name); name == "" || strings.Count(pair, "=") != 1 {
+		name = strings.TrimSpace(name)
+		if name == "" || strings.Count(pair, "=") != 1 {
 			return nil, fmt.Errorf("--feature=%q: write NAME=VALUE, and repeat the flag for another feature", pair)
 		}
 		features[name] = strings.TrimSpace(value)
@@ -121,8 +122,14 @@ func parseFeatures(pairs []string) (map[string]string, error) {
 }
 
 func (f *hostFlags) options() (options local.Options, err error) {
-	options = local.Options{Root: f.workingDir, AllowRead: f.allowRead, Program: cmp.Or(f.program, tofu.DefaultProgram()), PlainModules: f.plainModules}
-	if options.RoleARN = f.role; f.downloadDir != "" {
+	options = local.Options{
+		Root:         f.workingDir,
+		AllowRead:    f.allowRead,
+		Program:      cmp.Or(f.program, tofu.DefaultProgram()),
+		PlainModules: f.plainModules,
+		RoleARN:      f.role,
+	}
+	if f.downloadDir != "" {
 		if options.DownloadDir, err = filepath.Abs(f.downloadDir); err != nil {
 			return options, err
 		}
@@ -169,5 +176,7 @@ func (f *hostFlags) withServer(cmd *cobra.Command, log *slog.Logger, use func(co
 	server := mcp.NewServer(host, "the Terragrunt units under "+host.Root())
 	docs.AddTo(server)
 	docs.Start(cmd.Context())
-	return errors.Join(use(mcp.StopInOrder(cmd.Context(), server, host.EndRuns), server), host.Close())
+	ctx := mcp.StopInOrder(cmd.Context(), server, host.EndRuns)
+	err = use(ctx, server)
+	return errors.Join(err, host.Close())
 }

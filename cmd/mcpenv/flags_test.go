@@ -9,6 +9,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 func TestRefusalsAtStart(t *testing.T) {
@@ -124,7 +126,7 @@ inputs = { a = feature.a.value, b = feature.b.value }`})
 }
 
 func TestExecReadsStateWithTheChosenProgram(t *testing.T) {
-	needProgram(t, "tofu")
+	mcptest.Need(t, "tofu")
 	m := newMachine(t, files{
 		"db/terragrunt.hcl": "remote_state {\nbackend = \"local\"\ngenerate = { path = \"b.tf\", if_exists = \"overwrite\" }\nconfig = { path = \"${get_terragrunt_dir()}/state.json\" }\n}",
 		"db/state.json":     `{"version": 4, "serial": 1, "lineage": "a", "outputs": {"host": {"value": "real", "type": "string"}}}`,

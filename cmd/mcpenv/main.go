@@ -65,17 +65,9 @@ func serveCommand() *cobra.Command {
 			}
 			return flags.withServer(cmd, slog.Default(), func(ctx context.Context, server *sdk.Server) error {
 				if listen == "" {
-					if err := server.Run(ctx, stdio.Transport{In: os.Stdin, Out: os.Stdout}); !errors.Is(err, context.Canceled) {
-						return err
-					}
-					return nil
+					return serveStdio(ctx, server)
 				}
-				listener, err := mcp.ListenLoopback(listen)
-				if err != nil {
-					return err
-				}
-				slog.InfoContext(ctx, "serving", "url", "http://"+listener.Addr().String()+"/mcp")
-				return mcp.ServeHTTP(ctx, listener, mcp.Handler(server))
+				return serveLoopback(ctx, server, listen)
 			})
 		},
 	}
@@ -84,6 +76,23 @@ func serveCommand() *cobra.Command {
 	cmd.Flags().StringVar(&brokerURL, "broker", "", "the operator's URL; the operator sets it in server pods")
 	cmd.Flags().StringVar(&listenTLS, "listen-tls", "", "with --broker, also serve HTTPS on this address")
 	return cmd
+}
+
+func serveStdio(ctx context.Context, server *sdk.Server) error {
+	err := server.Run(ctx, stdio.Transport{In: os.Stdin, Out: os.Stdout})
+	if errors.Is(err, context.Canceled) {
+		return nil
+	}
+	return err
+}
+
+func serveLoopback(ctx context.Context, server *sdk.Server, address string) error {
+	listener, err := mcp.ListenLoopback(address)
+	if err != nil {
+		return err
+	}
+	slog.InfoContext(ctx, "serving", "url", "http://"+listener.Addr().String()+"/mcp")
+	return mcp.ServeHTTP(ctx, listener, mcp.Handler(server))
 }
 
 func callCommand() *cobra.Command {
@@ -109,7 +118,9 @@ func callCommand() *cobra.Command {
 			if terminal.Is(os.Stderr) {
 				log = slog.Default()
 			}
-			return flags.withServer(cmd, log, func(ctx context.Context, server *sdk.Server) error { return call.Do(ctx, server, os.Stdout) })
+			return flags.withServer(cmd, log, func(ctx context.Context, server *sdk.Server) error {
+				return call.Do(ctx, server, os.Stdout)
+			})
 		},
 	}
 	flags.register(cmd)

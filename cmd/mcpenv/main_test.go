@@ -13,6 +13,8 @@ import (
 	"testing"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 // binary is the built program: flags, variables and the helper process exist only there.
@@ -78,17 +80,10 @@ func (m machine) command(program string, args ...string) *exec.Cmd {
 	return cmd
 }
 
-func needProgram(t *testing.T, name string) {
-	t.Helper()
-	if _, err := exec.LookPath(name); err != nil && os.Getenv("CI") != "true" {
-		t.Skipf("%s is not on the PATH: `make test` provides it", name)
-	}
-}
-
 // terragruntInputs is what the real program makes of a unit's inputs.
 func (m machine) terragruntInputs(unit string, args ...string) map[string]any {
 	m.t.Helper()
-	needProgram(m.t, "terragrunt")
+	mcptest.Need(m.t, "terragrunt")
 	var stderr strings.Builder
 	cmd := m.command("terragrunt", append([]string{"render", "--format=json", "--tf-path=no-tofu", "--working-dir=" + unit}, args...)...)
 	cmd.Stderr = &stderr

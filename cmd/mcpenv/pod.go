@@ -69,10 +69,14 @@ func currentPod(brokerURL string) (*pod.Pod, error) {
 	if err != nil {
 		return nil, err
 	}
-	if p.Helper, err = helperCommandLine(); confine.Available() {
+	p.Helper, err = helperCommandLine()
+	if err != nil {
+		return nil, err
+	}
+	if confine.Available() {
 		p.Confine = []string{p.Helper[0], "confine"}
 	}
-	return p, err
+	return p, nil
 }
 
 func confineCommand() *cobra.Command {

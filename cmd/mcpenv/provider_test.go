@@ -7,6 +7,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 	"github.com/mcpenv/mcpenv/internal/test/sopstest"
 )
 
@@ -110,7 +111,7 @@ func TestAuthProviderFailures(t *testing.T) {
 }
 
 func TestAuthProviderReachesOpenTofu(t *testing.T) {
-	needProgram(t, "tofu")
+	mcptest.Need(t, "tofu")
 	m, flags := newMachine(t, files{
 		"app/terragrunt.hcl": "",
 		"app/main.tf":        `variable "required" {}`,

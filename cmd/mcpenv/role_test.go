@@ -23,7 +23,7 @@ terraform {
 }
 
 func TestARunActsAsTheUnitsRole(t *testing.T) {
-	needProgram(t, "tofu")
+	mcptest.Need(t, "tofu")
 	const role = "iam_role = \"arn:aws:iam::1:role/deployer\"\n"
 	for name, c := range map[string]struct{ config, variable, key, assumption string }{
 		"no role":             {key: "ambient"},
@@ -50,7 +50,7 @@ func TestARunActsAsTheUnitsRole(t *testing.T) {
 }
 
 func TestARoleNeedsItsGrants(t *testing.T) {
-	needProgram(t, "tofu")
+	mcptest.Need(t, "tofu")
 	aws := newAWSEndpoint(t)
 	const role = "iam_role = \"arn:aws:iam::1:role/deployer\"\n"
 	for _, c := range []struct{ config, allow, missing string }{

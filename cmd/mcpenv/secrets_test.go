@@ -12,7 +12,7 @@ import (
 
 func TestUnderDenySensitiveNoPlantedSecretIsShown(t *testing.T) {
 	t.Parallel()
-	needProgram(t, "tofu")
+	mcptest.Need(t, "tofu")
 	key := newAgeKey(t)
 	const show = `"sh", "-c", "echo hook saw $TF_VAR_decrypted $TF_VAR_upstream $AWS_SECRET_ACCESS_KEY $(tofu output -json)"`
 	var questions []string

@@ -48,7 +48,7 @@ func (m machine) agent(flags ...string) *mcptest.Client {
 
 func TestEachKindOfSourceNeedsItsGrant(t *testing.T) {
 	t.Parallel()
-	needProgram(t, "tofu")
+	mcptest.Need(t, "tofu")
 	s, s3, gcs := sourcetest.New(t), storetest.S3(t), storetest.GCS(t)
 	archive := sourcetest.Zip(t, published)
 	s.Repository("m.git", published)
@@ -139,7 +139,7 @@ func TestTheDefaultRegistryIsThatOfTheProgram(t *testing.T) {
 	defer proxy.Close()
 	m := newMachine(t, files{"terragrunt.stack.hcl": stackFrom("u", "tfr:///a/b/c")}, "HTTPS_PROXY="+proxy.URL)
 	for program, want := range map[string]string{"tofu": "registry.opentofu.org:443", "terraform": "registry.terraform.io:443"} {
-		needProgram(t, program)
+		mcptest.Need(t, program)
 		m.serve("--allow=env", "--allow=http", "--tf-path="+program).render(".terragrunt-stack/u").mustFail(t, "Bad Gateway")
 		if len(asked) != 1 || <-asked != want {
 			t.Errorf("%s did not ask %s", program, want)
@@ -149,7 +149,7 @@ func TestTheDefaultRegistryIsThatOfTheProgram(t *testing.T) {
 
 func TestARunFetchesEachSourceOnceAndItsApplyNone(t *testing.T) {
 	t.Parallel()
-	needProgram(t, "tofu")
+	mcptest.Need(t, "tofu")
 	s := sourcetest.New(t)
 	git, archive := "git::"+s.URL+"/git/m.git", s.Serve("/m.zip", sourcetest.Zip(t, published))
 	s.Repository("m.git", mcptest.Files{"module/main.tf": `output "text" { value = "git" }`, "unit/terragrunt.hcl": unitFrom(git + "//module")})
@@ -178,7 +178,7 @@ func TestARunFetchesEachSourceOnceAndItsApplyNone(t *testing.T) {
 
 func TestTheCacheHoldsWhatTerragruntPutsThere(t *testing.T) {
 	t.Parallel()
-	needProgram(t, "terragrunt")
+	mcptest.Need(t, "terragrunt")
 	s := sourcetest.New(t)
 	s.Repository("m.git", published)
 	s.Module("ns/m/sys", false, map[string]string{"1.0.0": s.Serve("/m.zip", sourcetest.Zip(t, published))})
@@ -204,7 +204,7 @@ func TestTheCacheHoldsWhatTerragruntPutsThere(t *testing.T) {
 
 func TestTerragruntDoesNotMistakeOurRefForItsOwn(t *testing.T) {
 	t.Parallel()
-	needProgram(t, "terragrunt")
+	mcptest.Need(t, "terragrunt")
 	s := sourcetest.New(t)
 	dir := s.Repository("m.git", mcptest.Files{"main.tf": `output "text" { value = "first" }`})
 	mcptest.Commit(t, mcptest.Write(t, dir, mcptest.Files{"main.tf": `output "text" { value = "second" }`}))

@@ -14,8 +14,8 @@ import (
 )
 
 const (
-	// patience is how long an attempt may hold up listings, counted from its start.
-	patience = 3 * time.Second
+	// listingTimeout is how long an attempt may hold up listings, counted from its start.
+	listingTimeout = 3 * time.Second
 	// maxDoublings takes the pause between attempts from a second to about four minutes.
 	maxDoublings = 8
 	// maxEntries and maxEntryBytes bound each of the upstream's lists.
@@ -47,7 +47,7 @@ func (a *attempt) wait(ctx context.Context) error {
 }
 
 func (a *attempt) waitBriefly(ctx context.Context) {
-	ctx, cancel := context.WithDeadline(ctx, a.started.Add(patience))
+	ctx, cancel := context.WithDeadline(ctx, a.started.Add(listingTimeout))
 	defer cancel()
 	_ = a.wait(ctx) // a listing goes on without the documentation
 }
@@ -75,7 +75,8 @@ func (r *Relay) try(ctx context.Context, a *attempt) {
 	err := r.upstream.ask(ctx, r.register)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if a.err = err; err == nil || r.upstream.lifetime.Err() != nil {
+	a.err = err
+	if err == nil || r.upstream.lifetime.Err() != nil {
 		return
 	}
 	if r.failures == 0 {
@@ -120,7 +121,8 @@ func addEach[T any](r *Relay, entries iter.Seq2[T, error], add func(T) error) er
 		if err != nil {
 			return err
 		}
-		if count++; count > maxEntries {
+		count++
+		if count > maxEntries {
 			r.log.Warn("the rest of a list of the documentation server is left out", "limit", maxEntries)
 			break
 		}

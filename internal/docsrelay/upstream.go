@@ -102,7 +102,8 @@ func bounded(answer *mcp.CallToolResult) *mcp.CallToolResult {
 	left := maxAnswerBytes
 	for _, part := range answer.Content {
 		if size := encodedSize(part); size <= left {
-			result.Content, left = append(result.Content, part), left-size
+			result.Content = append(result.Content, part)
+			left -= size
 			continue
 		}
 		if text, ok := part.(*mcp.TextContent); ok {

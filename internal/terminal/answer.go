@@ -24,9 +24,9 @@ func Confirm(ctx context.Context, in io.Reader, out io.Writer, question string) 
 	return isYes(line), err
 }
 
-// Objects reports whether an input that is no terminal starts with anything but
+// Declines reports whether an input that is no terminal starts with anything but
 // a yes. One that is empty, closed or silent does not, as is usual in a script.
-func Objects(ctx context.Context, in io.Reader) (bool, error) {
+func Declines(ctx context.Context, in io.Reader) (bool, error) {
 	line, err := readLine(ctx, in, time.After(pipeTimeout))
 	return line != "" && !isYes(line), err
 }

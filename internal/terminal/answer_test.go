@@ -21,7 +21,7 @@ func TestOnlyAYesIsAYes(t *testing.T) {
 		if confirmed, err := Confirm(t.Context(), strings.NewReader(text), io.Discard, ""); confirmed != yes || err != nil {
 			t.Errorf("typed %.20q: confirmed is %v, %v", text, confirmed, err)
 		}
-		if objects, err := Objects(t.Context(), strings.NewReader(text)); objects == yes || err != nil {
+		if objects, err := Declines(t.Context(), strings.NewReader(text)); objects == yes || err != nil {
 			t.Errorf("piped %.20q: objects is %v, %v", text, objects, err)
 		}
 	}
@@ -38,7 +38,7 @@ func TestAScriptWithoutInputDoesNotObject(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, state := range []string{"open", "closed"} {
-			if objects, err := Objects(t.Context(), null); objects || err != nil {
+			if objects, err := Declines(t.Context(), null); objects || err != nil {
 				t.Errorf("mode %d, %s: objects is %v, %v", mode, state, objects, err)
 			}
 			null.Close()
@@ -52,7 +52,7 @@ func TestAPipeThatStaysOpenIsWaitedForBriefly(t *testing.T) {
 			in, out := io.Pipe()
 			defer out.Close()
 			time.AfterFunc(pipeTimeout-time.Second, func() { _, _ = io.WriteString(out, text) })
-			if objects, err := Objects(t.Context(), in); objects != want || err != nil {
+			if objects, err := Declines(t.Context(), in); objects != want || err != nil {
 				t.Errorf("%q: objects is %v, %v", text, objects, err)
 			}
 		})
@@ -64,15 +64,15 @@ func TestAnInterruptIsNoSilence(t *testing.T) {
 	defer out.Close()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Objects(ctx, in); !errors.Is(err, context.Canceled) {
+	if _, err := Declines(ctx, in); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestEachCommandTakesOneLine(t *testing.T) {
 	in := strings.NewReader("y\nn\n")
-	first, _ := Objects(t.Context(), in)
-	second, _ := Objects(t.Context(), in)
+	first, _ := Declines(t.Context(), in)
+	second, _ := Declines(t.Context(), in)
 	if first || !second {
 		t.Errorf("the first line objects: %v; the second: %v", first, second)
 	}

@@ -20,6 +20,8 @@ import (
 	// Built by TestMain's helper. The import makes Go's test cache see when the server changes.
 	_ "github.com/mcpenv/mcpenv/mcp"
 	_ "github.com/mcpenv/mcpenv/mcp/local"
+
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 var (
@@ -62,12 +64,8 @@ type workspace struct {
 
 func newWorkspace(t *testing.T) workspace {
 	t.Helper()
-	if _, err := os.Stat(tool("clients.installed")); err != nil {
-		if os.Getenv("CI") == "true" {
-			t.Fatal("the Node clients are not installed: run `make tools`")
-		}
-		t.Skip("the Node clients are not installed: `make tools` provides them")
-	}
+	// `make tools` installs the Node clients with OpenTofu.
+	mcptest.Need(t, "tofu")
 	t.Parallel()
 	root := t.TempDir()
 	if err := errors.Join(build(), os.CopyFS(root, os.DirFS(filepath.Join(top, "testdata", "demo")))); err != nil {

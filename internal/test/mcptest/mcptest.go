@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -236,17 +235,4 @@ func Demo(t testing.TB, files Files) string {
 		t.Fatal(err)
 	}
 	return Write(t, dir, files)
-}
-
-// Need skips the test unless the programs of `make tools` are set up. In CI it fails instead.
-func Need(t testing.TB, program string) {
-	t.Helper()
-	// Without the mirror, OpenTofu would go to the public registry.
-	if _, err := exec.LookPath(program); err == nil && os.Getenv("TF_CLI_CONFIG_FILE") != "" {
-		return
-	}
-	if os.Getenv("CI") == "true" {
-		t.Fatalf("%s is not set up; run the tests with `make test`", program)
-	}
-	t.Skipf("%s is not set up; run the tests with `make test`", program)
 }
