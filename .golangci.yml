@@ -37,7 +37,7 @@ linters:
         # A configuration reaches programs, the network, the environment and keys only through
         # internal/capability. The list is of what is allowed, so a new import needs a decision.
         gate:
-          files: ["**/internal/terragrunt/**", "!**/internal/terragrunt/download/**", "!**/internal/terragrunt/scaffold/**", "!$test"]
+          files: ["**/internal/terragrunt/**", "**/internal/hcl/**", "!**/internal/terragrunt/download/**", "!**/internal/terragrunt/scaffold/**", "!$test"]
           list-mode: strict
           allow:
             - $gostd
@@ -51,6 +51,7 @@ linters:
             - github.com/hashicorp/go-version
             - github.com/hashicorp/hcl/v2
             - github.com/mcpenv/mcpenv/internal/capability$
+            - github.com/mcpenv/mcpenv/internal/hcl
             - github.com/mcpenv/mcpenv/internal/once
             - github.com/mcpenv/mcpenv/internal/terragrunt
             - github.com/zclconf/go-cty
@@ -99,7 +100,7 @@ linters:
     presets: [comments, std-error-handling]
     rules:
       - {path: _test\.go$, linters: [gosec, forbidigo]}
-      - {path-except: ^internal/terragrunt/, linters: [forbidigo]}
+      - {path-except: ^internal/(terragrunt|hcl)/, linters: [forbidigo]}
       - {path: ^internal/terragrunt/(download|scaffold)/, linters: [forbidigo]}
 
 formatters:

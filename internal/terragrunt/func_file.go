@@ -190,7 +190,7 @@ func (s *scope) renderTemplate(name string, vars map[string]cty.Value) (cty.Valu
 		return cty.NilVal, err
 	}
 	defer leave()
-	if diags := checkTemplateDepth([]byte(text), name); diags != nil {
+	if diags := checkTemplate([]byte(text), name); diags != nil {
 		return cty.NilVal, diags
 	}
 	template, diags := hclsyntax.ParseTemplate([]byte(text), name, hcl.InitialPos)

@@ -21,8 +21,8 @@ type jsonReader struct {
 }
 
 func (m *Module) readJSON(source, name string) {
-	if jsonTooDeep(source) {
-		m.problem(hcl.Range{Start: hcl.InitialPos}, "Too large; %v", errTooDeep)
+	if err := checkJSONLimits([]byte(source)); err != nil {
+		m.problem(hcl.Range{Start: hcl.InitialPos}, "Too large; %v", err)
 		return
 	}
 	root, problems := hcljson.ParseExpression([]byte(source), name)
@@ -184,7 +184,7 @@ func (r jsonReader) parseString(text []byte, mode stringMode, at hcl.Range) hcls
 		lex, parse = hclsyntax.LexExpression, hclsyntax.ParseExpression
 	}
 	tokens, _ := lex(text, at.Filename, at.Start) // the parser reports these
-	if _, err := withinLimits(tokens); err != nil {
+	if _, err := checkLimits(tokens); err != nil {
 		r.problem(at, "Too large; %v", err)
 		return nil
 	}

@@ -2,11 +2,16 @@ package tfmodule
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 
+	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/mcpenv/mcpenv/internal/hcl/nesting"
 )
 
 const (
@@ -29,45 +34,56 @@ const (
 // ErrTooLarge says that a Resolver has made all the text that it may.
 var ErrTooLarge = fmt.Errorf("source expands to more than %d MiB; migrate it in parts", maxWork>>20)
 
-var errLongNumber = fmt.Errorf("a number has more than %d digits", maxDigits)
+var (
+	errTooDeep    = fmt.Errorf("brackets and quotes nest deeper than %d", maxNesting)
+	errLongChain  = fmt.Errorf("an expression has more than %d operators or lines of text", maxLinks)
+	errLongNumber = fmt.Errorf("a number has more than %d digits", maxDigits)
+)
 
-// withinLimits runs before HCL's parser, because Go cannot recover from a stack overflow.
-func withinLimits(tokens hclsyntax.Tokens) (hclsyntax.Token, error) {
-	// links[i] counts those of the expressions that are open down to depth i.
-	links := []int{0, 0}
-	for _, token := range tokens {
-		top := len(links) - 1
-		switch token.Type {
-		case hclsyntax.TokenOBrace, hclsyntax.TokenOBrack, hclsyntax.TokenOParen, hclsyntax.TokenOQuote,
-			hclsyntax.TokenOHeredoc, hclsyntax.TokenTemplateInterp, hclsyntax.TokenTemplateControl:
-			if token.Type != hclsyntax.TokenOBrace && token.Type != hclsyntax.TokenOQuote {
-				links[top]++
-			}
-			links = append(links, links[top])
-		case hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenCParen, hclsyntax.TokenCQuote,
-			hclsyntax.TokenCHeredoc, hclsyntax.TokenTemplateSeqEnd:
-			links = links[:max(2, top)]
-		case hclsyntax.TokenComma, hclsyntax.TokenEqual:
-			links[top] = links[top-1]
-		case hclsyntax.TokenNumberLit:
-			if isLongNumber(token.Bytes) {
-				return token, errLongNumber
-			}
-		case hclsyntax.TokenIdent, hclsyntax.TokenNewline, hclsyntax.TokenComment:
-		default:
-			links[top]++
-		}
-		if len(links) > maxNesting+2 {
-			return token, errTooDeep
-		}
-		if links[len(links)-1] > maxLinks {
-			return token, fmt.Errorf("an expression has more than %d operators or lines of text", maxLinks)
-		}
+var syntaxLimits = nesting.Limits{Depth: maxNesting, Chain: maxLinks, IsLink: isLink}
+
+// isLink counts more than operators: also calls, attribute steps, interpolations and each line of text.
+func isLink(token hclsyntax.TokenType) bool {
+	switch token {
+	case hclsyntax.TokenIdent, hclsyntax.TokenNumberLit, hclsyntax.TokenNewline, hclsyntax.TokenComment,
+		hclsyntax.TokenComma, hclsyntax.TokenEqual, hclsyntax.TokenOBrace, hclsyntax.TokenOQuote,
+		hclsyntax.TokenCBrace, hclsyntax.TokenCBrack, hclsyntax.TokenCParen, hclsyntax.TokenCQuote,
+		hclsyntax.TokenCHeredoc, hclsyntax.TokenTemplateSeqEnd:
+		return false
+	default:
+		return true
 	}
-	return hclsyntax.Token{}, nil
 }
 
-var errTooDeep = fmt.Errorf("brackets and quotes nest deeper than %d", maxNesting)
+// checkLimits returns the first place at which tokens pass a limit. It must run before HCL's parser.
+func checkLimits(tokens hclsyntax.Tokens) (hcl.Range, error) {
+	longNumber := slices.IndexFunc(tokens, func(token hclsyntax.Token) bool {
+		return token.Type == hclsyntax.TokenNumberLit && isLongNumber(token.Bytes)
+	})
+	earlier := tokens
+	if longNumber >= 0 {
+		earlier = tokens[:longNumber]
+	}
+	at, err := syntaxLimits.CheckTokens(earlier)
+	switch {
+	case errors.Is(err, nesting.ErrTooDeep):
+		return at, errTooDeep
+	case err != nil:
+		return at, errLongChain
+	case longNumber >= 0:
+		return tokens[longNumber].Range, errLongNumber
+	}
+	return hcl.Range{}, nil
+}
+
+// checkJSONLimits leaves the strings to checkLimits, because only some are templates.
+func checkJSONLimits(source []byte) error {
+	err := syntaxLimits.CheckJSON(source, nil)
+	if errors.Is(err, nesting.ErrTooDeep) {
+		return errTooDeep
+	}
+	return err
+}
 
 func isLongNumber(number []byte) bool {
 	_, exponent, _ := bytes.Cut(bytes.ToLower(number), []byte("e"))
@@ -78,26 +94,9 @@ var hugeExponent = regexp.MustCompile(`^[-+.\d]+[eEpP][-+]?\d{4}`)
 
 // convertsSlowly reports whether arithmetic on a value would first make a huge number of it.
 func convertsSlowly(value cty.Value) bool {
-	return value.Type() == cty.String && !value.IsNull() && (len(value.AsString()) > maxDigits || hugeExponent.MatchString(value.AsString()))
-}
-
-// jsonTooDeep counts brackets outside strings, whether or not the text is valid. As in HCL's
-// scanner, a control character ends a string.
-func jsonTooDeep(source string) bool {
-	depth, quoted := 0, false
-	for i := 0; i < len(source) && depth <= maxNesting; i++ {
-		switch c := source[i]; {
-		case quoted && c == '\\':
-			i++
-		case quoted:
-			quoted = c != '"' && c >= ' '
-		case c == '"':
-			quoted = true
-		case c == '[' || c == '{':
-			depth++
-		case c == ']' || c == '}':
-			depth = max(0, depth-1)
-		}
+	if value.Type() != cty.String || value.IsNull() {
+		return false
 	}
-	return depth > maxNesting
+	text := value.AsString()
+	return len(text) > maxDigits || hugeExponent.MatchString(text)
 }

@@ -35,6 +35,7 @@ func TestParseRefuses(t *testing.T) {
 		"bad JSON":               {"{\n  \"a\": }", "main.tf.json:2:"},
 		"a bad JSON template":    {`{"locals": {"a": "${"}}`, "main.tf.json:1:"},
 		"deep JSON":              {`{"a": ` + strings.Repeat("[", 100_000), "nest deeper than 100"},
+		"deep, broken JSON":      {strings.Repeat(`{"a":],"b":`, 90_000), "invalid JSON at byte 5"},
 		"brackets in JSON text":  {`{"locals": {"a": "\"` + strings.Repeat("[", 200) + `"}}`, ""},
 		"a deep JSON template":   {`{"locals": {"a": "${` + strings.Repeat("(", 200) + `"}}`, "nest deeper than 100"},
 		"a JSON string as block": {`{"resource": "a"}`, "an object is needed"},

@@ -11,8 +11,8 @@ import (
 
 func (m *Module) readNative(source, name string) {
 	tokens, _ := hclsyntax.LexConfig([]byte(source), name, hcl.InitialPos) // the parser reports these
-	if token, err := withinLimits(tokens); err != nil {
-		m.problem(token.Range, "Too large; %v", err)
+	if at, err := checkLimits(tokens); err != nil {
+		m.problem(at, "Too large; %v", err)
 		return
 	}
 	file, problems := hclsyntax.ParseConfig([]byte(source), name, hcl.InitialPos)
