@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpenv/mcpenv/internal/hcl/module"
 	"github.com/mcpenv/mcpenv/internal/providers"
 )
 
@@ -114,7 +115,7 @@ func (c *Catalog) index() {
 			}
 			switch key.typ = wrapper.terraformType(); {
 			case key.typ == "":
-			case impliedProvider(key.typ) == p.provider():
+			case module.ImpliedProvider(key.typ) == p.provider():
 				c.wrappers[key] = slices.Insert(c.wrappers[key], 0, wrapper)
 			default:
 				c.wrappers[key] = append(c.wrappers[key], wrapper)
@@ -139,11 +140,6 @@ func (p *pkg) provider() string {
 		return path.Base(p.source)
 	}
 	return strings.ReplaceAll(strings.TrimPrefix(p.Name, "terradart_"), "_", "-")
-}
-
-func impliedProvider(typ string) string {
-	name, _, _ := strings.Cut(typ, "_")
-	return name
 }
 
 // summary returns the first sentence of a doc comment.

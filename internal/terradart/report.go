@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpenv/mcpenv/internal/hcl/module"
 	"github.com/mcpenv/mcpenv/internal/terradart/tfmodule"
 )
 
@@ -157,7 +158,7 @@ func (m *migrator) warnings(staying []tfmodule.Noted) []string {
 		}
 		for _, address := range u.Reads {
 			kind, _, _ := strings.Cut(address, ".")
-			if m.byAddress[address] == nil && u.Kind != tfmodule.Moved && (kind == tfmodule.Variable || kind == tfmodule.Local || m.packageOf(impliedProvider(kind)) != nil) {
+			if m.byAddress[address] == nil && u.Kind != tfmodule.Moved && (kind == tfmodule.Variable || kind == tfmodule.Local || m.packageOf(module.ImpliedProvider(kind)) != nil) {
 				warn(address + " is used but not declared; pass the whole module as one source, or put its declaration in tf-out/")
 			}
 		}

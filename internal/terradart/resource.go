@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/mcpenv/mcpenv/internal/hcl/module"
 	"github.com/mcpenv/mcpenv/internal/providers"
 	"github.com/mcpenv/mcpenv/internal/terradart/dart"
 	"github.com/mcpenv/mcpenv/internal/terradart/tfmodule"
@@ -15,7 +16,7 @@ func providerOf(b *tfmodule.Block) string {
 	if provider, ok := b.Attribute("provider"); ok && provider.Kind != tfmodule.Null {
 		return provider.Text
 	}
-	return impliedProvider(b.Labels[0])
+	return module.ImpliedProvider(b.Labels[0])
 }
 
 func (m *migrator) wrapperOf(b *tfmodule.Block) (*class, error) {
@@ -80,7 +81,7 @@ func (t *translation) metaArguments(b *binding, body tfmodule.Value) (tfmodule.V
 		switch {
 		case v.Kind == tfmodule.Null || meta.key == "timeouts" && (param == nil || !param.Super):
 			continue
-		case meta.key == "provider" && v.Text == impliedProvider(t.unit.Labels[0]):
+		case meta.key == "provider" && v.Text == module.ImpliedProvider(t.unit.Labels[0]):
 		case param == nil:
 			return body, fmt.Errorf("%s takes no %s", b.ctor.owner.Name, meta.key)
 		default:

@@ -12,6 +12,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/hcl/module"
 )
 
 const boundaryFlag = "--terragrunt-boundary"
@@ -62,7 +63,7 @@ func (e *Evaluator) ModuleFiles(unitDir, source string) []string {
 				return err
 			case entry.IsDir() && path != top && strings.HasPrefix(entry.Name(), "."):
 				return filepath.SkipDir
-			case !entry.IsDir() && isModuleFile(entry.Name()):
+			case !entry.IsDir() && module.IsCode(entry.Name()):
 				files = append(files, path)
 			}
 			return nil

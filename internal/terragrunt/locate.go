@@ -5,9 +5,8 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
-	"strings"
 
-	"github.com/hashicorp/hcl/v2"
+	"github.com/mcpenv/mcpenv/internal/hcl/module"
 )
 
 // Locate returns the files that make dir a unit or a stack; each is "" if there
@@ -29,7 +28,7 @@ func (e *Evaluator) Locate(dir string) (unitFile, stackFile string) {
 
 // MayMakeUnit reports whether a file of that name can make its directory a unit or a stack.
 func (e *Evaluator) MayMakeUnit(name string) bool {
-	return name == UnitFile || name == UnitFileJSON || name == StackFile || e.opts.PlainModules && isModuleFile(name)
+	return name == UnitFile || name == UnitFileJSON || name == StackFile || e.opts.PlainModules && module.IsCode(name)
 }
 
 // LookupDir generates the stacks above the absolute path, follows its symlinks, and reports whether it is then a directory.
@@ -56,11 +55,6 @@ func (e *Evaluator) CopiedFrom(path string) string {
 	return ""
 }
 
-func isModuleFile(name string) bool {
-	extension := filepath.Ext(strings.TrimSuffix(name, ".json"))
-	return (extension == ".tf" || extension == ".tofu") && !strings.HasPrefix(name, ".")
-}
-
 // isPlainModule reports whether dir is a unit for its backend block alone.
 func (e *Evaluator) isPlainModule(dir string) bool {
 	if !e.opts.PlainModules || e.opts.Gate.CheckRead(dir) != nil {
@@ -68,7 +62,7 @@ func (e *Evaluator) isPlainModule(dir string) bool {
 	}
 	names, _ := e.view.readDir(dir) // what cannot be listed is no unit
 	return slices.ContainsFunc(names, func(name string) bool {
-		return isModuleFile(name) && e.declaresBackend(filepath.Join(dir, name))
+		return module.IsCode(name) && e.declaresBackend(filepath.Join(dir, name))
 	})
 }
 
@@ -77,17 +71,12 @@ func (e *Evaluator) declaresBackend(path string) bool {
 	if err != nil || !bytes.Contains(src, []byte("backend")) {
 		return false
 	}
-	body, diags := parseBody(path, src)
-	if body == nil {
+	parsed, diags := Parse(path, src)
+	if diags != nil {
 		e.opts.Gate.Degrade("a file does not parse, so a plain module may be missing: %v", diags)
 		return false
 	}
-	// Mistakes elsewhere in the module are OpenTofu's to report.
-	top, _, _ := body.PartialContent(&hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "terraform"}}})
-	return slices.ContainsFunc(top.Blocks, func(b *hcl.Block) bool {
-		inner, _, _ := b.Body.PartialContent(&hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "backend", LabelNames: []string{"type"}}}})
-		return len(inner.Blocks) > 0
-	})
+	return slices.ContainsFunc(module.Files{parsed}.Backends(), func(b module.Backend) bool { return !b.IsCloud })
 }
 
 // locateUnit finds the directory and the file of the unit or stack that path

@@ -2,20 +2,16 @@
 package required
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
-	"github.com/hashicorp/go-version"
-
-	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/hcl/module"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/internal/terragrunt/download"
@@ -36,19 +32,13 @@ type Finder struct {
 	expires time.Time
 }
 
-// tree is a module with the local modules that it calls, at any depth.
-type tree struct {
-	root   *module
-	called []*module
-}
-
 // search is one look at an estate.
 type search struct {
 	*Finder
 	ev *terragrunt.Evaluator
 	// dirs and generated hold what was parsed, since many units share a module and a generate block.
-	dirs      map[string]*module
-	generated map[terragrunt.Generate]*module
+	dirs      map[string]*requirements
+	generated map[terragrunt.Generate]*requirements
 }
 
 // Providers lists what the units under root require, sorted by source. Where units
@@ -63,7 +53,7 @@ func (f *Finder) Providers(ctx context.Context, ev *terragrunt.Evaluator, root s
 	if len(units) == 0 {
 		units = []*estate.Unit{{Path: ".", Dir: root}}
 	}
-	s := &search{Finder: f, ev: ev, dirs: map[string]*module{}, generated: map[terragrunt.Generate]*module{}}
+	s := &search{Finder: f, ev: ev, dirs: map[string]*requirements{}, generated: map[terragrunt.Generate]*requirements{}}
 	votes := map[string][]run.Provider{}
 	for _, u := range units {
 		providers, err := s.ofUnit(ctx, u)
@@ -87,30 +77,6 @@ func (f *Finder) Providers(ctx context.Context, ev *terragrunt.Evaluator, root s
 	return chosen, nil
 }
 
-func elect(gate *capability.Gate, votes []run.Provider) run.Provider {
-	counts, locked := map[string]int{}, map[string]bool{}
-	for _, p := range votes {
-		counts[p.String()]++
-		locked[p.Version] = true
-	}
-	winner := slices.MaxFunc(votes, func(a, b run.Provider) int {
-		// A provider that is not locked has no version, and loses.
-		if order := cmp.Or(min(len(a.Version), 1)-min(len(b.Version), 1), counts[a.String()]-counts[b.String()]); order != 0 {
-			return order
-		}
-		first, firstErr := version.NewVersion(a.Version)
-		second, secondErr := version.NewVersion(b.Version)
-		if firstErr != nil || secondErr != nil {
-			return strings.Compare(a.String(), b.String())
-		}
-		return first.Compare(second)
-	})
-	if delete(locked, ""); len(locked) > 1 {
-		gate.Degrade("the units lock %s at %s; this answer is for %s", winner.Source, strings.Join(slices.Sorted(maps.Keys(locked)), " and "), winner.Version)
-	}
-	return winner
-}
-
 // ofUnit returns what it found, also with an error.
 func (s *search) ofUnit(ctx context.Context, u *estate.Unit) ([]run.Provider, error) {
 	var sketch terragrunt.Sketch
@@ -121,14 +87,14 @@ func (s *search) ofUnit(ctx context.Context, u *estate.Unit) ([]run.Provider, er
 	own, ownErr := s.local(u.Dir)
 	source, sourceErr := s.source(ctx, u.Dir, sketch.Source, len(own.root.locked) > 0)
 
-	root := newModule()
-	root.add(source.root)
-	root.add(own.root)
+	root := newRequirements()
+	root.overlay(source.root)
+	root.overlay(own.root)
 	for _, block := range sketch.Generate {
-		root.add(s.generatedBy(block))
+		root.overlay(s.generatedBy(block))
 	}
 	constraints := map[string][]string{}
-	for _, m := range slices.Concat([]*module{root}, source.called, own.called) {
+	for _, m := range slices.Concat([]*requirements{root}, source.called, own.called) {
 		m.constrain(constraints)
 	}
 	providers := slices.Collect(maps.Values(root.locked))
@@ -140,38 +106,59 @@ func (s *search) ofUnit(ctx context.Context, u *estate.Unit) ([]run.Provider, er
 	return providers, errors.Join(sketchErr, ownErr, sourceErr)
 }
 
-func (s *search) generatedBy(block terragrunt.Generate) *module {
+func (s *search) generatedBy(block terragrunt.Generate) *requirements {
 	if s.generated[block] == nil {
-		s.generated[block] = newModule()
-		if !block.Disable && codeFile.MatchString(block.Path) {
-			_ = s.generated[block].read(block.Path, []byte(block.Contents)) // a plan says what is wrong with it
-		}
+		s.generated[block] = requirementsOf(generatedCode(block))
 	}
 	return s.generated[block]
+}
+
+// generatedCode returns no file for a block whose contents do not parse: a plan says what is wrong with it.
+func generatedCode(block terragrunt.Generate) module.Files {
+	if block.Disable || !module.IsCode(block.Path) {
+		return nil
+	}
+	file, diags := terragrunt.Parse(block.Path, []byte(block.Contents))
+	if diags != nil {
+		return nil
+	}
+	return module.Files{file}
 }
 
 // source reads a unit's terraform.source. A lock file already lists what a download would tell.
 func (s *search) source(ctx context.Context, unitDir, source string, locked bool) (*tree, error) {
 	address, err := terragrunt.UnitSource(unitDir, source)
 	switch {
-	case err != nil || source == "" || locked && !address.Local():
-		return &tree{root: newModule()}, err
+	case err != nil || source == "":
+		return emptyTree(), err
 	case address.Local():
 		return s.local(filepath.Join(address.Root, address.Subdir))
+	case locked:
+		return emptyTree(), nil
 	}
-	s.mu.Lock()
-	if time.Now().After(s.expires) {
-		s.remote, s.expires = map[download.Address]*tree{}, time.Now().Add(remoteLifetime)
+	if remembered := s.recall(address); remembered != nil {
+		return remembered, nil
 	}
-	t := s.remote[address]
-	s.mu.Unlock()
-	if t != nil {
-		return t, nil
+	downloaded, err := s.download(ctx, address)
+	if err == nil {
+		s.remember(address, downloaded)
 	}
-	if t, err = s.download(ctx, address); err == nil {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		s.remote[address] = t
+	return downloaded, err
+}
+
+// recall returns what a download required, or nil. All downloads are forgotten together when their time is up.
+func (f *Finder) recall(address download.Address) *tree {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if time.Now().After(f.expires) {
+		f.remote = map[download.Address]*tree{}
+		f.expires = time.Now().Add(remoteLifetime)
 	}
-	return t, err
+	return f.remote[address]
+}
+
+func (f *Finder) remember(address download.Address, t *tree) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.remote[address] = t
 }

@@ -61,6 +61,21 @@ generate "versions" {
 			},
 			want: "[hashicorp/aws < 7, >= 5]",
 		},
+		"a .tofu file takes the place of its .tf file": {
+			files: mcptest.Files{"main.tf": `provider "aws" {}`, "main.tofu": `provider "tls" {}`},
+			want:  "[hashicorp/tls]",
+		},
+		"an override has the last word, whatever its name": {
+			files: mcptest.Files{
+				"a_override.tf": `module "m" { source = "./new" }`, "main.tf": `module "m" { source = "./old" }`,
+				"old/main.tf": `provider "aws" {}`, "new/main.tf": `provider "tls" {}`,
+			},
+			want: "[hashicorp/tls]",
+		},
+		"a generated file counts however its path is spelt": {
+			files: mcptest.Files{"terragrunt.hcl": `generate = { a = { path = "./a.tf", if_exists = "skip", contents = "provider \"aws\" {}" } }`},
+			want:  "[hashicorp/aws]",
+		},
 		"as many modules as the limit": {files: chain(500), want: "[hashicorp/aws]"},
 		"one module more":              {files: chain(501), want: "[]", notes: "limit of 500 local modules"},
 		"a locked version wins, then the commonest": {

@@ -7,7 +7,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/mcpenv/mcpenv/internal/hcl/module"
+	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/internal/terragrunt/download"
 )
 
@@ -17,8 +22,17 @@ const (
 	maxFileBytes = 16 << 20
 )
 
+// tree is a module with the local modules that it calls, at any depth.
+type tree struct {
+	root   *requirements
+	called []*requirements
+}
+
+func emptyTree() *tree { return &tree{root: newRequirements()} }
+
 // files are those of the repository, or of a download.
 type files interface {
+	// ReadDir returns the names sorted.
 	ReadDir(dir string) (names []string, err error)
 	ReadFile(path string) ([]byte, error)
 }
@@ -28,14 +42,14 @@ func (s *search) local(dir string) (*tree, error) { return readTree(s.ev, s.dirs
 func (s *search) download(ctx context.Context, address download.Address) (*tree, error) {
 	top, err := download.Fetch(ctx, s.ev.Gate(), address)
 	if err != nil {
-		return &tree{root: newModule()}, err
+		return emptyTree(), err
 	}
 	root, err := os.OpenRoot(top)
 	if err != nil {
-		return &tree{root: newModule()}, err
+		return emptyTree(), err
 	}
 	defer root.Close()
-	return readTree(downloaded{root}, map[string]*module{}, address.Subdir)
+	return readTree(downloaded{root}, map[string]*requirements{}, address.Subdir)
 }
 
 // downloaded are files whose symlinks cannot lead out of their download.
@@ -56,42 +70,68 @@ func (d downloaded) ReadFile(path string) ([]byte, error) {
 	return d.root.ReadFile(path)
 }
 
-// readTree returns what it could read, also with an error. parsed holds the modules by directory.
-func readTree(from files, parsed map[string]*module, dir string) (*tree, error) {
-	var modules []*module
+// readTree returns what it could read, also with an error. parsed holds the modules by directory,
+// and the error of one that is already there is not given again.
+func readTree(from files, parsed map[string]*requirements, top string) (*tree, error) {
+	var modules []*requirements
 	var errs []error
-	seen := map[string]bool{dir: true}
-	for queue := []string{dir}; len(queue) > 0; queue = queue[1:] {
+	seen := map[string]bool{top: true}
+	for queue := []string{top}; len(queue) > 0; queue = queue[1:] {
 		if len(modules) == maxModules {
-			errs = append(errs, fmt.Errorf("%s calls more than the limit of %d local modules; a lock file would name the providers of the rest", dir, maxModules))
+			errs = append(errs, fmt.Errorf("%s calls more than the limit of %d local modules; a lock file would name the providers of the rest", top, maxModules))
 			break
 		}
-		if parsed[queue[0]] == nil {
-			m, err := readModule(from, queue[0])
-			parsed[queue[0]], errs = m, append(errs, err)
+		dir := queue[0]
+		if parsed[dir] == nil {
+			found, err := readModule(from, dir)
+			parsed[dir] = found
+			errs = append(errs, err)
 		}
-		modules = append(modules, parsed[queue[0]])
-		for _, call := range parsed[queue[0]].calls {
-			if called := filepath.Join(queue[0], call); !seen[called] {
-				seen[called], queue = true, append(queue, called)
+		modules = append(modules, parsed[dir])
+		for _, call := range parsed[dir].calls {
+			called := filepath.Join(dir, call)
+			if !seen[called] {
+				seen[called] = true
+				queue = append(queue, called)
 			}
 		}
 	}
-	return &tree{modules[0], modules[1:]}, errors.Join(errs...)
+	return &tree{root: modules[0], called: modules[1:]}, errors.Join(errs...)
 }
 
-func readModule(from files, dir string) (*module, error) {
-	m := newModule()
+// readModule goes on after a file that is unreadable or does not parse. OpenTofu judges all other mistakes.
+func readModule(from files, dir string) (*requirements, error) {
 	names, err := from.ReadDir(dir)
-	for _, name := range names {
-		if name != LockFile && !codeFile.MatchString(name) {
+	errs := []error{err}
+	var lock *hcl.File
+	if slices.Contains(names, LockFile) {
+		lock, err = parseFile(from, filepath.Join(dir, LockFile))
+		errs = append(errs, err)
+	}
+	var code module.Files
+	for _, name := range module.LoadOrder(names) {
+		file, err := parseFile(from, filepath.Join(dir, name))
+		if err != nil {
+			errs = append(errs, err)
 			continue
 		}
-		src, fileErr := from.ReadFile(filepath.Join(dir, name))
-		if fileErr == nil {
-			fileErr = m.read(filepath.Join(dir, name), src)
-		}
-		err = errors.Join(err, fileErr)
+		code = append(code, file)
 	}
-	return m, err
+	found := requirementsOf(code)
+	if lock != nil {
+		found.locked = lockedIn(lock)
+	}
+	return found, errors.Join(errs...)
+}
+
+func parseFile(from files, path string) (*hcl.File, error) {
+	src, err := from.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	file, diags := terragrunt.Parse(path, src)
+	if diags != nil {
+		return nil, diags
+	}
+	return file, nil
 }

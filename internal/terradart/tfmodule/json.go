@@ -8,6 +8,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	hcljson "github.com/hashicorp/hcl/v2/json"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/mcpenv/mcpenv/internal/hcl/module"
 )
 
 // commentKey marks a comment in the body of a block.
@@ -69,7 +71,7 @@ func (r jsonReader) members(expr hcl.Expression) (members []jsonMember) {
 func (r jsonReader) container(expr hcl.Expression, within []string) {
 	for _, member := range r.members(expr) {
 		path := append(slices.Clip(within), member.name)
-		labels, isBlock := labelCounts[member.name]
+		labels, isBlock := module.LabelCount(member.name)
 		if len(within) > 0 {
 			labels, isBlock = 1, strings.Join(path, ".") == Backend
 		}

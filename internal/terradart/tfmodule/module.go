@@ -1,5 +1,8 @@
 // Package tfmodule reads one file of a Terraform module, in either syntax, into blocks
 // that can be resolved to values or written back unchanged.
+//
+// Package internal/hcl/module reads only the arguments that it knows, and passes over mistakes. A migration
+// must keep every argument, comment and order, and refuse what it cannot, so it needs this reader of its own.
 package tfmodule
 
 import (
@@ -27,11 +30,6 @@ const (
 	RequiredVersion  = "terraform.required_version"
 	RequiredProvider = "terraform.required_providers"
 )
-
-var labelCounts = map[string]int{
-	Resource: 2, Data: 2, "ephemeral": 2, Variable: 1, Output: 1, Call: 1, Provider: 1, "check": 1,
-	Moved: 0, "import": 0, "removed": 0, "locals": 0, "terraform": 0,
-}
 
 // Module is a file's blocks, in their order.
 type Module struct {

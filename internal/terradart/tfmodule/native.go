@@ -7,6 +7,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
+
+	"github.com/mcpenv/mcpenv/internal/hcl/module"
 )
 
 func (m *Module) readNative(source, name string) {
@@ -25,7 +27,7 @@ func (m *Module) readNative(source, name string) {
 			m.problem(node.Range(), "Unexpected argument; a module holds only blocks")
 			continue
 		}
-		if want, known := labelCounts[block.Type]; known && want != len(block.Labels) {
+		if want, known := module.LabelCount(block.Type); known && want != len(block.Labels) {
 			m.problem(block.DefRange(), "Wrong labels; a %s block has %d", block.Type, want)
 			continue
 		}

@@ -11,17 +11,17 @@ import (
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
-// module is what a unit is written from.
-type module struct {
+// newUnit is what a unit is written from.
+type newUnit struct {
 	options
 	source    string
 	variables []*variable
 }
 
 // builtIn writes the unit that is made without a template.
-func (m *module) builtIn() (*Result, error) {
+func (u *newUnit) builtIn() (*Result, error) {
 	var todo, required, optional []string
-	for _, v := range m.variables {
+	for _, v := range u.variables {
 		entry := comment(v.description)
 		if v.typeText != "" {
 			entry += comment("Type: " + v.typeText)
@@ -40,9 +40,9 @@ func (m *module) builtIn() (*Result, error) {
 		optional = slices.Insert(optional, 0, "# Optional inputs, with their defaults.\n")
 	}
 	var text strings.Builder
-	fmt.Fprintf(&text, "terraform {\nsource = %s\n}\n\n", quoted(m.source))
-	if m.includeRoot {
-		fmt.Fprintf(&text, "include \"root\" {\npath = find_in_parent_folders(%s)\n}\n\n", quoted(m.rootFile))
+	fmt.Fprintf(&text, "terraform {\nsource = %s\n}\n\n", quoted(u.source))
+	if u.includeRoot {
+		fmt.Fprintf(&text, "include \"root\" {\npath = find_in_parent_folders(%s)\n}\n\n", quoted(u.rootFile))
 	}
 	fmt.Fprintf(&text, "inputs = {\n%s}\n", strings.Join(slices.Concat(required, optional), "\n"))
 	content, err := formatted(terragrunt.UnitFile, []byte(text.String()))

@@ -2,10 +2,9 @@ package scaffold
 
 import (
 	"io/fs"
-	"path"
 	"slices"
-	"strings"
 
+	"github.com/mcpenv/mcpenv/internal/hcl/module"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/internal/terragrunt/scaffold/boilerplate"
 )
@@ -44,6 +43,5 @@ func has(entries []fs.DirEntry, name string) bool {
 }
 
 func isModuleFile(e fs.DirEntry) bool {
-	extension := path.Ext(strings.TrimSuffix(e.Name(), ".json"))
-	return (extension == ".tf" || extension == ".tofu") && !strings.HasPrefix(e.Name(), ".") && !e.IsDir()
+	return !e.IsDir() && module.IsCode(e.Name())
 }

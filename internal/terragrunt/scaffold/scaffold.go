@@ -80,8 +80,8 @@ func (s *Scaffolder) Scaffold(ctx context.Context, req Request) (*Result, error)
 		// The source is the template, so its .tf files are no module's yet.
 		entries = nil
 	}
-	m := &module{options: opts, source: s.writtenSource(t, req, opts)}
-	if m.variables, err = readVariables(ctx, t, entries, values); err != nil {
+	u := &newUnit{options: opts, source: s.writtenSource(t, req, opts)}
+	if u.variables, err = readVariables(ctx, t, entries, values); err != nil {
 		return nil, err
 	}
 	template, err := s.chooseTemplate(ctx, req.Template, t, kind)
@@ -92,9 +92,9 @@ func (s *Scaffolder) Scaffold(ctx context.Context, req Request) (*Result, error)
 		if opts.includeRoot && opts.rootMissing {
 			s.Evaluator.Gate().Degrade("the unit includes %s, and none lies above it: add one, or set RootFileName or EnableRootInclude in vars", opts.rootFile)
 		}
-		return m.builtIn()
+		return u.builtIn()
 	}
-	result, err := s.render(ctx, template, m, vars, req.OutputDir)
+	result, err := s.render(ctx, template, u, vars, req.OutputDir)
 	if err != nil {
 		return nil, fmt.Errorf("render the template: %w", err)
 	}

@@ -36,8 +36,8 @@ func refuseTemplatedName(name string) error {
 	return nil
 }
 
-func (s *Scaffolder) render(ctx context.Context, template map[string]repository.File, m *module, vars map[string]any, outputDir string) (*Result, error) {
-	data, err := m.templateData()
+func (s *Scaffolder) render(ctx context.Context, template map[string]repository.File, u *newUnit, vars map[string]any, outputDir string) (*Result, error) {
+	data, err := u.templateData()
 	if err != nil {
 		return nil, err
 	}
@@ -47,7 +47,7 @@ func (s *Scaffolder) render(ctx context.Context, template map[string]repository.
 		in.Files[name] = f.Content
 		takesValues = takesValues || bytes.Contains(f.Content, []byte("UserValue"))
 	}
-	if !takesValues && slices.ContainsFunc(m.variables, func(v *variable) bool { return v.value != "" }) {
+	if !takesValues && slices.ContainsFunc(u.variables, func(v *variable) bool { return v.value != "" }) {
 		in.Note("values were not written, because the template never uses a variable's UserValue: edit the files")
 	}
 	rendered, err := boilerplate.Render(ctx, in)
@@ -71,9 +71,9 @@ func (s *Scaffolder) render(ctx context.Context, template map[string]repository.
 	return result, nil
 }
 
-func (m *module) templateData() (map[string]any, error) {
+func (u *newUnit) templateData() (map[string]any, error) {
 	required, optional := []any{}, []any{}
-	for _, v := range m.variables {
+	for _, v := range u.variables {
 		// Templates can tell these stand-ins and placeholders, so they are Terragrunt's.
 		entry := templateVariable{
 			Name:                    objectKey(v.name),
@@ -99,7 +99,7 @@ func (m *module) templateData() (map[string]any, error) {
 	// Templates put these two between quotes.
 	escaped := func(text string) string { q := quoted(text); return q[1 : len(q)-1] }
 	return map[string]any{
-		"sourceUrl": escaped(m.source), "RootFileName": escaped(m.rootFile), "EnableRootInclude": m.includeRoot,
+		"sourceUrl": escaped(u.source), "RootFileName": escaped(u.rootFile), "EnableRootInclude": u.includeRoot,
 		"requiredVariables": required, "optionalVariables": optional,
 	}, nil
 }

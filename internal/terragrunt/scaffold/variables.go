@@ -6,12 +6,12 @@ import (
 	"fmt"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 
+	"github.com/mcpenv/mcpenv/internal/hcl/module"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
@@ -28,77 +28,50 @@ type variable struct {
 
 func (v *variable) required() bool { return v.fallback.Type() == cty.NilType }
 
-var (
-	moduleSchema   = &hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: "variable", LabelNames: []string{"name"}}}}
-	variableSchema = &hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "description"}, {Name: "type"}, {Name: "default"}}}
-)
-
 // readVariables returns the module's variables in the order of its files, with the caller's values.
 func readVariables(ctx context.Context, t *tree, entries []fs.DirEntry, values map[string]string) ([]*variable, error) {
-	// The unit will copy all of the module.
+	// The unit will copy all of the module, so all of it must be within the limits.
 	if err := t.walk(t.dir, func(string, bool) error { return nil }); err != nil {
 		return nil, err
 	}
+	files, err := t.parseModule(entries)
+	if err != nil {
+		return nil, err
+	}
+	declared, diags := files.Variables()
+	constant := terragrunt.Constants(ctx)
 	var variables []*variable
 	var names []string
-	byName, constant := map[string]*variable{}, terragrunt.Constants(ctx)
-	for _, name := range moduleFiles(entries) {
-		f, err := t.parse(path.Join(t.dir, name))
-		if err != nil {
-			return nil, err
-		}
-		content, _, diags := f.Body.PartialContent(moduleSchema)
-		for _, b := range content.Blocks {
-			name := b.Labels[0]
-			if byName[name] == nil {
-				byName[name] = &variable{name: name, value: values[name]}
-				variables, names = append(variables, byName[name]), append(names, name)
-			}
-			diags = append(diags, byName[name].read(b.Body, f.Bytes, constant)...)
-		}
-		if diags.HasErrors() {
-			return nil, fmt.Errorf("read the module's variables: %w", diags)
-		}
+	for _, declaration := range declared {
+		v, more := evaluateVariable(declaration, constant)
+		diags = append(diags, more...)
+		v.value = values[v.name]
+		variables = append(variables, v)
+		names = append(names, v.name)
+	}
+	if diags.HasErrors() {
+		return nil, fmt.Errorf("read the module's variables: %w", diags)
 	}
 	return variables, refuseUnknown(values, names)
 }
 
-// moduleFiles lists what OpenTofu reads, in its order: x.tofu hides x.tf, and overrides come last.
-func moduleFiles(entries []fs.DirEntry) []string {
-	var primary, overrides []string
-	for _, entry := range entries {
-		name := entry.Name()
-		stem := strings.TrimSuffix(name, ".json")
-		base, isTF := strings.CutSuffix(stem, ".tf")
-		switch {
-		case !isModuleFile(entry), isTF && has(entries, base+".tofu"+name[len(stem):]):
-		case strings.HasSuffix("_"+strings.TrimSuffix(base, ".tofu"), "_override"):
-			overrides = append(overrides, name)
-		default:
-			primary = append(primary, name)
-		}
-	}
-	return slices.Concat(primary, overrides)
-}
-
-func (v *variable) read(body hcl.Body, src []byte, constant func(hcl.Expression) (cty.Value, hcl.Diagnostics)) hcl.Diagnostics {
-	content, _, diags := body.PartialContent(variableSchema)
-	if attr := content.Attributes["type"]; attr != nil {
-		v.typeText = strings.Trim(string(attr.Expr.Range().SliceBytes(src)), `"`)
-		kind, _, _ := strings.Cut(v.typeText, "(")
-		v.kind = strings.TrimSpace(kind)
-	}
-	if attr := content.Attributes["description"]; attr != nil {
-		if text, more := constant(attr.Expr); !more.HasErrors() && text.Type() == cty.String && !text.IsNull() {
+// evaluateVariable reports a default that is no constant, even if an override replaces it, as OpenTofu does.
+func evaluateVariable(declared module.Variable, constant func(hcl.Expression) (cty.Value, hcl.Diagnostics)) (*variable, hcl.Diagnostics) {
+	kind, _, _ := strings.Cut(declared.Type, "(")
+	v := &variable{name: declared.Name, typeText: declared.Type, kind: strings.TrimSpace(kind)}
+	if declared.Description != nil {
+		text, diags := constant(declared.Description)
+		if !diags.HasErrors() && text.Type() == cty.String && !text.IsNull() {
 			v.description = text.AsString()
 		}
 	}
-	if attr := content.Attributes["default"]; attr != nil {
-		var more hcl.Diagnostics
-		v.fallback, more = constant(attr.Expr)
+	var diags hcl.Diagnostics
+	for _, expr := range declared.Defaults {
+		value, more := constant(expr)
+		v.fallback = value
 		diags = append(diags, more...)
 	}
-	return diags
+	return v, diags
 }
 
 // placeholder is the empty value of the variable's type.
@@ -117,4 +90,23 @@ func (t *tree) parse(name string) (*hcl.File, error) {
 		return nil, fmt.Errorf("the source does not parse: %w", diags)
 	}
 	return f, nil
+}
+
+// parseModule parses the files that OpenTofu would load among the entries of t.dir.
+func (t *tree) parseModule(entries []fs.DirEntry) (module.Files, error) {
+	var names []string
+	for _, entry := range entries {
+		if !entry.IsDir() {
+			names = append(names, entry.Name())
+		}
+	}
+	var files module.Files
+	for _, name := range module.LoadOrder(names) {
+		file, err := t.parse(path.Join(t.dir, name))
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, file)
+	}
+	return files, nil
 }

@@ -5,29 +5,28 @@ package declared
 import (
 	"bytes"
 	"iter"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
 
+	"github.com/mcpenv/mcpenv/internal/hcl/module"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
-var (
-	codeFile     = regexp.MustCompile(`^[^.].*\.(tf|tofu)(\.json)?$`)
-	overrideFile = regexp.MustCompile(`(^|[_/])override\.(tf|tofu)(\.json)?$`)
-)
-
 // IsCode reports whether OpenTofu would load a file of this name as part of a module.
-func IsCode(name string) bool { return codeFile.MatchString(filepath.Base(name)) }
+func IsCode(name string) bool { return module.IsCode(name) }
 
 // IsOverride reports whether such a file can replace what others declare.
-func IsOverride(name string) bool { return overrideFile.MatchString(name) }
+func IsOverride(name string) bool { return module.IsOverride(name) }
 
-// codeFiles yields the path and content of each file of the module in dir.
+// codeFiles yields the path and content of each file of the module in dir. A run may use Terraform,
+// so it also yields a .tf file that OpenTofu would pass over for a .tofu file.
 func codeFiles(dir string) iter.Seq2[string, []byte] {
 	return func(yield func(string, []byte) bool) {
 		entries, _ := os.ReadDir(dir)
@@ -43,17 +42,13 @@ func codeFiles(dir string) iter.Seq2[string, []byte] {
 	}
 }
 
-func blocksIn(body hcl.Body, kind string, labels ...string) hcl.Blocks {
-	content, _, _ := body.PartialContent(&hcl.BodySchema{Blocks: []hcl.BlockHeaderSchema{{Type: kind, LabelNames: labels}}})
-	return content.Blocks
-}
-
-func topBlocks(path string, src []byte, kind string, labels ...string) hcl.Blocks {
+// parse returns the file as a module of its own, which is empty if the file does not parse.
+func parse(path string, src []byte) module.Files {
 	file, _ := terragrunt.Parse(path, src)
 	if file == nil {
 		return nil
 	}
-	return blocksIn(file.Body, kind, labels...)
+	return module.Files{file}
 }
 
 // Secret is a variable that is sensitive or ephemeral.
@@ -63,35 +58,58 @@ type Secret struct {
 	Defaults []cty.Value
 }
 
-var secretMark = regexp.MustCompile(`sensitive|ephemeral`)
-
-// Secrets returns such variables of the module in dir, by name.
+// Secrets returns such variables of the module in dir, by name. One file's word is enough
+// to make a variable a secret, even if an override takes it back.
 func Secrets(dir string) map[string]Secret {
-	secrets, defaults := map[string]Secret{}, map[string][]cty.Value{}
-	schema := &hcl.BodySchema{Attributes: []hcl.AttributeSchema{{Name: "sensitive"}, {Name: "ephemeral"}, {Name: "default"}}}
-	for path, src := range codeFiles(dir) {
-		if !secretMark.Match(src) {
-			continue
-		}
-		for _, block := range topBlocks(path, src, "variable", "name") {
-			name := block.Labels[0]
-			content, _, _ := block.Body.PartialContent(schema)
-			defaults[name] = append(defaults[name], constant(content.Attributes["default"]))
-			ephemeral := isTrue(content.Attributes["ephemeral"])
-			if ephemeral || isTrue(content.Attributes["sensitive"]) {
-				secrets[name] = Secret{Ephemeral: ephemeral || secrets[name].Ephemeral}
+	secrets := map[string]Secret{}
+	defaults := map[string][]hcl.Expression{}
+	read := func(path string, src []byte) {
+		variables, _ := parse(path, src).Variables()
+		for _, v := range variables {
+			defaults[v.Name] = append(defaults[v.Name], v.Defaults...)
+			ephemeral := isTrue(v.Ephemeral) || secrets[v.Name].Ephemeral
+			if ephemeral || isTrue(v.Sensitive) {
+				secrets[v.Name] = Secret{Ephemeral: ephemeral}
 			}
 		}
 	}
+	// Parsing is slow, so a file without the mark is parsed only if it may give a secret its default.
+	unmarked := map[string][]byte{}
+	for path, src := range codeFiles(dir) {
+		if secretMark.Match(src) {
+			read(path, src)
+		} else {
+			unmarked[path] = src
+		}
+	}
+	for _, path := range slices.Sorted(maps.Keys(unmarked)) {
+		if mentionsAny(unmarked[path], secrets) {
+			read(path, unmarked[path])
+		}
+	}
 	for name, secret := range secrets {
-		secret.Defaults = defaults[name]
+		for _, expr := range defaults[name] {
+			secret.Defaults = append(secret.Defaults, constant(expr))
+		}
 		secrets[name] = secret
 	}
 	return secrets
 }
 
-func isTrue(attr *hcl.Attribute) bool {
-	value, err := convert.Convert(constant(attr), cty.Bool)
+var secretMark = regexp.MustCompile(`sensitive|ephemeral`)
+
+// mentionsAny reports whether the text has one of the variables' names in it.
+func mentionsAny(src []byte, variables map[string]Secret) bool {
+	for name := range variables {
+		if bytes.Contains(src, []byte(name)) {
+			return true
+		}
+	}
+	return false
+}
+
+func isTrue(expr hcl.Expression) bool {
+	value, err := convert.Convert(constant(expr), cty.Bool)
 	return err == nil && value.RawEquals(cty.True)
 }
 
@@ -111,15 +129,10 @@ func BackendOf(dir string) Backend {
 		if !bytes.Contains(src, []byte("backend")) && !bytes.Contains(src, []byte("cloud")) {
 			continue
 		}
-		for _, settings := range topBlocks(path, src, "terraform") {
-			for _, block := range append(blocksIn(settings.Body, "backend", "type"), blocksIn(settings.Body, "cloud")...) {
-				backend.Declared = true
-				backend.Overridden = backend.Overridden || IsOverride(path)
-				attributes, _ := block.Body.JustAttributes()
-				for _, attr := range attributes {
-					backend.Variable = backend.Variable || len(attr.Expr.Variables()) > 0
-				}
-			}
+		for _, block := range parse(path, src).Backends() {
+			backend.Declared = true
+			backend.Overridden = backend.Overridden || IsOverride(path)
+			backend.Variable = backend.Variable || block.UsesReferences()
 		}
 	}
 	return backend

@@ -47,24 +47,32 @@ var selfContained = []string{
 // LookupsOf reads the module in dir, and those that init has installed for it in dataDir.
 func LookupsOf(dir, dataDir string) Lookups {
 	var lookups Lookups
-	for _, module := range moduleDirs(dir, dataDir) {
-		for path, src := range codeFiles(module) {
-			for _, match := range dataBlock.FindAllSubmatch(src, -1) {
-				switch kind := string(match[1]); {
-				case kind == "terraform_remote_state":
-					lookups.States = true
-				case kind == "archive_file" || strings.HasPrefix(kind, "local_"):
-					lookups.Files = true
-				case !slices.Contains(selfContained, kind):
-					lookups.Resources = true
-				}
-			}
-			if filepath.Ext(path) == ".json" && jsonBlock.Match(src) {
-				lookups.States, lookups.Resources = true, true
-			}
-			lookups.Resources = lookups.Resources || importBlock.Match(src)
-			lookups.Files = lookups.Files || fileFunction.Match(src)
+	for _, moduleDir := range moduleDirs(dir, dataDir) {
+		for path, src := range codeFiles(moduleDir) {
+			lookups.Add(lookupsIn(path, src))
 		}
+	}
+	return lookups
+}
+
+// lookupsIn searches the text, since parsing every installed module of every unit would be slow.
+func lookupsIn(path string, src []byte) Lookups {
+	lookups := Lookups{Resources: importBlock.Match(src), Files: fileFunction.Match(src)}
+	for _, match := range dataBlock.FindAllSubmatch(src, -1) {
+		dataType := string(match[1])
+		switch {
+		case dataType == "terraform_remote_state":
+			lookups.States = true
+		case dataType == "archive_file" || strings.HasPrefix(dataType, "local_"):
+			lookups.Files = true
+		case !slices.Contains(selfContained, dataType):
+			lookups.Resources = true
+		}
+	}
+	// The pattern for JSON does not tell the type, so it may be any.
+	if filepath.Ext(path) == ".json" && jsonBlock.Match(src) {
+		lookups.States = true
+		lookups.Resources = true
 	}
 	return lookups
 }

@@ -12,12 +12,12 @@ import (
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
-// constant returns the value of an attribute that needs no variable or function, or else an unknown one.
-func constant(attr *hcl.Attribute) cty.Value {
-	if attr == nil {
+// constant returns the value of an expression that needs no variable or function, or else an unknown one.
+func constant(expr hcl.Expression) cty.Value {
+	if expr == nil {
 		return cty.DynamicVal
 	}
-	value, diags := terragrunt.Constants(context.Background())(attr.Expr)
+	value, diags := terragrunt.Constants(context.Background())(expr)
 	if diags.HasErrors() {
 		return cty.DynamicVal
 	}
@@ -33,7 +33,7 @@ func Assignments(name string, src []byte) map[string]cty.Value {
 	values := map[string]cty.Value{}
 	attributes, _ := file.Body.JustAttributes()
 	for name, attr := range attributes {
-		values[name] = constant(attr)
+		values[name] = constant(attr.Expr)
 	}
 	return values
 }
