@@ -22,31 +22,6 @@ const (
 	MaxReportBytes   = 64 << 20
 )
 
-// What the operator puts in every server and Job pod.
-const (
-	// TokenFile holds the pod's token, and CAFile the broker's certificate authority.
-	TokenFile = "/var/run/mcpenv/broker/token" //nolint:gosec // A path.
-	CAFile    = "/var/run/mcpenv/broker/ca.crt"
-	// CABundleFile holds the installation's private authorities, and PrivateCAFile the environment's.
-	CABundleFile  = "/var/run/mcpenv/broker/ca-bundle.crt"
-	PrivateCAFile = "/var/run/mcpenv/ca/ca.crt"
-	// TLSDir and NotifyDir hold, in a server, the Secrets of spec.callers.tlsSecretRef and spec.notify.
-	TLSDir    = "/var/run/mcpenv/tls"
-	NotifyDir = "/var/run/mcpenv/notify"
-	// SourceSecretDir holds the Secret of spec.source.secretRef.
-	SourceSecretDir = "/var/run/mcpenv/source" //nolint:gosec // A path.
-	// CredentialsDir holds the Secrets of spec.credentials, each under its name.
-	CredentialsDir = "/var/run/mcpenv/credentials" //nolint:gosec // A path.
-	// SecretsDir holds the Secrets that variables and an identity's files come from, each under its name, so that they can be masked.
-	SecretsDir = "/var/run/mcpenv/secrets" //nolint:gosec // A path.
-	// RoleVariable holds the identity's iamRole. The name is Terragrunt's.
-	RoleVariable = "TG_IAM_ASSUME_ROLE"
-	// WorkDir is writable, and the same in every pod.
-	WorkDir = "/workspace"
-	// FixedCheckoutName is the checkout's name in the environments from before it could be chosen.
-	FixedCheckoutName = "repository"
-)
-
 // Environment is what a pod needs to know of its McpEnvironment.
 type Environment struct {
 	Name string `json:"name"`
@@ -149,12 +124,3 @@ type Instruction struct {
 	// Cancel tells the Job to interrupt its work and hand in what it has.
 	Cancel bool `json:"cancel,omitempty"`
 }
-
-// Error is an answer other than success.
-type Error struct {
-	// Status is the HTTP status code.
-	Status  int
-	Message string
-}
-
-func (e *Error) Error() string { return e.Message }

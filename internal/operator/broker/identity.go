@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -17,9 +16,6 @@ import (
 	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
-
-// verdictLifetime is how long the API server's word on a token is reused.
-const verdictLifetime = time.Second
 
 // What a TokenReview says of the pod that a token is bound to.
 const (
@@ -137,16 +133,4 @@ func (j job) checkClaimant() error {
 func (j job) helps() bool {
 	status := j.run.Status.Job
 	return status.Stage == v1alpha1.StagePlan && len(status.Shards) > 0 && status.ClaimedBy != "" && status.ClaimedBy != j.pod.UID
-}
-
-// remember reuses a recent success of ask.
-func remember[T any](s *Server, key string, ask func() (T, error)) (T, error) {
-	if verdict, ok := s.verdicts.Get(key); ok {
-		return verdict.(T), nil
-	}
-	verdict, err := ask()
-	if err == nil {
-		s.verdicts.Set(key, verdict, verdictLifetime)
-	}
-	return verdict, err
 }

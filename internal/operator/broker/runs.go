@@ -1,29 +1,22 @@
 package broker
 
 import (
-	"cmp"
 	"context"
 	"fmt"
-	"io"
-	"math"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/kube/approval"
 	"github.com/mcpenv/mcpenv/internal/kube/grant"
-	"github.com/mcpenv/mcpenv/internal/operator/store"
 	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
@@ -113,46 +106,6 @@ func (s *Server) getRun(r *http.Request, c caller) (any, error) {
 	return state, nil
 }
 
-func (s *Server) getArtifact(r *http.Request, c caller) (any, error) {
-	found, err := s.runOf(r, c.env)
-	if err != nil {
-		return nil, err
-	}
-	name := r.PathValue("artifact")
-	if name == run.PatchArtifact {
-		return s.getPatch(r.Context(), c, found)
-	}
-	round, _ := strconv.Atoi(r.PathValue("round"))
-	step := run.Step{Round: round, Stage: run.Stage(r.PathValue("stage"))}
-	// A Job that has not reported, or never will, may have sent logs.
-	interim := run.IsInterim(name) && found.Status.Job != nil && stepOf(found.Status.Job) == step
-	if !interim && (!run.IsStepArtifact(name) || !slices.Contains(stateOf(found).Steps, step)) {
-		return nil, refuse(http.StatusNotFound, "run %s has no such artifact", found.Name)
-	}
-	grants, _ := grant.InForce(c.env, time.Now())
-	if !run.IsRedacted(name) && (!run.IsSensitive(name) || !c.mayUse() || !grants.Has(capability.Sensitive)) {
-		return nil, refuse(http.StatusForbidden, "%s holds secrets; only a plan's JSON and outputs are given out, and only with the %q capability", name, capability.Sensitive)
-	}
-	return s.stream(r.Context(), store.RunOf(found).Key(step, name))
-}
-
-// getValues is for the server's own use. It is a POST so that no path which a server relays for a caller leads here.
-func (s *Server) getValues(r *http.Request, c caller) (any, error) {
-	found, err := s.runOf(r, c.env)
-	if err = cmp.Or(err, c.checkUse("reading values")); err != nil {
-		return nil, err
-	}
-	if found.Spec.Requester != c.user.Username {
-		return nil, refuse(http.StatusForbidden, "run %s was requested by another user", found.Name)
-	}
-	return s.stream(r.Context(), store.RunOf(found).Key(run.FirstPlan, run.ValuesArtifact))
-}
-
-// stream reads the artifact once first, so that damage is an answer and not a broken connection.
-func (s *Server) stream(ctx context.Context, key string) (stored, error) {
-	return func(w http.ResponseWriter) error { return s.Store.Get(ctx, key, w) }, s.Store.Get(ctx, key, io.Discard)
-}
-
 // runOf returns the run that the request names, if it is the environment's.
 func (s *Server) runOf(r *http.Request, env *v1alpha1.McpEnvironment) (*v1alpha1.McpRun, error) {
 	var found v1alpha1.McpRun
@@ -186,46 +139,4 @@ func (s *Server) runsOf(ctx context.Context, env *v1alpha1.McpEnvironment) ([]ru
 		return strings.Compare(a.Name, b.Name)
 	})
 	return states, nil
-}
-
-func stateOf(r *v1alpha1.McpRun) run.State {
-	state := run.State{
-		Name: r.Name, Request: grant.RequestOf(r), Requester: r.Spec.Requester, Created: r.CreationTimestamp.Time,
-		Commit: r.Status.Commit, Phase: run.Phase(r.Status.Phase), Round: int(r.Status.Round),
-	}
-	if state.Phase == "" {
-		state.Phase = run.Queued
-	}
-	if ready := meta.FindStatusCondition(r.Status.Conditions, v1alpha1.ConditionReady); ready != nil {
-		state.Message = ready.Message
-	}
-	if plan := r.Status.Plan; plan != nil {
-		state.Digest, state.Rules = plan.Digest, approval.Verdict(plan)
-		if r.Spec.Operation == v1alpha1.OperationPlan && plan.ExpiresAt != nil {
-			state.Saved = run.SavedPlans{Expires: plan.ExpiresAt.Time, UsedBy: plan.UsedBy}
-		}
-	}
-	if job := r.Status.Job; job != nil {
-		for round := 1; round <= int(job.Round); round++ {
-			state.Steps = append(state.Steps, run.Step{Round: round, Stage: run.StagePlan}, run.Step{Round: round, Stage: run.StageApply})
-		}
-		// All steps before the current Job's have reported.
-		current := slices.Index(state.Steps, stepOf(job))
-		if job.Reported {
-			current++
-		}
-		state.Steps = state.Steps[:current]
-		if p := job.Progress; p != nil {
-			state.Progress = run.Progress{Done: int(p.Done), Total: int(p.Total), Message: p.Message}
-		}
-	}
-	return state
-}
-
-func stepOf(job *v1alpha1.RunJob) run.Step {
-	return run.Step{Round: int(job.Round), Stage: run.Stage(job.Stage)}
-}
-
-func count(n int) int32 {
-	return int32(max(0, min(n, math.MaxInt32))) //nolint:gosec // Clamped.
 }

@@ -52,19 +52,3 @@ func (s *Server) finishShard(r *http.Request, j job) (any, error) {
 	shards[i].Reported, shards[i].Done = true, shards[i].Total
 	return struct{}{}, s.Client.Status().Update(r.Context(), j.run)
 }
-
-// wholeProgress notes a pod's progress in its shard, and returns that of all shards.
-func (j job) wholeProgress(own v1alpha1.RunProgress) v1alpha1.RunProgress {
-	shards := j.run.Status.Job.Shards
-	if len(shards) == 0 {
-		return own
-	}
-	if held := j.shard(); held != nil {
-		shards[held.Index].Done, shards[held.Index].Total = own.Done, own.Total
-	}
-	whole := v1alpha1.RunProgress{Message: own.Message}
-	for _, shard := range shards {
-		whole.Done, whole.Total = count(int(whole.Done)+int(shard.Done)), count(int(whole.Total)+int(shard.Total))
-	}
-	return whole
-}

@@ -1,0 +1,45 @@
+package broker
+
+import (
+	"cmp"
+	"net/http"
+
+	"k8s.io/utils/ptr"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/protocol"
+	"github.com/mcpenv/mcpenv/internal/run"
+)
+
+// noteProgress writes status at a bounded rate, whatever the Job sends: it runs the repository's code.
+func (s *Server) noteProgress(r *http.Request, j job) (any, error) {
+	var progress run.Progress
+	if err := cmp.Or(j.checkOpen(), decode(r, &progress)); err != nil {
+		return nil, err
+	}
+	status := j.run.Status.Job
+	instruction := protocol.Instruction{Cancel: j.run.Spec.Cancel || planOverLimit(status)}
+	latest := j.wholeProgress(v1alpha1.RunProgress{Done: count(progress.Done), Total: count(progress.Total), Message: statusText(progress.Message)})
+	if _, recently := s.progressed.Get(j.run.UID); recently || latest == ptr.Deref(status.Progress, v1alpha1.RunProgress{}) {
+		return instruction, nil
+	}
+	s.progressed.Set(j.run.UID, true, protocol.ProgressInterval/2)
+	status.Progress = &latest
+	return instruction, s.Client.Status().Update(r.Context(), j.run)
+}
+
+// wholeProgress notes a pod's progress in its shard, and returns that of all shards.
+func (j job) wholeProgress(own v1alpha1.RunProgress) v1alpha1.RunProgress {
+	shards := j.run.Status.Job.Shards
+	if len(shards) == 0 {
+		return own
+	}
+	if held := j.shard(); held != nil {
+		shards[held.Index].Done, shards[held.Index].Total = own.Done, own.Total
+	}
+	whole := v1alpha1.RunProgress{Message: own.Message}
+	for _, shard := range shards {
+		whole.Done, whole.Total = count(int(whole.Done)+int(shard.Done)), count(int(whole.Total)+int(shard.Total))
+	}
+	return whole
+}

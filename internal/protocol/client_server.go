@@ -1,0 +1,104 @@
+package protocol
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/mcpenv/mcpenv/internal/run"
+)
+
+type callerKey struct{}
+
+// WithCaller makes the calls under ctx on behalf of the holder of token.
+func WithCaller(ctx context.Context, token string) context.Context {
+	return context.WithValue(ctx, callerKey{}, token)
+}
+
+// Environment tells a server what to serve.
+func (c *Client) Environment(ctx context.Context) (Environment, error) {
+	return get[Environment](ctx, c, "/environment")
+}
+
+// ReportSource tells the operator how a server's latest fetch went.
+func (c *Client) ReportSource(ctx context.Context, report SourceReport) error {
+	_, err := send[struct{}](ctx, c, http.MethodPut, "/environment/source", report)
+	return err
+}
+
+// Caller says whom ctx's caller token stands for.
+func (c *Client) Caller(ctx context.Context) (Caller, error) {
+	return get[Caller](ctx, c, "/caller")
+}
+
+// BeginCall puts a call of ctx's caller in the audit log. After an error the call must not be served.
+func (c *Client) BeginCall(ctx context.Context, call Call) error {
+	return c.patiently(ctx, func() error {
+		_, err := send[struct{}](ctx, c, http.MethodPost, "/calls", call.Clipped())
+		return err
+	})
+}
+
+// AuditPath is where the broker, and a server in turn, serves the audit log.
+func AuditPath(since time.Time) string { return "/audit?since=" + since.UTC().Format(time.RFC3339) }
+
+// Audit copies the environment's audit log.
+func (c *Client) Audit(ctx context.Context, since time.Time, to io.Writer) error {
+	return c.do(ctx, http.MethodGet, AuditPath(since), nil, to)
+}
+
+// Notices waits a while for what the environment's webhook has not been told.
+func (c *Client) Notices(ctx context.Context) ([]Notice, error) {
+	return get[[]Notice](ctx, c, "/notices")
+}
+
+// SettleNotice keeps a run's notice from coming again.
+func (c *Client) SettleNotice(ctx context.Context, name string, receipt Receipt) error {
+	_, err := send[struct{}](ctx, c, http.MethodPut, "/notices/"+url.PathEscape(name), receipt)
+	return err
+}
+
+// Values returns what an Output run of ctx's caller has decrypted and asked for.
+func (c *Client) Values(ctx context.Context, name string) (*run.Values, error) {
+	data, err := c.read(ctx, http.MethodPost, "/runs/"+url.PathEscape(name)+"/values")
+	if err != nil {
+		return nil, err
+	}
+	return run.ParseValues(data)
+}
+
+// StartRun creates a run for ctx's caller and returns its name.
+func (c *Client) StartRun(ctx context.Context, start StartRun) (string, error) {
+	return send[string](ctx, c, http.MethodPost, "/runs", start)
+}
+
+// Runs lists the environment's runs, newest first.
+func (c *Client) Runs(ctx context.Context) ([]run.State, error) {
+	return get[[]run.State](ctx, c, "/runs")
+}
+
+// Run returns one of the environment's runs.
+func (c *Client) Run(ctx context.Context, name string) (run.State, error) {
+	return get[run.State](ctx, c, "/runs/"+url.PathEscape(name))
+}
+
+// CancelPath is where the broker, and a server in turn, takes a run's cancellation.
+func CancelPath(name string) string { return "/runs/" + url.PathEscape(name) + "/cancel" }
+
+// CancelRun cancels a run that ctx's caller requested.
+func (c *Client) CancelRun(ctx context.Context, name string) error {
+	return c.do(ctx, http.MethodPost, CancelPath(name), nil, io.Discard)
+}
+
+// ArtifactPath is where the broker, and a server in turn, serves a run's artifact.
+func ArtifactPath(name string, step run.Step, artifact string) string {
+	return fmt.Sprintf("/runs/%s/%d/%s/%s", url.PathEscape(name), step.Round, url.PathEscape(string(step.Stage)), url.PathEscape(artifact))
+}
+
+// Artifact reads a report, a log or a plan's JSON at an ArtifactPath.
+func (c *Client) Artifact(ctx context.Context, path string) ([]byte, error) {
+	return c.read(ctx, http.MethodGet, path)
+}
