@@ -15,8 +15,8 @@ import (
 	"time"
 )
 
-// readPatience is how long a read waits for an operator that is away.
-const readPatience = 30 * time.Second
+// readRetryPeriod is how long a read is tried, so that a caller's wait for a run outlasts the operator's restart.
+const readRetryPeriod = 30 * time.Second
 
 // Client calls the broker as the pod that it runs in.
 type Client struct {
@@ -48,16 +48,10 @@ func NewClient(address, caFile, tokenFile string) (*Client, error) {
 	return &Client{base: address + "/v1", tokenFile: tokenFile, http: &http.Client{Transport: transport}}, nil
 }
 
-// patiently tries again for a while: a caller's wait for a run should outlast the operator's restart.
-func (c *Client) patiently(ctx context.Context, attempt func() error) error {
-	patient, cancel := context.WithTimeout(ctx, readPatience)
-	defer cancel()
-	return Retry(patient, func(context.Context) error { return attempt() })
-}
-
+// read makes a request that changes nothing, and tries it again while the operator is away.
 func (c *Client) read(ctx context.Context, method, path string) ([]byte, error) {
 	var answer bytes.Buffer
-	err := c.patiently(ctx, func() error {
+	err := RetryFor(ctx, readRetryPeriod, func() error {
 		answer.Reset()
 		return c.do(ctx, method, path, nil, &answer)
 	})
@@ -66,9 +60,10 @@ func (c *Client) read(ctx context.Context, method, path string) ([]byte, error) 
 
 func get[T any](ctx context.Context, c *Client, path string) (answer T, err error) {
 	data, err := c.read(ctx, http.MethodGet, path)
-	if err == nil {
-		err = json.Unmarshal(data, &answer)
+	if err != nil {
+		return answer, err
 	}
+	err = json.Unmarshal(data, &answer)
 	return answer, err
 }
 
@@ -79,9 +74,10 @@ func send[T any](ctx context.Context, c *Client, method, path string, request an
 		return answer, err
 	}
 	var body bytes.Buffer
-	if err = c.do(ctx, method, path, bytes.NewReader(data), &body); err == nil {
-		err = json.Unmarshal(body.Bytes(), &answer)
+	if err := c.do(ctx, method, path, bytes.NewReader(data), &body); err != nil {
+		return answer, err
 	}
+	err = json.Unmarshal(body.Bytes(), &answer)
 	return answer, err
 }
 

@@ -26,7 +26,7 @@ func (c *Client) NextShard(ctx context.Context) (NextShard, error) {
 	return send[NextShard](ctx, c, http.MethodPost, "/job/shards", nil)
 }
 
-// FinishShard hands in what was uploaded for it.
+// FinishShard says that all artifacts of the shard are uploaded.
 func (c *Client) FinishShard(ctx context.Context, shard run.Shard) error {
 	return c.do(ctx, http.MethodPost, fmt.Sprintf("/job/shards/%d/finish", shard.Index), nil, io.Discard)
 }
@@ -67,7 +67,7 @@ func (c *Client) Put(ctx context.Context, artifact string, content io.Reader) er
 	return c.exchange(req, io.Discard)
 }
 
-// Finish hands in what was uploaded. After it, nothing of the step can change.
+// Finish says that all artifacts are uploaded. After it, nothing of the step can change.
 func (c *Client) Finish(ctx context.Context) error {
 	return c.do(ctx, http.MethodPost, "/job/finish", nil, io.Discard)
 }

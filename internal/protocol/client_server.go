@@ -36,7 +36,7 @@ func (c *Client) Caller(ctx context.Context) (Caller, error) {
 
 // BeginCall puts a call of ctx's caller in the audit log. After an error the call must not be served.
 func (c *Client) BeginCall(ctx context.Context, call Call) error {
-	return c.patiently(ctx, func() error {
+	return RetryFor(ctx, readRetryPeriod, func() error {
 		_, err := send[struct{}](ctx, c, http.MethodPost, "/calls", call.Clipped())
 		return err
 	})
@@ -44,6 +44,12 @@ func (c *Client) BeginCall(ctx context.Context, call Call) error {
 
 // AuditPath is where the broker, and a server in turn, serves the audit log.
 func AuditPath(since time.Time) string { return "/audit?since=" + since.UTC().Format(time.RFC3339) }
+
+// AuditSince returns the time in an AuditPath. Without one it is zero, which asks for all records.
+func AuditSince(address *url.URL) time.Time {
+	since, _ := time.Parse(time.RFC3339, address.Query().Get("since"))
+	return since
+}
 
 // Audit copies the environment's audit log.
 func (c *Client) Audit(ctx context.Context, since time.Time, to io.Writer) error {
@@ -95,7 +101,8 @@ func (c *Client) CancelRun(ctx context.Context, name string) error {
 
 // ArtifactPath is where the broker, and a server in turn, serves a run's artifact.
 func ArtifactPath(name string, step run.Step, artifact string) string {
-	return fmt.Sprintf("/runs/%s/%d/%s/%s", url.PathEscape(name), step.Round, url.PathEscape(string(step.Stage)), url.PathEscape(artifact))
+	return fmt.Sprintf("/runs/%s/%d/%s/%s",
+		url.PathEscape(name), step.Round, url.PathEscape(string(step.Stage)), url.PathEscape(artifact))
 }
 
 // Artifact reads a report, a log or a plan's JSON at an ArtifactPath.

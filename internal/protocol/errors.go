@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"slices"
 	"time"
 )
 
@@ -16,18 +17,33 @@ type Error struct {
 
 func (e *Error) Error() string { return e.Message }
 
-// IsOverLimit reports whether an upload was refused for its size, or for the run's budget in the store.
-func IsOverLimit(err error) bool {
-	refusal, ok := errors.AsType[*Error](err)
-	return ok && refusal.Status == http.StatusRequestEntityTooLarge
+// HasStatus reports whether err is an answer with one of the HTTP status codes.
+func HasStatus(err error, statuses ...int) bool {
+	answer, ok := errors.AsType[*Error](err)
+	return ok && slices.Contains(statuses, answer.Status)
 }
+
+// IsOverLimit reports whether an upload was refused for its size, or for the run's budget in the store.
+func IsOverLimit(err error) bool { return HasStatus(err, http.StatusRequestEntityTooLarge) }
+
+// isRefusal reports whether err is an answer that another attempt would get too.
+func isRefusal(err error) bool {
+	answer, ok := errors.AsType[*Error](err)
+	return ok && answer.Status < http.StatusInternalServerError
+}
+
+// The delay between attempts doubles from the first of these to the second.
+const (
+	minRetryDelay = 100 * time.Millisecond
+	maxRetryDelay = 5 * time.Second
+)
 
 // Retry calls attempt until it succeeds, the broker refuses, or ctx ends.
 // It lets a pod outlast a restart of the operator.
 func Retry(ctx context.Context, attempt func(context.Context) error) error {
-	for delay := 100 * time.Millisecond; ; delay = min(2*delay, 5*time.Second) {
+	for delay := minRetryDelay; ; delay = min(2*delay, maxRetryDelay) {
 		err := attempt(ctx)
-		if answer, ok := errors.AsType[*Error](err); err == nil || ok && answer.Status < http.StatusInternalServerError {
+		if err == nil || isRefusal(err) {
 			return err
 		}
 		select {
@@ -36,4 +52,11 @@ func Retry(ctx context.Context, attempt func(context.Context) error) error {
 		case <-time.After(delay):
 		}
 	}
+}
+
+// RetryFor is Retry that starts no attempt after the period. One that has begun is not cut short.
+func RetryFor(ctx context.Context, period time.Duration, attempt func() error) error {
+	ctx, cancel := context.WithTimeout(ctx, period)
+	defer cancel()
+	return Retry(ctx, func(context.Context) error { return attempt() })
 }

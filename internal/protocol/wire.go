@@ -121,6 +121,6 @@ const ProgressInterval = time.Second
 
 // Instruction is the broker's answer to a Job's progress.
 type Instruction struct {
-	// Cancel tells the Job to interrupt its work and hand in what it has.
+	// Cancel tells the Job to interrupt its work and upload what it has.
 	Cancel bool `json:"cancel,omitempty"`
 }

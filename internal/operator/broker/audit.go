@@ -1,31 +1,37 @@
 package broker
 
 import (
-	"cmp"
 	"net/http"
-	"time"
 
-	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/protocol/auditlog"
 )
 
 // beginCall records a call before the server works on it.
 func (s *Server) beginCall(r *http.Request, c caller) (any, error) {
+	if err := c.checkUse("calling a tool"); err != nil {
+		return nil, err
+	}
 	var call protocol.Call
-	if err := cmp.Or(c.checkUse("calling a tool"), decode(r, &call)); err != nil {
+	if err := decode(r, &call); err != nil {
 		return nil, err
 	}
 	call = call.Clipped()
 	err := s.Audit.Note(auditlog.Record{
-		Kind: auditlog.Call, Namespace: c.env.Namespace, Environment: c.env.Name, User: c.user.Username,
-		Tool: call.Tool, Arguments: call.Arguments, Grants: c.describe().Grants,
+		Kind:        auditlog.Call,
+		Namespace:   c.env.Namespace,
+		Environment: c.env.Name,
+		User:        c.user.Username,
+		Tool:        call.Tool,
+		Arguments:   call.Arguments,
+		Grants:      c.describe().Grants,
 	})
 	if err != nil {
 		return nil, refuse(http.StatusServiceUnavailable, "%v", err)
 	}
 	if c.env.Spec.Suspend {
-		return nil, refuse(http.StatusConflict, "McpEnvironment %q is suspended; tell your user, who can ask for spec.suspend to be unset", c.env.Name)
+		return nil, refuse(http.StatusConflict,
+			"McpEnvironment %q is suspended; tell your user, who can ask for spec.suspend to be unset", c.env.Name)
 	}
 	Calls.WithLabelValues(c.env.Namespace, c.env.Name).Inc()
 	return struct{}{}, nil
@@ -33,10 +39,15 @@ func (s *Server) beginCall(r *http.Request, c caller) (any, error) {
 
 // getAudit serves approvers and admins. It tells what other users have done.
 func (s *Server) getAudit(r *http.Request, c caller) (any, error) {
-	if c.verb != v1alpha1.VerbApprove && s.authorize(r.Context(), c.env, holder{c.user, "update"}) != nil {
-		return nil, refuse(http.StatusForbidden, "the audit log is shown to those who may approve or update McpEnvironment %q; ask for the ClusterRole mcpenv-approver", c.env.Name)
+	if !c.mayApprove() {
+		admin := holder{user: c.user, verb: "update"}
+		if err := s.authorize(r.Context(), c.env, admin); err != nil {
+			return nil, refuse(http.StatusForbidden,
+				"the audit log is shown to those who may approve or update McpEnvironment %q; "+
+					"ask for the ClusterRole mcpenv-approver", c.env.Name)
+		}
 	}
-	since, _ := time.Parse(time.RFC3339, r.URL.Query().Get("since")) // without it, all
+	since := protocol.AuditSince(r.URL)
 	return stored(func(w http.ResponseWriter) error {
 		return s.Audit.Copy(r.Context(), w, c.env.Namespace, c.env.Name, since)
 	}), nil

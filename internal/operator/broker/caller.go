@@ -3,7 +3,6 @@ package broker
 import (
 	"context"
 	"net/http"
-	"slices"
 	"strings"
 	"time"
 
@@ -22,6 +21,8 @@ import (
 type caller struct {
 	env *v1alpha1.McpEnvironment
 	holder
+	// verifiedUntil is when the API server must be asked about the caller again.
+	verifiedUntil time.Time
 }
 
 // holder is whom a token stands for, and with which verb.
@@ -31,6 +32,10 @@ type holder struct {
 }
 
 func (c caller) mayUse() bool { return c.verb == v1alpha1.VerbUse }
+
+func (c caller) mayApprove() bool { return c.verb == v1alpha1.VerbApprove }
+
+func (c caller) requested(r *v1alpha1.McpRun) bool { return r.Spec.Requester == c.user.Username }
 
 func (c caller) checkUse(action string) error {
 	if c.mayUse() {
@@ -45,19 +50,27 @@ func (s *Server) callerOf(r *http.Request) (caller, error) {
 	if err != nil {
 		return caller{}, err
 	}
-	token, identify := r.Header.Get(protocol.CallerHeader), s.sessionHolder
-	// A service account's token is a JWT, and a session's has no dot.
-	if strings.Contains(token, ".") {
-		identify = s.accountHolder
-	}
-	found, err := remember(s, "caller/"+string(env.UID)+"/"+run.Hash([]byte(token)), func() (holder, error) {
-		found, err := identify(r.Context(), env, token)
+	token := r.Header.Get(protocol.CallerHeader)
+	key := "caller/" + string(env.UID) + "/" + run.Hash([]byte(token))
+	verified, err := remember(s, key, func() (holder, error) {
+		found, err := s.authenticate(r.Context(), env, token)
 		if err != nil {
-			return found, err
+			return holder{}, err
 		}
 		return found, s.authorize(r.Context(), env, found)
 	})
-	return caller{env, found}, err
+	if err != nil {
+		return caller{}, err
+	}
+	return caller{env: env, holder: verified.value, verifiedUntil: verified.expires}, nil
+}
+
+func (s *Server) authenticate(ctx context.Context, env *v1alpha1.McpEnvironment, token string) (holder, error) {
+	// A service account's token is a JWT, and a session's has no dot.
+	if strings.Contains(token, ".") {
+		return s.accountHolder(ctx, env, token)
+	}
+	return s.sessionHolder(ctx, env, token)
 }
 
 func (s *Server) sessionHolder(ctx context.Context, env *v1alpha1.McpEnvironment, token string) (holder, error) {
@@ -67,33 +80,43 @@ func (s *Server) sessionHolder(ctx context.Context, env *v1alpha1.McpEnvironment
 	if client.IgnoreNotFound(err) != nil {
 		return holder{}, err
 	}
-	if found.Spec.TokenHash != tokenHash || found.Spec.Environment != env.Name || !time.Now().Before(session.Expiry(&found)) {
+	matches := found.Spec.TokenHash == tokenHash && found.Spec.Environment == env.Name
+	if !matches || !time.Now().Before(session.Expiry(&found)) {
 		return holder{}, refuse(http.StatusUnauthorized,
-			"the token belongs to no live session of %s; connect with `kubectl mcpenv bridge %[1]s`, or get one from `kubectl mcpenv token %[1]s`", env.Name)
+			"the token belongs to no live session of %s; "+
+				"connect with `kubectl mcpenv bridge %[1]s`, or get one from `kubectl mcpenv token %[1]s`", env.Name)
 	}
-	return holder{session.User(&found), found.Spec.Verb}, nil
+	return holder{user: session.User(&found), verb: found.Spec.Verb}, nil
 }
 
 // accountHolder takes only a token made for this environment, so that its server can do nothing else with it.
 func (s *Server) accountHolder(ctx context.Context, env *v1alpha1.McpEnvironment, token string) (holder, error) {
 	audience := v1alpha1.CallerAudience(env.Namespace, env.Name)
-	review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token, Audiences: []string{audience}}}
-	if err := s.Client.Create(ctx, review); err != nil {
+	user, valid, err := s.reviewToken(ctx, token, audience)
+	if err != nil {
 		return holder{}, err
 	}
-	if !review.Status.Authenticated || !slices.Contains(review.Status.Audiences, audience) {
+	if !valid {
 		return holder{}, refuse(http.StatusUnauthorized,
-			"the token is no live service account token for the audience %q; project one with that audience, and read its file for each request", audience)
+			"the token is no live service account token for the audience %q; "+
+				"project one with that audience, and read its file for each request", audience)
 	}
-	return holder{review.Status.User, v1alpha1.VerbUse}, nil
+	return holder{user: user, verb: v1alpha1.VerbUse}, nil
 }
 
 // authorize asks whether the user holds the verb now.
 func (s *Server) authorize(ctx context.Context, env *v1alpha1.McpEnvironment, h holder) error {
 	review := &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-		User: h.user.Username, UID: h.user.UID, Groups: h.user.Groups, Extra: map[string]authorizationv1.ExtraValue{},
+		User:   h.user.Username,
+		UID:    h.user.UID,
+		Groups: h.user.Groups,
+		Extra:  map[string]authorizationv1.ExtraValue{},
 		ResourceAttributes: &authorizationv1.ResourceAttributes{
-			Group: v1alpha1.GroupVersion.Group, Resource: "mcpenvironments", Namespace: env.Namespace, Name: env.Name, Verb: h.verb,
+			Group:     v1alpha1.GroupVersion.Group,
+			Resource:  "mcpenvironments",
+			Namespace: env.Namespace,
+			Name:      env.Name,
+			Verb:      h.verb,
 		},
 	}}
 	for key, values := range h.user.Extra {
@@ -103,7 +126,8 @@ func (s *Server) authorize(ctx context.Context, env *v1alpha1.McpEnvironment, h 
 		return err
 	}
 	if !review.Status.Allowed {
-		return refuse(http.StatusForbidden, "%s lacks or no longer has the verb %q on McpEnvironment %q; ask for a RoleBinding in namespace %s",
+		return refuse(http.StatusForbidden,
+			"%s lacks or no longer has the verb %q on McpEnvironment %q; ask for a RoleBinding in namespace %s",
 			h.user.Username, h.verb, env.Name, env.Namespace)
 	}
 	return nil
@@ -113,5 +137,10 @@ func (s *Server) describeCaller(_ *http.Request, c caller) (any, error) { return
 
 func (c caller) describe() protocol.Caller {
 	grants, _ := grant.InForce(c.env, time.Now())
-	return protocol.Caller{User: c.user.Username, MayCallTools: c.mayUse(), Grants: grants, CallsPerMinute: int(c.env.Spec.Callers.CallsPerMinute)}
+	return protocol.Caller{
+		User:           c.user.Username,
+		MayCallTools:   c.mayUse(),
+		Grants:         grants,
+		CallsPerMinute: int(c.env.Spec.Callers.CallsPerMinute),
+	}
 }

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"context"
 	"net/http"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -14,16 +15,35 @@ func (s *Server) environment(_ *http.Request, env *v1alpha1.McpEnvironment) (any
 	return describeEnvironment(env, workload.Server), nil
 }
 
+func (s *Server) environmentOf(ctx context.Context, r *v1alpha1.McpRun) (*v1alpha1.McpEnvironment, error) {
+	var env v1alpha1.McpEnvironment
+	if err := s.Client.Get(ctx, client.ObjectKey{Namespace: r.Namespace, Name: r.Spec.Environment}, &env); err != nil {
+		return nil, err
+	}
+	return &env, nil
+}
+
+// describeEnvironment is what a pod of the component is told of its environment.
 func describeEnvironment(env *v1alpha1.McpEnvironment, c workload.Component) protocol.Environment {
 	source := env.Spec.Source
 	described := protocol.Environment{
-		Name: env.Name, SourceHash: workload.SourceHash(env), DocsURL: env.Spec.Docs.URL,
-		URL: source.URL, Ref: source.Ref, Path: source.Path, CheckoutName: workload.CheckoutName(env),
-		Interval: source.Interval.Duration, ExternalDependencies: source.ExternalDependencies,
-		AllowedRefs: source.AllowedRefs, ApprovalRefs: env.Spec.Approval.Refs,
-		Program: env.Spec.Runner.TFPath, ProviderMirror: env.Spec.Runner.ProviderMirror,
-		Volumes: workload.VolumePaths(env, c), SandboxOptional: env.Spec.Server.Sandbox == v1alpha1.SandboxIfAvailable,
-		TerraDart: env.Spec.Catalog.TerraDart, PubURL: env.Spec.Catalog.PubURL,
+		Name:                 env.Name,
+		SourceHash:           workload.SourceHash(env),
+		DocsURL:              env.Spec.Docs.URL,
+		URL:                  source.URL,
+		Ref:                  source.Ref,
+		Path:                 source.Path,
+		CheckoutName:         workload.CheckoutName(env),
+		Interval:             source.Interval.Duration,
+		ExternalDependencies: source.ExternalDependencies,
+		AllowedRefs:          source.AllowedRefs,
+		ApprovalRefs:         env.Spec.Approval.Refs,
+		Program:              env.Spec.Runner.TFPath,
+		ProviderMirror:       env.Spec.Runner.ProviderMirror,
+		Volumes:              workload.VolumePaths(env, c),
+		SandboxOptional:      env.Spec.Server.Sandbox == v1alpha1.SandboxIfAvailable,
+		TerraDart:            env.Spec.Catalog.TerraDart,
+		PubURL:               env.Spec.Catalog.PubURL,
 	}
 	if notify := env.Spec.Notify; notify != nil && c == workload.Server {
 		described.Notify = &protocol.Webhook{URL: notify.URL}
@@ -51,7 +71,12 @@ func (s *Server) reportSource(r *http.Request, env *v1alpha1.McpEnvironment) (an
 	if report.SourceHash != workload.SourceHash(env) {
 		return nil, refuse(http.StatusConflict, "spec.source has changed since this server started")
 	}
-	status := v1alpha1.SourceStatus{SpecHash: report.SourceHash, Commit: report.Commit, Reason: report.Reason, Message: statusText(report.Message)}
+	status := v1alpha1.SourceStatus{
+		SpecHash: report.SourceHash,
+		Commit:   report.Commit,
+		Reason:   report.Reason,
+		Message:  statusText(report.Message),
+	}
 	if env.Status.Source != nil && *env.Status.Source == status {
 		return struct{}{}, nil
 	}

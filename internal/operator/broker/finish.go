@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"context"
 	"net/http"
 
 	"sigs.k8s.io/controller-runtime/pkg/client"
@@ -12,8 +13,10 @@ import (
 
 // finish records the Job's report in status, where the controller acts on it.
 func (s *Server) finish(r *http.Request, j job) (any, error) {
-	ctx, status := r.Context(), &j.run.Status
+	ctx := r.Context()
+	status := &j.run.Status
 	if status.Job.Reported {
+		// The pod did not get the first answer.
 		return struct{}{}, nil
 	}
 	if err := j.checkOpen(); err != nil {
@@ -27,37 +30,69 @@ func (s *Server) finish(r *http.Request, j job) (any, error) {
 	if err := s.Store.DeleteShards(ctx, store.RunOf(j.run), step, len(status.Job.Shards)); err != nil {
 		return nil, err
 	}
-	summary := report.Summary()
-	status.Job.Reported, status.Job.Failure, status.Job.Progress = true, statusText(summary.Failure), nil
-	if planOverLimit(status.Job) {
-		status.Job.Failure = status.Job.OverLimit
-	}
-	if step.Stage == run.StageApply {
-		status.Applied = plus(status.Applied, appliedCounts(report)...)
-	}
+	noteOutcome(status, report)
 	if err := s.noteLocks(ctx, j.run, report); err != nil {
 		return nil, err
 	}
-	if operation := run.Operation(j.run.Spec.Operation); step.Stage == run.StagePlan && (operation == run.Plan || operation.NeedsApproval()) {
-		digest, saved, err := s.seal(ctx, j.run, reportHash)
-		if err != nil {
+	if j.makesPlan() {
+		if err := s.notePlan(ctx, j.run, report, reportHash); err != nil {
 			return nil, err
-		}
-		n := plus(nil, summary.Counts)
-		status.Totals = plus(plannedSoFar(status), summary.Counts)
-		status.Plan = &v1alpha1.RunPlan{
-			Digest: digest, ReviewHash: reportHash, Round: status.Job.Round,
-			Summary: n.Summary, Add: n.Add, Change: n.Change, Destroy: n.Destroy,
-			Units: count(summary.Pending), DeferredUnits: count(summary.Deferred), Destructive: report.Destructive(),
-			Appliable: saved && !planOverLimit(status.Job),
-		}
-		if summary.Deferred > 0 {
-			var env v1alpha1.McpEnvironment
-			if err := s.Client.Get(ctx, client.ObjectKey{Namespace: j.run.Namespace, Name: j.run.Spec.Environment}, &env); client.IgnoreNotFound(err) != nil {
-				return nil, err
-			}
-			status.Plan.DeferredPolicy = env.Spec.Approval.DeferredUnits
 		}
 	}
 	return struct{}{}, s.Client.Status().Update(ctx, j.run)
+}
+
+// makesPlan is false for an apply, and for a run that only reads outputs, schemas or locks.
+func (j job) makesPlan() bool {
+	operation := run.Operation(j.run.Spec.Operation)
+	hasPlans := operation == run.Plan || operation.NeedsApproval()
+	return hasPlans && j.run.Status.Job.Stage == v1alpha1.StagePlan
+}
+
+// noteOutcome puts into status that the Job has reported, whether it failed, and what it applied.
+func noteOutcome(status *v1alpha1.McpRunStatus, report *run.Report) {
+	job := status.Job
+	job.Reported = true
+	job.Progress = nil
+	job.Failure = statusText(report.Summary().Failure)
+	if planOverLimit(job) {
+		job.Failure = job.OverLimit
+	}
+	if job.Stage == v1alpha1.StageApply {
+		status.Applied = addCounts(status.Applied, appliedCounts(report)...)
+	}
+}
+
+// notePlan seals the plan, and puts its digest and its sums into the run's status.
+func (s *Server) notePlan(ctx context.Context, r *v1alpha1.McpRun, report *run.Report, reportHash string) error {
+	digest, saved, err := s.seal(ctx, r, reportHash)
+	if err != nil {
+		return err
+	}
+	status := &r.Status
+	summary := report.Summary()
+	counts := addCounts(nil, summary.Counts)
+	status.Totals = addCounts(plannedSoFar(status), summary.Counts)
+	status.Plan = &v1alpha1.RunPlan{
+		Digest:        digest,
+		ReviewHash:    reportHash,
+		Round:         status.Job.Round,
+		Summary:       counts.Summary,
+		Add:           counts.Add,
+		Change:        counts.Change,
+		Destroy:       counts.Destroy,
+		Units:         count(summary.Pending),
+		DeferredUnits: count(summary.Deferred),
+		Destructive:   report.Destructive(),
+		Appliable:     saved && !planOverLimit(status.Job),
+	}
+	if summary.Deferred == 0 {
+		return nil
+	}
+	env, err := s.environmentOf(ctx, r)
+	if err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	status.Plan.DeferredPolicy = env.Spec.Approval.DeferredUnits
+	return nil
 }

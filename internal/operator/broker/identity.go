@@ -1,8 +1,8 @@
 package broker
 
 import (
+	"context"
 	"net/http"
-	"slices"
 	"strings"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -31,35 +31,46 @@ type job struct {
 
 // podOf returns the pod that the request's token is bound to.
 func (s *Server) podOf(r *http.Request) (*corev1.Pod, error) {
-	ctx, token := r.Context(), strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
+	token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
 	if token == "" {
 		return nil, refuse(http.StatusUnauthorized, "the request has no token")
 	}
-	user, err := remember(s, "pod/"+run.Hash([]byte(token)), func() (authenticationv1.UserInfo, error) {
-		review := &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token, Audiences: []string{protocol.Audience}}}
-		err := s.Client.Create(ctx, review)
-		if err == nil && (!review.Status.Authenticated || !slices.Contains(review.Status.Audiences, protocol.Audience)) {
-			err = refuse(http.StatusUnauthorized, "the pod's token is not valid for the broker")
-		}
-		return review.Status.User, err
-	})
+	user, err := s.podAccount(r.Context(), token)
 	if err != nil {
 		return nil, err
 	}
 	account, isAccount := strings.CutPrefix(user.Username, "system:serviceaccount:")
-	name, uid := user.Extra[podNameExtra], user.Extra[podUIDExtra]
-	if !isAccount || len(name) != 1 || len(uid) != 1 {
+	names, uids := user.Extra[podNameExtra], user.Extra[podUIDExtra]
+	if !isAccount || len(names) != 1 || len(uids) != 1 {
 		return nil, refuse(http.StatusUnauthorized, "the token is not bound to a pod")
 	}
 
 	namespace, _, _ := strings.Cut(account, ":")
 	var pod corev1.Pod
-	err = s.Client.Get(ctx, client.ObjectKey{Namespace: namespace, Name: name[0]}, &pod)
-	if apierrors.IsNotFound(err) || err == nil && string(pod.UID) != uid[0] {
-		// The controller must know a pod before it claims anything, or it would take the pod for lost.
-		return nil, refuse(http.StatusServiceUnavailable, "pod %s is not one that the operator knows", name[0])
+	err = s.Client.Get(r.Context(), client.ObjectKey{Namespace: namespace, Name: names[0]}, &pod)
+	if client.IgnoreNotFound(err) != nil {
+		return nil, err
 	}
-	return &pod, err
+	if apierrors.IsNotFound(err) || string(pod.UID) != uids[0] {
+		// The controller must know a pod before it claims anything, or it would take the pod for lost.
+		return nil, refuse(http.StatusServiceUnavailable, "pod %s is not one that the operator knows", names[0])
+	}
+	return &pod, nil
+}
+
+// podAccount returns whom a pod's token stands for.
+func (s *Server) podAccount(ctx context.Context, token string) (authenticationv1.UserInfo, error) {
+	account, err := remember(s, "pod/"+run.Hash([]byte(token)), func() (authenticationv1.UserInfo, error) {
+		user, valid, err := s.reviewToken(ctx, token, protocol.Audience)
+		if err != nil {
+			return user, err
+		}
+		if !valid {
+			return user, refuse(http.StatusUnauthorized, "the pod's token is not valid for the broker")
+		}
+		return user, nil
+	})
+	return account.value, err
 }
 
 // serverOf returns the environment whose server sent the request.
@@ -72,7 +83,8 @@ func (s *Server) serverOf(r *http.Request) (*v1alpha1.McpEnvironment, error) {
 		return nil, refuse(http.StatusForbidden, "pod %s is not a server", pod.Name)
 	}
 	var env v1alpha1.McpEnvironment
-	if err := s.Client.Get(r.Context(), client.ObjectKey{Namespace: pod.Namespace, Name: pod.Labels[v1alpha1.LabelEnvironment]}, &env); err != nil {
+	key := client.ObjectKey{Namespace: pod.Namespace, Name: pod.Labels[v1alpha1.LabelEnvironment]}
+	if err := s.Client.Get(r.Context(), key, &env); err != nil {
 		return nil, err
 	}
 	if pod.Spec.ServiceAccountName != workload.ServiceAccountName(&env, workload.Server) {
@@ -87,7 +99,7 @@ func (s *Server) jobOf(r *http.Request) (job, error) {
 	if err != nil {
 		return job{}, err
 	}
-	owner, name := metav1.GetControllerOf(pod), pod.Labels[v1alpha1.LabelRun]
+	name := pod.Labels[v1alpha1.LabelRun]
 	if name == "" {
 		return job{}, refuse(http.StatusForbidden, "pod %s belongs to no run", pod.Name)
 	}
@@ -95,31 +107,44 @@ func (s *Server) jobOf(r *http.Request) (job, error) {
 	if err := s.Live.Get(r.Context(), client.ObjectKey{Namespace: pod.Namespace, Name: name}, &current); err != nil {
 		return job{}, err
 	}
-	// A pod that has claimed the work is heard even if its Job was deleted from under it.
-	j := current.Status.Job
-	ofJob := j != nil && (j.ClaimedBy == pod.UID || owner != nil && owner.Kind == "Job" && owner.Name == j.Name)
-	if !ofJob || pod.Labels[v1alpha1.LabelRunUID] != string(current.UID) {
+	if !isOfCurrentJob(pod, &current) {
 		return job{}, refuse(http.StatusForbidden, "pod %s is not of the current Job of run %s", pod.Name, name)
 	}
-	return job{pod, &current}, nil
+	return job{pod: pod, run: &current}, nil
+}
+
+func isOfCurrentJob(pod *corev1.Pod, r *v1alpha1.McpRun) bool {
+	current := r.Status.Job
+	if current == nil || pod.Labels[v1alpha1.LabelRunUID] != string(r.UID) {
+		return false
+	}
+	// A pod that has claimed the work is heard even if its Job was deleted from under it.
+	if current.ClaimedBy == pod.UID {
+		return true
+	}
+	owner := metav1.GetControllerOf(pod)
+	return owner != nil && owner.Kind == "Job" && owner.Name == current.Name
 }
 
 // claimantOf is jobOf for the one pod that has claimed the work.
 func (s *Server) claimantOf(r *http.Request) (job, error) {
 	j, err := s.jobOf(r)
-	if err == nil {
-		err = j.checkClaimant()
+	if err != nil {
+		return job{}, err
 	}
-	return j, err
+	return j, j.checkClaimant()
 }
 
 // workerOf is claimantOf, and admits the other pods of a split plan too.
 func (s *Server) workerOf(r *http.Request) (job, error) {
 	j, err := s.jobOf(r)
-	if err == nil && !j.helps() {
-		err = j.checkClaimant()
+	if err != nil {
+		return job{}, err
 	}
-	return j, err
+	if j.helps() {
+		return j, nil
+	}
+	return j, j.checkClaimant()
 }
 
 func (j job) checkClaimant() error {
@@ -132,5 +157,11 @@ func (j job) checkClaimant() error {
 // helps reports whether another pod has claimed a plan that this one may share.
 func (j job) helps() bool {
 	status := j.run.Status.Job
-	return status.Stage == v1alpha1.StagePlan && len(status.Shards) > 0 && status.ClaimedBy != "" && status.ClaimedBy != j.pod.UID
+	isSplitPlan := status.Stage == v1alpha1.StagePlan && len(status.Shards) > 0
+	return isSplitPlan && j.claimedByAnother()
+}
+
+func (j job) claimedByAnother() bool {
+	claimant := j.run.Status.Job.ClaimedBy
+	return claimant != "" && claimant != j.pod.UID
 }

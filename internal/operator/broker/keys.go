@@ -45,25 +45,35 @@ func LoadKeys(ctx context.Context, c client.Client, name client.ObjectKey) (*Key
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: name.Namespace, Name: name.Name}}
 	err := c.Get(ctx, name, secret)
 	if apierrors.IsNotFound(err) {
-		if secret.Data, err = newKeys(); err == nil {
-			err = c.Create(ctx, secret)
-		}
+		err = createKeys(ctx, c, secret)
 	}
 	if apierrors.IsAlreadyExists(err) {
-		return LoadKeys(ctx, c, name) // another replica was first
+		// Another replica was first.
+		return LoadKeys(ctx, c, name)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("get or create Secret %s: %w", name, err)
 	}
 
 	keys := &Keys{CAPEM: string(secret.Data[caCertKey])}
-	if keys.ca, err = tls.X509KeyPair(secret.Data[caCertKey], secret.Data[caKeyKey]); err != nil {
+	keys.ca, err = tls.X509KeyPair(secret.Data[caCertKey], secret.Data[caKeyKey])
+	if err != nil {
 		return nil, fmt.Errorf("read %s and %s of Secret %s: %w", caCertKey, caKeyKey, name, err)
 	}
-	if keys.Store, err = age.ParseX25519Identity(strings.TrimSpace(string(secret.Data[storeKey]))); err != nil {
+	keys.Store, err = age.ParseX25519Identity(strings.TrimSpace(string(secret.Data[storeKey])))
+	if err != nil {
 		return nil, fmt.Errorf("read %s of Secret %s: %w", storeKey, name, err)
 	}
 	return keys, nil
+}
+
+func createKeys(ctx context.Context, c client.Client, secret *corev1.Secret) error {
+	data, err := newKeys()
+	if err != nil {
+		return err
+	}
+	secret.Data = data
+	return c.Create(ctx, secret)
 }
 
 func newKeys() (map[string][]byte, error) {
@@ -72,8 +82,12 @@ func newKeys() (map[string][]byte, error) {
 		return nil, err
 	}
 	ca, err := issue(&x509.Certificate{
-		Subject: pkix.Name{CommonName: "mcpenv broker CA"}, NotAfter: time.Now().Add(caLifetime),
-		IsCA: true, BasicConstraintsValid: true, MaxPathLenZero: true, KeyUsage: x509.KeyUsageCertSign,
+		Subject:               pkix.Name{CommonName: "mcpenv broker CA"},
+		NotAfter:              time.Now().Add(caLifetime),
+		IsCA:                  true,
+		BasicConstraintsValid: true,
+		MaxPathLenZero:        true,
+		KeyUsage:              x509.KeyUsageCertSign,
 	}, nil)
 	if err != nil {
 		return nil, err
@@ -89,8 +103,10 @@ func newKeys() (map[string][]byte, error) {
 // Certificate issues the broker's certificate. Its key never leaves memory, and each start makes another.
 func (k *Keys) Certificate(host string) (tls.Certificate, error) {
 	return issue(&x509.Certificate{
-		DNSNames: []string{host}, NotAfter: k.ca.Leaf.NotAfter,
-		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
+		DNSNames:    []string{host},
+		NotAfter:    k.ca.Leaf.NotAfter,
+		KeyUsage:    x509.KeyUsageDigitalSignature,
+		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}, &k.ca)
 }
 
@@ -103,7 +119,7 @@ func issue(template *x509.Certificate, issuer *tls.Certificate) (tls.Certificate
 	if issuer == nil {
 		issuer = &tls.Certificate{Leaf: template, PrivateKey: key}
 	}
-	template.NotBefore = time.Now().Add(-time.Hour) // nodes' clocks differ
+	template.NotBefore = time.Now().Add(-time.Hour) // The nodes' clocks differ.
 	der, err := x509.CreateCertificate(rand.Reader, template, issuer.Leaf, key.Public(), issuer.PrivateKey)
 	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key}, err
 }

@@ -23,7 +23,8 @@ func (s *Server) noteLocks(ctx context.Context, r *v1alpha1.McpRun, report *run.
 	return nil
 }
 
-// unitsAtStake lists the units that the owner of a FindLocks run was applying. It is nil, for all, without an owner.
+// unitsAtStake lists the units that the owner of a FindLocks run was applying.
+// Without an owner it returns nil, which stands for all units.
 func (s *Server) unitsAtStake(ctx context.Context, search *v1alpha1.McpRun) (units []string, err error) {
 	owner := metav1.GetControllerOf(search)
 	if owner == nil || owner.Kind != "McpRun" {
@@ -33,7 +34,8 @@ func (s *Server) unitsAtStake(ctx context.Context, search *v1alpha1.McpRun) (uni
 	if err := s.Client.Get(ctx, client.ObjectKey{Namespace: search.Namespace, Name: owner.Name}, &interrupted); err != nil {
 		return nil, err
 	}
-	report, _, err := s.report(ctx, &interrupted, run.Step{Round: int(interrupted.Status.Round), Stage: run.StagePlan})
+	plan := run.Step{Round: int(interrupted.Status.Round), Stage: run.StagePlan}
+	report, _, err := s.report(ctx, &interrupted, plan)
 	if err != nil {
 		return nil, err
 	}

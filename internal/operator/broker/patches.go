@@ -32,7 +32,8 @@ func checkPatch(start protocol.StartRun) error {
 	return nil
 }
 
-// storePatch comes after the run's creation, which gives it its key. So it goes when the run does.
+// storePatch must follow the run's creation, because the patch's key holds the run's UID.
+// That key also has the patch deleted with the run.
 func (s *Server) storePatch(ctx context.Context, r *v1alpha1.McpRun, content []byte) error {
 	if len(content) == 0 {
 		return nil
@@ -45,14 +46,17 @@ func (s *Server) storePatch(ctx context.Context, r *v1alpha1.McpRun, content []b
 	return nil
 }
 
-// patchFor returns the patch for a Job, or nothing if it is lost. The Job compares it with the digest, and reports a mismatch.
+// patchFor returns the patch for a Job, or nothing if it is lost.
+// The Job compares it with the digest, and reports a mismatch.
 func (s *Server) patchFor(ctx context.Context, r *v1alpha1.McpRun) ([]byte, error) {
 	if r.Spec.PatchDigest == "" {
 		return nil, nil
 	}
 	var content bytes.Buffer
-	switch err := s.Store.Get(ctx, patchKey(r), &content); {
-	case errors.Is(err, store.ErrNotFound) && time.Since(r.CreationTimestamp.Time) < patchDelay:
+	err := s.Store.Get(ctx, patchKey(r), &content)
+	mayStillArrive := time.Since(r.CreationTimestamp.Time) < patchDelay
+	switch {
+	case errors.Is(err, store.ErrNotFound) && mayStillArrive:
 		return nil, refuse(http.StatusServiceUnavailable, "the patch of run %s is not stored yet", r.Name)
 	case errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrAltered):
 		return nil, nil
@@ -63,8 +67,9 @@ func (s *Server) patchFor(ctx context.Context, r *v1alpha1.McpRun) ([]byte, erro
 
 // getPatch keeps one user's unpushed work from the others.
 func (s *Server) getPatch(ctx context.Context, c caller, r *v1alpha1.McpRun) (any, error) {
-	if c.verb != v1alpha1.VerbApprove && c.user.Username != r.Spec.Requester {
-		return nil, refuse(http.StatusForbidden, "the patch of run %s is shown only to %s and to approvers", r.Name, r.Spec.Requester)
+	if !c.mayApprove() && !c.requested(r) {
+		return nil, refuse(http.StatusForbidden,
+			"the patch of run %s is shown only to %s and to approvers", r.Name, r.Spec.Requester)
 	}
 	return s.stream(ctx, patchKey(r))
 }

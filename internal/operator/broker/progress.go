@@ -1,7 +1,6 @@
 package broker
 
 import (
-	"cmp"
 	"net/http"
 
 	"k8s.io/utils/ptr"
@@ -13,14 +12,23 @@ import (
 
 // noteProgress writes status at a bounded rate, whatever the Job sends: it runs the repository's code.
 func (s *Server) noteProgress(r *http.Request, j job) (any, error) {
+	if err := j.checkOpen(); err != nil {
+		return nil, err
+	}
 	var progress run.Progress
-	if err := cmp.Or(j.checkOpen(), decode(r, &progress)); err != nil {
+	if err := decode(r, &progress); err != nil {
 		return nil, err
 	}
 	status := j.run.Status.Job
 	instruction := protocol.Instruction{Cancel: j.run.Spec.Cancel || planOverLimit(status)}
-	latest := j.wholeProgress(v1alpha1.RunProgress{Done: count(progress.Done), Total: count(progress.Total), Message: statusText(progress.Message)})
-	if _, recently := s.progressed.Get(j.run.UID); recently || latest == ptr.Deref(status.Progress, v1alpha1.RunProgress{}) {
+	latest := j.wholeProgress(v1alpha1.RunProgress{
+		Done:    count(progress.Done),
+		Total:   count(progress.Total),
+		Message: statusText(progress.Message),
+	})
+	_, justWritten := s.progressed.Get(j.run.UID)
+	unchanged := latest == ptr.Deref(status.Progress, v1alpha1.RunProgress{})
+	if justWritten || unchanged {
 		return instruction, nil
 	}
 	s.progressed.Set(j.run.UID, true, protocol.ProgressInterval/2)
@@ -35,11 +43,13 @@ func (j job) wholeProgress(own v1alpha1.RunProgress) v1alpha1.RunProgress {
 		return own
 	}
 	if held := j.shard(); held != nil {
-		shards[held.Index].Done, shards[held.Index].Total = own.Done, own.Total
+		shards[held.Index].Done = own.Done
+		shards[held.Index].Total = own.Total
 	}
 	whole := v1alpha1.RunProgress{Message: own.Message}
 	for _, shard := range shards {
-		whole.Done, whole.Total = count(int(whole.Done)+int(shard.Done)), count(int(whole.Total)+int(shard.Total))
+		whole.Done = count(int(whole.Done) + int(shard.Done))
+		whole.Total = count(int(whole.Total) + int(shard.Total))
 	}
 	return whole
 }

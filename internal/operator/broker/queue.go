@@ -10,7 +10,8 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
-// maxQueuedRuns is how many of an environment's runs may be queued or planning. Those that serve calls have as many places of their own.
+// maxQueuedRuns is how many of an environment's runs may be queued or planning.
+// Runs that serve calls have a queue of their own, of the same length.
 const maxQueuedRuns = 20
 
 // enqueue creates the run if its environment's queue has room.
@@ -29,23 +30,32 @@ func (s *Server) enqueue(ctx context.Context, r *v1alpha1.McpRun) error {
 }
 
 func checkRoom(ctx context.Context, from client.Reader, r *v1alpha1.McpRun) error {
-	var list v1alpha1.McpRunList
-	if err := from.List(ctx, &list, client.InNamespace(r.Namespace), client.MatchingFields{v1alpha1.FieldEnvironment: r.Spec.Environment}); err != nil {
+	runs, err := runsOf(ctx, from, r.Namespace, r.Spec.Environment)
+	if err != nil {
 		return err
 	}
-	outputs, queued := run.Operation(r.Spec.Operation).ServesCall(), 0
-	for i := range list.Items {
-		other := &list.Items[i]
-		phase := other.Status.Phase
-		if run.Operation(other.Spec.Operation).ServesCall() == outputs && (phase == "" || phase == v1alpha1.PhaseQueued || phase == v1alpha1.PhasePlanning) {
+	queued := 0
+	for i := range runs {
+		other := &runs[i]
+		sameQueue := servesCall(other) == servesCall(r)
+		if sameQueue && isQueuedOrPlanning(other) {
 			queued++
 		}
 	}
-	switch {
-	case queued < maxQueuedRuns:
+	if queued < maxQueuedRuns {
 		return nil
-	case outputs:
-		return refuse(http.StatusTooManyRequests, "%d calls are waiting for outputs or schemas, which is the limit; call again when some have answered", queued)
 	}
-	return refuse(http.StatusTooManyRequests, "%d runs are queued or planning, which is the limit; wait for one with get_run", queued)
+	if servesCall(r) {
+		return refuse(http.StatusTooManyRequests,
+			"%d calls are waiting for outputs or schemas, which is the limit; call again when some have answered", queued)
+	}
+	return refuse(http.StatusTooManyRequests,
+		"%d runs are queued or planning, which is the limit; wait for one with get_run", queued)
+}
+
+func servesCall(r *v1alpha1.McpRun) bool { return run.Operation(r.Spec.Operation).ServesCall() }
+
+func isQueuedOrPlanning(r *v1alpha1.McpRun) bool {
+	phase := r.Status.Phase
+	return phase == "" || phase == v1alpha1.PhaseQueued || phase == v1alpha1.PhasePlanning
 }

@@ -13,35 +13,53 @@ import (
 	"github.com/mcpenv/mcpenv/internal/protocol"
 )
 
+// maxRequestBytes has room for a patch in base64.
+const maxRequestBytes = 4 << 20
+
 // stored is an answer that is streamed from the store.
 type stored func(http.ResponseWriter) error
 
 // route joins the check of who asks to what they ask for, so that no handler can run without one.
-func route[Who any](identify func(*http.Request) (Who, error), handle func(*http.Request, Who) (any, error)) http.Handler {
+func route[Who any](
+	identify func(*http.Request) (Who, error),
+	handle func(*http.Request, Who) (any, error),
+) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		who, err := identify(r)
-		var answer any
-		if err == nil {
-			answer, err = handle(r, who)
-		}
-		if stream, ok := answer.(stored); ok && err == nil {
-			if err := stream(w); err != nil {
-				log.FromContext(r.Context()).Error(err, "Broker answer broke off", "route", r.Pattern)
-				panic(http.ErrAbortHandler) // the only way to fail a response that has begun
-			}
+		if err != nil {
+			writeError(w, r, err)
 			return
 		}
-		if err == nil {
-			_ = json.NewEncoder(w).Encode(answer)
+		answer, err := handle(r, who)
+		if err != nil {
+			writeError(w, r, err)
 			return
 		}
-		status := statusOf(err)
-		if status == http.StatusInternalServerError && r.Context().Err() == nil {
-			Failures.WithLabelValues(r.Pattern).Inc()
-			log.FromContext(r.Context()).Error(err, "Broker request failed", "route", r.Pattern)
-		}
-		http.Error(w, err.Error(), status)
+		writeAnswer(w, r, answer)
 	})
+}
+
+func writeAnswer(w http.ResponseWriter, r *http.Request, answer any) {
+	stream, isStream := answer.(stored)
+	if !isStream {
+		_ = json.NewEncoder(w).Encode(answer)
+		return
+	}
+	if err := stream(w); err != nil {
+		log.FromContext(r.Context()).Error(err, "Broker answer broke off", "route", r.Pattern)
+		// This is the only way to fail a response that has begun.
+		panic(http.ErrAbortHandler)
+	}
+}
+
+func writeError(w http.ResponseWriter, r *http.Request, err error) {
+	status := statusOf(err)
+	abandoned := r.Context().Err() != nil
+	if status == http.StatusInternalServerError && !abandoned {
+		Failures.WithLabelValues(r.Pattern).Inc()
+		log.FromContext(r.Context()).Error(err, "Broker request failed", "route", r.Pattern)
+	}
+	http.Error(w, err.Error(), status)
 }
 
 // statusOf sorts an error: pods retry at 500 and above, and give up below.

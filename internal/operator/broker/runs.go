@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -21,26 +22,43 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
+// startRun creates a run, and answers with its name.
 func (s *Server) startRun(r *http.Request, c caller) (any, error) {
 	var start protocol.StartRun
 	if err := decode(r, &start); err != nil {
 		return nil, err
 	}
-	request := start.Request
-	if err := c.checkUse("starting a run"); err != nil {
+	if err := c.checkStart(start); err != nil {
 		return nil, err
 	}
-	if err := grant.Check(c.env, request, time.Now()); err != nil {
-		return nil, refuse(http.StatusForbidden, "%v", err)
+	created := c.newRun(start)
+	if err := s.enqueue(r.Context(), created); err != nil {
+		return nil, err
+	}
+	return created.Name, s.storePatch(r.Context(), created, start.Patch)
+}
+
+// checkStart repeats the server's check of the grants, because a server evaluates repository content.
+func (c caller) checkStart(start protocol.StartRun) error {
+	if err := c.checkUse("starting a run"); err != nil {
+		return err
+	}
+	if err := grant.Check(c.env, start.Request, time.Now()); err != nil {
+		return refuse(http.StatusForbidden, "%v", err)
 	}
 	if err := checkPatch(start); err != nil {
-		return nil, err
+		return err
 	}
 	if c.env.DeletionTimestamp != nil {
-		return nil, refuse(http.StatusConflict, "McpEnvironment %q is being deleted", c.env.Name)
+		return refuse(http.StatusConflict, "McpEnvironment %q is being deleted", c.env.Name)
 	}
+	return nil
+}
 
-	created := &v1alpha1.McpRun{
+// newRun takes the environment and the requester from the two tokens, and never from the request.
+func (c caller) newRun(start protocol.StartRun) *v1alpha1.McpRun {
+	request := start.Request
+	return &v1alpha1.McpRun{
 		ObjectMeta: metav1.ObjectMeta{
 			Namespace:    c.env.Namespace,
 			GenerateName: c.env.Name + "-" + request.Operation.Command() + "-",
@@ -64,23 +82,22 @@ func (s *Server) startRun(r *http.Request, c caller) (any, error) {
 			ExpectedUnits:    count(start.ExpectedUnits),
 		},
 	}
-	if err := s.enqueue(r.Context(), created); err != nil {
-		return nil, err
-	}
-	return created.Name, s.storePatch(r.Context(), created, start.Patch)
 }
 
 // cancelRun serves the requester alone. Approvers and admins set spec.cancel themselves.
 func (s *Server) cancelRun(r *http.Request, c caller) (any, error) {
 	found, err := s.runOf(r, c.env)
-	switch {
-	case err != nil:
+	if err != nil {
 		return nil, err
-	case !c.mayUse():
-		return nil, c.checkUse("cancelling a run")
-	case found.Spec.Requester != c.user.Username:
-		return nil, refuse(http.StatusForbidden, "run %s was requested by %s; ask them or an approver to cancel it", found.Name, found.Spec.Requester)
-	case stateOf(found).Phase.Ended():
+	}
+	if err := c.checkUse("cancelling a run"); err != nil {
+		return nil, err
+	}
+	if !c.requested(found) {
+		return nil, refuse(http.StatusForbidden,
+			"run %s was requested by %s; ask them or an approver to cancel it", found.Name, found.Spec.Requester)
+	}
+	if stateOf(found).Phase.Ended() {
 		return struct{}{}, nil
 	}
 	// The UID keeps this from a later run of the same name.
@@ -88,17 +105,37 @@ func (s *Server) cancelRun(r *http.Request, c caller) (any, error) {
 	return struct{}{}, s.Client.Patch(r.Context(), found, client.RawPatch(types.MergePatchType, patch))
 }
 
+// listRuns lists the environment's runs but those that serve calls, newest first.
 func (s *Server) listRuns(r *http.Request, c caller) (any, error) {
-	return s.runsOf(r.Context(), c.env)
-}
-
-func (s *Server) getRun(r *http.Request, c caller) (any, error) {
-	found, err := s.runOf(r, c.env)
+	runs, err := runsOf(r.Context(), s.Client, c.env.Namespace, c.env.Name)
 	if err != nil {
 		return nil, err
 	}
+	states := make([]run.State, 0, len(runs))
+	for i := range runs {
+		state := stateOf(&runs[i])
+		if !state.Operation.ServesCall() {
+			states = append(states, state)
+		}
+	}
+	slices.SortFunc(states, func(a, b run.State) int {
+		return cmp.Or(b.Created.Compare(a.Created), strings.Compare(a.Name, b.Name))
+	})
+	return states, nil
+}
+
+func (s *Server) getRun(r *http.Request, c caller) (any, error) {
+	return s.describeRun(r, c.env)
+}
+
+// describeRun returns the state of the run that the request names, with what bars its apply.
+func (s *Server) describeRun(r *http.Request, env *v1alpha1.McpEnvironment) (run.State, error) {
+	found, err := s.runOf(r, env)
+	if err != nil {
+		return run.State{}, err
+	}
 	state := stateOf(found)
-	if err := grant.RefsOf(c.env).CheckApply(state.Request); err != nil {
+	if err := grant.RefsOf(env).CheckApply(state.Request); err != nil {
 		state.Barred = err.Error()
 	} else if objection := approval.Objection(found.Status.Plan); objection != nil {
 		state.Barred = approval.Describe(*objection)
@@ -111,32 +148,28 @@ func (s *Server) runOf(r *http.Request, env *v1alpha1.McpEnvironment) (*v1alpha1
 	var found v1alpha1.McpRun
 	key := client.ObjectKey{Namespace: env.Namespace, Name: r.PathValue("run")}
 	err := s.Client.Get(r.Context(), key, &found)
-	// A reviewer reads status from the API server, so the cache may not be behind for artifacts.
-	if len(validation.IsDNS1123Subdomain(key.Name)) == 0 && (apierrors.IsNotFound(err) || r.PathValue("artifact") != "") {
+
+	// The cache may lack a run that was just created. And it must not be behind
+	// for an artifact, since a reviewer has read the status from the API server.
+	needsLive := apierrors.IsNotFound(err) || r.PathValue("artifact") != ""
+	isValidName := len(validation.IsDNS1123Subdomain(key.Name)) == 0
+	if needsLive && isValidName {
 		err = s.Live.Get(r.Context(), key, &found)
 	}
-	if apierrors.IsNotFound(err) || err == nil && found.Spec.Environment != env.Name {
-		return nil, refuse(http.StatusNotFound, "environment %s has no run %q; get_run without arguments lists the runs", env.Name, key.Name)
-	}
-	return &found, err
-}
-
-// runsOf lists the environment's runs but those that serve calls, newest first.
-func (s *Server) runsOf(ctx context.Context, env *v1alpha1.McpEnvironment) ([]run.State, error) {
-	var list v1alpha1.McpRunList
-	if err := s.Client.List(ctx, &list, client.InNamespace(env.Namespace), client.MatchingFields{v1alpha1.FieldEnvironment: env.Name}); err != nil {
+	if client.IgnoreNotFound(err) != nil {
 		return nil, err
 	}
-	states := make([]run.State, len(list.Items))
-	for i := range list.Items {
-		states[i] = stateOf(&list.Items[i])
+	if apierrors.IsNotFound(err) || found.Spec.Environment != env.Name {
+		return nil, refuse(http.StatusNotFound,
+			"environment %s has no run %q; get_run without arguments lists the runs", env.Name, key.Name)
 	}
-	states = slices.DeleteFunc(states, func(s run.State) bool { return s.Operation.ServesCall() })
-	slices.SortFunc(states, func(a, b run.State) int {
-		if order := b.Created.Compare(a.Created); order != 0 {
-			return order
-		}
-		return strings.Compare(a.Name, b.Name)
-	})
-	return states, nil
+	return &found, nil
+}
+
+// runsOf lists all runs of an environment.
+func runsOf(ctx context.Context, from client.Reader, namespace, environment string, options ...client.ListOption) ([]v1alpha1.McpRun, error) {
+	options = append(options, client.InNamespace(namespace), client.MatchingFields{v1alpha1.FieldEnvironment: environment})
+	var list v1alpha1.McpRunList
+	err := from.List(ctx, &list, options...)
+	return list.Items, err
 }

@@ -16,8 +16,14 @@ import (
 func (s *Server) seal(ctx context.Context, r *v1alpha1.McpRun, reportHash string) (digest string, saved bool, err error) {
 	step := stepOf(r.Status.Job)
 	manifest := run.Manifest{
-		Run: string(r.UID), Round: step.Round, Operation: run.Operation(r.Spec.Operation),
-		LockID: r.Spec.LockID, Commit: r.Status.Commit, Ref: r.Spec.Ref, PatchDigest: r.Spec.PatchDigest, Setup: r.Status.Job.SetupHash,
+		Run:         string(r.UID),
+		Round:       step.Round,
+		Operation:   run.Operation(r.Spec.Operation),
+		LockID:      r.Spec.LockID,
+		Commit:      r.Status.Commit,
+		Ref:         r.Spec.Ref,
+		PatchDigest: r.Spec.PatchDigest,
+		Setup:       r.Status.Job.SetupHash,
 		// The report is not read again: the digest must cover the very one that status sums up.
 		Artifacts: map[string]string{run.ReportArtifact: reportHash},
 	}

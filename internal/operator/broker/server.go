@@ -29,13 +29,6 @@ import (
 // +kubebuilder:rbac:groups=mcpenv.dev,resources=mcpruns,verbs=create
 // +kubebuilder:rbac:groups=mcpenv.dev,resources=mcpruns/status,verbs=patch
 
-const (
-	// maxRequestBytes has room for a patch in base64.
-	maxRequestBytes = 4 << 20
-	// maxMessageBytes is what a status field holds.
-	maxMessageBytes = 2048
-)
-
 // Server answers pods.
 type Server struct {
 	// Client reads from the manager's cache, and Live from the API server.
@@ -48,10 +41,11 @@ type Server struct {
 	Builder     workload.Builder
 	Address     string
 	Certificate tls.Certificate
-	// Budget is each run's in the store. It defaults to artifact.DefaultBudget.
+	// Budget is what each run may hold in the store. It defaults to store.DefaultBudget.
 	Budget store.Budget
 
-	ledger   *store.Ledger
+	ledger *store.Ledger
+	// verdicts holds what the API server has just said of tokens.
 	verdicts *cache.Expiring
 	// progressed holds the runs whose progress was just written.
 	progressed *cache.Expiring
@@ -62,14 +56,19 @@ type Server struct {
 
 // Handler returns the broker's API.
 func (s *Server) Handler() http.Handler {
-	s.verdicts, s.progressed, s.queues = cache.NewExpiring(), cache.NewExpiring(), keymutex.NewHashed(64)
+	s.verdicts = cache.NewExpiring()
+	s.progressed = cache.NewExpiring()
+	s.queues = keymutex.NewHashed(64)
 	s.ledger = store.NewLedger(s.Store, cmp.Or(s.Budget, store.DefaultBudget))
 	mux := http.NewServeMux()
+
+	// A server asks these for itself.
 	mux.Handle("GET /v1/environment", route(s.serverOf, s.environment))
 	mux.Handle("PUT /v1/environment/source", route(s.serverOf, s.reportSource))
 	mux.Handle("GET /v1/notices", route(s.serverOf, s.awaitNotices))
 	mux.Handle("PUT /v1/notices/{run}", route(s.serverOf, s.settleNotice))
 
+	// A server asks these on behalf of a caller, whose token it passes on.
 	mux.Handle("GET /v1/caller", route(s.callerOf, s.describeCaller))
 	mux.Handle("POST /v1/calls", route(s.callerOf, s.beginCall))
 	mux.Handle("GET /v1/audit", route(s.callerOf, s.getAudit))
@@ -80,6 +79,7 @@ func (s *Server) Handler() http.Handler {
 	mux.Handle("POST /v1/runs/{run}/values", route(s.callerOf, s.getValues))
 	mux.Handle("GET /v1/runs/{run}/{round}/{stage}/{artifact}", route(s.callerOf, s.getArtifact))
 
+	// The pods of a run's current Job ask these.
 	mux.Handle("POST /v1/job/claim", route(s.jobOf, s.claim))
 	mux.Handle("PUT /v1/job/progress", route(s.workerOf, s.noteProgress))
 	mux.Handle("GET /v1/job/plan/{artifact}", route(s.claimantOf, s.getPlan))

@@ -13,16 +13,25 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
+// maxMessageBytes is what a status field holds.
+const maxMessageBytes = 2048
+
 // statusText fits a pod's words into one line of a status.
 func statusText(s string) string {
 	s = strings.Join(strings.Fields(s), " ")
 	return strings.ToValidUTF8(s[:min(len(s), maxMessageBytes)], "")
 }
 
+// stateOf describes a McpRun as the tools know a run.
 func stateOf(r *v1alpha1.McpRun) run.State {
 	state := run.State{
-		Name: r.Name, Request: grant.RequestOf(r), Requester: r.Spec.Requester, Created: r.CreationTimestamp.Time,
-		Commit: r.Status.Commit, Phase: run.Phase(r.Status.Phase), Round: int(r.Status.Round),
+		Name:      r.Name,
+		Request:   grant.RequestOf(r),
+		Requester: r.Spec.Requester,
+		Created:   r.CreationTimestamp.Time,
+		Commit:    r.Status.Commit,
+		Phase:     run.Phase(r.Status.Phase),
+		Round:     int(r.Status.Round),
 	}
 	if state.Phase == "" {
 		state.Phase = run.Queued
@@ -31,21 +40,14 @@ func stateOf(r *v1alpha1.McpRun) run.State {
 		state.Message = ready.Message
 	}
 	if plan := r.Status.Plan; plan != nil {
-		state.Digest, state.Rules = plan.Digest, approval.Verdict(plan)
+		state.Digest = plan.Digest
+		state.Rules = approval.Verdict(plan)
 		if r.Spec.Operation == v1alpha1.OperationPlan && plan.ExpiresAt != nil {
 			state.Saved = run.SavedPlans{Expires: plan.ExpiresAt.Time, UsedBy: plan.UsedBy}
 		}
 	}
 	if job := r.Status.Job; job != nil {
-		for round := 1; round <= int(job.Round); round++ {
-			state.Steps = append(state.Steps, run.Step{Round: round, Stage: run.StagePlan}, run.Step{Round: round, Stage: run.StageApply})
-		}
-		// All steps before the current Job's have reported.
-		current := slices.Index(state.Steps, stepOf(job))
-		if job.Reported {
-			current++
-		}
-		state.Steps = state.Steps[:current]
+		state.Steps = reportedSteps(job)
 		if p := job.Progress; p != nil {
 			state.Progress = run.Progress{Done: int(p.Done), Total: int(p.Total), Message: p.Message}
 		}
@@ -53,10 +55,25 @@ func stateOf(r *v1alpha1.McpRun) run.State {
 	return state
 }
 
+// reportedSteps lists all steps before the current Job's, and that one once it has reported.
+func reportedSteps(job *v1alpha1.RunJob) []run.Step {
+	var steps []run.Step
+	for round := 1; round <= int(job.Round); round++ {
+		steps = append(steps, run.Step{Round: round, Stage: run.StagePlan})
+		steps = append(steps, run.Step{Round: round, Stage: run.StageApply})
+	}
+	reported := slices.Index(steps, stepOf(job))
+	if job.Reported {
+		reported++
+	}
+	return steps[:reported]
+}
+
 func stepOf(job *v1alpha1.RunJob) run.Step {
 	return run.Step{Round: int(job.Round), Stage: run.Stage(job.Stage)}
 }
 
+// count fits a number that a pod sent into a field of the API.
 func count(n int) int32 {
 	return int32(max(0, min(n, math.MaxInt32))) //nolint:gosec // Clamped.
 }

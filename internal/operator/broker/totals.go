@@ -9,8 +9,8 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
-// plus returns the sum of before, which may be nil, and more.
-func plus(before *v1alpha1.ChangeCounts, more ...run.Counts) *v1alpha1.ChangeCounts {
+// addCounts returns the sum of before, which may be nil, and more.
+func addCounts(before *v1alpha1.ChangeCounts, more ...run.Counts) *v1alpha1.ChangeCounts {
 	sum := ptr.Deref(before, v1alpha1.ChangeCounts{})
 	for _, n := range more {
 		sum.Add = count(int(sum.Add) + n.Add)

@@ -17,14 +17,17 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
+// putArtifact stores an artifact of the Job's step, within its size limit and the run's budget.
 func (s *Server) putArtifact(r *http.Request, j job) (any, error) {
 	name := r.PathValue("artifact")
 	if !j.mayStore(name) {
 		return nil, refuse(http.StatusForbidden, "Job %s may not store %q", j.run.Status.Job.Name, name)
 	}
 	// A state is taken even from a pod that was given up for lost.
-	if err := j.checkOpen(); err != nil && !run.IsRescued(name) {
-		return nil, err
+	if !run.IsRescued(name) {
+		if err := j.checkOpen(); err != nil {
+			return nil, err
+		}
 	}
 	limit := sizeLimit(name)
 	tooLarge := fmt.Sprintf("%s is over the limit of %d MiB", name, limit>>20)
@@ -35,8 +38,11 @@ func (s *Server) putArtifact(r *http.Request, j job) (any, error) {
 		limit = r.ContentLength
 	}
 	err := s.ledger.Put(r.Context(), store.Upload{
-		Run: store.RunOf(j.run), Step: stepOf(j.run.Status.Job), Name: name,
-		Content: http.MaxBytesReader(nil, r.Body, limit), MaxBytes: limit,
+		Run:      store.RunOf(j.run),
+		Step:     stepOf(j.run.Status.Job),
+		Name:     name,
+		Content:  http.MaxBytesReader(nil, r.Body, limit),
+		MaxBytes: limit,
 	})
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return nil, s.refuseUpload(r.Context(), j, name, tooLarge)
@@ -80,18 +86,27 @@ func sizeLimit(name string) int64 {
 // It cannot go on without its report or a rescued state, and then fails with these words.
 func (s *Server) refuseUpload(ctx context.Context, j job, name, cause string) error {
 	message := cause + "; run fewer units at a time"
-	if status := j.run.Status.Job; status.OverLimit == "" && name != run.ReportArtifact && !run.IsRescued(name) {
-		// The Job's progress changes the run's version during a long upload, so the patch tests only that the Job is the same.
-		patch, _ := json.Marshal([]map[string]any{ // strings always encode
-			{"op": "test", "path": "/metadata/uid", "value": j.run.UID},
-			{"op": "test", "path": "/status/job/name", "value": status.Name},
-			{"op": "add", "path": "/status/job/overLimit", "value": message},
-		})
-		if err := s.Client.Status().Patch(ctx, j.run, client.RawPatch(types.JSONPatchType, patch)); err != nil {
+	isFirst := j.run.Status.Job.OverLimit == ""
+	endsJob := name == run.ReportArtifact || run.IsRescued(name)
+	if isFirst && !endsJob {
+		if err := s.noteOverLimit(ctx, j.run, message); err != nil {
 			return err
 		}
 	}
 	return refuse(http.StatusRequestEntityTooLarge, "%s", message)
+}
+
+// noteOverLimit tests only that the Job is the same, because its progress changes the run's version during a long upload.
+func (s *Server) noteOverLimit(ctx context.Context, r *v1alpha1.McpRun, message string) error {
+	patch, err := json.Marshal([]map[string]any{
+		{"op": "test", "path": "/metadata/uid", "value": r.UID},
+		{"op": "test", "path": "/status/job/name", "value": r.Status.Job.Name},
+		{"op": "add", "path": "/status/job/overLimit", "value": message},
+	})
+	if err != nil {
+		return err
+	}
+	return s.Client.Status().Patch(ctx, r, client.RawPatch(types.JSONPatchType, patch))
 }
 
 // planOverLimit reports whether the Job is a plan that lacks an artifact. Nothing interrupts an apply for its logs.
