@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -14,21 +15,30 @@ import (
 // Seal adds the artifacts in dir to the manifest, writes it there, and returns
 // its digest. In a cluster the broker does this, out of the repository's reach.
 func Seal(dir string, manifest run.Manifest) (string, error) {
-	entries, err := os.ReadDir(dir)
+	return run.Seal(context.Background(), planDirectory(dir), &manifest)
+}
+
+// planDirectory is a run.StoredPlan that has a file for each artifact.
+type planDirectory string
+
+func (d planDirectory) Artifacts(context.Context) ([]string, error) {
+	entries, err := os.ReadDir(string(d))
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	manifest.Artifacts = map[string]string{}
-	for _, entry := range entries {
-		if manifest.Artifacts[entry.Name()], err = hashFile(filepath.Join(dir, entry.Name())); err != nil {
-			return "", err
-		}
+	names := make([]string, len(entries))
+	for i, entry := range entries {
+		names[i] = entry.Name()
 	}
-	data, digest, err := manifest.Encode()
-	if err != nil {
-		return "", err
-	}
-	return digest, os.WriteFile(filepath.Join(dir, run.ManifestArtifact), data, 0o600)
+	return names, nil
+}
+
+func (d planDirectory) Hash(_ context.Context, artifact string) (string, error) {
+	return hashFile(filepath.Join(string(d), artifact))
+}
+
+func (d planDirectory) WriteManifest(_ context.Context, data []byte) error {
+	return os.WriteFile(filepath.Join(string(d), run.ManifestArtifact), data, 0o600)
 }
 
 // Approved is a round's plan that someone has approved.
@@ -52,7 +62,9 @@ func (a Approved) verify() (*run.Report, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := errors.Join(manifest.Verify(run.ReportArtifact, run.Hash(review)), manifest.Verify(run.PlansArtifact, plansHash)); err != nil {
+	reviewErr = manifest.Verify(run.ReportArtifact, run.Hash(review))
+	plansErr = manifest.Verify(run.PlansArtifact, plansHash)
+	if err := errors.Join(reviewErr, plansErr); err != nil {
 		return nil, err
 	}
 	return run.ParseReport(review)

@@ -1,6 +1,7 @@
 package run
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
@@ -30,6 +31,37 @@ func (m Manifest) Encode() (data []byte, digest string, err error) {
 	m.Format = Format
 	data, err = json.Marshal(m)
 	return data, Hash(data), err
+}
+
+// StoredPlan is a round's plan where an executor keeps it: in a directory, or in the operator's store.
+type StoredPlan interface {
+	// Artifacts names all that an approval is to cover.
+	Artifacts(ctx context.Context) ([]string, error)
+	// Hash returns the hash of an artifact's stored bytes, spelt as FormatHash does.
+	Hash(ctx context.Context, artifact string) (string, error)
+	// WriteManifest stores the manifest beside the artifacts.
+	WriteManifest(ctx context.Context, data []byte) error
+}
+
+// Seal sets the manifest's Artifacts to those of the plan, stores the manifest with them, and returns its digest.
+func Seal(ctx context.Context, plan StoredPlan, manifest *Manifest) (digest string, err error) {
+	names, err := plan.Artifacts(ctx)
+	if err != nil {
+		return "", err
+	}
+	manifest.Artifacts = map[string]string{}
+	for _, name := range names {
+		hash, err := plan.Hash(ctx, name)
+		if err != nil {
+			return "", err
+		}
+		manifest.Artifacts[name] = hash
+	}
+	data, digest, err := manifest.Encode()
+	if err != nil {
+		return "", err
+	}
+	return digest, plan.WriteManifest(ctx, data)
 }
 
 // ParseManifest decodes a manifest, if it is the one that digest names.

@@ -3,7 +3,6 @@ package broker
 import (
 	"bytes"
 	"context"
-	"crypto/sha256"
 	"path"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
@@ -14,35 +13,57 @@ import (
 // seal stores the manifest of the plan as it now lies in the store. It returns
 // the digest, and whether that covers saved plans.
 func (s *Server) seal(ctx context.Context, r *v1alpha1.McpRun, reportHash string) (digest string, saved bool, err error) {
-	step := stepOf(r.Status.Job)
-	manifest := run.Manifest{
+	plan := storedPlan{store: s.Store, run: store.RunOf(r), step: stepOf(r.Status.Job), reportHash: reportHash}
+	manifest := &run.Manifest{
 		Run:         string(r.UID),
-		Round:       step.Round,
+		Round:       plan.step.Round,
 		Operation:   run.Operation(r.Spec.Operation),
 		LockID:      r.Spec.LockID,
 		Commit:      r.Status.Commit,
 		Ref:         r.Spec.Ref,
 		PatchDigest: r.Spec.PatchDigest,
 		Setup:       r.Status.Job.SetupHash,
-		// The report is not read again: the digest must cover the very one that status sums up.
-		Artifacts: map[string]string{run.ReportArtifact: reportHash},
 	}
-	keys, err := s.Store.Keys(ctx, store.RunOf(r), step)
+	digest, err = run.Seal(ctx, plan, manifest)
 	if err != nil {
 		return "", false, err
 	}
+	_, saved = manifest.Artifacts[run.PlansArtifact]
+	return digest, saved, nil
+}
+
+// storedPlan is a run.StoredPlan in the operator's store.
+type storedPlan struct {
+	store *store.Store
+	run   store.Run
+	step  run.Step
+	// reportHash is that of the report which status sums up. The digest must
+	// cover that very report, so the store is not asked about it again.
+	reportHash string
+}
+
+func (p storedPlan) Artifacts(ctx context.Context) ([]string, error) {
+	keys, err := p.store.Keys(ctx, p.run, p.step)
+	if err != nil {
+		return nil, err
+	}
+	names := []string{run.ReportArtifact}
 	for _, key := range keys {
-		if name := path.Base(key); run.IsStepArtifact(name) && name != run.ReportArtifact {
-			sum := sha256.New()
-			if err := s.Store.Get(ctx, key, sum); err != nil {
-				return "", false, err
-			}
-			manifest.Artifacts[name] = run.FormatHash(sum.Sum(nil))
+		name := path.Base(key)
+		if run.IsStepArtifact(name) && name != run.ReportArtifact {
+			names = append(names, name)
 		}
 	}
-	data, digest, err := manifest.Encode()
-	if err != nil {
-		return "", false, err
+	return names, nil
+}
+
+func (p storedPlan) Hash(ctx context.Context, artifact string) (string, error) {
+	if artifact == run.ReportArtifact {
+		return p.reportHash, nil
 	}
-	return digest, manifest.Artifacts[run.PlansArtifact] != "", s.Store.Put(ctx, store.RunOf(r).Key(step, run.ManifestArtifact), bytes.NewReader(data))
+	return p.store.Hash(ctx, p.run.Key(p.step, artifact))
+}
+
+func (p storedPlan) WriteManifest(ctx context.Context, data []byte) error {
+	return p.store.Put(ctx, p.run.Key(p.step, run.ManifestArtifact), bytes.NewReader(data))
 }

@@ -85,7 +85,7 @@ func (l *Ledger) Put(ctx context.Context, upload Upload) error {
 		return err
 	}
 	content := &countingReader{reader: upload.Content}
-	err := l.store.Put(ctx, key, content)
+	err := l.store.putHashed(ctx, key, content)
 
 	a.mu.Lock()
 	defer a.mu.Unlock()

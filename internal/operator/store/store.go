@@ -23,6 +23,7 @@ import (
 	"gocloud.dev/blob/fileblob"
 	"gocloud.dev/gcerrors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/lru"
 
 	"github.com/mcpenv/mcpenv/internal/run"
 )
@@ -50,6 +51,8 @@ type Store struct {
 	// dir is set if the bucket is a directory.
 	dir          string
 	stallTimeout time.Duration
+	// hashes holds a knownHash for the keys of recent uploads.
+	hashes *lru.Cache
 }
 
 // Run identifies a run for all time.
@@ -85,7 +88,7 @@ func Open(ctx context.Context, address string, key *age.X25519Identity) (*Store,
 
 // New returns a store in an open bucket. dir is empty unless the bucket is that directory.
 func New(bucket *blob.Bucket, dir string, key *age.X25519Identity) *Store {
-	return &Store{bucket: bucket, key: key, dir: dir, stallTimeout: stallTimeout}
+	return &Store{bucket: bucket, key: key, dir: dir, stallTimeout: stallTimeout, hashes: lru.New(rememberedHashes)}
 }
 
 // Close closes the bucket.
@@ -93,26 +96,38 @@ func (s *Store) Close() error { return s.bucket.Close() }
 
 // Put stores content whole, or not at all.
 func (s *Store) Put(ctx context.Context, key string, content io.Reader) error {
+	_, err := s.put(ctx, key, content)
+	return err
+}
+
+// put is Put, and returns what identifies the blob that it wrote.
+func (s *Store) put(ctx context.Context, key string, content io.Reader) (blobID, error) {
 	ctx, abort := context.WithCancel(ctx)
 	defer abort()
 	blobWriter, err := s.bucket.NewWriter(ctx, key, &blob.WriterOptions{ContentType: "application/octet-stream"})
 	if err != nil {
-		return err
+		return blobID{}, err
 	}
 	watched := watchedWriter{blobWriter, watchdog{s.stallTimeout, abort}}
-	encrypter, err := age.Encrypt(watched, s.key.Recipient())
-	if err == nil {
-		_, err = io.Copy(encrypter, content)
-	}
-	if err == nil {
-		err = encrypter.Close()
-	}
-	if err != nil {
+	var id blobID
+	if err := s.encrypt(io.MultiWriter(watched, &id), content); err != nil {
+		// A writer that is closed after its context has ended stores nothing.
 		abort()
 		_ = blobWriter.Close()
+		return blobID{}, err
+	}
+	return id, watched.Close()
+}
+
+func (s *Store) encrypt(to io.Writer, content io.Reader) error {
+	encrypter, err := age.Encrypt(to, s.key.Recipient())
+	if err != nil {
 		return err
 	}
-	return watched.Close()
+	if _, err := io.Copy(encrypter, content); err != nil {
+		return err
+	}
+	return encrypter.Close()
 }
 
 // Copy copies an artifact within the bucket.
