@@ -2,7 +2,6 @@ package run
 
 import (
 	"fmt"
-	"maps"
 	"time"
 )
 
@@ -27,12 +26,4 @@ func (s SavedPlans) Check(name string, now time.Time) error {
 		return fmt.Errorf("the plans of run %s expired at %s; plan again", name, s.Expires.UTC().Format(time.RFC3339))
 	}
 	return nil
-}
-
-// TakenOverBy returns the manifest of the same plans as an Apply's own. It
-// leaves out their JSON documents, which only a plan gives.
-func (m Manifest) TakenOverBy(run string) Manifest {
-	m.Run, m.Operation, m.Artifacts = run, Apply, maps.Clone(m.Artifacts)
-	maps.DeleteFunc(m.Artifacts, func(name, _ string) bool { return IsPlanJSON(name) })
-	return m
 }

@@ -43,90 +43,88 @@ type plan struct {
 	expires time.Time
 }
 
-// ending is how a run ended.
-type ending struct {
-	phase   run.Phase
-	message string
-}
+func failed(err error) *run.Ending { return &run.Ending{Phase: run.Failed, Message: err.Error()} }
 
 func (e *execution) execute() {
 	defer e.run.cancel(nil)
-	var end *ending
+	var end *run.Ending
 	var only []string
 	for round := 1; end == nil; round++ {
-		e.update(func(s *run.State) { s.Phase, s.Round, s.Message = run.Queued, round, "" })
+		e.update(func(s *run.State) {
+			s.Phase = run.Queued
+			s.Round = round
+			s.Message = ""
+		})
 		only, end = e.round(round, only)
 	}
-	if end.phase != run.Succeeded && e.ctx.Err() != nil {
-		end = e.cancelled(end.message)
+	if end.Phase != run.Succeeded && e.ctx.Err() != nil {
+		end = e.cancelled(end.Message)
 	}
-	e.options.Log.Info("run ended", "run", e.name, "phase", end.phase, "message", end.message)
-	e.update(func(s *run.State) { s.Phase, s.Message = end.phase, end.message })
+	e.options.Log.Info("run ended", "run", e.name, "phase", end.Phase, "message", end.Message)
+	e.update(func(s *run.State) {
+		s.Phase = end.Phase
+		s.Message = end.Message
+	})
 }
 
-// cancelled keeps the failure of the interrupted step, which may tell of an unpushed state.
-func (e *execution) cancelled(failure string) *ending {
-	message := "The server stopped"
+// cancelled is the end of a run whose context has ended.
+func (e *execution) cancelled(failure string) *run.Ending {
 	if errors.Is(context.Cause(e.ctx), errCancelled) {
-		message = "The run was cancelled"
+		return run.Cancellation(failure)
 	}
-	if failure != "" {
-		message += "; " + failure
-	}
-	return &ending{run.Cancelled, message}
+	return run.Shutdown(failure)
 }
 
 // round plans, waits and applies. It returns the units of the next round, or the run's end.
-func (e *execution) round(round int, only []string) ([]string, *ending) {
-	step := run.Step{Round: round, Stage: run.StagePlan}
+func (e *execution) round(number int, only []string) ([]string, *run.Ending) {
+	planStep := run.Step{Round: number, Stage: run.StagePlan}
 	if e.request.Operation != run.Plan {
-		defer os.Remove(e.Locate(e.name, step, run.PlansArtifact))
+		defer os.Remove(e.Locate(e.name, planStep, run.PlansArtifact))
 	}
-	p, end := e.plan(step, only)
+	p, end := e.plan(planStep, only)
 	if end != nil {
 		return nil, end
 	}
-	summary := p.Summary()
-	switch seen := e.run.reading; {
-	case e.request.Operation == run.Plan:
+	if e.request.Operation == run.Plan {
 		e.keepPlans(p.expires)
-		return nil, &ending{run.Succeeded, fmt.Sprintf("Planned; units with changes: %d, deferred: %d", summary.Pending, summary.Deferred)}
-	case summary.Pending == 0 && round == 1:
-		return nil, &ending{run.Succeeded, "No changes"}
-	case summary.Pending == 0:
-		return nil, &ending{run.Succeeded, "Applied; the deferred units needed no changes"}
-	case round == 1 || p.Destructive() || seen.lastEdit.After(e.shown):
-		// These are the exceptions that the question names: it covers all other later rounds.
-		e.shown = seen.began
+	}
+	summary := p.Summary()
+	round := run.Round{Operation: e.request.Operation, Number: number, Pending: summary.Pending, Deferred: summary.Deferred}
+	if end := round.AfterPlan(); end != nil {
+		return nil, end
+	}
+	if e.mustAsk(number, p) {
+		e.shown = e.run.reading.began
 		if end := e.awaitApproval(p.expires); end != nil {
 			return nil, end
 		}
 	}
-
-	_, end = e.step(run.Step{Round: round, Stage: run.StageApply}, run.Applying, func(r *runner.Runner, out string) (*run.Report, error) {
-		return r.Apply(e.ctx, runner.Approved{Request: e.request, Digest: p.digest, Dir: e.Locate(e.name, step, "")}, out)
-	})
-	if end == nil && summary.Deferred == 0 {
-		end = &ending{run.Succeeded, "Applied"}
+	if end := e.apply(planStep, p); end != nil {
+		return nil, end
 	}
-	return p.DeferredUnits(), end
+	return p.DeferredUnits(), round.AfterApply("")
 }
 
-func (e *execution) plan(step run.Step, only []string) (p plan, end *ending) {
+// mustAsk reports whether the plan needs an approval of its own. The question
+// names these exceptions, so a yes covers all other later rounds.
+func (e *execution) mustAsk(round int, p plan) bool {
+	editedSinceShown := e.run.reading.lastEdit.After(e.shown)
+	return round == 1 || p.Destructive() || editedSinceShown
+}
+
+func (e *execution) plan(step run.Step, only []string) (p plan, end *run.Ending) {
 	if step == run.FirstPlan && e.request.PlanRun != "" {
-		p, err := e.takeOverPlans()
-		if err != nil {
-			return p, &ending{run.Failed, fmt.Sprintf("The plans of run %s cannot be read (%v); plan again", e.request.PlanRun, err)}
-		}
-		return p, nil
+		return e.useSavedPlans()
 	}
 	e.noteRemovals()
 	e.run.reading.began = time.Now()
-	p.Report, end = e.step(step, run.Planning, func(r *runner.Runner, out string) (report *run.Report, err error) {
-		if report, err = r.Plan(e.ctx, e.request, only, out); err == nil {
-			p.digest, err = runner.Seal(out, run.Manifest{Run: e.name, Round: step.Round, Operation: e.request.Operation})
-			e.update(func(s *run.State) { s.Digest = p.digest })
+	p.Report, end = e.step(step, run.Planning, func(r *runner.Runner, out string) (*run.Report, error) {
+		report, err := r.Plan(e.ctx, e.request, only, out)
+		if err != nil {
+			return report, err
 		}
+		p.digest, err = runner.Seal(out, run.Manifest{Run: e.name, Round: step.Round, Operation: e.request.Operation})
+		e.update(func(s *run.State) { s.Digest = p.digest })
 		return report, err
 	})
 	e.noteRemovals()
@@ -134,34 +132,49 @@ func (e *execution) plan(step run.Step, only []string) (p plan, end *ending) {
 	return p, end
 }
 
+// apply applies the plan that planStep made. It returns nil if that succeeded.
+func (e *execution) apply(planStep run.Step, p plan) *run.Ending {
+	approved := runner.Approved{Request: e.request, Digest: p.digest, Dir: e.Locate(e.name, planStep, "")}
+	_, end := e.step(planStep.Next(), run.Applying, func(r *runner.Runner, out string) (*run.Report, error) {
+		return r.Apply(e.ctx, approved, out)
+	})
+	return end
+}
+
 // step runs one stage with the working directories to itself.
-func (e *execution) step(step run.Step, phase run.Phase, work func(*runner.Runner, string) (*run.Report, error)) (*run.Report, *ending) {
-	failed := func(err error) (*run.Report, *ending) { return nil, &ending{run.Failed, err.Error()} }
+func (e *execution) step(step run.Step, phase run.Phase, work func(*runner.Runner, string) (*run.Report, error)) (*run.Report, *run.Ending) {
 	r, err := e.runner(e.noteRead)
 	if err != nil {
-		return failed(err)
+		return nil, failed(err)
 	}
 	r.OnProgress = func(p run.Progress) { e.update(func(s *run.State) { s.Progress = p }) }
 	r.OnWrite = e.noteWritten
 	lock, err := e.lockTree()
 	if errors.Is(err, context.Canceled) {
-		return nil, &ending{phase: run.Cancelled}
+		return nil, &run.Ending{Phase: run.Cancelled}
 	}
 	if err != nil {
-		return failed(fmt.Errorf("lock the work tree: %w", err))
+		return nil, failed(fmt.Errorf("lock the work tree: %w", err))
 	}
 	defer lock.Close()
 	defer e.update(func(*run.State) { e.working = "" })
 
-	e.update(func(s *run.State) { s.Phase, s.Message, e.working = phase, "", e.name })
+	e.update(func(s *run.State) {
+		s.Phase = phase
+		s.Message = ""
+		e.working = e.name
+	})
 	report, err := work(r, e.Locate(e.name, step, ""))
 	if err != nil && report != nil && step.Stage == run.StageApply {
 		err = e.keepInMemory(step, report, err)
 	}
 	if err != nil {
-		return failed(err)
+		return nil, failed(err)
 	}
-	e.update(func(s *run.State) { s.Steps, s.Progress = append(slices.Clip(s.Steps), step), run.Progress{} })
+	e.update(func(s *run.State) {
+		s.Steps = append(slices.Clip(s.Steps), step)
+		s.Progress = run.Progress{}
+	})
 	if e.ctx.Err() != nil {
 		// The client may be gone, and the report goes with the server.
 		for _, u := range report.Units {
@@ -169,7 +182,7 @@ func (e *execution) step(step run.Step, phase run.Phase, work func(*runner.Runne
 		}
 	}
 	if failure := report.Summary().Failure; failure != "" {
-		return failed(errors.New(failure))
+		return nil, failed(errors.New(failure))
 	}
 	return report, nil
 }
@@ -188,22 +201,27 @@ func (e *execution) keepInMemory(step run.Step, report *run.Report, cause error)
 // they share its .terragrunt-cache directories. Closing the file unlocks.
 func (e *execution) lockTree() (*os.File, error) {
 	tree, err := os.Open(cmp.Or(capability.WorkTree(e.options.Root), e.options.Root))
-	for err == nil {
-		if err = e.ctx.Err(); err != nil {
-			break
-		}
-		err = syscall.Flock(int(tree.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
-		if err == nil {
-			return tree, nil
-		}
-		if errors.Is(err, syscall.EWOULDBLOCK) {
-			e.update(func(s *run.State) { s.Message = waitingFor(e.working) })
-			time.Sleep(50 * time.Millisecond)
-			err = nil
-		}
+	if err != nil {
+		return nil, err
 	}
-	_ = tree.Close()
-	return nil, err
+	if err := e.awaitLock(tree); err != nil {
+		_ = tree.Close()
+		return nil, err
+	}
+	return tree, nil
+}
+
+// awaitLock polls, because a flock that blocks cannot be cancelled.
+func (e *execution) awaitLock(tree *os.File) error {
+	for e.ctx.Err() == nil {
+		err := syscall.Flock(int(tree.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+		if !errors.Is(err, syscall.EWOULDBLOCK) {
+			return err
+		}
+		e.update(func(s *run.State) { s.Message = waitingFor(e.working) })
+		time.Sleep(50 * time.Millisecond)
+	}
+	return e.ctx.Err()
 }
 
 func waitingFor(holder string) string {
@@ -213,18 +231,18 @@ func waitingFor(holder string) string {
 	return fmt.Sprintf("Waiting for run %s, which is at work in this work tree", holder)
 }
 
-func (e *execution) awaitApproval(expires time.Time) *ending {
+func (e *execution) awaitApproval(expires time.Time) *run.Ending {
 	e.update(func(s *run.State) { s.Phase = run.AwaitingApproval })
 	select {
 	case approved := <-e.run.decision:
 		if !approved {
-			return &ending{run.Rejected, "The user declined, so this plan was not applied"}
+			return &run.Ending{Phase: run.Rejected, Message: "The user declined, so this plan was not applied"}
 		}
 		return nil
 	case <-time.After(time.Until(expires)):
-		return &ending{run.Expired, "The plan was not approved within an hour; start another run"}
+		return &run.Ending{Phase: run.Expired, Message: "The plan was not approved within an hour; start another run"}
 	case <-e.ctx.Done():
-		return &ending{phase: run.Cancelled}
+		return &run.Ending{Phase: run.Cancelled}
 	}
 }
 

@@ -1,7 +1,10 @@
 package local
 
 import (
+	"context"
 	"os"
+	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/mcpenv/mcpenv/internal/run"
@@ -27,45 +30,64 @@ func (e *execution) reservePlans() error {
 		return err
 	}
 	source.state.Saved.UsedBy = e.name
-	e.planRun, e.run.reading = *source, source.reading
+	e.planRun = *source
+	e.run.reading = source.reading
 	return nil
+}
+
+// useSavedPlans makes the reserved plans this run's first round.
+func (e *execution) useSavedPlans() (plan, *run.Ending) {
+	p, err := e.takeOverPlans()
+	if err != nil {
+		message := run.UnreadablePlans(e.request.PlanRun, err).Error()
+		return p, &run.Ending{Phase: run.Failed, Message: strings.ToUpper(message[:1]) + message[1:]}
+	}
+	return p, nil
 }
 
 // takeOverPlans moves the reserved plans to this run, under a digest of its own.
 func (e *execution) takeOverPlans() (plan, error) {
 	source := e.planRun.state
-	from := func(name string) string { return e.Locate(source.Name, run.FirstPlan, name) }
-	to := func(name string) string { return e.Locate(e.name, run.FirstPlan, name) }
-	defer os.Remove(from(run.PlansArtifact))
+	transfer := linkTransfer{
+		from: e.Locate(source.Name, run.FirstPlan, ""),
+		to:   e.Locate(e.name, run.FirstPlan, ""),
+	}
+	// No other run can use them, even if this one fails to.
+	defer os.Remove(filepath.Join(transfer.from, run.PlansArtifact))
 
-	data, err := os.ReadFile(from(run.ManifestArtifact))
+	digest, err := run.TakeOver(e.ctx, transfer, source.Digest, e.name)
 	if err != nil {
 		return plan{}, err
 	}
-	theirs, err := run.ParseManifest(data, source.Digest)
+	e.update(func(s *run.State) {
+		s.Digest = digest
+		s.Steps = []run.Step{run.FirstPlan}
+	})
+	data, err := os.ReadFile(filepath.Join(transfer.to, run.ReportArtifact))
 	if err != nil {
 		return plan{}, err
 	}
-	manifest := theirs.TakenOverBy(e.name)
-	if err := os.MkdirAll(to(""), 0o700); err != nil {
-		return plan{}, err
-	}
-	for name := range manifest.Artifacts {
-		if err := os.Link(from(name), to(name)); err != nil {
-			return plan{}, err
-		}
-	}
-	p := plan{expires: source.Saved.Expires}
-	if data, p.digest, err = manifest.Encode(); err != nil {
-		return plan{}, err
-	}
-	if err := os.WriteFile(to(run.ManifestArtifact), data, 0o600); err != nil {
-		return plan{}, err
-	}
-	e.update(func(s *run.State) { s.Digest, s.Steps = p.digest, []run.Step{run.FirstPlan} })
-
-	if data, err = os.ReadFile(to(run.ReportArtifact)); err == nil {
-		p.Report, err = run.ParseReport(data)
-	}
-	return p, err
+	report, err := run.ParseReport(data)
+	return plan{Report: report, digest: digest, expires: source.Saved.Expires}, err
 }
+
+// linkTransfer is a run.PlanTransfer from one directory to another, by hard links.
+type linkTransfer struct{ from, to string }
+
+func (t linkTransfer) ReadManifest(context.Context) ([]byte, error) {
+	return os.ReadFile(filepath.Join(t.from, run.ManifestArtifact))
+}
+
+func (t linkTransfer) Copy(_ context.Context, name string) error {
+	if err := os.MkdirAll(t.to, 0o700); err != nil {
+		return err
+	}
+	return os.Link(filepath.Join(t.from, name), filepath.Join(t.to, name))
+}
+
+func (t linkTransfer) WriteManifest(_ context.Context, data []byte) error {
+	return os.WriteFile(filepath.Join(t.to, run.ManifestArtifact), data, 0o600)
+}
+
+// HasManifest is false, since a local run ends with its server and so never tries twice.
+func (linkTransfer) HasManifest(context.Context) (bool, error) { return false, nil }
