@@ -109,7 +109,7 @@ func (o *options) run(ctx context.Context, keys *broker.Keys, blobs *store.Store
 	o.BrokerCA = keys.CAPEM
 	log := audit.NewLog(blobs, o.auditRetention)
 	broker := &broker.Server{
-		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Store: blobs, Audit: log, Events: mgr.GetEventRecorder("mcpenv"),
+		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Informers: mgr.GetCache(), Store: blobs, Audit: log, Events: mgr.GetEventRecorder("mcpenv"),
 		Builder: o.Builder, Address: o.brokerAddr, Certificate: certificate,
 	}
 	err = errors.Join(

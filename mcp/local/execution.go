@@ -250,4 +250,5 @@ func (e *execution) update(change func(*run.State)) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	change(&e.run.state)
+	e.wakeWatchers()
 }

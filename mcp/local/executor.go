@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
@@ -78,6 +79,38 @@ func (h *Host) Run(_ context.Context, name string) (run.State, error) {
 	return r.state, nil
 }
 
+// WaitForChange implements tools.Watcher.
+func (h *Host) WaitForChange(ctx context.Context, known run.State, timeout time.Duration) error {
+	expired := time.After(timeout)
+	for {
+		// The channel is taken before the state is read, so that no change falls between them.
+		changed := h.nextChange()
+		state, err := h.Run(ctx, known.Name)
+		if err != nil || !reflect.DeepEqual(state, known) {
+			return err
+		}
+		select {
+		case <-changed:
+		case <-expired:
+			return nil
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+func (h *Host) nextChange() <-chan struct{} {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.changed
+}
+
+// wakeWatchers must follow each change of a run's state. The caller holds the mutex.
+func (h *Host) wakeWatchers() {
+	close(h.changed)
+	h.changed = make(chan struct{})
+}
+
 // Runs implements tools.Executor.
 func (h *Host) Runs(context.Context) ([]run.State, error) {
 	h.mu.Lock()
@@ -115,6 +148,7 @@ func (h *Host) Decide(name, digest string, approved bool) error {
 		return fmt.Errorf("run %s no longer waits on that plan: it is %s", name, r.state.Phase)
 	}
 	r.state.Phase = run.Queued
+	h.wakeWatchers()
 	r.decision <- approved
 	return nil
 }

@@ -38,7 +38,7 @@ type Options struct {
 	Log *slog.Logger
 }
 
-// Host is a tools.Host and a tools.Decider.
+// Host is a tools.Host, a tools.Watcher and a tools.Decider.
 type Host struct {
 	options Options
 	// dir is private, and holds the runs' artifacts, their provider cache and an empty home.
@@ -51,11 +51,15 @@ type Host struct {
 
 	mu   sync.Mutex
 	runs []*localRun
+	// changed is closed and replaced whenever the state of a run changes.
+	changed chan struct{}
 	// working names the run that holds the work tree, if one of this server's does.
 	working string
 	// unwritten holds, by path, the reports that a full disk did not take.
 	unwritten sync.Map
 }
+
+var _ tools.Watcher = (*Host)(nil)
 
 // New checks the options and returns a host, which must be closed.
 func New(options Options) (*Host, error) {
@@ -74,7 +78,7 @@ func New(options Options) (*Host, error) {
 		return nil, err
 	}
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
-	h := &Host{options: options, dir: dir}
+	h := &Host{options: options, dir: dir, changed: make(chan struct{})}
 	h.ctx, h.interrupt = context.WithCancel(context.Background())
 	_, err = h.Gate(h.ctx)
 	if err = errors.Join(err, os.Mkdir(h.home(), 0o700), os.Mkdir(h.providers(), 0o700)); err != nil {

@@ -40,7 +40,7 @@ func (h *Host) admitCalls(next sdk.MethodHandler) sdk.MethodHandler {
 
 // admit comes to the rate first, so that a caller cannot flood the audit log.
 func (h *Host) admit(ctx context.Context, call protocol.Call) (done func(), err error) {
-	caller, err := h.pod.Broker.Caller(ctx)
+	caller, err := h.caller(ctx)
 	if err != nil {
 		return nil, err
 	}

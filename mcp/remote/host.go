@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"time"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/docsrelay"
@@ -19,18 +20,21 @@ import (
 // resourceScheme starts the URIs of logs and plans.
 const resourceScheme = "mcpenv://"
 
-// Host is a tools.Host. It starts no OpenTofu.
+// Host is a tools.Host and a tools.Watcher. It starts no OpenTofu.
 type Host struct {
 	pod    *pod.Pod
 	env    protocol.Environment
 	source *follower
 	docs   *docsrelay.Relay
 	limits limits
+	now    func() time.Time
 }
+
+var _ tools.Watcher = (*Host)(nil)
 
 // New asks the broker what to serve, and follows that source until ctx ends.
 func New(ctx context.Context, p *pod.Pod, log *slog.Logger) (*Host, error) {
-	h := &Host{pod: p}
+	h := &Host{pod: p, now: time.Now}
 	err := protocol.Retry(ctx, func(ctx context.Context) (err error) {
 		if h.env, err = p.Broker.Environment(ctx); err != nil {
 			log.WarnContext(ctx, "cannot get the environment yet", "error", err)
@@ -52,9 +56,9 @@ func New(ctx context.Context, p *pod.Pod, log *slog.Logger) (*Host, error) {
 	return h, nil
 }
 
-// Gate implements tools.Host. It asks the broker each time, so a grant needs no restart.
+// Gate implements tools.Host. The grants come from the broker with each call, so a grant needs no restart.
 func (h *Host) Gate(ctx context.Context) (*capability.Gate, error) {
-	caller, err := h.pod.Broker.Caller(ctx)
+	caller, err := h.caller(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -105,6 +109,11 @@ func (h *Host) Start(ctx context.Context, request run.Request) (string, error) {
 // Run implements tools.Executor.
 func (h *Host) Run(ctx context.Context, name string) (run.State, error) {
 	return h.pod.Broker.Run(ctx, name)
+}
+
+// WaitForChange implements tools.Watcher.
+func (h *Host) WaitForChange(ctx context.Context, known run.State, timeout time.Duration) error {
+	return h.pod.Broker.WaitForChange(ctx, known, timeout)
 }
 
 // Cancel implements tools.Executor.

@@ -26,14 +26,6 @@ func (h *Host) Handler() http.Handler {
 	}, h.readResource)
 	h.docs.AddTo(server)
 	server.AddReceivingMiddleware(h.admitCalls, takeWorkspaceArguments)
-	server.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
-		return func(ctx context.Context, method string, req sdk.Request) (sdk.Result, error) {
-			if extra := req.GetExtra(); extra != nil {
-				ctx = asCaller(ctx, extra.Header)
-			}
-			return next(ctx, method, req)
-		}
-	})
 
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", h.requireUse(mcp.StatelessHandler(server)))
@@ -47,26 +39,8 @@ func (h *Host) Handler() http.Handler {
 	return mux
 }
 
-// asCaller makes the broker judge calls under ctx by the request's bearer token.
-func asCaller(ctx context.Context, header http.Header) context.Context {
-	return protocol.WithCaller(ctx, strings.TrimPrefix(header.Get("Authorization"), "Bearer "))
-}
-
-func (h *Host) requireUse(next http.Handler) http.Handler {
-	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch caller, err := h.pod.Broker.Caller(asCaller(r.Context(), r.Header)); {
-		case err != nil:
-			writeError(w, err)
-		case !caller.MayCallTools:
-			http.Error(w, fmt.Sprintf(`calling tools needs a session with the verb "use" on McpEnvironment %q`, h.env.Name), http.StatusForbidden)
-		default:
-			next.ServeHTTP(w, r)
-		}
-	})
-}
-
 func (h *Host) serveArtifact(w http.ResponseWriter, r *http.Request) {
-	ctx := asCaller(r.Context(), r.Header)
+	ctx := asCaller(r)
 	if !run.IsRedacted(r.PathValue("artifact")) && r.PathValue("artifact") != run.PatchArtifact {
 		// Only a call is recorded in the audit log.
 		http.Error(w, "an artifact that holds secrets is read as an MCP resource", http.StatusForbidden)
@@ -83,7 +57,7 @@ func (h *Host) serveArtifact(w http.ResponseWriter, r *http.Request) {
 
 // checkCaller succeeds if the way from the caller to the operator is open.
 func (h *Host) checkCaller(w http.ResponseWriter, r *http.Request) {
-	if _, err := h.pod.Broker.Caller(asCaller(r.Context(), r.Header)); err != nil {
+	if _, err := h.pod.Broker.Caller(asCaller(r)); err != nil {
 		writeError(w, err)
 	}
 }
@@ -91,7 +65,7 @@ func (h *Host) checkCaller(w http.ResponseWriter, r *http.Request) {
 func (h *Host) serveAudit(w http.ResponseWriter, r *http.Request) {
 	since, _ := time.Parse(time.RFC3339, r.URL.Query().Get("since")) // without it, all
 	w.Header().Set("Content-Type", "application/jsonl")
-	err := h.pod.Broker.Audit(asCaller(r.Context(), r.Header), since, w)
+	err := h.pod.Broker.Audit(asCaller(r), since, w)
 	if _, refused := errors.AsType[*protocol.Error](err); refused {
 		writeError(w, err)
 	} else if err != nil {
@@ -100,7 +74,7 @@ func (h *Host) serveAudit(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *Host) serveCancel(w http.ResponseWriter, r *http.Request) {
-	if err := h.Cancel(asCaller(r.Context(), r.Header), r.PathValue("run")); err != nil {
+	if err := h.Cancel(asCaller(r), r.PathValue("run")); err != nil {
 		writeError(w, err)
 	}
 }

@@ -7,13 +7,11 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/mcp/internal/runwatch"
 )
 
-const (
-	// outputPatience is how long a call waits for its Output run.
-	outputPatience = 5 * time.Minute
-	outputPoll     = 200 * time.Millisecond
-)
+// outputTimeout is how long a call waits for its Output run.
+const outputTimeout = 5 * time.Minute
 
 // readOutputs has a Job read states, so that neither OpenTofu nor a state comes into this pod.
 func (h *Host) readOutputs(ctx context.Context, ws *workspace, request run.Request) (*run.Outputs, error) {
@@ -61,20 +59,15 @@ func (h *Host) runOutput(ctx context.Context, ws *workspace, start protocol.Star
 }
 
 func (h *Host) awaitOutputs(ctx context.Context, name string) (run.State, error) {
-	for deadline := time.Now().Add(outputPatience); ; {
-		state, err := h.Run(ctx, name)
-		switch {
-		case err != nil || state.Phase.Ended():
-			return state, err
-		case time.Now().After(deadline):
-			return state, fmt.Errorf("run %s read nothing within the limit of %v: %s", name, outputPatience, state.Message)
+	deadline := time.Now().Add(outputTimeout)
+	state, err := h.Run(ctx, name)
+	for err == nil && !state.Phase.Ended() {
+		if time.Now().After(deadline) {
+			return state, fmt.Errorf("run %s read nothing within the limit of %v: %s", name, outputTimeout, state.Message)
 		}
-		select {
-		case <-ctx.Done():
-			return state, ctx.Err()
-		case <-time.After(outputPoll):
-		}
+		state, err = runwatch.Next(ctx, h, state, time.Until(deadline))
 	}
+	return state, err
 }
 
 func fetch[T any](ctx context.Context, h *Host, name, artifact string, parse func([]byte) (*T, error)) (*T, error) {

@@ -35,7 +35,7 @@ func (h *Host) open(ctx context.Context) (*workspace, error) {
 	if chosen.ref == h.env.Ref {
 		chosen.ref = ""
 	}
-	caller, err := h.pod.Broker.Caller(ctx)
+	caller, err := h.caller(ctx)
 	if err == nil {
 		err = h.authorize(caller.Grants, chosen)
 	}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/mcp/internal/runwatch"
 )
 
 const (
@@ -14,7 +15,6 @@ const (
 	clusterWait = 45 * time.Second
 	// maxClusterWait is well within the life of the caller's token.
 	maxClusterWait = 10 * time.Minute
-	pollInterval   = 100 * time.Millisecond
 )
 
 // waitOf turns wait_seconds into a duration.
@@ -37,21 +37,18 @@ func (t *runTools) waitOf(seconds *int) (time.Duration, error) {
 // time is up. Giving up on it does not stop the run.
 func (t *runTools) await(ctx context.Context, name string, wait time.Duration, isNews func(run.State) bool, progress *notifier) (run.State, error) {
 	deadline := time.Now().Add(wait)
-	for {
-		state, err := t.host.Run(ctx, name)
-		if err != nil {
-			return state, fmt.Errorf("follow run %s: %w", name, err)
-		}
+	state, err := t.host.Run(ctx, name)
+	for err == nil {
 		if state.Phase.Ended() || isNews(state) || !time.Now().Before(deadline) {
 			return state, nil
 		}
-		progress.notify(ctx, state)
-		select {
-		case <-ctx.Done():
+		nextNotification := progress.notify(ctx, state)
+		state, err = runwatch.Next(ctx, t.host, state, min(time.Until(deadline), nextNotification))
+		if ctx.Err() != nil {
 			return state, ctx.Err()
-		case <-time.After(pollInterval):
 		}
 	}
+	return state, fmt.Errorf("follow run %s: %w", name, err)
 }
 
 // asksAnew matches a run that awaits approval of another digest than known.

@@ -11,8 +11,13 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
-// reminderInterval is how often a run without news is mentioned, for clients whose timeout starts again with each notification.
-const reminderInterval = 15 * time.Second
+const (
+	// reminderInterval is how often a run without news is mentioned, for
+	// clients whose timeout starts again with each notification.
+	reminderInterval = 15 * time.Second
+	// minNotificationGap keeps a run of many quick units from flooding the client.
+	minNotificationGap = 100 * time.Millisecond
+)
 
 // notifier tells a waiting client how far a run has come.
 //
@@ -23,23 +28,30 @@ type notifier struct {
 	// sent is the latest value.
 	sent float64
 
-	// base is the value at which the step began that follows this many others.
+	// base is the value at which the current step began, and steps counts those before it.
 	base  float64
 	steps int
 
+	// message is that of the latest notification, and at its time.
 	message string
 	at      time.Time
 }
 
-func (n *notifier) notify(ctx context.Context, state run.State) {
+// notify sends the notification that is due, if one is. It returns
+// how soon it must be called again if the run does not change.
+func (n *notifier) notify(ctx context.Context, state run.State) time.Duration {
 	token := n.req.Params.GetProgressToken()
 	if token == nil {
-		return
+		return reminderInterval
+	}
+	if tooSoon := time.Until(n.at.Add(minNotificationGap)); tooSoon > 0 {
+		return tooSoon
 	}
 	if params := n.next(state, time.Now()); params != nil {
 		params.ProgressToken = token
-		_ = n.req.Session.NotifyProgress(ctx, params) // the answer matters, and this does not
+		_ = n.req.Session.NotifyProgress(ctx, params) // The call goes on without it.
 	}
+	return time.Until(n.at.Add(reminderInterval))
 }
 
 // next returns the notification that is due, or nil.
@@ -49,18 +61,25 @@ func (n *notifier) next(state run.State, now time.Time) *mcp.ProgressNotificatio
 		return nil
 	}
 	if n.message == "" || len(state.Steps) != n.steps {
-		n.base, n.steps = math.Ceil(n.sent), len(state.Steps)
+		n.base = math.Ceil(n.sent)
+		n.steps = len(state.Steps)
 	}
-	n.message, n.at = message, now
+	n.message = message
+	n.at = now
 
-	// The fraction goes through 1/1001, 2/1002, 3/1003 and never reaches 1.
-	whole, fraction := math.Modf(n.sent)
-	n.sent = max(n.base+float64(state.Progress.Done), whole+1-1/(1/(1-fraction)+0.001))
+	n.sent = max(n.base+float64(state.Progress.Done), slightlyAbove(n.sent))
 	params := &mcp.ProgressNotificationParams{Progress: n.sent, Message: message}
-	if total := n.base + float64(state.Progress.Total); state.Progress.Total > 0 && total >= n.sent {
+	total := n.base + float64(state.Progress.Total)
+	if state.Progress.Total > 0 && total >= n.sent {
 		params.Total = total
 	}
 	return params
+}
+
+// slightlyAbove takes a value's fraction through 1/1001, 2/1002, 3/1003 and so on, which never reaches 1.
+func slightlyAbove(value float64) float64 {
+	whole, fraction := math.Modf(value)
+	return whole + 1 - 1/(1/(1-fraction)+0.001)
 }
 
 func progressMessage(state run.State) string {

@@ -4,6 +4,7 @@ package tools
 
 import (
 	"context"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -60,6 +61,13 @@ type Executor interface {
 	Artifact(ctx context.Context, name string, step run.Step, artifact string) ([]byte, error)
 	// Locate says where a client finds an artifact: a file's path, or a resource's URI.
 	Locate(name string, step run.Step, artifact string) string
+}
+
+// Watcher is an Executor that can wait for a run. The runs of any other are polled.
+type Watcher interface {
+	// WaitForChange returns once the run differs from known, or after the timeout.
+	// It may return sooner. After an error the run is polled.
+	WaitForChange(ctx context.Context, known run.State, timeout time.Duration) error
 }
 
 // Decider is an Executor whose runs are approved by the client's user. One in

@@ -17,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/cache"
 	"k8s.io/client-go/tools/events"
 	"k8s.io/utils/keymutex"
+	ctrlcache "sigs.k8s.io/controller-runtime/pkg/cache"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/internal/kube/workload"
@@ -34,9 +35,11 @@ type Server struct {
 	// Client reads from the manager's cache, and Live from the API server.
 	Client client.Client
 	Live   client.Reader
-	Store  *store.Store
-	Audit  *audit.Log
-	Events events.EventRecorder
+	// Informers is the manager's cache, which tells of changes to runs.
+	Informers ctrlcache.Informers
+	Store     *store.Store
+	Audit     *audit.Log
+	Events    events.EventRecorder
 
 	Builder     workload.Builder
 	Address     string
@@ -50,8 +53,10 @@ type Server struct {
 	// progressed holds the runs whose progress was just written.
 	progressed *cache.Expiring
 	// queues makes the requests for one environment's queue take turns.
-	queues    keymutex.KeyMutex
-	listening atomic.Bool
+	queues keymutex.KeyMutex
+	// runChanges wakes the requests that wait for a run.
+	runChanges subscriptions
+	listening  atomic.Bool
 }
 
 // Handler returns the broker's API.
@@ -75,6 +80,7 @@ func (s *Server) Handler() http.Handler {
 	mux.Handle("POST /v1/runs", route(s.callerOf, s.startRun))
 	mux.Handle("GET /v1/runs", route(s.callerOf, s.listRuns))
 	mux.Handle("GET /v1/runs/{run}", route(s.callerOf, s.getRun))
+	mux.Handle("GET /v1/runs/{run}/change", route(s.callerOf, s.waitForChange))
 	mux.Handle("POST /v1/runs/{run}/cancel", route(s.callerOf, s.cancelRun))
 	mux.Handle("POST /v1/runs/{run}/values", route(s.callerOf, s.getValues))
 	mux.Handle("GET /v1/runs/{run}/{round}/{stage}/{artifact}", route(s.callerOf, s.getArtifact))
@@ -92,6 +98,9 @@ func (s *Server) Handler() http.Handler {
 
 // Start serves until ctx ends.
 func (s *Server) Start(ctx context.Context) error {
+	if err := s.watchRuns(ctx); err != nil {
+		return err
+	}
 	listener, err := net.Listen("tcp", s.Address)
 	if err != nil {
 		return fmt.Errorf("serve the broker: %w", err)

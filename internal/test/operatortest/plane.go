@@ -141,6 +141,7 @@ func (p *Plane) startOperator(ctx context.Context, keys *broker.Keys) error {
 	server := &broker.Server{
 		Client:      mgr.GetClient(),
 		Live:        mgr.GetAPIReader(),
+		Informers:   mgr.GetCache(),
 		Store:       p.Store,
 		Audit:       p.Audit,
 		Events:      mgr.GetEventRecorder("mcpenv"),
