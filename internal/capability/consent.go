@@ -16,39 +16,43 @@ type RefusedProgram struct {
 }
 
 // Admit returns a *Refusal unless a pattern allows argv, or Consent its program.
-func (g *Gate) Admit(dir string, argv []string) error {
-	err := g.CheckProgram(argv)
-	if _, refused := errors.AsType[*Refusal](err); !refused || !g.Has(Exec) || g.inCluster() {
+func (p *Policy) Admit(dir string, argv []string) error {
+	err := p.CheckProgram(argv)
+	_, refused := errors.AsType[*Refusal](err)
+	// Consent stands in for a pattern, but neither for Exec nor for a McpEnvironment's grants.
+	mayConsent := refused && p.Has(Exec) && !p.inCluster()
+	if !mayConsent {
 		return err
 	}
-	program, line := locateProgram(dir, argv[0]), g.commandLine(argv...)
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	if slices.Contains(g.consented, program) {
+	program := locateProgram(dir, argv[0])
+	line := p.commandLine(argv...)
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if slices.Contains(p.consented, program) {
 		return nil
 	}
-	// The least is kept, so that the order of evaluation does not show.
-	if kept, ok := g.refused[program]; !ok || line < kept {
-		g.refused[program] = line
+	// The line that sorts first is kept, so that the order of evaluation does not show.
+	if kept, ok := p.refused[program]; !ok || line < kept {
+		p.refused[program] = line
 	}
 	return err
 }
 
 // RefusedPrograms lists, sorted, what Admit refused and Consent would allow.
 // It is empty without Exec, and in a cluster, where only the McpEnvironment grants.
-func (g *Gate) RefusedPrograms() []RefusedProgram {
-	g.mu.RLock()
-	defer g.mu.RUnlock()
+func (p *Policy) RefusedPrograms() []RefusedProgram {
+	p.mu.RLock()
+	defer p.mu.RUnlock()
 	var programs []RefusedProgram
-	for _, program := range slices.Sorted(maps.Keys(g.refused)) {
-		programs = append(programs, RefusedProgram{Program: program, CommandLine: g.refused[program]})
+	for _, program := range slices.Sorted(maps.Keys(p.refused)) {
+		programs = append(programs, RefusedProgram{Program: program, CommandLine: p.refused[program]})
 	}
 	return programs
 }
 
-// Consent allows programs, named as in RefusedProgram, with any arguments for the life of the gate.
-func (g *Gate) Consent(programs ...string) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.consented = append(g.consented, programs...)
+// Consent allows programs, named as in RefusedProgram, with any arguments for the life of the policy.
+func (p *Policy) Consent(programs ...string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.consented = append(p.consented, programs...)
 }

@@ -1,14 +1,11 @@
 package capability
 
 import (
-	"crypto/sha256"
-	"fmt"
-	"maps"
-	"slices"
-	"sync"
-
 	"github.com/mcpenv/mcpenv/internal/capability/mask"
-	"github.com/mcpenv/mcpenv/internal/once"
+	"github.com/mcpenv/mcpenv/internal/capability/process"
+	"github.com/mcpenv/mcpenv/internal/capability/question"
+	"github.com/mcpenv/mcpenv/internal/capability/scratch"
+	"github.com/mcpenv/mcpenv/internal/capability/unitauth"
 )
 
 // Options configure a Gate.
@@ -46,127 +43,59 @@ type Options struct {
 	Sandbox *Sandbox
 }
 
-// Gate enforces the grants of one tool call or run, and remembers what its
-// denials changed. It is safe for concurrent use.
+// Gate enforces the grants of one tool call or run. It is safe for concurrent use.
+// Code that only decides, or only masks, can take that part of it.
 type Gate struct {
-	opts     Options
-	patterns []pattern
-	bounds   readBounds
-	// unit is nil unless an auth provider or a role gives the gate credentials.
-	unit *unitCredentials
+	// A gate shares these with the gates that are derived from it, such as its units'.
+	*Policy
+	*mask.Masker
+	*scratch.Cache
+	helper *question.Client
+	opts   Options
+
+	// Environment has the credentials on top.
+	process.Environment
+	// credentials is nil unless an auth provider or a role gives the gate some.
+	credentials *unitauth.Credentials
 	// history and delegation are nil outside a cluster.
 	history    History
-	delegation *delegation
-	*record
+	delegation *question.Delegation
 }
 
-// record is what a gate shares with the gates of its units.
-type record struct {
-	mu       sync.RWMutex
-	degraded map[string]struct{}
-	secrets  mask.Set
-	// refused holds a command line for each refused program.
-	refused   map[string]string
-	consented []string
-	// answers holds the helper's, by request and credentials.
-	answers once.Map[[sha256.Size]byte, HelperAnswer]
-	// told holds the latest by questionKey.
-	told    map[string]HelperAnswer
-	scratch scratch
-}
-
-// NewGate returns a gate for opts. It fails on a malformed command pattern or
-// an AllowRead path that does not exist. Grants that have no effect, which
-// Grants.Validate reports, are tolerated: they remain when exec expires first.
+// NewGate returns a gate for opts. It fails where NewPolicy does.
 func NewGate(opts Options) (*Gate, error) {
-	patterns, err := parsePatterns(opts.Grants.Commands)
+	masker := newMasker(opts)
+	policy, err := NewPolicy(opts, masker)
 	if err != nil {
 		return nil, err
 	}
-	bounds, err := newReadBounds(opts)
-	if err != nil {
-		return nil, err
+	environment := process.Restricted(opts.EmptyHome, opts.Always)
+	if policy.Has(Env) {
+		environment = process.Inherited()
 	}
-	g := &Gate{
-		opts:     opts,
-		patterns: patterns,
-		bounds:   bounds,
-		record:   &record{degraded: map[string]struct{}{}, refused: map[string]string{}, told: map[string]HelperAnswer{}},
-	}
+	return &Gate{
+		Policy:      policy,
+		Masker:      masker,
+		Cache:       &scratch.Cache{},
+		helper:      question.NewClient(opts.Helper, masker),
+		opts:        opts,
+		Environment: environment,
+	}, nil
+}
+
+// newMasker returns a masker that knows the secrets in opts.
+func newMasker(opts Options) *mask.Masker {
+	masker := &mask.Masker{}
 	for _, secret := range opts.Secrets {
-		g.Conceal(secret)
+		masker.Conceal(secret)
 	}
 	for _, secret := range opts.NamedSecrets {
-		g.ConcealFrom(secret.Origin, secret.Value)
+		masker.ConcealFrom(secret.Origin, secret.Value)
 	}
-	g.concealLogins()
-	return g, nil
-}
-
-// Refusal is the error for an action that no grant allows.
-type Refusal struct { //nolint:errname // the word is the one that the docs and messages use
-	Action string
-	// Capability is the missing one. It is empty when an allowed command or a
-	// readable path is missing instead.
-	Capability Capability
-	// Remedy says how to lift the refusal.
-	Remedy string
-}
-
-func (r *Refusal) Error() string {
-	if r.Capability == "" {
-		return fmt.Sprintf("%s is not allowed: %s", r.Action, r.Remedy)
+	for _, login := range opts.Logins {
+		for _, secret := range login.Secrets() {
+			masker.ConcealFrom(login.Origin(), secret)
+		}
 	}
-	return fmt.Sprintf("%s needs the %q capability: %s", r.Action, r.Capability, r.Remedy)
-}
-
-// Has reports whether c is granted.
-func (g *Gate) Has(c Capability) bool {
-	return g.opts.Grants.Has(c)
-}
-
-// Require returns a *Refusal of action unless c is granted.
-func (g *Gate) Require(c Capability, action string) error {
-	if g.Has(c) {
-		return nil
-	}
-	return &Refusal{Action: action, Capability: c, Remedy: g.Remedy(c)}
-}
-
-// Remedy says how to grant c to this server.
-func (g *Gate) Remedy(c Capability) string {
-	switch {
-	case g.inCluster():
-		return fmt.Sprintf("add %q to spec.capabilities of McpEnvironment %q (for a while: kubectl mcpenv grant %[2]s %[1]s --for 1h)", c, g.opts.Environment)
-	case c == Apply || c == Destroy:
-		return "start the server with --dangerously-allow-apply"
-	case c == Sensitive:
-		return "start the server without --deny-sensitive"
-	case c == Patch:
-		return "only a McpEnvironment grants it; with a local server, edit the files"
-	}
-	return "start the server with --allow=" + string(c)
-}
-
-func (g *Gate) inCluster() bool {
-	return g.opts.Environment != ""
-}
-
-// Degrade records that a denial changed the answer.
-func (g *Gate) Degrade(format string, args ...any) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.degraded[fmt.Sprintf(format, args...)] = struct{}{}
-}
-
-// Degraded returns what Degrade recorded: sorted, unique, with known secrets masked.
-func (g *Gate) Degraded() []string {
-	g.mu.RLock()
-	notes := slices.Collect(maps.Keys(g.degraded))
-	g.mu.RUnlock()
-	for i, note := range notes {
-		notes[i] = g.Mask(note)
-	}
-	slices.Sort(notes)
-	return slices.Compact(notes)
+	return masker
 }

@@ -159,7 +159,11 @@ func TestFindNamesWhereASecretCameFrom(t *testing.T) {
 		Logins:       Logins{{URL: "https://user:in-the-url@git.example.com/modules", Token: "git-token"}},
 	})
 	gate.ConcealFrom("an output", "eu-west-1")
-	want := []Secret{{"eu-west-1", "a Secret"}, {"from-nowhere", ""}, {"git-token", "the login for https://git.example.com:443/modules"}}
+	want := []Secret{
+		{Value: "eu-west-1", Origin: "a Secret"},
+		{Value: "from-nowhere"},
+		{Value: "git-token", Origin: "the login for https://git.example.com:443/modules"},
+	}
 	if got := gate.Find("git-token eu-west-1 from-nowhere eu-west-1"); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -1,5 +1,3 @@
-// Package capability decides what a tool call or a run may do. A Gate is the
-// only way from a configuration to a program, the network, the environment or a key.
 package capability
 
 import (

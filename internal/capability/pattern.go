@@ -22,10 +22,11 @@ type pattern struct {
 func parsePatterns(texts []string) ([]pattern, error) {
 	patterns := make([]pattern, len(texts))
 	for i, text := range texts {
-		var err error
-		if patterns[i], err = parsePattern(text); err != nil {
+		parsed, err := parsePattern(text)
+		if err != nil {
 			return nil, fmt.Errorf("command pattern %q: %w", text, err)
 		}
+		patterns[i] = parsed
 	}
 	return patterns, nil
 }
@@ -105,13 +106,16 @@ func (p pattern) matchesProgram(program string) bool {
 	case !isPath(program):
 		return program == p.program
 	}
+	// A pattern's name also allows the one path that it stands for on the server's PATH.
 	found, err := exec.LookPath(p.program)
 	return err == nil && filepath.IsAbs(found) && found == filepath.Clean(program)
 }
 
 // matchesArgs backtracks only to the latest "**", which keeps it quadratic.
 func (p pattern) matchesArgs(args []string) bool {
-	next, star, resume := 0, -1, 0
+	next := 0   // The glob to try.
+	star := -1  // The latest "**" among the globs.
+	resume := 0 // The first argument that this "**" has not taken.
 	for i := 0; i < len(args); {
 		switch {
 		case next < len(p.args) && p.args[next] == nil:

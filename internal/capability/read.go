@@ -20,7 +20,7 @@ func newReadBounds(opts Options) (readBounds, error) {
 		bounds.tree = opts.Root
 	}
 	if opts.EmptyHome != "" {
-		// So that fileexists("~/x") is false, and no refusal.
+		// The empty home is readable, so that fileexists("~/x") is false rather than refused.
 		bounds.extra = append(bounds.extra, resolveExisting(opts.EmptyHome))
 	}
 	for _, path := range opts.AllowRead {
@@ -59,39 +59,47 @@ func Within(dir, path string) bool {
 
 // CheckRead returns a *Refusal unless a configuration may read the absolute
 // path. The answer does not depend on whether the file exists.
-func (g *Gate) CheckRead(path string) error {
-	return g.CheckResolved(path, resolveExisting(path))
+func (p *Policy) CheckRead(path string) error {
+	return p.CheckResolved(path, resolveExisting(path))
 }
 
-// ReadBounds is the same for two gates of one server that admit the same reads.
-func (g *Gate) ReadBounds() string { return g.bounds.tree }
+// ReadBounds is the same for two policies of one server that admit the same reads.
+func (p *Policy) ReadBounds() string { return p.bounds.tree }
 
 // CheckResolved is CheckRead for a caller who has followed the path's symlinks.
-func (g *Gate) CheckResolved(path, resolved string) error {
-	if g.opts.OnRead != nil {
-		g.opts.OnRead(path)
+func (p *Policy) CheckResolved(path, resolved string) error {
+	if p.onRead != nil {
+		p.onRead(path)
 	}
-	if g.bounds.tree == "" {
+	if p.bounds.tree == "" {
 		return nil
 	}
-	if Within(g.bounds.tree, resolved) {
-		for name := range strings.SplitSeq(strings.TrimPrefix(resolved, g.bounds.tree), string(filepath.Separator)) {
-			if strings.EqualFold(name, ".git") {
-				return &Refusal{Action: "reading " + path, Remedy: "configurations never read .git, which can hold credentials"}
-			}
+	if Within(p.bounds.tree, resolved) {
+		if passesThroughGit(strings.TrimPrefix(resolved, p.bounds.tree)) {
+			return &Refusal{Action: "reading " + path, Remedy: "configurations never read .git, which can hold credentials"}
 		}
 		return nil
 	}
-	for _, dir := range g.bounds.extra {
+	for _, dir := range p.bounds.extra {
 		if Within(dir, resolved) {
 			return nil
 		}
 	}
 	remedy := "start the server with --allow-read for that path"
-	if g.inCluster() {
+	if p.inCluster() {
 		remedy = "move the file into the repository"
 	}
-	return &Refusal{Action: "reading " + path, Remedy: fmt.Sprintf("it lies outside %s; %s", g.bounds.tree, remedy)}
+	return &Refusal{Action: "reading " + path, Remedy: fmt.Sprintf("it lies outside %s; %s", p.bounds.tree, remedy)}
+}
+
+// passesThroughGit ignores case, as some file systems do.
+func passesThroughGit(path string) bool {
+	for name := range strings.SplitSeq(path, string(filepath.Separator)) {
+		if strings.EqualFold(name, ".git") {
+			return true
+		}
+	}
+	return false
 }
 
 // resolveExisting follows the symlinks in as much of path as exists.

@@ -9,16 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/mcpenv/mcpenv/internal/capability/question"
 )
 
 // ErrNeedsOpenTofu is wrapped by the error for a state that cannot be read directly.
 var ErrNeedsOpenTofu = errors.New("only OpenTofu can read it")
-
-// Backend says where a state lies, as a backend block does.
-type Backend struct {
-	Type     string
-	Settings map[string]any
-}
 
 // ReadState returns the outputs in an s3, gcs or azurerm state, as the state
 // spells them. An absent state has none. Files that the settings name are relative to dir.
@@ -33,7 +29,8 @@ func (g *Gate) ReadState(ctx context.Context, dir string, backend Backend) (json
 	if err := g.inlineFiles(dir, backend.Settings); err != nil {
 		return nil, err
 	}
-	answer, err := g.askHelper(ctx, action, HelperRequest{Ask: AskOutputs, Backend: backend, Ambient: g.Has(Env)})
+	request := question.Request{Ask: question.Outputs, Backend: backend, Ambient: g.Has(Env)}
+	answer, err := g.helper.Ask(ctx, g.asker(), action, request)
 	switch {
 	case err != nil:
 		return nil, err
@@ -63,16 +60,12 @@ func (g *Gate) inlineFiles(dir string, settings map[string]any) error {
 	}
 	for name, target := range fileSettings {
 		path, _ := settings[name].(string)
-		if path == "" || name == target && isContent(path) {
+		mayBeContent := name == target
+		if path == "" || (mayBeContent && isContent(path)) {
 			continue
 		}
-		if rest, ok := strings.CutPrefix(path, "~/"); ok {
-			home, _ := g.LookupEnv("HOME")
-			path = filepath.Join(home, rest)
-		} else if !filepath.IsAbs(path) {
-			path = filepath.Join(dir, path)
-		}
-		if name == target {
+		path = g.absolutePath(dir, path)
+		if mayBeContent {
 			if _, err := os.Stat(path); err != nil {
 				// The error would quote what may be a mangled key.
 				return fmt.Errorf("the backend's %s is neither a valid value nor the path of a file", name)
@@ -90,8 +83,21 @@ func (g *Gate) inlineFiles(dir string, settings map[string]any) error {
 	return nil
 }
 
+// absolutePath resolves a path against dir, or after "~/" against the HOME that configurations see.
+func (g *Gate) absolutePath(dir, path string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		home, _ := g.LookupEnv("HOME")
+		return filepath.Join(home, rest)
+	}
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
 // isContent tells Google's credentials, or a 256-bit key, from the path of a file that holds them.
 func isContent(value string) bool {
 	key, err := base64.StdEncoding.DecodeString(value)
-	return json.Valid([]byte(value)) || err == nil && len(key) == 32
+	isKey := err == nil && len(key) == 32
+	return isKey || json.Valid([]byte(value))
 }

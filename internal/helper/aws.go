@@ -12,7 +12,8 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/iam"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
-	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/capability/question"
+	"github.com/mcpenv/mcpenv/internal/capability/unitauth"
 )
 
 // Terragrunt's defaults for a run. A trust policy may test the session's name.
@@ -22,7 +23,7 @@ const (
 	defaultSessionPrefix = "terragrunt-"
 )
 
-func askAWS(ctx context.Context, ask capability.Question, role capability.AWSRole) (answer capability.HelperAnswer, err error) {
+func askAWS(ctx context.Context, ask question.Kind, role unitauth.AWSRole) (answer question.Answer, err error) {
 	cfg, err := config.LoadDefaultConfig(ctx, config.WithDefaultRegion(defaultRegion))
 	if err != nil {
 		return answer, err
@@ -31,11 +32,11 @@ func askAWS(ctx context.Context, ask capability.Question, role capability.AWSRol
 		cfg.Credentials = assume(sts.NewFromConfig(cfg), role)
 	}
 	switch ask {
-	case capability.AskCredentials:
+	case question.Credentials:
 		c, err := cfg.Credentials.Retrieve(ctx)
-		answer.Credentials = &capability.AWSCredentials{AccessKeyID: c.AccessKeyID, SecretAccessKey: c.SecretAccessKey, SessionToken: c.SessionToken}
+		answer.Credentials = &unitauth.AWSCredentials{AccessKeyID: c.AccessKeyID, SecretAccessKey: c.SecretAccessKey, SessionToken: c.SessionToken}
 		return answer, err
-	case capability.AskAccountAlias:
+	case question.AccountAlias:
 		// An account has one alias, or none.
 		list, err := iam.NewFromConfig(cfg).ListAccountAliases(ctx, &iam.ListAccountAliasesInput{})
 		if err == nil && len(list.AccountAliases) > 0 {
@@ -47,14 +48,14 @@ func askAWS(ctx context.Context, ask capability.Question, role capability.AWSRol
 	if err != nil {
 		return answer, err
 	}
-	facts := map[capability.Question]*string{capability.AskAccountID: caller.Account, capability.AskCallerARN: caller.Arn, capability.AskCallerUserID: caller.UserId}
+	facts := map[question.Kind]*string{question.AccountID: caller.Account, question.CallerARN: caller.Arn, question.CallerUserID: caller.UserId}
 	if facts[ask] == nil {
 		return answer, fmt.Errorf("the answer of STS holds no %s", ask)
 	}
-	return capability.HelperAnswer{Text: *facts[ask]}, nil
+	return question.Answer{Text: *facts[ask]}, nil
 }
 
-func assume(client *sts.Client, role capability.AWSRole) aws.CredentialsProvider {
+func assume(client *sts.Client, role unitauth.AWSRole) aws.CredentialsProvider {
 	session := cmp.Or(role.SessionName, fmt.Sprint(defaultSessionPrefix, time.Now().UnixNano()))
 	duration := cmp.Or(time.Duration(role.DurationSeconds)*time.Second, defaultDuration)
 	if role.WebIdentityToken != "" {

@@ -15,7 +15,7 @@ import (
 	getter "github.com/hashicorp/go-getter"
 	"golang.org/x/net/html"
 
-	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/capability/question"
 )
 
 // maxAnswerBytes bounds what is read of a page or of a registry's answer.
@@ -23,7 +23,7 @@ const maxAnswerBytes = 16 << 20
 
 // downloader fetches one address. It follows no pointer to another: the gate judges that first.
 type downloader struct {
-	capability.Download
+	question.Download
 	// secrets are the tokens that were found in the environment.
 	secrets []string
 }
@@ -31,13 +31,13 @@ type downloader struct {
 // queryInURL matches the part of a quoted URL that can hold a signature or a key.
 var queryInURL = regexp.MustCompile(`(https?://)(?:[^/\s]*@)?([^?\s]*)(?:\?[^\s"']*)?`)
 
-func download(ctx context.Context, request capability.Download) capability.HelperAnswer {
+func download(ctx context.Context, request question.Download) question.Answer {
 	d := &downloader{Download: request}
 	location, err := d.fetch(ctx)
 	if err != nil {
-		return capability.HelperAnswer{Failure: queryInURL.ReplaceAllString(err.Error(), "$1$2"), Secrets: d.secrets}
+		return question.Answer{Failure: queryInURL.ReplaceAllString(err.Error(), "$1$2"), Secrets: d.secrets}
 	}
-	return capability.HelperAnswer{Text: location, Secrets: d.secrets}
+	return question.Answer{Text: location, Secrets: d.secrets}
 }
 
 func (d *downloader) fetch(ctx context.Context) (location string, err error) {

@@ -20,7 +20,7 @@ import (
 	"oras.land/oras-go/v2/registry/remote/auth"
 	"oras.land/oras-go/v2/registry/remote/credentials"
 
-	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/git/credential"
 )
 
 // OpenTofu's module package is a manifest of this type with one layer of that type.
@@ -80,7 +80,7 @@ func (d *downloader) unpackLayer(ctx context.Context, repository *remote.Reposit
 func (d *downloader) ociClient(u *url.URL) (*auth.Client, error) {
 	host := &url.URL{Scheme: "https", Host: u.Host}
 	login, found := d.Logins.For(u.String())
-	trust := capability.Login{URL: host.String(), CA: login.CA, Problem: login.Problem}
+	trust := credential.Login{URL: host.String(), CA: login.CA, Problem: login.Problem}
 	transport := loginTransport{logins: append(d.otherHosts(host), trust), remedy: d.LoginRemedy, challenges: true}
 	if found {
 		return &auth.Client{

@@ -14,7 +14,7 @@ import (
 
 	"github.com/hashicorp/go-version"
 
-	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/git/credential"
 )
 
 // askRegistry returns where a module is, by the module registry protocol.
@@ -24,7 +24,7 @@ func (d *downloader) askRegistry(ctx context.Context, u *url.URL) (string, error
 		return "", errors.New("write a registry's module as tfr://host/namespace/name/system, or as tfr:///namespace/name/system")
 	}
 	host := &url.URL{Scheme: "https", Host: cmp.Or(u.Host, os.Getenv("TG_TF_DEFAULT_REGISTRY_HOST"), d.DefaultRegistry), Path: "/"}
-	client := d.client(append(capability.Logins{d.registryLogin(host, module)}, d.otherHosts(host)...))
+	client := d.client(append(credential.Logins{d.registryLogin(host, module)}, d.otherHosts(host)...))
 
 	var services struct {
 		Modules string `json:"modules.v1"`
@@ -57,7 +57,7 @@ func (d *downloader) askRegistry(ctx context.Context, u *url.URL) (string, error
 
 // registryLogin is the module's login, or else the environment's token, for all of the host:
 // the paths of a registry's API are its own to choose.
-func (d *downloader) registryLogin(host *url.URL, module string) capability.Login {
+func (d *downloader) registryLogin(host *url.URL, module string) credential.Login {
 	login, _ := d.Logins.For(host.JoinPath(module).String())
 	login.URL = host.String()
 	if login.Token == "" && login.Password == "" {
@@ -72,9 +72,9 @@ func (d *downloader) registryLogin(host *url.URL, module string) capability.Logi
 	return login
 }
 
-func (d *downloader) otherHosts(host *url.URL) capability.Logins {
-	return slices.DeleteFunc(slices.Clone(d.Logins), func(login capability.Login) bool {
-		_, same := capability.Logins{{URL: host.String()}}.For(login.URL)
+func (d *downloader) otherHosts(host *url.URL) credential.Logins {
+	return slices.DeleteFunc(slices.Clone(d.Logins), func(login credential.Login) bool {
+		_, same := credential.Logins{{URL: host.String()}}.For(login.URL)
 		return same
 	})
 }

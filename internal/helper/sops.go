@@ -14,14 +14,14 @@ import (
 	"github.com/getsops/sops/v3/decrypt"
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/capability/question"
 )
 
-func decryptFile(name string, encrypted []byte) (answer capability.HelperAnswer) {
+func decryptFile(name string, encrypted []byte) (answer question.Answer) {
 	// The library panics where a number was written into an encrypted file by hand.
 	defer func() {
 		if recover() != nil {
-			answer = capability.HelperAnswer{Failure: "the file holds a value that sops did not write; restore it, and edit it with sops"}
+			answer = question.Answer{Failure: "the file holds a value that sops did not write; restore it, and edit it with sops"}
 		}
 	}()
 	format := formats.FormatForPath(name)
@@ -30,15 +30,15 @@ func decryptFile(name string, encrypted []byte) (answer capability.HelperAnswer)
 	switch {
 	case errors.As(err, &noKey):
 		// The explanation is laid out for a terminal.
-		return capability.HelperAnswer{Unavailable: true, Failure: strings.Join(strings.Fields(strings.ReplaceAll(noKey.UserError(), " | ", " ")), " ")}
+		return question.Answer{Unavailable: true, Failure: strings.Join(strings.Fields(strings.ReplaceAll(noKey.UserError(), " | ", " ")), " ")}
 	case err != nil:
-		return capability.HelperAnswer{Failure: "it is not a file as sops wrote it: " + err.Error()}
+		return question.Answer{Failure: "it is not a file as sops wrote it: " + err.Error()}
 	case !utf8.Valid(plaintext):
-		return capability.HelperAnswer{Failure: "the plaintext is not UTF-8 text"}
+		return question.Answer{Failure: "the plaintext is not UTF-8 text"}
 	}
 	branches, err := common.StoreForFormat(format, config.NewStoresConfig()).LoadPlainFile(plaintext)
 	if err != nil {
-		return capability.HelperAnswer{Failure: "the plaintext is not in the format that the file's name says"}
+		return question.Answer{Failure: "the plaintext is not in the format that the file's name says"}
 	}
 	answer.Text = string(plaintext)
 	conceal := func(text string) {

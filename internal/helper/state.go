@@ -8,7 +8,7 @@ import (
 	"fmt"
 	"io"
 
-	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/capability/question"
 )
 
 // maxStateBytes bounds a state file.
@@ -40,8 +40,8 @@ var backends = map[string]func(context.Context, stateRequest) (io.ReadCloser, er
 	"s3": openS3, "gcs": openGCS, "azurerm": openAzure,
 }
 
-func readState(ctx context.Context, backend capability.Backend, ambient bool) capability.HelperAnswer {
-	var answer capability.HelperAnswer
+func readState(ctx context.Context, backend question.Backend, ambient bool) question.Answer {
+	var answer question.Answer
 	request := stateRequest{settings{backend.Settings, &answer.Secrets}, cmp.Or(variable("TF_WORKSPACE"), defaultWorkspace), ambient}
 	outputs, err := readOutputs(ctx, backend.Type, request)
 	unsupported, isUnsupported := errors.AsType[unsupportedError](err)

@@ -7,18 +7,18 @@ import (
 	"fmt"
 	"net/http"
 
-	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/git/credential"
 )
 
 // loginTransport chooses a login for each request, so none follows a redirect out of its prefix.
 type loginTransport struct {
-	logins capability.Logins
+	logins credential.Logins
 	remedy string
 	// challenges lets a 401 through, for a client that answers it.
 	challenges bool
 }
 
-func (d *downloader) client(logins capability.Logins) *http.Client {
+func (d *downloader) client(logins credential.Logins) *http.Client {
 	return &http.Client{Transport: loginTransport{logins: logins, remedy: d.LoginRemedy}}
 }
 

@@ -24,7 +24,9 @@ func Available() bool {
 // Exec replaces this process with argv, which reaches only the system's directories and those given.
 func Exec(read, write, argv []string) error {
 	// The program itself may lie anywhere on PATH.
-	read = slices.Concat(system, slices.DeleteFunc(filepath.SplitList(os.Getenv("PATH")), func(dir string) bool { return !filepath.IsAbs(dir) }), read)
+	onPath := filepath.SplitList(os.Getenv("PATH"))
+	onPath = slices.DeleteFunc(onPath, func(dir string) bool { return !filepath.IsAbs(dir) })
+	read = slices.Concat(system, onPath, read)
 	err := landlock.V3.RestrictPaths(
 		landlock.RODirs(read...).IgnoreIfMissing(),
 		landlock.RWDirs(write...).WithRefer().IgnoreIfMissing(),
@@ -33,5 +35,7 @@ func Exec(read, write, argv []string) error {
 	if err != nil {
 		return fmt.Errorf("confine %s: %w", argv[0], err)
 	}
-	return fmt.Errorf("start %s: %w", argv[0], syscall.Exec(argv[0], argv, os.Environ()))
+	// Exec returns only if it fails.
+	err = syscall.Exec(argv[0], argv, os.Environ())
+	return fmt.Errorf("start %s: %w", argv[0], err)
 }

@@ -84,13 +84,13 @@ func (u unfolded) original(offset int) int {
 }
 
 // searchFolded yields the hits that run over a line break, ordered by their starts.
-func (s *Set) searchFolded(text string) iter.Seq[hit] {
+func (m *Masker) searchFolded(text string) iter.Seq[hit] {
 	return func(yield func(hit) bool) {
-		if s.foldable.isEmpty() || !strings.Contains(text, "\n") {
+		if m.foldable.isEmpty() || !strings.Contains(text, "\n") {
 			return
 		}
 		u := unfold(text)
-		for found := range s.foldable.search(u.text) {
+		for found := range m.foldable.search(u.text) {
 			if !u.hasBreakIn(found.span) {
 				continue
 			}

@@ -17,8 +17,8 @@ const (
 	MinLength = 6
 )
 
-// Set holds secrets. Its zero value is empty, and it is safe for concurrent use.
-type Set struct {
+// Masker hides the secrets that it was given. Its zero value knows none, and it is safe for concurrent use.
+type Masker struct {
 	mu sync.RWMutex
 	// added holds the secrets themselves, so that a repeated one is not spelled again.
 	added origins
@@ -27,19 +27,27 @@ type Set struct {
 	foldable index
 }
 
-// Match is a spelling of a secret, with the origin that was given for the secret.
-type Match struct{ Spelling, Origin string }
+// Secret is a text to mask. Origin tells a reviewer where it came from, and is empty if that is not known.
+type Secret struct {
+	Value  string `json:"value"`
+	Origin string `json:"origin"`
+}
 
-// Add makes the set hold secret. The first origin that is not empty stays.
-func (s *Set) Add(origin, secret string) {
+// Conceal makes Mask hide secret, also where it is quoted, printed line by line or folded over lines.
+func (m *Masker) Conceal(secret string) { m.ConcealFrom("", secret) }
+
+// ConcealFrom is Conceal with a phrase for reviewers, such as `key "token" of
+// Secret "staging-read"`. The first origin that is given for a secret stays.
+func (m *Masker) ConcealFrom(origin, secret string) {
 	if len(secret) < MinLength {
 		return
 	}
 	id := fingerprintOf(secret)
-	s.mu.RLock()
-	known, repeated := s.added[id]
-	s.mu.RUnlock()
-	if repeated && (known != "" || origin == "") {
+	m.mu.RLock()
+	knownOrigin, repeated := m.added[id]
+	m.mu.RUnlock()
+	addsOrigin := knownOrigin == "" && origin != ""
+	if repeated && !addsOrigin {
 		return
 	}
 	var exact, foldable []entry
@@ -49,27 +57,27 @@ func (s *Set) Add(origin, secret string) {
 			foldable = append(foldable, entryOf(words))
 		}
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.added.note(id, origin)
-	s.exact.add(origin, exact)
-	s.foldable.add(origin, foldable)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.added.note(id, origin)
+	m.exact.add(origin, exact)
+	m.foldable.add(origin, foldable)
 }
 
 // span is the bytes from start up to end.
 type span struct{ start, end int }
 
 // Mask replaces each stretch of text that secrets cover with one Placeholder.
-func (s *Set) Mask(text string) string {
+func (m *Masker) Mask(text string) string {
 	var exact, folded []span
-	s.mu.RLock()
-	for found := range s.exact.search(text) {
+	m.mu.RLock()
+	for found := range m.exact.search(text) {
 		exact = cover(exact, found.span)
 	}
-	for found := range s.searchFolded(text) {
+	for found := range m.searchFolded(text) {
 		folded = cover(folded, found.span)
 	}
-	s.mu.RUnlock()
+	m.mu.RUnlock()
 	if len(exact)+len(folded) == 0 {
 		return text
 	}
@@ -100,22 +108,31 @@ func cover(spans []span, next span) []span {
 	return spans
 }
 
-// Find returns the spellings that text holds: sorted, each once. One that is
-// folded over lines is returned on one line.
-func (s *Set) Find(text string) []Match {
-	matches := map[fingerprint]Match{}
+// Find lists the known secrets that text holds, as it spells them: sorted, each
+// once. A secret that is folded over lines is listed on one line.
+func (m *Masker) Find(text string) []Secret {
+	matches := map[fingerprint]Secret{}
 	note := func(found hit) {
 		if _, seen := matches[found.id]; !seen {
-			matches[found.id] = Match{Spelling: strings.Clone(found.spelling), Origin: found.origin}
+			matches[found.id] = Secret{Value: strings.Clone(found.spelling), Origin: found.origin}
 		}
 	}
-	s.mu.RLock()
-	defer s.mu.RUnlock()
-	for found := range s.exact.search(text) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	for found := range m.exact.search(text) {
 		note(found)
 	}
-	for found := range s.searchFolded(text) {
+	for found := range m.searchFolded(text) {
 		note(found)
 	}
-	return slices.SortedFunc(maps.Values(matches), func(a, b Match) int { return cmp.Compare(a.Spelling, b.Spelling) })
+	return slices.SortedFunc(maps.Values(matches), func(a, b Secret) int { return cmp.Compare(a.Value, b.Value) })
+}
+
+// SecretsIn lists the known secrets that text holds, for another masker to conceal.
+func (m *Masker) SecretsIn(text string) []string {
+	var found []string
+	for _, secret := range m.Find(text) {
+		found = append(found, secret.Value)
+	}
+	return found
 }

@@ -10,10 +10,10 @@ import (
 	"testing"
 )
 
-func setOf(secrets ...string) *Set {
-	set := &Set{}
+func setOf(secrets ...string) *Masker {
+	set := &Masker{}
 	for _, secret := range secrets {
-		set.Add("", secret)
+		set.ConcealFrom("", secret)
 	}
 	return set
 }
@@ -54,18 +54,18 @@ func TestAMaskReplacesTheSecretAndNoMore(t *testing.T) {
 
 func TestTheFirstNamedOriginStays(t *testing.T) {
 	set := setOf("plain-secret", "named \"later\"")
-	set.Add("a file", "named \"later\"")
-	set.Add("a variable", "named \"later\"")
-	set.Add("", "named \"later\"")
+	set.ConcealFrom("a file", "named \"later\"")
+	set.ConcealFrom("a variable", "named \"later\"")
+	set.ConcealFrom("", "named \"later\"")
 	got := set.Find("plain-secret, named\n\"later\", named \\\"later\\\", plain-secret")
-	want := []Match{{`named "later"`, "a file"}, {`named \"later\"`, "a file"}, {"plain-secret", ""}}
+	want := []Secret{{`named "later"`, "a file"}, {`named \"later\"`, "a file"}, {"plain-secret", ""}}
 	if !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
 // naiveMask tries every secret at every position.
-func naiveMask(secrets []string, text string) (string, []Match) {
+func naiveMask(secrets []string, text string) (string, []Secret) {
 	hidden := make([]bool, len(text))
 	found := map[string]bool{}
 	for _, secret := range secrets {
@@ -84,9 +84,9 @@ func naiveMask(secrets []string, text string) (string, []Match) {
 			masked.WriteString(Placeholder)
 		}
 	}
-	var matches []Match
+	var matches []Secret
 	for _, secret := range slices.Sorted(maps.Keys(found)) {
-		matches = append(matches, Match{Spelling: secret})
+		matches = append(matches, Secret{Value: secret})
 	}
 	return masked.String(), matches
 }
@@ -105,11 +105,11 @@ func TestASetAgreesWithANaiveMasker(t *testing.T) {
 		// Small alphabets make secrets overlap, repeat and share prefixes.
 		alphabet := []string{"a", "ab", "aaaab", "abcdefgh"}[seed%4]
 		text := randomText(random, alphabet, 400)
-		set, secrets := &Set{}, []string(nil)
+		set, secrets := &Masker{}, []string(nil)
 		for range 12 {
 			start := random.IntN(len(text))
 			secret := text[start:min(len(text), start+random.IntN(110))] + randomText(random, alphabet, random.IntN(2))
-			set.Add("", secret)
+			set.ConcealFrom("", secret)
 			secrets = append(secrets, secret)
 			sample := text[random.IntN(len(text)/2):]
 			masked, matches := naiveMask(secrets, sample)
@@ -154,14 +154,14 @@ func TestASecretOfAMegabyteIsMasked(t *testing.T) {
 }
 
 func TestASecretIsMaskedOnceAddReturns(t *testing.T) {
-	var set Set
+	var set Masker
 	var workers sync.WaitGroup
 	for worker := range 8 {
 		workers.Go(func() {
 			for i := range 500 {
 				// Several workers add each secret.
 				secret := fmt.Sprintf("secret %d of %d.", i, worker%2)
-				set.Add("", secret)
+				set.ConcealFrom("", secret)
 				if got := set.Mask("<" + secret + ">\n"); got != "<"+Placeholder+">\n" {
 					t.Errorf("got %q", got)
 				}
@@ -187,10 +187,10 @@ func BenchmarkMask(b *testing.B) {
 		b.Run(fmt.Sprint(count, " secrets"), func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				var set Set
+				var set Masker
 				for i, line := range lines {
 					if i < count {
-						set.Add("", secrets[i])
+						set.ConcealFrom("", secrets[i])
 					}
 					set.Mask(line)
 				}

@@ -35,8 +35,8 @@ func TestNoSpellingOfOpenTofusShowsASecret(t *testing.T) {
 		"first \"CANARY\"\n  second CANARY\n",
 		`{"user":"admin","db":{"password":"CANARY<1>"}}`,
 	} {
-		var set mask.Set
-		set.Add("", secret)
+		var set mask.Masker
+		set.ConcealFrom("", secret)
 		apply := exec.CommandContext(t.Context(), "tofu", "apply", "-auto-approve", "-no-color")
 		apply.Dir = mcptest.Write(t, t.TempDir(), mcptest.Files{"main.tf": printing})
 		apply.Env = append(os.Environ(), "TF_VAR_v="+secret, "CHECKPOINT_DISABLE=1")

@@ -14,6 +14,8 @@ import (
 	"strings"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/capability/mask"
+	"github.com/mcpenv/mcpenv/internal/capability/process"
 )
 
 // maxHops is how many addresses may lead to one another.
@@ -40,7 +42,7 @@ func fetch(ctx context.Context, gate *capability.Gate, a Address, hops int) (str
 	if err != nil {
 		return "", err
 	}
-	concealLogin(gate, u)
+	concealLogin(gate.Masker, u)
 	if err := permit(ctx, gate, kind, u, "downloading "+a.String()); err != nil {
 		return "", err
 	}
@@ -79,8 +81,11 @@ func permit(ctx context.Context, gate *capability.Gate, kind string, u *url.URL,
 		if err := gate.Require(capability.HTTP, action); err != nil {
 			return err
 		}
-		if err := gate.Authenticate(ctx); err != nil || hasCloudKeys(gate, kind, u) {
+		if err := gate.Authenticate(ctx); err != nil {
 			return err
+		}
+		if hasCloudKeys(gate.Environment, kind, u) {
+			return nil
 		}
 		// Even in an empty environment, an SDK would seek the machine's identity at the metadata address.
 		return gate.Require(capability.Env, "finding credentials for "+action)
@@ -89,9 +94,9 @@ func permit(ctx context.Context, gate *capability.Gate, kind string, u *url.URL,
 }
 
 // hasCloudKeys reports whether the address or the unit brings its own credentials.
-func hasCloudKeys(gate *capability.Gate, kind string, u *url.URL) bool {
+func hasCloudKeys(env process.Environment, kind string, u *url.URL) bool {
 	isSet := func(name string) bool {
-		_, set := gate.LookupEnv(name)
+		_, set := env.LookupEnv(name)
 		return set
 	}
 	if kind == "s3" {
@@ -117,12 +122,12 @@ func fetchInto(ctx context.Context, gate *capability.Gate, kind string, u *url.U
 }
 
 // concealLogin masks the credentials that a configuration or a server wrote into a URL.
-func concealLogin(gate *capability.Gate, u *url.URL) {
+func concealLogin(masker *mask.Masker, u *url.URL) {
 	const origin = "the credentials in a source's URL"
 	password, _ := u.User.Password()
 	query := u.Query()
 	for _, secret := range []string{password, query.Get("sshkey"), query.Get("aws_access_key_secret"), query.Get("aws_access_token")} {
-		gate.ConcealFrom(origin, secret)
-		gate.ConcealFrom(origin, url.QueryEscape(secret))
+		masker.ConcealFrom(origin, secret)
+		masker.ConcealFrom(origin, url.QueryEscape(secret))
 	}
 }

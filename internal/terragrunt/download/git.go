@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/capability/mask"
 	"github.com/mcpenv/mcpenv/internal/git"
 )
 
@@ -61,8 +62,8 @@ func clone(ctx context.Context, gate *capability.Gate, u url.URL, dir string) er
 
 // workTree is a new clone.
 type workTree struct {
-	git  git.Runner
-	mask func(string) string
+	git    git.Runner
+	masker *mask.Masker
 }
 
 // newWorkTree makes an empty repository in dir, whose origin is u. The files of the logins go beside dir.
@@ -72,7 +73,7 @@ func newWorkTree(ctx context.Context, gate *capability.Gate, u url.URL, dir stri
 	if login, _ := logins.For(u.String()); login.Problem != "" {
 		return nil, errors.New(login.Problem)
 	}
-	origin, protocols, err := locateOrigin(gate, u)
+	origin, protocols, err := locateOrigin(gate.Policy, u)
 	if err != nil {
 		return nil, err
 	}
@@ -84,8 +85,8 @@ func newWorkTree(ctx context.Context, gate *capability.Gate, u url.URL, dir stri
 		return nil, err
 	}
 	r := &workTree{
-		git:  gate.Git(dir).WithProtocols(protocols...).WithVariables(variables...),
-		mask: gate.Mask,
+		git:    gate.Git(dir).WithProtocols(protocols...).WithVariables(variables...),
+		masker: gate.Masker,
 	}
 	return r, r.run(ctx, "init", "--quiet", "--template=")
 }
@@ -108,9 +109,9 @@ func takePassword(u url.URL, logins capability.Logins) (url.URL, capability.Logi
 }
 
 // locateOrigin returns the address that git gets for u, and the protocols that it may use for it.
-func locateOrigin(gate *capability.Gate, u url.URL) (origin string, protocols []string, err error) {
+func locateOrigin(policy *capability.Policy, u url.URL) (origin string, protocols []string, err error) {
 	if u.Scheme == "file" {
-		origin, err = localRepository(gate, u.Path)
+		origin, err = localRepository(policy, u.Path)
 		return origin, []string{"file"}, err
 	}
 	readsAsOption := strings.HasPrefix(u.Host, "-") || strings.HasPrefix(u.User.Username(), "-")
@@ -121,10 +122,10 @@ func locateOrigin(gate *capability.Gate, u url.URL) (origin string, protocols []
 }
 
 // localRepository returns the path that was checked, for git to get no URL that it would decode.
-func localRepository(gate *capability.Gate, path string) (string, error) {
+func localRepository(policy *capability.Policy, path string) (string, error) {
 	// Git follows links and alternates by itself, so a repository that the work tree holds could lead anywhere.
 	for _, name := range []string{filepath.Join(path, ".git"), path} {
-		if err := gate.CheckRead(name); err != nil {
+		if err := policy.CheckRead(name); err != nil {
 			return "", fmt.Errorf("a repository on this machine must lie outside the work tree, under --allow-read: %w", err)
 		}
 	}
@@ -147,7 +148,7 @@ func (r *workTree) output(ctx context.Context, args ...string) (string, error) {
 	if !ok {
 		return out, err
 	}
-	said := userinfo.ReplaceAllString(r.mask(failed.Stderr), "$1")
+	said := userinfo.ReplaceAllString(r.masker.Mask(failed.Stderr), "$1")
 	said = strings.Join(strings.Fields(said), " ")
 	// The cause comes last. It is quoted because a server wrote part of it.
 	const limit = 400

@@ -22,7 +22,7 @@ func FetchDartPackage(ctx context.Context, gate *capability.Gate, repository, na
 	if err := gate.Require(capability.HTTP, "downloading the Dart package "+name); err != nil {
 		return "", err
 	}
-	concealLogin(gate, listing)
+	concealLogin(gate.Masker, listing)
 	listing = listing.JoinPath("api", "packages", name)
 	listing.Fragment = version
 	_, location, err := gate.Once("pub::"+listing.String(), func(dir string) (string, error) {

@@ -20,7 +20,7 @@ func NewestRelease(ctx context.Context, gate *capability.Gate, a Address) (strin
 	if err != nil {
 		return "", err
 	}
-	concealLogin(gate, u)
+	concealLogin(gate.Masker, u)
 	if err := permit(ctx, gate, kind, u, "downloading "+a.String()); err != nil {
 		return "", err
 	}
