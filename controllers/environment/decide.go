@@ -105,7 +105,7 @@ func checkPods(_ *v1alpha1.McpEnvironment, seen facts) *verdict {
 		}
 	}
 	for i := range seen.pods {
-		if trouble, _ := workload.Trouble(&seen.pods[i]); trouble != "" && seen.pods[i].DeletionTimestamp == nil {
+		if trouble, _ := workload.Problem(&seen.pods[i]); trouble != "" && seen.pods[i].DeletionTimestamp == nil {
 			return &verdict{v1alpha1.ReasonServerFailed, trouble, true}
 		}
 	}

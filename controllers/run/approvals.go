@@ -15,59 +15,145 @@ import (
 )
 
 // countApprovals is the only way to an apply.
-func (d *decision) countApprovals() {
+func (d *decision) countApprovals() *verdict {
 	plan := d.status.Plan
-	plan.Rules, plan.CoveredBy = d.verdict, ""
-	if d.endIfRuledOut() {
-		return
+	plan.Rules = d.rulesVerdict
+	plan.CoveredBy = ""
+	if v := d.checkRulesAllowPlan(); v != nil {
+		plan.Appliable = false
+		return v
 	}
-	if !d.now.Before(plan.ExpiresAt.Time) {
-		d.enter(v1alpha1.PhaseExpired, v1alpha1.ReasonPlanExpired, "The plan was not applied by %s; start another run", plan.ExpiresAt.UTC().Format(time.RFC3339))
-		return
+	if v := d.checkPlanNotExpired(); v != nil {
+		return v
 	}
+
 	tally := approval.Count(d.run, d.env.Spec.Approval.AllowSelf)
-	d.record(v1alpha1.DecisionApprove, tally.Approvers, tally)
-	d.record(v1alpha1.DecisionReject, tally.Rejecters, tally)
-	switch standing := d.status.StandingApproval; {
+	d.noteDecisions(v1alpha1.DecisionApprove, tally.Approvers, tally)
+	d.noteDecisions(v1alpha1.DecisionReject, tally.Rejecters, tally)
+	switch {
 	case len(tally.Rejecters) > 0:
-		reason := tally.Reasons[approval.Value(v1alpha1.DecisionReject, plan.Digest, tally.Rejecters[0])]
-		d.enter(v1alpha1.PhaseRejected, v1alpha1.ReasonRejected, "Rejected by %s: %.1000q", strings.Join(tally.Rejecters, ", "), cmp.Or(reason, "no reason given"))
-	case d.suffices(tally):
-		if d.startApply(plan.ExpiresAt.Time) {
-			d.status.StandingApproval = standingOf(plan)
-		}
-	case standing != nil && d.whyUncovered() == "":
-		plan.CoveredBy = standing.Digest
-		d.startApply(standing.ExpiresAt.Time)
+		return d.rejected(tally)
+	case d.hasEnoughApprovers(tally):
+		return d.applyApproved()
+	case d.isCoveredByStandingApproval():
+		return d.applyCovered()
 	default:
-		d.awaitApproval(tally)
+		return d.awaitApproval(tally)
 	}
 }
 
-func (d *decision) suffices(tally approval.Tally) bool {
+// hasApprovals reports whether anyone's approval could count for the run's plan. They may be too few.
+func hasApprovals(run *v1alpha1.McpRun, env *v1alpha1.McpEnvironment) bool {
+	if run.Status.Plan == nil {
+		return false
+	}
+	tally := approval.Count(run, env.Spec.Approval.AllowSelf)
+	return len(tally.Approvers) > 0 || run.Status.StandingApproval != nil
+}
+
+func (d *decision) checkPlanNotExpired() *verdict {
+	expiry := d.status.Plan.ExpiresAt.Time
+	if d.now.Before(expiry) {
+		return nil
+	}
+	return enter(v1alpha1.PhaseExpired, v1alpha1.ReasonPlanExpired,
+		"The plan was not applied by %s; start another run", expiry.UTC().Format(time.RFC3339))
+}
+
+// noteDecisions adds the users' decisions that status does not hold yet.
+func (d *decision) noteDecisions(kind v1alpha1.Decision, users []string, tally approval.Tally) {
+	digest := d.status.Plan.Digest
+	for _, user := range users {
+		same := func(a v1alpha1.Approval) bool { return a.User == user && a.Decision == kind && a.Digest == digest }
+		if slices.ContainsFunc(d.status.Approvals, same) {
+			continue
+		}
+		d.status.Approvals = append(d.status.Approvals, v1alpha1.Approval{
+			User:     user,
+			Decision: kind,
+			Digest:   digest,
+			Time:     metav1.NewTime(d.now),
+			Reason:   fmt.Sprintf("%.256s", tally.Reasons[approval.Value(kind, digest, user)]),
+		})
+	}
+}
+
+func (d *decision) rejected(tally approval.Tally) *verdict {
+	first := approval.Value(v1alpha1.DecisionReject, d.status.Plan.Digest, tally.Rejecters[0])
+	reason := cmp.Or(tally.Reasons[first], "no reason given")
+	return enter(v1alpha1.PhaseRejected, v1alpha1.ReasonRejected, "Rejected by %s: %.1000q", strings.Join(tally.Rejecters, ", "), reason)
+}
+
+func (d *decision) hasEnoughApprovers(tally approval.Tally) bool {
 	required, _ := approval.Required(d.env.Spec.Approval, d.status.Plan)
 	return len(tally.Approvers) >= required
 }
 
-// startApply reports whether it did. While something holds it back, it waits for as long as the approval holds.
-func (d *decision) startApply(until time.Time) bool {
-	var awaited string
-	switch d.wake = until.Sub(d.now); {
-	case d.env.Spec.Suspend:
-		awaited = "the environment to be resumed"
-	case d.applying != "":
-		awaited = fmt.Sprintf("run %s to finish applying", d.applying)
-	case d.draining:
-		awaited, d.wake = "an operator, since this one is being uninstalled", min(d.wake, drain.Lasts/4)
-	default:
-		d.startJob(v1alpha1.StageApply)
-		return true
-	}
-	d.enter(v1alpha1.PhaseAwaitingApproval, v1alpha1.ReasonQueued, "Approved; waiting for %s", awaited)
-	return false
+// isCoveredByStandingApproval reports whether the approval of an earlier round reaches the current plan.
+func (d *decision) isCoveredByStandingApproval() bool {
+	return d.status.StandingApproval != nil && d.whyUncovered() == ""
 }
 
-// standingOf goes by what the plan told its approvers, not by what the environment says since.
+// whyUncovered says why the standing approval does not reach the current plan. It is empty if it does.
+func (d *decision) whyUncovered() string {
+	standing := d.status.StandingApproval
+	policy := d.env.Spec.Approval
+	tally := approval.CountFor(d.run, standing.Digest, policy.AllowSelf)
+	switch {
+	case d.status.Plan.Destructive:
+		return "this round deletes or replaces resources"
+	case policy.DeferredUnits != v1alpha1.ApplyUnlessDestructive:
+		return "spec.approval.deferredUnits has changed"
+	case !d.now.Before(standing.ExpiresAt.Time):
+		return "it has expired"
+	case !d.hasEnoughApprovers(tally):
+		return "this round needs more approvers"
+	}
+	return ""
+}
+
+// applyApproved starts the apply of a plan that has its own approvals. They replace any standing approval.
+func (d *decision) applyApproved() *verdict {
+	if v := d.checkApplyCanStart(); v != nil {
+		return v
+	}
+	d.status.StandingApproval = standingOf(d.status.Plan)
+	return d.startJob(v1alpha1.StageApply)
+}
+
+// applyCovered starts the apply of a plan that the standing approval covers.
+func (d *decision) applyCovered() *verdict {
+	d.status.Plan.CoveredBy = d.status.StandingApproval.Digest
+	if v := d.checkApplyCanStart(); v != nil {
+		return v
+	}
+	return d.startJob(v1alpha1.StageApply)
+}
+
+// checkApplyCanStart makes an approved plan wait, for as long as its approval holds.
+func (d *decision) checkApplyCanStart() *verdict {
+	awaited := applyWaitsFor(d.facts)
+	if awaited == "" {
+		return nil
+	}
+	wake := d.approvalExpiry().Sub(d.now)
+	if awaited == awaitedOperator {
+		// No watch tells of an uninstall that was given up.
+		wake = min(wake, drain.Lasts/4)
+	}
+	return enter(v1alpha1.PhaseAwaitingApproval, v1alpha1.ReasonQueued, "Approved; waiting for %s", awaited).wakeAfter(wake)
+}
+
+// approvalExpiry is when the approval ends under which the current plan is applied.
+func (d *decision) approvalExpiry() time.Time {
+	if d.status.Plan.CoveredBy != "" {
+		return d.status.StandingApproval.ExpiresAt.Time
+	}
+	return d.status.Plan.ExpiresAt.Time
+}
+
+// standingOf returns what a plan's approval allows in later rounds, or nil.
+// It goes by what the plan told its approvers, not by what the environment says since.
 func standingOf(plan *v1alpha1.RunPlan) *v1alpha1.StandingApproval {
 	if plan.DeferredPolicy != v1alpha1.ApplyUnlessDestructive {
 		return nil
@@ -75,22 +161,7 @@ func standingOf(plan *v1alpha1.RunPlan) *v1alpha1.StandingApproval {
 	return &v1alpha1.StandingApproval{Round: plan.Round, Digest: plan.Digest, ExpiresAt: *plan.ExpiresAt}
 }
 
-// whyUncovered says why the standing approval does not reach the current plan. It is empty if it does.
-func (d *decision) whyUncovered() string {
-	switch standing, policy := d.status.StandingApproval, d.env.Spec.Approval; {
-	case d.status.Plan.Destructive:
-		return "this round deletes or replaces resources"
-	case policy.DeferredUnits != v1alpha1.ApplyUnlessDestructive:
-		return "spec.approval.deferredUnits has changed"
-	case !d.now.Before(standing.ExpiresAt.Time):
-		return "it has expired"
-	case !d.suffices(approval.CountFor(d.run, standing.Digest, policy.AllowSelf)):
-		return "this round needs more approvers"
-	}
-	return ""
-}
-
-func (d *decision) awaitApproval(tally approval.Tally) {
+func (d *decision) awaitApproval(tally approval.Tally) *verdict {
 	plan := d.status.Plan
 	var message strings.Builder
 	if standing := d.status.StandingApproval; standing != nil {
@@ -107,19 +178,7 @@ func (d *decision) awaitApproval(tally approval.Tally) {
 	if plan.DeferredPolicy == v1alpha1.ApplyUnlessDestructive {
 		message.WriteString(". They also cover the deferred units, unless those delete or replace anything")
 	}
-	d.enter(v1alpha1.PhaseAwaitingApproval, v1alpha1.ReasonAwaitingApproval, "%s. A reviewer approves with: kubectl mcpenv approve %s -n %s", &message, d.run.Name, d.run.Namespace)
-	d.wake = plan.ExpiresAt.Sub(d.now)
-}
-
-// record adds the decisions that status does not hold yet.
-func (d *decision) record(kind v1alpha1.Decision, users []string, tally approval.Tally) {
-	digest := d.status.Plan.Digest
-	for _, user := range users {
-		if !slices.ContainsFunc(d.status.Approvals, func(a v1alpha1.Approval) bool { return a.User == user && a.Decision == kind && a.Digest == digest }) {
-			d.status.Approvals = append(d.status.Approvals, v1alpha1.Approval{
-				User: user, Decision: kind, Digest: digest, Time: metav1.NewTime(d.now),
-				Reason: fmt.Sprintf("%.256s", tally.Reasons[approval.Value(kind, digest, user)]),
-			})
-		}
-	}
+	fmt.Fprintf(&message, ". A reviewer approves with: kubectl mcpenv approve %s -n %s", d.run.Name, d.run.Namespace)
+	v := enter(v1alpha1.PhaseAwaitingApproval, v1alpha1.ReasonAwaitingApproval, "%s", message.String())
+	return v.wakeAfter(plan.ExpiresAt.Sub(d.now))
 }

@@ -8,7 +8,7 @@ import (
 )
 
 func ruled(matches ...v1alpha1.RuleMatch) change {
-	return func(s *scene) { s.verdict = &v1alpha1.RulesVerdict{Matched: matches} }
+	return func(s *scene) { s.rulesVerdict = &v1alpha1.RulesVerdict{Matched: matches} }
 }
 
 func deferring(policy v1alpha1.DeferredPolicy) change {

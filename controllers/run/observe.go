@@ -7,12 +7,13 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/controllers/internal/related"
-	runs "github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/operator/drain"
 )
 
 // facts are what one pass saw.
@@ -27,35 +28,33 @@ type facts struct {
 	// podRefusal is why the API server does not admit a pod of that Job.
 	podRefusal string
 
-	// applying names another run of the environment that is applying, and planning counts those that plan.
-	applying string
-	planning int
-
-	// planRun is the one that spec.planRun names, until its plans are taken over. unreadable is why that failed.
-	planRun    *v1alpha1.McpRun
-	unreadable error
-
+	// rulesVerdict is what the environment's rules say of the plan that is about to be acted on.
+	rulesVerdict *v1alpha1.RulesVerdict
+	// planRun is the one that spec.planRun names, until its plans are taken over.
+	planRun *v1alpha1.McpRun
 	// unenforced names an admission policy that let an invalid request through.
 	unenforced string
-	// verdict is what the environment's rules say of the plan that is about to be acted on.
-	verdict *v1alpha1.RulesVerdict
+
+	siblings
 	// draining means that an uninstall waits for the applies to end.
 	draining bool
 }
 
+// siblings is what the environment's other runs are doing.
+type siblings struct {
+	// applying names one that applies.
+	applying string
+	// planning counts those that plan. Runs that serve calls are counted apart from the rest.
+	planning int
+}
+
 func (r *reconciler) observe(ctx context.Context, run *v1alpha1.McpRun) (seen facts, err error) {
-	var env v1alpha1.McpEnvironment
-	key := client.ObjectKey{Namespace: run.Namespace, Name: run.Spec.Environment}
-	if err = r.Get(ctx, key, &env); apierrors.IsNotFound(err) {
-		// Its absence ends the run, so the cache's word is not enough.
-		err = r.live.Get(ctx, key, &env)
-	}
-	if err == nil {
-		seen.env, seen.setupHash = &env, r.workloads.SetupHash(&env)
-	} else if !apierrors.IsNotFound(err) {
+	if seen.env, err = r.environmentOf(ctx, run); err != nil {
 		return seen, err
 	}
-
+	if seen.env != nil {
+		seen.setupHash = r.workloads.SetupHash(seen.env)
+	}
 	if seen.job, err = r.jobOf(ctx, run); err != nil {
 		return seen, err
 	}
@@ -63,16 +62,11 @@ func (r *reconciler) observe(ctx context.Context, run *v1alpha1.McpRun) (seen fa
 		return seen, err
 	}
 	seen.podRefusal = r.podRefusal(ctx, run, seen)
-	if seen.verdict, err = r.judge(ctx, run, seen.env); err != nil {
+	if seen.rulesVerdict, err = r.judge(ctx, run, seen.env); err != nil {
 		return seen, err
 	}
-	if run.Spec.PlanRun != "" && run.Status.Job == nil {
-		var planRun v1alpha1.McpRun
-		if err = r.live.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: run.Spec.PlanRun}, &planRun); err == nil {
-			seen.planRun = &planRun
-		} else if !apierrors.IsNotFound(err) {
-			return seen, err
-		}
+	if seen.planRun, err = r.planRunOf(ctx, run); err != nil {
+		return seen, err
 	}
 	// A deleted run is cancelled in any case, and a namespace that is being deleted admits no probe.
 	if restsOnApprovals(run) && run.DeletionTimestamp == nil {
@@ -80,8 +74,63 @@ func (r *reconciler) observe(ctx context.Context, run *v1alpha1.McpRun) (seen fa
 			return seen, err
 		}
 	}
-	err = seen.countSiblings(ctx, r.Client, run)
+	if seen.siblings, err = siblingsOf(ctx, r.Client, run); err != nil {
+		return seen, err
+	}
+	if !mayStartJob(run, seen) {
+		return seen, nil
+	}
+
+	// The cache may not yet show a plan or an apply that the pass before this one began.
+	if seen.siblings, err = siblingsOf(ctx, r.live, run); err != nil {
+		return seen, err
+	}
+	seen.draining, err = drain.Underway(ctx, r.live, r.workloads.Namespace)
 	return seen, err
+}
+
+// mayStartJob must hold wherever decide starts a Job, because one apply at a time
+// rests on the reads that it calls for. It spares the other passes those reads.
+func mayStartJob(run *v1alpha1.McpRun, seen facts) bool {
+	switch {
+	case seen.env == nil:
+		return false
+	case isQueued(run):
+		return planWaitsFor(run, seen) == ""
+	case restsOnApprovals(run):
+		return hasApprovals(run, seen.env) && applyWaitsFor(seen) == ""
+	}
+	return false
+}
+
+// environmentOf returns the run's environment, or nil.
+func (r *reconciler) environmentOf(ctx context.Context, run *v1alpha1.McpRun) (*v1alpha1.McpEnvironment, error) {
+	var env v1alpha1.McpEnvironment
+	key := client.ObjectKey{Namespace: run.Namespace, Name: run.Spec.Environment}
+	err := r.Get(ctx, key, &env)
+	if apierrors.IsNotFound(err) {
+		// Its absence ends the run, so the cache's word is not enough.
+		err = r.live.Get(ctx, key, &env)
+	}
+	if err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return &env, nil
+}
+
+// jobOf returns the Job that the run's status names, or nil.
+func (r *reconciler) jobOf(ctx context.Context, run *v1alpha1.McpRun) (*batchv1.Job, error) {
+	if run.Status.Job == nil {
+		return nil, nil
+	}
+	var job batchv1.Job
+	if err := r.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: run.Status.Job.Name}, &job); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	if !metav1.IsControlledBy(&job, run) {
+		return nil, nil
+	}
+	return &job, nil
 }
 
 // podsOf lists the pods of the run's latest Job.
@@ -90,40 +139,61 @@ func (r *reconciler) podsOf(ctx context.Context, run *v1alpha1.McpRun) ([]corev1
 	if job == nil {
 		return nil, nil
 	}
-	var pods corev1.PodList
-	ofJob := []client.ListOption{client.InNamespace(run.Namespace), client.MatchingLabels{v1alpha1.LabelRunUID: string(run.UID), batchv1.JobNameLabel: job.Name}}
-	err := r.List(ctx, &pods, ofJob...)
-	if err == nil && slices.ContainsFunc(workers(job), func(uid types.UID) bool { return podWith(pods.Items, uid) == nil }) {
-		// Its absence ends the run, and the replica that took its claim may have a fresher cache.
-		err = r.live.List(ctx, &pods, ofJob...)
+	ofJob := []client.ListOption{
+		client.InNamespace(run.Namespace),
+		client.MatchingLabels{v1alpha1.LabelRunUID: string(run.UID), batchv1.JobNameLabel: job.Name},
 	}
+	var pods corev1.PodList
+	if err := r.List(ctx, &pods, ofJob...); err != nil {
+		return nil, err
+	}
+	missing := func(uid types.UID) bool { return podWith(pods.Items, uid) == nil }
+	if !slices.ContainsFunc(workers(job), missing) {
+		return pods.Items, nil
+	}
+	// A missing pod ends the run, and the replica that took its claim may have a fresher cache.
+	err := r.live.List(ctx, &pods, ofJob...)
 	return pods.Items, err
 }
 
 func podWith(pods []corev1.Pod, uid types.UID) *corev1.Pod {
-	if i := slices.IndexFunc(pods, func(p corev1.Pod) bool { return p.UID == uid }); i >= 0 {
-		return &pods[i]
+	for i := range pods {
+		if pods[i].UID == uid {
+			return &pods[i]
+		}
 	}
 	return nil
 }
 
-// restsOnApprovals reports whether the run waits for approval, or is about to.
-func restsOnApprovals(run *v1alpha1.McpRun) bool {
-	planned := run.Status.Phase == v1alpha1.PhasePlanning && run.Status.Job.Reported && runs.Operation(run.Spec.Operation).NeedsApproval()
-	return planned || run.Status.Phase == v1alpha1.PhaseAwaitingApproval
+// planRunOf returns the run whose saved plans this one is to take over, or nil.
+func (r *reconciler) planRunOf(ctx context.Context, run *v1alpha1.McpRun) (*v1alpha1.McpRun, error) {
+	if !wantsSavedPlans(run) {
+		return nil, nil
+	}
+	var planRun v1alpha1.McpRun
+	if err := r.live.Get(ctx, client.ObjectKey{Namespace: run.Namespace, Name: run.Spec.PlanRun}, &planRun); err != nil {
+		return nil, client.IgnoreNotFound(err)
+	}
+	return &planRun, nil
 }
 
-func (f *facts) countSiblings(ctx context.Context, reader client.Reader, run *v1alpha1.McpRun) error {
-	siblings, err := related.Runs(ctx, reader, run.Namespace, run.Spec.Environment)
-	f.applying, f.planning = "", 0
-	for i := range siblings {
-		switch sibling := &siblings[i]; {
-		case sibling.UID == run.UID:
-		case sibling.Status.Phase == v1alpha1.PhaseApplying:
-			f.applying = sibling.Name
-		case sibling.Status.Phase == v1alpha1.PhasePlanning && servesCall(sibling) == servesCall(run):
-			f.planning++
+func siblingsOf(ctx context.Context, reader client.Reader, run *v1alpha1.McpRun) (siblings, error) {
+	all, err := related.Runs(ctx, reader, run.Namespace, run.Spec.Environment)
+	if err != nil {
+		return siblings{}, err
+	}
+	var found siblings
+	for i := range all {
+		sibling := &all[i]
+		if sibling.UID == run.UID {
+			continue
+		}
+		if sibling.Status.Phase == v1alpha1.PhaseApplying {
+			found.applying = sibling.Name
+		}
+		if sibling.Status.Phase == v1alpha1.PhasePlanning && servesCall(sibling) == servesCall(run) {
+			found.planning++
 		}
 	}
-	return err
+	return found, nil
 }

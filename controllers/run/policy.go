@@ -25,23 +25,40 @@ const (
 // one that did not. That a policy exists proves nothing: it may lack its
 // binding, or only audit.
 func (r *reconciler) unenforcedPolicy(ctx context.Context, run *v1alpha1.McpRun) (string, error) {
-	forgedApproval := fmt.Appendf(nil, `{"metadata":{"annotations":{"%sprobe":"probe %d"}}}`, v1alpha1.ApprovalAnnotationPrefix, time.Now().UnixNano())
-	_, forgedSession := session.New(run.Namespace, run.Spec.Environment, v1alpha1.VerbUse, authenticationv1.UserInfo{Username: "mcpenv:probe"}, time.Second)
-
-	for _, probe := range []struct {
+	probes := []struct {
 		policy string
-		err    error
+		forge  func(context.Context, *v1alpha1.McpRun) error
 	}{
-		{runsPolicy, r.Patch(ctx, run.DeepCopy(), client.RawPatch(types.MergePatchType, forgedApproval), client.DryRunAll)},
-		{sessionsPolicy, r.Create(ctx, forgedSession, client.DryRunAll)},
-	} {
-		if probe.err == nil {
+		{runsPolicy, r.forgeApproval},
+		{sessionsPolicy, r.forgeSession},
+	}
+	for _, probe := range probes {
+		err := probe.forge(ctx, run)
+		if err == nil {
 			return probe.policy, nil
 		}
-		// Only the message tells which policy denied a request.
-		if !strings.Contains(probe.err.Error(), fmt.Sprintf("ValidatingAdmissionPolicy '%s'", probe.policy)) {
-			return "", fmt.Errorf("probe the policy %s: %w", probe.policy, probe.err)
+		if !isDenialBy(probe.policy, err) {
+			return "", fmt.Errorf("probe the policy %s: %w", probe.policy, err)
 		}
 	}
 	return "", nil
+}
+
+// forgeApproval is a dry run of an approval that names no digest and no user.
+func (r *reconciler) forgeApproval(ctx context.Context, run *v1alpha1.McpRun) error {
+	const format = `{"metadata":{"annotations":{"%sprobe":"probe %d"}}}`
+	patch := fmt.Appendf(nil, format, v1alpha1.ApprovalAnnotationPrefix, time.Now().UnixNano())
+	return r.Patch(ctx, run.DeepCopy(), client.RawPatch(types.MergePatchType, patch), client.DryRunAll)
+}
+
+// forgeSession is a dry run of a session in the name of another.
+func (r *reconciler) forgeSession(ctx context.Context, run *v1alpha1.McpRun) error {
+	other := authenticationv1.UserInfo{Username: "mcpenv:probe"}
+	_, forged := session.New(run.Namespace, run.Spec.Environment, v1alpha1.VerbUse, other, time.Second)
+	return r.Create(ctx, forged, client.DryRunAll)
+}
+
+// isDenialBy goes by the message, since nothing else tells which policy denied a request.
+func isDenialBy(policy string, err error) bool {
+	return strings.Contains(err.Error(), fmt.Sprintf("ValidatingAdmissionPolicy '%s'", policy))
 }

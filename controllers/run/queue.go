@@ -23,8 +23,8 @@ type turnQueue struct {
 	mu sync.Mutex
 	// turns holds the environment of each run whose turn it is.
 	turns map[ctrl.Request]client.ObjectKey
-	// waiting has an entry for each of those environments. The inner queue takes the runs in it
-	// for being worked on, so it yields none twice, and their backoff stays as it is.
+	// waiting holds, for each of those environments, the runs that wait for their turn. To the inner
+	// queue these are being worked on, so it yields none of them twice and keeps their backoff.
 	waiting map[client.ObjectKey][]ctrl.Request
 }
 

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/kube/approval"
@@ -20,14 +19,16 @@ func (r *reconciler) judge(ctx context.Context, run *v1alpha1.McpRun, env *v1alp
 	if env == nil || len(env.Spec.Approval.Rules) == 0 || !holdsFreshPlan(run) {
 		return nil, nil
 	}
-	plan, present := run.Status.Plan, env.Spec.Approval.Rules
+	plan := run.Status.Plan
+	present := env.Spec.Approval.Rules
 	if plan.Rules != nil && plan.Rules.RulesHash == rules.Hash(present) {
 		return plan.Rules, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, storeTimeout)
 	defer cancel()
+	step := runs.Step{Round: int(plan.Round), Stage: runs.StagePlan}
 	var stored bytes.Buffer
-	err := r.store.Get(ctx, store.RunOf(run).Key(runs.Step{Round: int(plan.Round), Stage: runs.StagePlan}, runs.ReportArtifact), &stored)
+	err := r.store.Get(ctx, store.RunOf(run).Key(step, runs.ReportArtifact), &stored)
 	switch {
 	case errors.Is(err, store.ErrNotFound), errors.Is(err, store.ErrAltered):
 		return rules.Unjudged(present, err), nil
@@ -45,36 +46,31 @@ func (r *reconciler) judge(ctx context.Context, run *v1alpha1.McpRun, env *v1alp
 
 // holdsFreshPlan reports whether the run has planned changes, and has not begun to apply them.
 func holdsFreshPlan(run *v1alpha1.McpRun) bool {
-	status := run.Status
-	planned := status.Phase == v1alpha1.PhaseAwaitingApproval || status.Phase == v1alpha1.PhasePlanning && status.Job.Reported
-	return planned && (changes(run) || run.Spec.Operation == v1alpha1.OperationPlan) && status.Plan != nil && status.Plan.Units > 0
+	planned := run.Status.Phase == v1alpha1.PhaseAwaitingApproval || hasJustPlanned(run)
+	hasChanges := run.Status.Plan != nil && run.Status.Plan.Units > 0
+	return planned && plansResources(run) && hasChanges
 }
 
-func changes(run *v1alpha1.McpRun) bool {
-	return slices.Contains([]v1alpha1.Operation{v1alpha1.OperationApply, v1alpha1.OperationDestroy}, run.Spec.Operation)
-}
-
-// endIfRulesAreBroken spares a run a plan that could never be applied, and reports whether it did.
-func (d *decision) endIfRulesAreBroken() bool {
-	if changes(d.run) {
-		if err := rules.Check(d.env.Spec.Approval.Rules); err != nil {
-			d.fail(v1alpha1.ReasonInvalidRules, "In McpEnvironment %q, %v", d.env.Name, err)
-		}
+// checkRulesCompile spares a run a plan that could never be applied.
+func (d *decision) checkRulesCompile() *verdict {
+	if !changesResources(d.run) {
+		return nil
 	}
-	return ended(d.status.Phase)
+	if err := rules.Check(d.env.Spec.Approval.Rules); err != nil {
+		return fail(v1alpha1.ReasonInvalidRules, "In McpEnvironment %q, %v", d.env.Name, err)
+	}
+	return nil
 }
 
-// endIfRuledOut ends a run whose plan a rule denies or fails on, and reports whether it did.
-func (d *decision) endIfRuledOut() bool {
+// checkRulesAllowPlan ends a run whose plan a rule denies or fails on.
+func (d *decision) checkRulesAllowPlan() *verdict {
 	objection := approval.Objection(d.status.Plan)
 	if objection == nil {
-		return false
+		return nil
 	}
-	phase, reason := v1alpha1.PhaseRejected, v1alpha1.ReasonDeniedByRule
+	message := fmt.Sprintf("Round %d is not applied, because %s", d.status.Plan.Round, approval.Describe(*objection))
 	if objection.Failed {
-		phase, reason = v1alpha1.PhaseFailed, v1alpha1.ReasonInvalidRules
+		return fail(v1alpha1.ReasonInvalidRules, "%s", message)
 	}
-	d.status.Plan.Appliable = false
-	d.enter(phase, reason, "Round %d is not applied, because %s", d.status.Plan.Round, approval.Describe(*objection))
-	return true
+	return enter(v1alpha1.PhaseRejected, v1alpha1.ReasonDeniedByRule, "%s", message)
 }

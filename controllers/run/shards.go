@@ -18,18 +18,26 @@ const (
 
 // shards returns the parts of a plan Job that is worth several pods, or nil.
 func (d *decision) shards(jobName string) []v1alpha1.Shard {
-	units, split := d.run.Spec.ExpectedUnits, d.env.Spec.Runner.Split
+	if !plansResources(d.run) || !fitsIndexedJob(jobName) {
+		return nil
+	}
+	units := d.run.Spec.ExpectedUnits
 	if d.status.Plan != nil {
 		units = d.status.Plan.DeferredUnits
 	}
-	pods := min((units-1)/cmp.Or(split.UnitsPerPod, defaultUnitsPerPod)+1, cmp.Or(split.MaxPods, defaultMaxPods))
-	switch operation := d.run.Spec.Operation; {
-	case operation != v1alpha1.OperationPlan && operation != v1alpha1.OperationApply && operation != v1alpha1.OperationDestroy:
-	case pods < 2 || len(jobName) > maxIndexedName || strings.Contains(jobName, "."):
-	default:
-		return make([]v1alpha1.Shard, pods)
+	split := d.env.Spec.Runner.Split
+	unitsPerPod := cmp.Or(split.UnitsPerPod, defaultUnitsPerPod)
+	maxPods := cmp.Or(split.MaxPods, defaultMaxPods)
+	pods := min((units-1)/unitsPerPod+1, maxPods)
+	if pods < 2 {
+		return nil
 	}
-	return nil
+	return make([]v1alpha1.Shard, pods)
+}
+
+// fitsIndexedJob reports whether the name, with an index after it, can be a pod's host name.
+func fitsIndexedJob(name string) bool {
+	return len(name) <= maxIndexedName && !strings.Contains(name, ".")
 }
 
 // workers are the pods without which the Job cannot report.

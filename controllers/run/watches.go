@@ -28,37 +28,43 @@ import (
 
 const (
 	// maxPasses is how many environments can have a pass at once.
-	maxPasses = 32
+	maxPasses  = 32
+	minBackoff = 5 * time.Millisecond
 	// maxBackoff is short, so that a plan does not expire in the wait after an outage of the store.
 	maxBackoff = 30 * time.Second
 )
 
 // Setup adds the controller to mgr.
 func Setup(mgr ctrl.Manager, workloads workload.Builder, blobs *store.Store, log *audit.Log) error {
-	r := &reconciler{Client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("mcpenv"), workloads: workloads, store: blobs, audit: log}
+	r := &reconciler{
+		Client:    mgr.GetClient(),
+		live:      mgr.GetAPIReader(),
+		events:    mgr.GetEventRecorder("mcpenv"),
+		workloads: workloads,
+		store:     blobs,
+		audit:     log,
+	}
 	return ctrl.NewControllerManagedBy(mgr).
 		For(&v1alpha1.McpRun{}).
 		Owns(&batchv1.Job{}).
 		Watches(&corev1.Pod{}, handler.EnqueueRequestsFromMapFunc(runOf)).
-		Watches(&v1alpha1.McpEnvironment{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, env client.Object) []ctrl.Request {
-			return r.unfinished(ctx, env.GetNamespace(), env.GetName())
-		})).
-		Watches(&v1alpha1.McpRun{}, handler.EnqueueRequestsFromMapFunc(func(ctx context.Context, sibling client.Object) []ctrl.Request {
-			return r.unfinished(ctx, sibling.GetNamespace(), sibling.(*v1alpha1.McpRun).Spec.Environment)
-		})).
+		Watches(&v1alpha1.McpEnvironment{}, handler.EnqueueRequestsFromMapFunc(r.unfinishedIn)).
+		Watches(&v1alpha1.McpRun{}, handler.EnqueueRequestsFromMapFunc(r.unfinishedBeside)).
 		WithOptions(controller.Options{
 			MaxConcurrentReconciles: maxPasses,
-			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](5*time.Millisecond, maxBackoff),
-			NewQueue: func(name string, limiter workqueue.TypedRateLimiter[ctrl.Request]) workqueue.TypedRateLimitingInterface[ctrl.Request] {
-				r.queue = newTurnQueue(name, limiter, r.environmentOf)
-				return r.queue
-			},
+			RateLimiter:             workqueue.NewTypedItemExponentialFailureRateLimiter[ctrl.Request](minBackoff, maxBackoff),
+			NewQueue:                r.newQueue,
 		}).
 		Complete(optimistic.Reconciler(r.Client, r))
 }
 
-// environmentOf names the environment of a run. It is empty for a run that the cache does not hold.
-func (r *reconciler) environmentOf(request ctrl.Request) string {
+func (r *reconciler) newQueue(name string, limiter workqueue.TypedRateLimiter[ctrl.Request]) workqueue.TypedRateLimitingInterface[ctrl.Request] {
+	r.queue = newTurnQueue(name, limiter, r.environmentName)
+	return r.queue
+}
+
+// environmentName names the environment of a run. It is empty for a run that the cache does not hold.
+func (r *reconciler) environmentName(request ctrl.Request) string {
 	var run v1alpha1.McpRun
 	if err := r.Get(context.Background(), request.NamespacedName, &run, client.UnsafeDisableDeepCopy); err != nil {
 		return ""
@@ -72,6 +78,14 @@ func runOf(_ context.Context, pod client.Object) []ctrl.Request {
 		return nil
 	}
 	return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: pod.GetNamespace(), Name: name}}}
+}
+
+func (r *reconciler) unfinishedIn(ctx context.Context, env client.Object) []ctrl.Request {
+	return r.unfinished(ctx, env.GetNamespace(), env.GetName())
+}
+
+func (r *reconciler) unfinishedBeside(ctx context.Context, sibling client.Object) []ctrl.Request {
+	return r.unfinished(ctx, sibling.GetNamespace(), sibling.(*v1alpha1.McpRun).Spec.Environment)
 }
 
 // unfinished finds the runs that a change to their environment or to another of its runs may concern.

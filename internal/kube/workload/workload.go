@@ -68,6 +68,15 @@ func ServiceAccountName(env *v1alpha1.McpEnvironment, c Component) string {
 // SourceHash changes when spec.source or the checkout's name does.
 func SourceHash(env *v1alpha1.McpEnvironment) string { return hash(sourceInForce(env)) }
 
+// CurrentSource is the server's report of its fetch, or nil if it has made none since spec.source changed.
+func CurrentSource(env *v1alpha1.McpEnvironment) *v1alpha1.SourceStatus {
+	source := env.Status.Source
+	if source == nil || source.SpecHash != SourceHash(env) {
+		return nil
+	}
+	return source
+}
+
 // sourceInForce is spec.source with the checkout's name filled in. The fixed
 // name is left out, so that the hashes which earlier releases stored still match.
 func sourceInForce(env *v1alpha1.McpEnvironment) v1alpha1.Source {

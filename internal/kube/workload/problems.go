@@ -8,9 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Trouble says what keeps a pod from running, or is empty. misconfigured is set
+// Problem says what keeps a pod from running, or is empty. misconfigured is set
 // when the pod names a Secret, a ConfigMap or a key that the kubelet cannot get.
-func Trouble(pod *corev1.Pod) (message string, misconfigured bool) {
+func Problem(pod *corev1.Pod) (message string, misconfigured bool) {
 	for _, c := range pod.Status.Conditions {
 		if c.Type == corev1.PodScheduled && c.Status == corev1.ConditionFalse {
 			return fmt.Sprintf("pod %s cannot be scheduled: %s", pod.Name, c.Message), false
