@@ -41,10 +41,10 @@ func Scheme() *runtime.Scheme {
 // CacheOptions keep other people's workloads out of the operator's memory. With no namespaces, all are watched.
 func CacheOptions(namespaces ...string) cache.Options {
 	var watched map[string]cache.Config
+	if len(namespaces) > 0 {
+		watched = map[string]cache.Config{}
+	}
 	for _, name := range namespaces {
-		if watched == nil {
-			watched = map[string]cache.Config{}
-		}
 		watched[name] = cache.Config{}
 	}
 	selector, err := labels.Parse(v1alpha1.LabelComponent)
@@ -54,7 +54,11 @@ func CacheOptions(namespaces ...string) cache.Options {
 		DefaultNamespaces: watched,
 		DefaultTransform:  cache.TransformStripManagedFields(),
 		ByObject: map[client.Object]cache.ByObject{
-			&corev1.Pod{}: ours, &corev1.Service{}: ours, &appsv1.Deployment{}: ours, &batchv1.Job{}: ours, &networkingv1.NetworkPolicy{}: ours,
+			&corev1.Pod{}:                 ours,
+			&corev1.Service{}:             ours,
+			&appsv1.Deployment{}:          ours,
+			&batchv1.Job{}:                ours,
+			&networkingv1.NetworkPolicy{}: ours,
 		},
 	}
 }
@@ -65,6 +69,12 @@ func Setup(ctx context.Context, mgr ctrl.Manager, builder workload.Builder, blob
 		return []string{o.(*v1alpha1.McpRun).Spec.Environment}
 	})
 	return errors.Join(err,
-		environment.Setup(mgr, builder, log), run.Setup(mgr, builder, blobs, log), session.Setup(mgr),
-		drift.Setup(mgr), history.Setup(mgr), lock.Setup(mgr), mgr.Add(log))
+		environment.Setup(mgr, builder, log),
+		run.Setup(mgr, builder, blobs, log),
+		session.Setup(mgr),
+		drift.Setup(mgr),
+		history.Setup(mgr),
+		lock.Setup(mgr),
+		mgr.Add(log),
+	)
 }

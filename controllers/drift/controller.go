@@ -3,9 +3,6 @@ package drift
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
-	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,6 +15,7 @@ import (
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/controllers/internal/optimistic"
 	"github.com/mcpenv/mcpenv/controllers/internal/related"
+	"github.com/mcpenv/mcpenv/controllers/internal/transition"
 )
 
 type reconciler struct {
@@ -36,10 +34,7 @@ func Setup(mgr ctrl.Manager) error {
 
 func (r *reconciler) Reconcile(ctx context.Context, env *v1alpha1.McpEnvironment) (ctrl.Result, error) {
 	if env.Spec.Drift == nil || env.DeletionTimestamp != nil {
-		if meta.RemoveStatusCondition(&env.Status.Conditions, v1alpha1.ConditionDrifted) {
-			return ctrl.Result{}, client.IgnoreNotFound(r.Status().Update(ctx, env))
-		}
-		return ctrl.Result{}, nil
+		return ctrl.Result{}, r.removeCondition(ctx, env)
 	}
 	runs, err := related.Runs(ctx, r.Client, env.Namespace, env.Name)
 	if err != nil {
@@ -54,64 +49,48 @@ func (r *reconciler) Reconcile(ctx context.Context, env *v1alpha1.McpEnvironment
 			return ctrl.Result{}, err
 		}
 	}
-	if wait := time.Until(due(env, latest, runs)); wait > 0 || !meta.IsStatusConditionTrue(env.Status.Conditions, v1alpha1.ConditionReady) {
-		return ctrl.Result{RequeueAfter: max(wait, 0)}, nil
+	if wait := time.Until(due(env, latest, runs)); wait > 0 {
+		return ctrl.Result{RequeueAfter: wait}, nil
 	}
-	return ctrl.Result{}, client.IgnoreAlreadyExists(r.Create(ctx, planAfter(env, latest)))
+	if !meta.IsStatusConditionTrue(env.Status.Conditions, v1alpha1.ConditionReady) {
+		return ctrl.Result{}, nil
+	}
+	plan := planAfter(env, latest)
+	if err := r.Create(ctx, plan); err != nil {
+		return ctrl.Result{}, client.IgnoreAlreadyExists(err)
+	}
+	transition.Log(ctx, "Run created", "DriftCheckDue", "run", plan.Name)
+	return ctrl.Result{}, nil
 }
 
-// due is when to plan again. An apply may have ended the drift, so that is looked into at once.
-func due(env *v1alpha1.McpEnvironment, latest *v1alpha1.McpRun, runs []v1alpha1.McpRun) time.Time {
-	if latest == nil || verdict(env, latest).Status == metav1.ConditionTrue && slices.ContainsFunc(runs, func(r v1alpha1.McpRun) bool {
-		return r.Spec.Operation == v1alpha1.OperationApply && r.Status.Phase == v1alpha1.PhaseSucceeded && latest.CreationTimestamp.Before(r.Status.CompletionTime)
-	}) {
-		return time.Time{}
-	}
-	return latest.Status.CompletionTime.Add(env.Spec.Drift.Interval.Duration)
-}
-
-// planAfter is named after the plan before it, so that a pass on a stale cache makes no second one.
-func planAfter(env *v1alpha1.McpEnvironment, latest *v1alpha1.McpRun) *v1alpha1.McpRun {
-	before := env.UID
-	if latest != nil {
-		before = latest.UID
-	}
-	return &v1alpha1.McpRun{
-		ObjectMeta: metav1.ObjectMeta{
-			Namespace: env.Namespace, Name: fmt.Sprintf("%s-drift-%.4x", env.Name, sha256.Sum256([]byte(before))),
-			Labels: map[string]string{v1alpha1.LabelEnvironment: env.Name},
-		},
-		Spec: v1alpha1.McpRunSpec{Environment: env.Name, Operation: v1alpha1.OperationPlan, Requester: v1alpha1.RequesterDrift},
-	}
-}
-
-func verdict(env *v1alpha1.McpEnvironment, run *v1alpha1.McpRun) metav1.Condition {
-	drifted := metav1.Condition{Type: v1alpha1.ConditionDrifted, ObservedGeneration: env.Generation}
-	switch plan := run.Status.Plan; {
-	case run.Status.Phase != v1alpha1.PhaseSucceeded:
-		ready := meta.FindStatusCondition(run.Status.Conditions, v1alpha1.ConditionReady)
-		drifted.Status, drifted.Reason, drifted.Message = metav1.ConditionUnknown, ready.Reason, fmt.Sprintf("Run %s is %s: %s", run.Name, run.Status.Phase, ready.Message)
-	case plan.Units+plan.DeferredUnits == 0:
-		drifted.Status, drifted.Reason, drifted.Message = metav1.ConditionFalse, v1alpha1.ReasonNoChanges, fmt.Sprintf("Run %s found no changes", run.Name)
-	default:
-		drifted.Status, drifted.Reason = metav1.ConditionTrue, v1alpha1.ReasonChangesFound
-		drifted.Message = fmt.Sprintf("Units that differ from commit %.7s: %d (%s); see kubectl mcpenv show %s -n %s", run.Status.Commit, plan.Units+plan.DeferredUnits, plan.Summary, run.Name, run.Namespace)
-	}
-	return drifted
-}
-
+// setCondition makes an Event only when the condition's status changes, and not for every plan.
 func (r *reconciler) setCondition(ctx context.Context, env *v1alpha1.McpEnvironment, drifted metav1.Condition) error {
-	turns := !meta.IsStatusConditionPresentAndEqual(env.Status.Conditions, drifted.Type, drifted.Status)
+	before := meta.FindStatusCondition(env.Status.Conditions, drifted.Type).DeepCopy()
 	if !meta.SetStatusCondition(&env.Status.Conditions, drifted) {
 		return nil
 	}
-	if err := r.Status().Update(ctx, env); err != nil || !turns {
+	if err := r.Status().Update(ctx, env); err != nil {
 		return err
 	}
-	kind := corev1.EventTypeWarning
-	if drifted.Status == metav1.ConditionFalse {
-		kind = corev1.EventTypeNormal
+	transition.LogCondition(ctx, before, drifted)
+	if before != nil && before.Status == drifted.Status {
+		return nil
 	}
-	r.events.Eventf(env, nil, kind, drifted.Reason, "CheckDrift", "%.250s", drifted.Message)
+	eventType := corev1.EventTypeWarning
+	if drifted.Status == metav1.ConditionFalse {
+		eventType = corev1.EventTypeNormal
+	}
+	r.events.Eventf(env, nil, eventType, drifted.Reason, "CheckDrift", "%.250s", drifted.Message)
+	return nil
+}
+
+func (r *reconciler) removeCondition(ctx context.Context, env *v1alpha1.McpEnvironment) error {
+	if !meta.RemoveStatusCondition(&env.Status.Conditions, v1alpha1.ConditionDrifted) {
+		return nil
+	}
+	if err := r.Status().Update(ctx, env); err != nil {
+		return client.IgnoreNotFound(err)
+	}
+	transition.Log(ctx, "Condition removed", "DriftNotChecked", "type", v1alpha1.ConditionDrifted)
 	return nil
 }

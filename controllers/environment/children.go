@@ -50,28 +50,39 @@ func (r *reconciler) applyChildren(ctx context.Context, env *v1alpha1.McpEnviron
 	children = append(children, workload.Service(env), r.workloads.Deployment(env))
 	entry, _ := r.applied.LoadOrStore(env.UID, make([]applied, len(children)))
 	last := entry.([]applied)
+
+	var deployment *appsv1.Deployment
 	for i, child := range children {
-		var err error
-		if children[i], err = r.applyIfChanged(ctx, child, &last[i]); err != nil {
-			return nil, fmt.Errorf("apply %s %s: %w", child.GetObjectKind().GroupVersionKind().Kind, child.GetName(), err)
+		current, err := r.applyIfChanged(ctx, child, &last[i])
+		if err != nil {
+			kind := child.GetObjectKind().GroupVersionKind().Kind
+			return nil, fmt.Errorf("apply %s %s: %w", kind, child.GetName(), err)
+		}
+		if d, ok := current.(*appsv1.Deployment); ok {
+			deployment = d
 		}
 	}
-	return children[len(children)-1].(*appsv1.Deployment), nil
+	return deployment, nil
 }
 
+// applyIfChanged returns the child as the API server has it.
 func (r *reconciler) applyIfChanged(ctx context.Context, child client.Object, last *applied) (client.Object, error) {
 	data, err := json.Marshal(child)
 	if err != nil {
 		return nil, err
 	}
-	hash, cached := run.Hash(data), emptyLike(child)
-	if hash == last.hash && r.Get(ctx, client.ObjectKeyFromObject(child), cached) == nil && versionOf(cached) == last.version {
-		return cached, nil
+	hash := run.Hash(data)
+	if hash == last.hash {
+		cached := emptyLike(child)
+		err := r.Get(ctx, client.ObjectKeyFromObject(child), cached)
+		if err == nil && versionOf(cached) == last.version {
+			return cached, nil
+		}
 	}
 	if err := r.apply(ctx, child); err != nil {
 		return nil, err
 	}
-	*last = applied{hash, versionOf(child)}
+	*last = applied{hash: hash, version: versionOf(child)}
 	return child, nil
 }
 

@@ -20,6 +20,8 @@ import (
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/controllers/internal/optimistic"
+	"github.com/mcpenv/mcpenv/controllers/internal/related"
+	"github.com/mcpenv/mcpenv/controllers/internal/transition"
 	"github.com/mcpenv/mcpenv/internal/kube/grant"
 	"github.com/mcpenv/mcpenv/internal/kube/workload"
 	"github.com/mcpenv/mcpenv/internal/operator/audit"
@@ -31,7 +33,7 @@ type reconciler struct {
 	events    events.EventRecorder
 	workloads workload.Builder
 	audit     *audit.Log
-	// applied holds an []applied by the environment's UID.
+	// applied holds, by the environment's UID, an []applied with an entry for each child.
 	applied sync.Map
 }
 
@@ -43,24 +45,34 @@ func (r *reconciler) Reconcile(ctx context.Context, env *v1alpha1.McpEnvironment
 		return ctrl.Result{}, err
 	}
 
-	var seen facts
-	seen.deployment, seen.applyErr = r.applyChildren(ctx, env)
-	if apierrors.HasStatusCause(seen.applyErr, corev1.NamespaceTerminatingCause) {
+	// The children follow from the spec alone, so they come first and their state is one of the facts.
+	deployment, applyErr := r.applyChildren(ctx, env)
+	if apierrors.HasStatusCause(applyErr, corev1.NamespaceTerminatingCause) {
 		// The environment is about to be deleted too.
 		return ctrl.Result{}, nil
 	}
-	if err := r.observe(ctx, env, &seen); err != nil {
+	withoutAccount, err := r.missingAccounts(ctx, env)
+	if err != nil {
 		return ctrl.Result{}, err
 	}
-	now := time.Now()
-	if err := errors.Join(r.writeStatus(ctx, env, decide(env, seen, now), now), seen.applyErr); err != nil {
+	pods, err := r.serverPods(ctx, env)
+	if err != nil {
 		return ctrl.Result{}, err
+	}
+	seen := facts{applyErr: applyErr, deployment: deployment, pods: pods, withoutAccount: withoutAccount}
+
+	now := time.Now()
+	writeErr := r.writeStatus(ctx, env, decide(env, seen, now), now)
+	if writeErr != nil || applyErr != nil {
+		return ctrl.Result{}, errors.Join(writeErr, applyErr)
 	}
 	_, untilExpiry := grant.InForce(env, now)
 	return ctrl.Result{RequeueAfter: untilExpiry}, nil
 }
 
-func (r *reconciler) observe(ctx context.Context, env *v1alpha1.McpEnvironment, seen *facts) error {
+// missingAccounts lists the identities that name a ServiceAccount of the user's which does not exist.
+func (r *reconciler) missingAccounts(ctx context.Context, env *v1alpha1.McpEnvironment) ([]workload.Component, error) {
+	var missing []workload.Component
 	for _, c := range workload.Components {
 		name := workload.ServiceAccountName(env, c)
 		if name == workload.Name(env.Name, c) {
@@ -69,34 +81,35 @@ func (r *reconciler) observe(ctx context.Context, env *v1alpha1.McpEnvironment, 
 		account := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"}}
 		err := r.Get(ctx, client.ObjectKey{Namespace: env.Namespace, Name: name}, account)
 		if apierrors.IsNotFound(err) {
-			seen.withoutAccount = append(seen.withoutAccount, c)
+			missing = append(missing, c)
 		} else if err != nil {
-			return err
+			return nil, err
 		}
 	}
+	return missing, nil
+}
+
+func (r *reconciler) serverPods(ctx context.Context, env *v1alpha1.McpEnvironment) ([]corev1.Pod, error) {
 	var pods corev1.PodList
-	err := r.List(ctx, &pods, client.InNamespace(env.Namespace), client.MatchingLabels(workload.Labels(env.Name, workload.Server)))
-	seen.pods = pods.Items
-	return err
+	ofServer := client.MatchingLabels(workload.Labels(env.Name, workload.Server))
+	err := r.List(ctx, &pods, client.InNamespace(env.Namespace), ofServer)
+	return pods.Items, err
 }
 
 // finalize deletes the environment's runs, and lets go once they are gone. A
 // run that is applying stays until it ends, and so do the ServiceAccounts.
 func (r *reconciler) finalize(ctx context.Context, env *v1alpha1.McpEnvironment) error {
-	var runs v1alpha1.McpRunList
-	if err := r.live.List(ctx, &runs, client.InNamespace(env.Namespace), client.MatchingFields{v1alpha1.FieldEnvironment: env.Name}); err != nil {
+	runs, err := r.deleteRuns(ctx, env)
+	if err != nil {
 		return err
 	}
-	for i := range runs.Items {
-		if run := &runs.Items[i]; run.DeletionTimestamp == nil {
-			if err := r.Delete(ctx, run, client.PropagationPolicy(metav1.DeletePropagationBackground)); client.IgnoreNotFound(err) != nil {
-				return fmt.Errorf("delete run %s: %w", run.Name, err)
-			}
-		}
-	}
 	now := time.Now()
-	if err := r.writeStatus(ctx, env, statusWith(env, deleting(runs.Items), now), now); err != nil || len(runs.Items) > 0 {
+	status := statusWith(env, deleting(runs), now)
+	if err := r.writeStatus(ctx, env, status, now); err != nil {
 		return client.IgnoreNotFound(err)
+	}
+	if len(runs) > 0 {
+		return nil
 	}
 	r.applied.Delete(env.UID)
 	for _, c := range workload.Components {
@@ -107,24 +120,56 @@ func (r *reconciler) finalize(ctx context.Context, env *v1alpha1.McpEnvironment)
 	return client.IgnoreNotFound(optimistic.PatchFinalizer(ctx, r, env, controllerutil.RemoveFinalizer))
 }
 
-func (r *reconciler) writeStatus(ctx context.Context, env *v1alpha1.McpEnvironment, status v1alpha1.McpEnvironmentStatus, now time.Time) error {
-	granted, unrecorded := r.recordGrants(ctx, env, &status, now)
-	if equality.Semantic.DeepEqual(env.Status, status) {
-		return unrecorded
+// deleteRuns returns the runs that the environment still had.
+func (r *reconciler) deleteRuns(ctx context.Context, env *v1alpha1.McpEnvironment) ([]v1alpha1.McpRun, error) {
+	runs, err := related.Runs(ctx, r.live, env.Namespace, env.Name)
+	if err != nil {
+		return nil, err
 	}
-	before := meta.FindStatusCondition(env.Status.Conditions, v1alpha1.ConditionReady)
-	ready := *meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
-	changed, kind := before == nil || before.Reason != ready.Reason, corev1.EventTypeNormal
-	if meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionStalled) {
-		kind = corev1.EventTypeWarning
+	for i := range runs {
+		run := &runs[i]
+		if run.DeletionTimestamp != nil {
+			continue
+		}
+		err := r.Delete(ctx, run, client.PropagationPolicy(metav1.DeletePropagationBackground))
+		if apierrors.IsNotFound(err) {
+			continue
+		}
+		if err != nil {
+			return nil, fmt.Errorf("delete run %s: %w", run.Name, err)
+		}
+		transition.Log(ctx, "Run deleted", v1alpha1.ReasonDeleting, "run", run.Name)
+	}
+	return runs, nil
+}
+
+// writeStatus writes the conditions also while the audit log takes nothing, and then returns that error.
+func (r *reconciler) writeStatus(ctx context.Context, env *v1alpha1.McpEnvironment, status v1alpha1.McpEnvironmentStatus, now time.Time) error {
+	grantChanges, auditErr := r.recordGrants(ctx, env, &status, now)
+	before := env.Status
+	if equality.Semantic.DeepEqual(before, status) {
+		return auditErr
 	}
 	env.Status = status
 	if err := r.Status().Update(ctx, env); err != nil {
 		return err
 	}
-	if changed {
-		r.events.Eventf(env, nil, kind, ready.Reason, "Reconcile", "%.250s", ready.Message)
+	r.announceReadiness(ctx, env, before)
+	r.announceGrants(ctx, env, grantChanges)
+	return auditErr
+}
+
+// announceReadiness logs a new reason of the Ready condition, and makes an Event of it.
+func (r *reconciler) announceReadiness(ctx context.Context, env *v1alpha1.McpEnvironment, before v1alpha1.McpEnvironmentStatus) {
+	previous := meta.FindStatusCondition(before.Conditions, v1alpha1.ConditionReady)
+	ready := *meta.FindStatusCondition(env.Status.Conditions, v1alpha1.ConditionReady)
+	transition.LogCondition(ctx, previous, ready)
+	if previous != nil && previous.Reason == ready.Reason {
+		return
 	}
-	r.announceGrants(env, granted)
-	return unrecorded
+	eventType := corev1.EventTypeNormal
+	if meta.IsStatusConditionTrue(env.Status.Conditions, v1alpha1.ConditionStalled) {
+		eventType = corev1.EventTypeWarning
+	}
+	r.events.Eventf(env, nil, eventType, ready.Reason, "Reconcile", "%.250s", ready.Message)
 }

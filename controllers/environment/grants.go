@@ -8,6 +8,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/controllers/internal/transition"
 	"github.com/mcpenv/mcpenv/internal/operator/audit"
 )
 
@@ -23,12 +24,14 @@ func (r *reconciler) recordGrants(ctx context.Context, env *v1alpha1.McpEnvironm
 	return changes, nil
 }
 
-func (r *reconciler) announceGrants(env *v1alpha1.McpEnvironment, changes []audit.Record) {
+func (r *reconciler) announceGrants(ctx context.Context, env *v1alpha1.McpEnvironment, changes []audit.Record) {
 	for _, change := range changes {
+		reason := grantReasons[change.Kind]
+		transition.Log(ctx, "Grant changed", reason, "grant", change.Grant)
 		note := fmt.Sprintf("%s: capabilities %s, commands %q", change.Grant, change.Capabilities, change.Commands)
 		if change.User != "" {
 			note = change.User + " granted " + note
 		}
-		r.events.Eventf(env, nil, corev1.EventTypeNormal, grantReasons[change.Kind], string(change.Kind), "%.250s", note)
+		r.events.Eventf(env, nil, corev1.EventTypeNormal, reason, string(change.Kind), "%.250s", note)
 	}
 }

@@ -33,7 +33,13 @@ import (
 
 // Setup adds the controller to mgr.
 func Setup(mgr ctrl.Manager, workloads workload.Builder, log *audit.Log) error {
-	r := &reconciler{Client: mgr.GetClient(), live: mgr.GetAPIReader(), events: mgr.GetEventRecorder("mcpenv"), workloads: workloads, audit: log}
+	r := &reconciler{
+		Client:    mgr.GetClient(),
+		live:      mgr.GetAPIReader(),
+		events:    mgr.GetEventRecorder("mcpenv"),
+		workloads: workloads,
+		audit:     log,
+	}
 	onlyDeletions := predicate.Funcs{
 		CreateFunc: func(event.CreateEvent) bool { return false },
 		UpdateFunc: func(event.UpdateEvent) bool { return false },
@@ -66,7 +72,8 @@ func (r *reconciler) usersOf(ctx context.Context, account client.Object) []ctrl.
 	var requests []ctrl.Request
 	for i := range list.Items {
 		env := &list.Items[i]
-		if slices.ContainsFunc(workload.Components, func(c workload.Component) bool { return workload.ServiceAccountName(env, c) == account.GetName() }) {
+		runsAsAccount := func(c workload.Component) bool { return workload.ServiceAccountName(env, c) == account.GetName() }
+		if slices.ContainsFunc(workload.Components, runsAsAccount) {
 			requests = append(requests, request(env.Namespace, env.Name)...)
 		}
 	}

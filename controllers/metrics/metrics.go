@@ -87,17 +87,25 @@ func (s state) Collect(out chan<- prometheus.Metric) {
 	}
 }
 
+// sumUp returns the value of each series about runs.
 func sumUp(all []v1alpha1.McpRun, now time.Time) map[series]float64 {
 	values := map[series]float64{}
 	for i := range all {
 		r := &all[i]
-		key := series{runs, r.Namespace, r.Spec.Environment, string(r.Spec.Operation), string(cmp.Or(r.Status.Phase, v1alpha1.PhaseQueued))}
+		key := series{
+			desc:        runs,
+			namespace:   r.Namespace,
+			environment: r.Spec.Environment,
+			operation:   string(r.Spec.Operation),
+			phase:       string(cmp.Or(r.Status.Phase, v1alpha1.PhaseQueued)),
+		}
 		values[key]++
 		if end := r.Status.CompletionTime; end != nil {
 			key.desc = lastEnd
 			values[key] = max(values[key], float64(end.Unix()))
 		} else {
-			key.desc, key.operation = oldestRun, ""
+			key.desc = oldestRun
+			key.operation = ""
 			values[key] = max(values[key], now.Sub(r.CreationTimestamp.Time).Seconds())
 		}
 	}

@@ -14,14 +14,19 @@ import (
 // Runs lists an environment's runs. They are the cache's own and must not be changed.
 func Runs(ctx context.Context, reader client.Reader, namespace, environment string) ([]v1alpha1.McpRun, error) {
 	var list v1alpha1.McpRunList
-	err := reader.List(ctx, &list, client.InNamespace(namespace), client.MatchingFields{v1alpha1.FieldEnvironment: environment}, client.UnsafeDisableDeepCopy)
+	ofEnvironment := client.MatchingFields{v1alpha1.FieldEnvironment: environment}
+	err := reader.List(ctx, &list, client.InNamespace(namespace), ofEnvironment, client.UnsafeDisableDeepCopy)
 	return list.Items, err
 }
 
 // LatestDriftPlan returns the newest of the runs that spec.drift made, or nil.
 func LatestDriftPlan(runs []v1alpha1.McpRun) (latest *v1alpha1.McpRun) {
 	for i := range runs {
-		if r := &runs[i]; r.Spec.Requester == v1alpha1.RequesterDrift && (latest == nil || latest.CreationTimestamp.Before(&r.CreationTimestamp)) {
+		r := &runs[i]
+		if r.Spec.Requester != v1alpha1.RequesterDrift {
+			continue
+		}
+		if latest == nil || latest.CreationTimestamp.Before(&r.CreationTimestamp) {
 			latest = r
 		}
 	}
@@ -31,6 +36,7 @@ func LatestDriftPlan(runs []v1alpha1.McpRun) (latest *v1alpha1.McpRun) {
 // EnqueueEnvironment wakes a run's environment.
 func EnqueueEnvironment() handler.EventHandler {
 	return handler.EnqueueRequestsFromMapFunc(func(_ context.Context, run client.Object) []ctrl.Request {
-		return []ctrl.Request{{NamespacedName: client.ObjectKey{Namespace: run.GetNamespace(), Name: run.(*v1alpha1.McpRun).Spec.Environment}}}
+		environment := client.ObjectKey{Namespace: run.GetNamespace(), Name: run.(*v1alpha1.McpRun).Spec.Environment}
+		return []ctrl.Request{{NamespacedName: environment}}
 	})
 }

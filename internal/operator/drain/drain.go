@@ -23,31 +23,38 @@ const (
 )
 
 // Wait returns once no run of the namespaces is applying. With none, it looks at all.
-func Wait(ctx context.Context, c client.Client, own string, namespaces []string) error {
+func Wait(ctx context.Context, c client.Client, operatorNamespace string, namespaces []string) error {
 	if len(namespaces) == 0 {
 		namespaces = []string{metav1.NamespaceAll}
 	}
-	// One look is not enough: the operator may have read the Lease just before it was taken.
-	quietLooks := 0
+	idlePolls := 0
 	return wait.PollUntilContextCancel(ctx, time.Second, true, func(ctx context.Context) (bool, error) {
-		if err := look(ctx, c, own, namespaces); err != nil {
-			log.FromContext(ctx).Info("Waiting", "reason", err.Error())
-			quietLooks = -1
+		err := renewLease(ctx, c, operatorNamespace)
+		if err == nil {
+			err = checkIdle(ctx, c, namespaces)
 		}
-		quietLooks++
-		return quietLooks == 2, nil
+		if err != nil {
+			log.FromContext(ctx).Info("Waiting", "reason", err.Error())
+			idlePolls = 0
+			return false, nil
+		}
+		// One poll is not enough: the operator may have read the Lease just before it was taken.
+		idlePolls++
+		return idlePolls == 2, nil
 	})
 }
 
-func look(ctx context.Context, c client.Client, own string, namespaces []string) error {
-	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: own, Name: leaseName}}
+func renewLease(ctx context.Context, c client.Client, operatorNamespace string) error {
+	lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Namespace: operatorNamespace, Name: leaseName}}
 	_, err := controllerutil.CreateOrUpdate(ctx, c, lease, func() error {
 		lease.Spec.RenewTime = new(metav1.NowMicro())
 		return nil
 	})
-	if err != nil {
-		return err
-	}
+	return err
+}
+
+// checkIdle returns an error that names a run which is applying, if there is one.
+func checkIdle(ctx context.Context, c client.Reader, namespaces []string) error {
 	for _, namespace := range namespaces {
 		var runs v1alpha1.McpRunList
 		if err := c.List(ctx, &runs, client.InNamespace(namespace)); err != nil {
@@ -62,9 +69,12 @@ func look(ctx context.Context, c client.Client, own string, namespaces []string)
 	return nil
 }
 
-// Underway reports whether an uninstall is waiting, or has just stopped to.
-func Underway(ctx context.Context, live client.Reader, own string) (bool, error) {
+// Underway reports whether an uninstall is waiting for the applies, or was until a moment ago.
+func Underway(ctx context.Context, live client.Reader, operatorNamespace string) (bool, error) {
 	var lease coordinationv1.Lease
-	err := live.Get(ctx, client.ObjectKey{Namespace: own, Name: leaseName}, &lease)
-	return lease.Spec.RenewTime != nil && time.Since(lease.Spec.RenewTime.Time) < Lasts, client.IgnoreNotFound(err)
+	if err := live.Get(ctx, client.ObjectKey{Namespace: operatorNamespace, Name: leaseName}, &lease); err != nil {
+		return false, client.IgnoreNotFound(err)
+	}
+	renewed := lease.Spec.RenewTime
+	return renewed != nil && time.Since(renewed.Time) < Lasts, nil
 }

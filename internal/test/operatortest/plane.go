@@ -9,6 +9,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"os"
 	"slices"
@@ -43,6 +44,7 @@ type Plane struct {
 	Audit    *audit.Log
 
 	bucket *faultyBucket
+	log    logBuffer
 }
 
 var shared struct {
@@ -124,6 +126,7 @@ func (p *Plane) startOperator(ctx context.Context, keys *broker.Keys) error {
 		return err
 	}
 	mgr, err := ctrl.NewManager(p.ConfigOf(OperatorAccount), ctrl.Options{
+		Logger:  logr.FromSlogHandler(slog.NewJSONHandler(&p.log, nil)),
 		Scheme:  controllers.Scheme(),
 		Cache:   controllers.CacheOptions(),
 		Metrics: metricsserver.Options{BindAddress: "0"},
