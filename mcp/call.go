@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/version"
+	"github.com/mcpenv/mcpenv/mcp/internal/form"
 )
 
 // Call is one tool call from a command line.
@@ -75,10 +76,7 @@ func (c Call) connect(ctx context.Context, server *sdk.Server) (*sdk.ClientSessi
 	if c.Confirm != nil {
 		options.ElicitationHandler = func(ctx context.Context, req *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
 			yes, err := c.Confirm(ctx, req.Params.Message)
-			if yes {
-				return &sdk.ElicitResult{Action: "accept", Content: map[string]any{}}, err
-			}
-			return &sdk.ElicitResult{Action: "decline"}, err
+			return form.Reply(yes), err
 		}
 	}
 	serverEnd, clientEnd := sdk.NewInMemoryTransports()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/mcp/internal/form"
 )
 
 const (
@@ -43,7 +44,9 @@ func addAsking[In, Out any](s *mcp.Server, open Opener, tool *mcp.Tool, handle f
 		// A failure is asked about too: the "" of a refused program is often its cause.
 		out, err := handle(ctx, ws, in)
 		refused := ws.Gate.RefusedPrograms()
-		if len(refused) == 0 || !ws.mayAsk || carriesAnswer(req) || !canElicit(req) || ctx.Err() != nil {
+		// A call asks once: a program that is refused after an answer stays refused.
+		mayAsk := ws.mayAsk && !carriesAnswer(req) && form.CanAsk(req.ClientCapabilities())
+		if len(refused) == 0 || !mayAsk || ctx.Err() != nil {
 			return nil, out, err
 		}
 		programs, message := consentQuestion(ws, tool.Name, refused)

@@ -196,7 +196,7 @@ func TestOnlyAnAnswerToOurQuestionCounts(t *testing.T) {
 	ask := func() string {
 		return call(mcp.CallToolParams{Name: "render_config", Arguments: renderApp}).RequestState
 	}
-	yes := mcp.InputResponseMap{approvalInput: &mcp.ElicitResult{Action: "accept"}}
+	yes := mcp.InputResponseMap{"approval": &mcp.ElicitResult{Action: "accept"}}
 	genuine := mcp.CallToolParams{Name: "render_config", Arguments: renderApp, RequestState: ask(), InputResponses: yes}
 	if result := call(genuine); result.IsError || os.Remove(filepath.Join(root, "app", "ran")) != nil {
 		t.Fatalf("a genuine answer did not run the program: %v", result.Content)

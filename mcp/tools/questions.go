@@ -9,7 +9,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -20,14 +19,14 @@ import (
 	"github.com/mcpenv/mcpenv/mcp/internal/form"
 )
 
-const (
-	// approvalInput names the one input that a question asks for.
-	approvalInput = "approval"
-	// questionLifetime is how long an answer is taken.
-	questionLifetime = time.Hour
-)
+// questionLifetime is how long an answer is taken.
+const questionLifetime = time.Hour
 
-var errNoQuestion = errors.New("this answers no open question, or was used before; nothing was changed, call again without it")
+var (
+	errNoQuestion     = errors.New("this answers no open question, or was used before; nothing was changed, call again without it")
+	errOtherArguments = errors.New("this answer was given for other arguments; nothing was changed, call again without it")
+	errNoAction       = fmt.Errorf("the answer to %q is not accept, decline or cancel; nothing was changed, call again without it", form.Input)
+)
 
 // question is one that was put to the client's user about a subject. The client
 // holds it, signed, and sends it back with the answer.
@@ -56,13 +55,19 @@ func (qs *questions[Subject]) ask(req *mcp.CallToolRequest, arguments any, subje
 	if err != nil {
 		return nil, err
 	}
-	data, err := json.Marshal(question[Subject]{call, subject, time.Now().Add(questionLifetime), rand.Text()})
+	data, err := json.Marshal(question[Subject]{
+		Call:    call,
+		Subject: subject,
+		Expires: time.Now().Add(questionLifetime),
+		Nonce:   rand.Text(),
+	})
 	if err != nil {
 		return nil, err
 	}
+	const noteUse = "It has no effect on the answer, and this server keeps no record of it."
 	return &mcp.CallToolResult{
 		RequestState:  qs.sign(data),
-		InputRequests: mcp.InputRequestMap{approvalInput: form.YesOrNo(message, "It has no effect on the answer, and this server keeps no record of it.")},
+		InputRequests: form.Requests(form.YesOrNo(message, noteUse)),
 	}, nil
 }
 
@@ -73,16 +78,18 @@ func (qs *questions[Subject]) take(req *mcp.CallToolRequest, arguments any) (sub
 		return subject, false, errNoQuestion
 	}
 	call, err := hashCall(req, arguments)
-	answer, _ := req.Params.InputResponses[approvalInput].(*mcp.ElicitResult)
-	switch {
-	case err != nil:
+	if err != nil {
 		return subject, false, err
-	case call != q.Call:
-		return subject, false, errors.New("this answer was given for other arguments; nothing was changed, call again without it")
-	case answer == nil || !slices.Contains([]string{"accept", "decline", "cancel"}, answer.Action):
-		return subject, false, fmt.Errorf("the answer to %q is not accept, decline or cancel; nothing was changed, call again without it", approvalInput)
 	}
-	return q.Subject, answer.Action == "accept", nil
+	if call != q.Call {
+		return subject, false, errOtherArguments
+	}
+	result, _ := req.Params.InputResponses[form.Input].(*mcp.ElicitResult)
+	answer := form.Read(result)
+	if answer.Action == "" {
+		return subject, false, errNoAction
+	}
+	return q.Subject, answer.Action == form.Accept, nil
 }
 
 // sign returns the data and its HMAC, as text.
@@ -90,18 +97,26 @@ func (qs *questions[Subject]) sign(data []byte) string {
 	qs.mu.Lock()
 	defer qs.mu.Unlock()
 	if qs.key == "" {
-		qs.key, qs.used = rand.Text(), map[string]time.Time{}
+		qs.key = rand.Text()
+		qs.used = map[string]time.Time{}
 	}
 	mac := hmac.New(sha256.New, []byte(qs.key))
 	mac.Write(data)
 	return base64.RawURLEncoding.EncodeToString(data) + "." + base64.RawURLEncoding.EncodeToString(mac.Sum(nil))
 }
 
+// verify returns the question in a request state, if this process signed it.
 func (qs *questions[Subject]) verify(state string) (q question[Subject], ok bool) {
 	encoded, _, _ := strings.Cut(state, ".")
 	data, err := base64.RawURLEncoding.DecodeString(encoded)
-	ok = err == nil && hmac.Equal([]byte(state), []byte(qs.sign(data))) && json.Unmarshal(data, &q) == nil
-	return q, ok
+	if err != nil {
+		return q, false
+	}
+	if !hmac.Equal([]byte(state), []byte(qs.sign(data))) {
+		return q, false
+	}
+	err = json.Unmarshal(data, &q)
+	return q, err == nil
 }
 
 // useOnce reports whether the question is open, and closes it.
@@ -122,10 +137,4 @@ func hashCall(req *mcp.CallToolRequest, arguments any) (string, error) {
 
 func carriesAnswer(req *mcp.CallToolRequest) bool {
 	return req.Params.RequestState != "" || len(req.Params.InputResponses) > 0
-}
-
-func canElicit(req *mcp.CallToolRequest) bool {
-	client := req.ClientCapabilities()
-	// A client that names no mode has forms.
-	return client != nil && client.Elicitation != nil && (client.Elicitation.Form != nil || client.Elicitation.URL == nil)
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/mcpenv/mcpenv/mcp/internal/form"
 )
 
 func TestAQuestionHasAFieldThatMayBeLeftOut(t *testing.T) {
@@ -15,7 +17,7 @@ func TestAQuestionHasAFieldThatMayBeLeftOut(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	schema := question.InputRequests[approvalInput].(*mcp.ElicitParams).RequestedSchema.(map[string]any)
+	schema := question.InputRequests[form.Input].(*mcp.ElicitParams).RequestedSchema.(map[string]any)
 	if len(schema["properties"].(map[string]any)) == 0 || schema["required"] != nil {
 		t.Errorf("the form is %v", schema)
 	}
@@ -30,7 +32,7 @@ func TestAQuestionIsOpenForAnHourOnItsOwnServer(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			req.Params.RequestState, req.Params.InputResponses = question.RequestState, mcp.InputResponseMap{approvalInput: &mcp.ElicitResult{Action: "accept"}}
+			req.Params.RequestState, req.Params.InputResponses = question.RequestState, mcp.InputResponseMap{form.Input: &mcp.ElicitResult{Action: "accept"}}
 			return req
 		}
 		timely, late := yes(), yes()

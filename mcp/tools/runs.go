@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/mcp/internal/form"
 )
 
 const (
@@ -153,7 +154,7 @@ func (t *runTools) startOrResume(ctx context.Context, req *mcp.CallToolRequest, 
 	if err := in.request(operation).Authorize(gate); err != nil {
 		return "", "", err
 	}
-	if t.decider != nil && !canElicit(req) {
+	if t.decider != nil && !form.CanAsk(req.ClientCapabilities()) {
 		return "", "", fmt.Errorf("%s needs a person's approval, and this client cannot ask for one; use a client with elicitation, or run `mcpenv call %[1]s` on a terminal", operation.Command())
 	}
 	if in.Run == "" {
