@@ -25,26 +25,32 @@ func (h *Host) admitCalls(next sdk.MethodHandler) sdk.MethodHandler {
 			return next(ctx, method, req)
 		}
 		done, err := h.admit(ctx, call)
-		if err == nil {
-			defer done()
-			return next(ctx, method, req)
+		if err != nil && method == "tools/call" {
+			return refusal(err), nil
 		}
-		if method != "tools/call" {
+		if err != nil {
 			return nil, err
 		}
-		var refusal sdk.CallToolResult
-		refusal.SetError(err)
-		return &refusal, nil
+		defer done()
+		return next(ctx, method, req)
 	}
 }
 
-// admit comes to the rate first, so that a caller cannot flood the audit log.
+// refusal is a tool's result, which an agent can act on, and not an error of the protocol.
+func refusal(err error) *sdk.CallToolResult {
+	var result sdk.CallToolResult
+	result.SetError(err)
+	return &result
+}
+
+// admit checks the rate before it records the call, so that a caller cannot flood the audit log.
 func (h *Host) admit(ctx context.Context, call protocol.Call) (done func(), err error) {
 	caller, err := h.caller(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if done, err = h.limits.admit(caller, time.Now()); err != nil {
+	done, err = h.limits.admit(caller, time.Now())
+	if err != nil {
 		return nil, err
 	}
 	if err := h.pod.Broker.BeginCall(ctx, call); err != nil {
@@ -57,8 +63,9 @@ func (h *Host) admit(ctx context.Context, call protocol.Call) (done func(), err 
 func describeCall(params *sdk.CallToolParamsRaw) protocol.Call {
 	call := protocol.Call{Tool: params.Name, Arguments: map[string]string{}}
 	var arguments map[string]json.RawMessage
-	_ = json.Unmarshal(params.Arguments, &arguments) // the tool judges them
+	_ = json.Unmarshal(params.Arguments, &arguments) // The tool refuses bad arguments.
 	for name, value := range arguments {
+		// A string loses its quotes, and any other value stays JSON.
 		text := string(value)
 		_ = json.Unmarshal(value, &text)
 		call.Arguments[name] = text

@@ -15,9 +15,15 @@ import (
 )
 
 var workspaceArguments = map[string]*jsonschema.Schema{
-	patch.RefArgument: {Type: "string", Description: "Work on this pushed branch or tag instead of the environment's own ref. The environment must allow it."},
-	patch.Argument: {Type: "string", Description: "Work on the files as this patch changes them: the output of `git diff --binary` against the ref, at most 2 MiB. " +
-		"It needs the patch capability, and can be planned but never applied."},
+	patch.RefArgument: {
+		Type:        "string",
+		Description: "Work on this pushed branch or tag instead of the environment's own ref. The environment must allow it.",
+	},
+	patch.Argument: {
+		Type: "string",
+		Description: "Work on the files as this patch changes them: the output of `git diff --binary` against the ref, at most 2 MiB. " +
+			"It needs the patch capability, and can be planned but never applied.",
+	},
 }
 
 // takeWorkspaceArguments adds ref and patch to the tools' schemas, and moves
@@ -27,9 +33,7 @@ func takeWorkspaceArguments(next sdk.MethodHandler) sdk.MethodHandler {
 		if call, ok := req.(*sdk.CallToolRequest); ok && call.Params != nil && patch.TakenBy(call.Params.Name) {
 			chosen, err := takeChoice(&call.Params.Arguments)
 			if err != nil {
-				var refusal sdk.CallToolResult
-				refusal.SetError(err)
-				return &refusal, nil
+				return refusal(err), nil
 			}
 			ctx = context.WithValue(ctx, choiceKey{}, chosen)
 		}
@@ -57,11 +61,16 @@ func withWorkspaceArguments(tool sdk.Tool) *sdk.Tool {
 // takeChoice removes ref and patch from a call's arguments. Arguments that are no object are left for the tool to refuse.
 func takeChoice(raw *json.RawMessage) (chosen choice, err error) {
 	var arguments map[string]json.RawMessage
-	if _ = json.Unmarshal(*raw, &arguments); arguments == nil {
+	_ = json.Unmarshal(*raw, &arguments)
+	if arguments == nil {
 		return chosen, nil
 	}
 	for name, into := range map[string]*string{patch.RefArgument: &chosen.ref, patch.Argument: &chosen.patch} {
-		if value, given := arguments[name]; given && json.Unmarshal(value, into) != nil {
+		value, given := arguments[name]
+		if !given {
+			continue
+		}
+		if err := json.Unmarshal(value, into); err != nil {
 			return chosen, fmt.Errorf("%s must be a string", name)
 		}
 		delete(arguments, name)

@@ -21,7 +21,8 @@ const (
 type cache struct {
 	dir      string
 	maxBytes int64
-	// building is a mutex that can be waited for with a context. Turns keep the cache from passing its bound by many checkouts at once.
+	// building is a mutex that can be waited for with a context. Checkouts are made
+	// one at a time, so that the cache cannot pass its bound by many at once.
 	building chan struct{}
 
 	mu sync.Mutex
@@ -45,7 +46,8 @@ func newCache(dir string, maxBytes int64) *cache {
 	return &cache{dir: dir, maxBytes: maxBytes, building: make(chan struct{}, 1)}
 }
 
-// get returns the checkout with the key, which build makes in an empty directory if there is none. The caller must release it.
+// get returns the checkout with the key, which build makes in an empty directory if there is none.
+// The caller must release it.
 func (c *cache) get(ctx context.Context, key string, build func(dir string) (*pod.Checkout, error)) (_ *checkout, err error) {
 	if found := c.find(key); found != nil {
 		return found, nil
@@ -88,7 +90,8 @@ func (c *cache) find(key string) *checkout {
 	return found
 }
 
-// full reports whether the checkouts in use alone pass a bound. However large the repository, there is room for the tip and one more.
+// full reports whether the checkouts in use alone pass a bound.
+// However large the repository, there is room for the tip and one more.
 func (c *cache) full() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()

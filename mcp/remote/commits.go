@@ -12,7 +12,7 @@ import (
 func (h *Host) serveCommits(w http.ResponseWriter, r *http.Request) {
 	withHistory := r.URL.Path == patch.HistoryPath
 	if withHistory {
-		_ = h.source.refresh(r.Context()) // acquire gives the error
+		_ = h.source.refresh(r.Context()) // acquire returns its error.
 	}
 	tip, err := h.source.acquire()
 	if tip == nil {
@@ -23,7 +23,8 @@ func (h *Host) serveCommits(w http.ResponseWriter, r *http.Request) {
 	served := patch.Served{Ref: h.env.Ref, Commits: []string{tip.Commit}, Tree: tip.Tree}
 	if withHistory {
 		var commits []string
-		if commits, err = h.source.repository.History(r.Context(), tip.Commit); len(commits) > 0 {
+		commits, err = h.source.repository.History(r.Context(), tip.Commit)
+		if len(commits) > 0 {
 			served.Commits = commits
 		}
 	}

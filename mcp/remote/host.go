@@ -36,7 +36,8 @@ var _ tools.Watcher = (*Host)(nil)
 func New(ctx context.Context, p *pod.Pod, log *slog.Logger) (*Host, error) {
 	h := &Host{pod: p, now: time.Now}
 	err := protocol.Retry(ctx, func(ctx context.Context) (err error) {
-		if h.env, err = p.Broker.Environment(ctx); err != nil {
+		h.env, err = p.Broker.Environment(ctx)
+		if err != nil {
 			log.WarnContext(ctx, "cannot get the environment yet", "error", err)
 		}
 		return err
@@ -98,10 +99,12 @@ func (h *Host) Start(ctx context.Context, request run.Request) (string, error) {
 		return "", err
 	}
 	defer ws.Close()
-	r, start := &runner.Runner{Root: ws.Root, Gate: ws.Gate.WithDelegate(nil)}, ws.runOf(request)
+	// Without a delegate, the check starts no Job to read values.
+	r := &runner.Runner{Root: ws.Root, Gate: ws.Gate.WithDelegate(nil)}
 	if err := r.Check(ctx, request); err != nil {
 		return "", err
 	}
+	start := ws.runOf(request)
 	start.ExpectedUnits = r.CountUnits(ctx, request)
 	return h.pod.Broker.StartRun(ctx, start)
 }

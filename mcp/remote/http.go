@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
-	"time"
 
 	sdk "github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -16,19 +15,11 @@ import (
 	"github.com/mcpenv/mcpenv/mcp"
 )
 
-// Handler serves MCP at /mcp, runs' artifacts and cancellation under /runs/, the served commits under /source/, /caller, /audit and /healthz.
+// Handler serves MCP at /mcp, and what the plugin asks for beside it: runs' artifacts and
+// cancellation under /runs/, the served commits under /source/, /caller, /audit and /healthz.
 func (h *Host) Handler() http.Handler {
-	server := mcp.NewServer(h, fmt.Sprintf("the environment %q: the directory %q of %s, at ref %q. They see what is pushed, and edits that a call brings as its patch", h.env.Name, h.env.Path, h.env.URL, h.env.Ref))
-	server.AddResourceTemplate(&sdk.ResourceTemplate{
-		Name:        "run-artifact",
-		Description: "A log or a plan that a result's stdout or plan_json names.",
-		URITemplate: resourceScheme + "runs/{run}/{round}/{stage}/{artifact}",
-	}, h.readResource)
-	h.docs.AddTo(server)
-	server.AddReceivingMiddleware(h.admitCalls, takeWorkspaceArguments)
-
 	mux := http.NewServeMux()
-	mux.Handle("/mcp", h.requireUse(mcp.StatelessHandler(server)))
+	mux.Handle("/mcp", h.requireUse(mcp.StatelessHandler(h.newServer())))
 	mux.Handle("GET "+patch.TipPath, h.requireUse(http.HandlerFunc(h.serveCommits)))
 	mux.Handle("GET "+patch.HistoryPath, h.requireUse(http.HandlerFunc(h.serveCommits)))
 	mux.HandleFunc("GET /runs/{run}/{round}/{stage}/{artifact}", h.serveArtifact)
@@ -39,9 +30,25 @@ func (h *Host) Handler() http.Handler {
 	return mux
 }
 
+func (h *Host) newServer() *sdk.Server {
+	subject := fmt.Sprintf("the environment %q: the directory %q of %s, at ref %q. "+
+		"They see what is pushed, and edits that a call brings as its patch",
+		h.env.Name, h.env.Path, h.env.URL, h.env.Ref)
+	server := mcp.NewServer(h, subject)
+	server.AddResourceTemplate(&sdk.ResourceTemplate{
+		Name:        "run-artifact",
+		Description: "A log or a plan that a result's stdout or plan_json names.",
+		URITemplate: resourceScheme + "runs/{run}/{round}/{stage}/{artifact}",
+	}, h.readResource)
+	h.docs.AddTo(server)
+	server.AddReceivingMiddleware(h.admitCalls, takeWorkspaceArguments)
+	return server
+}
+
 func (h *Host) serveArtifact(w http.ResponseWriter, r *http.Request) {
 	ctx := asCaller(r)
-	if !run.IsRedacted(r.PathValue("artifact")) && r.PathValue("artifact") != run.PatchArtifact {
+	name := r.PathValue("artifact")
+	if !run.IsRedacted(name) && name != run.PatchArtifact {
 		// Only a call is recorded in the audit log.
 		http.Error(w, "an artifact that holds secrets is read as an MCP resource", http.StatusForbidden)
 		return
@@ -63,13 +70,13 @@ func (h *Host) checkCaller(w http.ResponseWriter, r *http.Request) {
 }
 
 func (h *Host) serveAudit(w http.ResponseWriter, r *http.Request) {
-	since, _ := time.Parse(time.RFC3339, r.URL.Query().Get("since")) // without it, all
 	w.Header().Set("Content-Type", "application/jsonl")
-	err := h.pod.Broker.Audit(asCaller(r), since, w)
+	err := h.pod.Broker.Audit(asCaller(r), protocol.AuditSince(r.URL), w)
 	if _, refused := errors.AsType[*protocol.Error](err); refused {
 		writeError(w, err)
 	} else if err != nil {
-		panic(http.ErrAbortHandler) // a part of the log must not pass for the whole
+		// A part of the log must not pass for the whole.
+		panic(http.ErrAbortHandler)
 	}
 }
 
@@ -84,7 +91,8 @@ func (h *Host) readResource(ctx context.Context, req *sdk.ReadResourceRequest) (
 	if err != nil {
 		return nil, err
 	}
-	return &sdk.ReadResourceResult{Contents: []*sdk.ResourceContents{{URI: req.Params.URI, MIMEType: "text/plain", Text: string(content)}}}, nil
+	resource := &sdk.ResourceContents{URI: req.Params.URI, MIMEType: "text/plain", Text: string(content)}
+	return &sdk.ReadResourceResult{Contents: []*sdk.ResourceContents{resource}}, nil
 }
 
 func writeError(w http.ResponseWriter, err error) {

@@ -41,13 +41,13 @@ func (l *limits) admit(caller protocol.Caller, now time.Time) (done func(), err 
 	caller.CallsPerMinute = cmp.Or(caller.CallsPerMinute, defaultCallsPerMinute)
 	a := l.allowanceOf(caller, now)
 	if a.underWay >= maxCallsAtOnce {
-		return nil, tooMany("%s has %d calls under way, which is the limit; nothing was done, call again when some have answered", caller.User, a.underWay)
+		return nil, tooMany("%s has %d calls under way, which is the limit; nothing was done, call again when some have answered",
+			caller.User, a.underWay)
 	}
 	if !a.calls.AllowN(now, 1) {
-		// The division is not exact, and a whole second must not become the next.
-		seconds := math.Ceil((1-a.calls.TokensAt(now))/float64(a.calls.Limit()) - 1e-6)
-		return nil, tooMany("%s is over the limit of %d calls a minute; nothing was done, call again in %.0f s. The limit is spec.callers.callsPerMinute of McpEnvironment %q",
-			caller.User, caller.CallsPerMinute, seconds, l.environment)
+		return nil, tooMany("%s is over the limit of %d calls a minute; nothing was done, call again in %.0f s. "+
+			"The limit is spec.callers.callsPerMinute of McpEnvironment %q",
+			caller.User, caller.CallsPerMinute, a.secondsToNextCall(now), l.environment)
 	}
 	a.underWay++
 	return func() {
@@ -55,6 +55,13 @@ func (l *limits) admit(caller protocol.Caller, now time.Time) (done func(), err 
 		defer l.mu.Unlock()
 		a.underWay--
 	}, nil
+}
+
+func (a *allowance) secondsToNextCall(now time.Time) float64 {
+	missing := 1 - a.calls.TokensAt(now)
+	seconds := missing / float64(a.calls.Limit())
+	// The division is not exact, and a whole second must not become the next.
+	return math.Ceil(seconds - 1e-6)
 }
 
 func (l *limits) allowanceOf(caller protocol.Caller, now time.Time) *allowance {

@@ -20,60 +20,83 @@ import (
 
 const (
 	webhookTimeout = 10 * time.Second
-	// webhookPatience is how long a notice is tried, while later ones wait.
-	webhookPatience = time.Minute
+	// webhookRetryPeriod is how long a notice is tried, while later ones wait.
+	webhookRetryPeriod = time.Minute
+	// noticePause lies between two requests for notices.
+	noticePause = 250 * time.Millisecond
 )
 
 // notify passes the broker's notices on to the environment's webhook, each at least once, until ctx ends.
 func (h *Host) notify(ctx context.Context, log *slog.Logger) {
-	// The broker's cache may offer a notice again just after its receipt.
 	var settled map[protocol.Notice]bool
-	for pause := time.Duration(0); ; {
-		select {
-		case <-ctx.Done():
-			return
-		case <-time.After(pause):
-		}
-		notices, err := h.pod.Broker.Notices(ctx)
-		earlier := settled
-		settled, pause = map[protocol.Notice]bool{}, 250*time.Millisecond
-		for _, notice := range notices {
-			if settled[notice] = earlier[notice]; !settled[notice] {
-				err = h.settle(ctx, notice)
-				settled[notice] = err == nil
-			}
-		}
+	for ctx.Err() == nil {
+		var err error
+		settled, err = h.settleNotices(ctx, settled)
+		pause := noticePause
 		if err != nil {
 			log.WarnContext(ctx, "cannot pass notices on", "error", err)
 			pause = retryInterval
 		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause):
+		}
 	}
 }
 
+// settleNotices waits for notices, and returns which of them are settled. It skips those that
+// were settled in the turn before: the broker's cache may offer one again just after its receipt.
+func (h *Host) settleNotices(ctx context.Context, before map[protocol.Notice]bool) (map[protocol.Notice]bool, error) {
+	settled := map[protocol.Notice]bool{}
+	notices, err := h.pod.Broker.Notices(ctx)
+	for _, notice := range notices {
+		if before[notice] {
+			settled[notice] = true
+			continue
+		}
+		err = h.settle(ctx, notice)
+		settled[notice] = err == nil
+	}
+	return settled, err
+}
+
+// settle posts a notice, and then tells the broker that it was sent or given up on.
 func (h *Host) settle(ctx context.Context, notice protocol.Notice) error {
-	patient, cancel := context.WithTimeout(ctx, webhookPatience)
-	defer cancel()
 	receipt := protocol.Receipt{Subject: notice.Subject()}
-	if err := protocol.Retry(patient, func(context.Context) error { return h.post(ctx, notice) }); err != nil {
+	err := protocol.RetryFor(ctx, webhookRetryPeriod, func() error { return h.post(ctx, notice) })
+	if err != nil {
 		receipt.Failure = err.Error()
 	}
-	return protocol.Retry(ctx, func(ctx context.Context) error { return h.pod.Broker.SettleNotice(ctx, notice.Run, receipt) })
+	return protocol.Retry(ctx, func(ctx context.Context) error {
+		return h.pod.Broker.SettleNotice(ctx, notice.Run, receipt)
+	})
 }
 
 // chatEscaper keeps a repository's or a user's text from becoming a link or a mention.
 var chatEscaper = strings.NewReplacer("&", "&amp;", "<", "&lt;", ">", "&gt;", "@", "@\u200b", "](", "] (")
 
+func chatText(n protocol.Notice) string {
+	text := fmt.Sprintf("%s of %s/%s by %s (%s) is %s. %s",
+		n.Operation, n.Namespace, n.Environment, n.Requester, cmp.Or(n.Changes, "no plan"), n.Phase, n.Message)
+	return chatEscaper.Replace(run.Printable(text))
+}
+
+// post sends a notice once. A failure that is not worth a retry is a protocol.Error below 500.
 func (h *Host) post(ctx context.Context, n protocol.Notice) error {
-	n.Text = chatEscaper.Replace(run.Printable(fmt.Sprintf("%s of %s/%s by %s (%s) is %s. %s", n.Operation, n.Namespace, n.Environment, n.Requester, cmp.Or(n.Changes, "no plan"), n.Phase, n.Message)))
+	n.Text = chatText(n)
 	body, err := json.Marshal(n)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, webhookTimeout)
 	defer cancel()
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, cmp.Or(h.webhookSecret("address"), h.env.Notify.URL), bytes.NewReader(body))
+	address := cmp.Or(h.webhookSecret("address"), h.env.Notify.URL)
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, address, bytes.NewReader(body))
 	if err != nil || req.URL.Host == "" {
-		return &protocol.Error{Status: http.StatusBadRequest, Message: `its Secret is missing, or has no key "address" with an http:// or https:// address`}
+		return &protocol.Error{
+			Status:  http.StatusBadRequest,
+			Message: `its Secret is missing, or has no key "address" with an http:// or https:// address`,
+		}
 	}
 	req.Header.Set("Content-Type", "application/json")
 	if token := h.webhookSecret("token"); token != "" {
@@ -85,7 +108,8 @@ func (h *Host) post(ctx context.Context, n protocol.Notice) error {
 		return err
 	}
 	defer resp.Body.Close()
-	switch failure := "it answered " + resp.Status; {
+	failure := "it answered " + resp.Status
+	switch {
 	case resp.StatusCode == http.StatusTooManyRequests:
 		return errors.New(failure)
 	case resp.StatusCode >= http.StatusMultipleChoices:

@@ -38,7 +38,14 @@ type follower struct {
 
 func newFollower(p *pod.Pod, env protocol.Environment, log *slog.Logger) *follower {
 	cache := newCache(filepath.Join(p.WorkDir, "workspaces"), maxCachedBytes)
-	return &follower{pod: p, env: env, log: log, cache: cache, fetched: make(chan struct{}, 1), err: errors.New("the first fetch is under way; try again in a moment")}
+	return &follower{
+		pod:     p,
+		env:     env,
+		log:     log,
+		cache:   cache,
+		fetched: make(chan struct{}, 1),
+		err:     errors.New("the first fetch is under way; try again in a moment"),
+	}
 }
 
 func (f *follower) follow(ctx context.Context) {
@@ -49,7 +56,7 @@ func (f *follower) follow(ctx context.Context) {
 		case <-ctx.Done():
 			return
 		case <-due.C:
-			_ = f.refresh(ctx) // reported in the next turn
+			_ = f.refresh(ctx) // The next turn reports its error.
 		case <-f.fetched:
 			wait := f.env.Interval
 			if err := f.report(ctx); err != nil {
@@ -70,7 +77,8 @@ func (f *follower) report(ctx context.Context) error {
 		c.release()
 	}
 	if err != nil {
-		report.Reason, report.Message = "ServerFailed", err.Error()
+		report.Reason = "ServerFailed"
+		report.Message = err.Error()
 		if known, ok := errors.AsType[*repository.Error](err); ok {
 			report.Reason = string(known.Reason)
 		}

@@ -3,8 +3,6 @@ package remote
 import (
 	"context"
 	"fmt"
-	"maps"
-	"slices"
 	"sync"
 	"time"
 
@@ -16,9 +14,9 @@ import (
 )
 
 const (
-	// valuesLifetime is how long a workspace keeps what a Job has read for it, and
-	// failureLifetime how long it does if the Job could not read something.
-	valuesLifetime  = 15 * time.Minute
+	// valuesLifetime is how long a workspace keeps what a Job has read for it.
+	valuesLifetime = 15 * time.Minute
+	// failureLifetime takes its place if the Job could not read something.
 	failureLifetime = 30 * time.Second
 )
 
@@ -31,8 +29,8 @@ type values struct {
 	answers map[string]capability.HelperAnswer
 	// failure is why there are none.
 	failure error
-	// under is the grants that the Job had. With others it may have met other questions.
-	under   string
+	// grants are those that the Job had. With others it may have met other questions.
+	grants  string
 	expires time.Time
 }
 
@@ -53,7 +51,7 @@ func (s valueSource) Known() map[string]capability.HelperAnswer {
 func (s valueSource) remembered() (answers map[string]capability.HelperAnswer, fresh bool, failure error) {
 	s.values.mu.Lock()
 	defer s.values.mu.Unlock()
-	if s.values.under != s.grants || time.Now().After(s.values.expires) {
+	if s.values.grants != s.grants || time.Now().After(s.values.expires) {
 		return nil, false, nil
 	}
 	return s.values.answers, true, s.values.failure
@@ -69,9 +67,10 @@ func (s valueSource) Read(ctx context.Context) (map[string]capability.HelperAnsw
 		if answers, fresh, failure := s.remembered(); fresh {
 			return answers, failure
 		}
-		select {
 		// If the call that started the Job gives up, nothing is remembered, and another starts one.
-		case <-s.values.reading.DoChan("", func() (any, error) { return struct{}{}, s.refresh(ctx, start) }):
+		refreshed := s.values.reading.DoChan("", func() (any, error) { return struct{}{}, s.refresh(ctx, start) })
+		select {
+		case <-refreshed:
 		case <-ctx.Done():
 		}
 		if ctx.Err() != nil {
@@ -86,13 +85,25 @@ func (s valueSource) refresh(ctx context.Context, start protocol.StartRun) error
 		return ctx.Err()
 	}
 	lifetime := valuesLifetime
-	if err != nil || slices.ContainsFunc(slices.Collect(maps.Values(answers)), func(a capability.HelperAnswer) bool { return a.Failure != "" }) {
+	if err != nil || anyFailed(answers) {
 		lifetime = failureLifetime
 	}
 	s.values.mu.Lock()
 	defer s.values.mu.Unlock()
-	s.values.answers, s.values.failure, s.values.under, s.values.expires = answers, err, s.grants, time.Now().Add(lifetime)
+	s.values.answers = answers
+	s.values.failure = err
+	s.values.grants = s.grants
+	s.values.expires = time.Now().Add(lifetime)
 	return nil
+}
+
+func anyFailed(answers map[string]capability.HelperAnswer) bool {
+	for _, answer := range answers {
+		if answer.Failure != "" {
+			return true
+		}
+	}
+	return false
 }
 
 func (s valueSource) read(ctx context.Context, start protocol.StartRun) (map[string]capability.HelperAnswer, error) {

@@ -36,10 +36,10 @@ func (h *Host) open(ctx context.Context) (*workspace, error) {
 		chosen.ref = ""
 	}
 	caller, err := h.caller(ctx)
-	if err == nil {
-		err = h.authorize(caller.Grants, chosen)
-	}
 	if err != nil {
+		return nil, err
+	}
+	if err := h.authorize(caller.Grants, chosen); err != nil {
 		return nil, err
 	}
 	tip, fetchErr := h.source.acquire()
@@ -69,20 +69,35 @@ func (h *Host) open(ctx context.Context) (*workspace, error) {
 		gate.Close()
 		c.release()
 	}
-	ws := &workspace{choice: chosen, commit: commit, Workspace: tools.Workspace{
-		Root: c.Root, Gate: gate.WithHistory(c.History(chosen.ref)), MaskSecrets: true, Close: release,
-		TerraDart: origin.Origin{Source: h.env.TerraDart, PubURL: h.env.PubURL, Within: c.Top},
-		Propose: func(ctx context.Context, files map[string]patch.File) (string, error) {
-			return patch.Propose(ctx, c.Top, files)
+	ws := &workspace{
+		choice: chosen,
+		commit: commit,
+		Workspace: tools.Workspace{
+			Root:        c.Root,
+			Gate:        gate.WithHistory(c.History(chosen.ref)),
+			MaskSecrets: true,
+			Close:       release,
+			TerraDart:   origin.Origin{Source: h.env.TerraDart, PubURL: h.env.PubURL, Within: c.Top},
+			Propose: func(ctx context.Context, files map[string]patch.File) (string, error) {
+				return patch.Propose(ctx, c.Top, files)
+			},
 		},
-	}}
-	ws.Gate = ws.Gate.WithDelegate(valueSource{h, ws, &c.values, fmt.Sprintf("%q", caller.Grants)})
+	}
+	ws.Gate = ws.Gate.WithDelegate(valueSource{
+		host:   h,
+		ws:     ws,
+		values: &c.values,
+		grants: fmt.Sprintf("%q", caller.Grants),
+	})
 	return ws, nil
 }
 
 func (h *Host) authorize(grants capability.Grants, chosen choice) error {
-	if err := h.env.Refs().CheckRead(chosen.ref); err != nil || chosen.patch == "" {
+	if err := h.env.Refs().CheckRead(chosen.ref); err != nil {
 		return err
+	}
+	if chosen.patch == "" {
+		return nil
 	}
 	gate, err := h.pod.Gate(h.env, grants, h.pod.WorkDir)
 	if err != nil {
@@ -93,6 +108,7 @@ func (h *Host) authorize(grants capability.Grants, chosen choice) error {
 
 // runOf returns the request for a run on this workspace. Every run must be started with it.
 func (w *workspace) runOf(request run.Request) protocol.StartRun {
-	request.Ref, request.PatchDigest = w.ref, run.PatchDigest([]byte(w.patch))
+	request.Ref = w.ref
+	request.PatchDigest = run.PatchDigest([]byte(w.patch))
 	return protocol.StartRun{Request: request, Commit: w.commit, Patch: []byte(w.patch)}
 }

@@ -60,7 +60,8 @@ func NewLog(store *store.Store, retention time.Duration) *Log {
 func (l *Log) Write(ctx context.Context, records ...Record) error {
 	for _, r := range records {
 		key := keyOf(r)
-		if _, known := l.written.Get(key); known || l.outlived(r.Time) {
+		_, known := l.written.Get(key)
+		if known || l.outlived(r.Time) {
 			continue
 		}
 		if err := l.putOnce(ctx, r); err != nil {
@@ -74,7 +75,8 @@ func (l *Log) Write(ctx context.Context, records ...Record) error {
 func (l *Log) putOnce(ctx context.Context, r Record) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
-	if exists, err := l.store.Exists(ctx, keyOf(r)); err != nil || exists {
+	exists, err := l.store.Exists(ctx, keyOf(r))
+	if err != nil || exists {
 		return err
 	}
 	return l.put(ctx, r)
@@ -87,7 +89,8 @@ func (l *Log) Note(r Record) error {
 	if len(l.pending) >= maxPending {
 		return ErrBacklog
 	}
-	r.ID, r.Time = rand.Text(), time.Now()
+	r.ID = rand.Text()
+	r.Time = time.Now()
 	l.pending = append(l.pending, r)
 	return nil
 }
@@ -127,7 +130,8 @@ func (l *Log) put(ctx context.Context, records ...Record) error {
 	defer cancel()
 	var lines bytes.Buffer
 	for _, r := range records {
-		r.Format, r.Time = auditlog.Format, r.Time.UTC()
+		r.Format = auditlog.Format
+		r.Time = r.Time.UTC()
 		if err := json.NewEncoder(&lines).Encode(r); err != nil {
 			return err
 		}
@@ -135,8 +139,11 @@ func (l *Log) put(ctx context.Context, records ...Record) error {
 	return l.store.Put(ctx, keyOf(records[0]), &lines)
 }
 
+// keyOf depends only on the record, so one that is written twice is stored once.
 func keyOf(r Record) string {
-	return path.Join(prefix, r.Namespace, r.Environment, fmt.Sprintf("%s-%.8x"+extension, r.Time.UTC().Format(time.DateOnly+"/150405"), sha256.Sum256([]byte(r.ID))))
+	at := r.Time.UTC()
+	name := fmt.Sprintf("%s-%.8x%s", at.Format("150405"), sha256.Sum256([]byte(r.ID)), extension)
+	return path.Join(prefix, r.Namespace, r.Environment, at.Format(time.DateOnly), name)
 }
 
 // endOfDay is after every record under the key. It is zero for any other file, such as one that is being written.
@@ -150,7 +157,7 @@ func endOfDay(key string) time.Time {
 
 // Copy writes an environment's records from the day of since on, for Collect.
 func (l *Log) Copy(ctx context.Context, w io.Writer, namespace, environment string, since time.Time) error {
-	_ = l.flush(ctx) // a full store can still be read
+	_ = l.flush(ctx) // A store that is full can still be read.
 	for key, err := range l.store.Walk(ctx, path.Join(prefix, namespace, environment)+"/") {
 		if err == nil && endOfDay(key).After(since) {
 			err = l.copyBlob(ctx, w, key, Record{Namespace: namespace, Environment: environment})
@@ -171,7 +178,10 @@ func (l *Log) copyBlob(ctx context.Context, w io.Writer, key string, damage Reco
 	if !errors.Is(err, store.ErrAltered) {
 		return err
 	}
-	damage.Format, damage.ID, damage.Kind, damage.Time = auditlog.Format, key, auditlog.Damage, endOfDay(key).Add(-time.Second)
+	damage.Format = auditlog.Format
+	damage.ID = key
+	damage.Kind = auditlog.Damage
+	damage.Time = endOfDay(key).Add(-time.Second)
 	damage.Message = "Records of this day are missing, because " + key + " is damaged in the store"
 	return json.NewEncoder(w).Encode(damage)
 }

@@ -19,7 +19,8 @@ func (l *Log) sweep(ctx context.Context) error {
 			return err
 		}
 		if len(day) > 0 && path.Dir(day[0]) != path.Dir(key) {
-			errs, day = append(errs, l.sweepDay(ctx, day)), nil
+			errs = append(errs, l.sweepDay(ctx, day))
+			day = nil
 		}
 		if !endOfDay(key).IsZero() {
 			day = append(day, key)
@@ -31,20 +32,29 @@ func (l *Log) sweep(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
+// sweepDay takes the keys of one environment's day.
 func (l *Log) sweepDay(ctx context.Context, keys []string) error {
-	switch end := endOfDay(keys[0]); {
-	case l.outlived(end):
-	case len(keys) == 1 || time.Now().Before(end):
-		return nil
-	default:
-		// A damaged blob stays, as the sign that records are missing.
-		if keys = slices.DeleteFunc(keys, func(key string) bool { return l.store.Get(ctx, key, io.Discard) != nil }); len(keys) < 2 {
-			return nil
-		}
-		if err := l.merge(ctx, keys); err != nil {
-			return err
-		}
+	end := endOfDay(keys[0])
+	if l.outlived(end) {
+		return l.deleteAll(ctx, keys)
 	}
+	if len(keys) == 1 || time.Now().Before(end) {
+		return nil
+	}
+	// A damaged blob stays, as the sign that records are missing.
+	readable := slices.DeleteFunc(keys, func(key string) bool {
+		return l.store.Get(ctx, key, io.Discard) != nil
+	})
+	if len(readable) < 2 {
+		return nil
+	}
+	if err := l.merge(ctx, readable); err != nil {
+		return err
+	}
+	return l.deleteAll(ctx, readable)
+}
+
+func (l *Log) deleteAll(ctx context.Context, keys []string) error {
 	for _, key := range keys {
 		if err := l.store.Delete(ctx, key); err != nil {
 			return err
@@ -58,11 +68,13 @@ func (l *Log) merge(ctx context.Context, keys []string) error {
 	merged, parts := io.Pipe()
 	defer merged.Close()
 	go func() {
-		var err error
-		for i := 0; i < len(keys) && err == nil; i++ {
-			err = l.store.Get(ctx, keys[i], parts)
+		for _, key := range keys {
+			if err := l.store.Get(ctx, key, parts); err != nil {
+				_ = parts.CloseWithError(err)
+				return
+			}
 		}
-		_ = parts.CloseWithError(err)
+		_ = parts.Close()
 	}()
 	return l.store.Put(ctx, path.Join(path.Dir(keys[0]), "000000-"+rand.Text()+extension), merged)
 }

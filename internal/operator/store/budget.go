@@ -100,7 +100,9 @@ func (l *Ledger) Put(ctx context.Context, upload Upload) error {
 func (l *Ledger) acquire(r Run) *account {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	maps.DeleteFunc(l.accounts, func(_ Run, a *account) bool { return a.users == 0 && time.Since(a.lastUsed) > recountInterval })
+	maps.DeleteFunc(l.accounts, func(_ Run, a *account) bool {
+		return a.users == 0 && time.Since(a.lastUsed) > recountInterval
+	})
 	if l.accounts[r] == nil {
 		l.accounts[r] = &account{stored: map[string]int64{}, uploading: map[string]int64{}}
 	}
@@ -115,6 +117,7 @@ func (l *Ledger) release(a *account) {
 	a.lastUsed = time.Now()
 }
 
+// reserve holds room for an upload until Put has ended.
 func (l *Ledger) reserve(ctx context.Context, a *account, key string, upload Upload) error {
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -127,7 +130,8 @@ func (l *Ledger) reserve(ctx context.Context, a *account, key string, upload Upl
 		if err := l.recount(ctx, a, upload); err != nil {
 			return fmt.Errorf("count what the run has stored: %w", err)
 		}
-		if use := a.useWith(key, size); use.Bytes > l.budget.Bytes || use.Blobs > l.budget.Blobs {
+		use := a.useWith(key, size)
+		if use.Bytes > l.budget.Bytes || use.Blobs > l.budget.Blobs {
 			return fmt.Errorf("%w, which is %d MiB and %d files: with %s it would hold %d MiB and %d files",
 				ErrOverBudget, l.budget.Bytes>>20, l.budget.Blobs, upload.Name, use.Bytes>>20, use.Blobs)
 		}
@@ -143,7 +147,10 @@ func (l *Ledger) recount(ctx context.Context, a *account, upload Upload) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, l.store.stallTimeout)
 	defer cancel()
-	a.stored, a.bytes, a.countedAt = map[string]int64{}, 0, time.Time{}
+	// Until the listing is whole, the account counts as out of date.
+	a.countedAt = time.Time{}
+	a.stored = map[string]int64{}
+	a.bytes = 0
 	for object, err := range l.store.objects(ctx, upload.Run.prefix()) {
 		if err != nil {
 			return err
@@ -153,7 +160,8 @@ func (l *Ledger) recount(ctx context.Context, a *account, upload Upload) error {
 			a.note(object.Key, object.Size)
 		}
 	}
-	a.countedAt, a.countedStep = time.Now(), upload.Step
+	a.countedAt = time.Now()
+	a.countedStep = upload.Step
 	return nil
 }
 

@@ -15,14 +15,15 @@ import (
 )
 
 const (
-	// maxRetries is how often one Get opens its blob again, and firstRetryDelay the wait that doubles each time.
-	maxRetries      = 3
+	// maxRetries is how often one Get opens its blob again.
+	maxRetries = 3
+	// firstRetryDelay doubles with each retry.
 	firstRetryDelay = 50 * time.Millisecond
 )
 
 var errReplaced = errors.New("it was replaced while it was being read")
 
-// Get writes an artifact to w. Any error but ErrNotFound and ErrAltered may pass, so the caller can try again.
+// Get writes an artifact to w. Any error but ErrNotFound and ErrAltered may be transient, so the caller can try again.
 func (s *Store) Get(ctx context.Context, key string, w io.Writer) error {
 	source := &blobSource{ctx: ctx, store: s, key: key}
 	defer source.close()
@@ -67,7 +68,8 @@ type blobSource struct {
 
 // explain says why the blob could not be decrypted.
 func (b *blobSource) explain() error {
-	switch name := path.Base(b.key); {
+	name := path.Base(b.key)
+	switch {
 	case b.failure == nil:
 		return fmt.Errorf("%s: %w", name, ErrAltered)
 	case gcerrors.Code(b.failure) == gcerrors.NotFound:

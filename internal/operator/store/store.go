@@ -132,10 +132,11 @@ func (s *Store) encrypt(to io.Writer, content io.Reader) error {
 
 // Copy copies an artifact within the bucket.
 func (s *Store) Copy(ctx context.Context, from, to string) error {
-	if err := s.bucket.Copy(ctx, to, from, nil); gcerrors.Code(err) != gcerrors.NotFound {
-		return err
+	err := s.bucket.Copy(ctx, to, from, nil)
+	if gcerrors.Code(err) == gcerrors.NotFound {
+		return fmt.Errorf("%s: %w", path.Base(from), ErrNotFound)
 	}
-	return fmt.Errorf("%s: %w", path.Base(from), ErrNotFound)
+	return err
 }
 
 // Keys lists the artifacts of one step.
@@ -148,10 +149,11 @@ func (s *Store) Rescued(ctx context.Context) ([]string, error) { return s.list(c
 
 // Delete deletes an artifact, if it is there.
 func (s *Store) Delete(ctx context.Context, key string) error {
-	if err := s.bucket.Delete(ctx, key); gcerrors.Code(err) != gcerrors.NotFound {
-		return err
+	err := s.bucket.Delete(ctx, key)
+	if gcerrors.Code(err) == gcerrors.NotFound {
+		return nil
 	}
-	return nil
+	return err
 }
 
 // DeleteRun deletes all that a run stored, except rescued states.

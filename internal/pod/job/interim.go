@@ -23,7 +23,10 @@ type interim struct {
 func (i *interim) note(news runner.UnitNews) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	i.units = append(slices.DeleteFunc(slices.Clone(i.units), func(old runner.UnitNews) bool { return old.Path == news.Path }), news)
+	// The sender may be reading the slice that latest gave it.
+	others := slices.Clone(i.units)
+	others = slices.DeleteFunc(others, func(old runner.UnitNews) bool { return old.Path == news.Path })
+	i.units = append(others, news)
 }
 
 func (i *interim) latest() []runner.UnitNews {
@@ -47,41 +50,55 @@ func (j *job) sendInterimUntil(ctx context.Context, stopped <-chan struct{}) {
 
 type interimSender struct {
 	broker *protocol.Client
-	// hashes holds what was sent of each artifact, and ended the units whose last log was.
+	// hashes holds the hash of what was last sent of each artifact.
 	hashes map[string]string
-	ended  map[string]run.Unit
+	// ended holds the units whose final log has been sent.
+	ended map[string]run.Unit
 }
 
-// send leaves what fails to the next turn.
+// send uploads the logs that have grown, and then the report. It leaves what fails to the next turn.
 func (s interimSender) send(ctx context.Context, units []runner.UnitNews) {
+	if len(units) == 0 {
+		return
+	}
 	ctx, cancel := context.WithTimeout(ctx, progressTimeout)
 	defer cancel()
 	report := run.Report{Format: run.Format}
 	for _, news := range units {
-		unit, ended := s.ended[news.Path]
-		if !ended {
-			unit = run.Unit{Path: news.Path, Result: news.Result}
-			var log string
-			if news.Log != nil {
-				log, unit.LogTruncated = news.Log()
-			}
-			name := run.LogArtifact(unit.Path)
-			if log != "" {
-				// A log for which the run has no room must not keep back the news of the units.
-				if err := s.put(ctx, name, []byte(log)); err != nil && !protocol.IsOverLimit(err) {
-					return
-				}
-			}
-			unit.HasLog = s.hashes[name] != ""
-			if unit.Result != run.ResultRunning {
-				s.ended[unit.Path] = unit
-			}
+		unit, err := s.sendLog(ctx, news)
+		if err != nil {
+			return
 		}
 		report.Units = append(report.Units, unit)
 	}
-	if data, err := json.Marshal(report); err == nil && len(units) > 0 {
+	if data, err := json.Marshal(report); err == nil {
 		_ = s.put(ctx, run.InterimArtifact, data)
 	}
+}
+
+// sendLog uploads a unit's log so far, and returns the unit's entry in the report.
+func (s interimSender) sendLog(ctx context.Context, news runner.UnitNews) (run.Unit, error) {
+	if unit, ended := s.ended[news.Path]; ended {
+		return unit, nil
+	}
+	unit := run.Unit{Path: news.Path, Result: news.Result}
+	var log string
+	if news.Log != nil {
+		log, unit.LogTruncated = news.Log()
+	}
+	name := run.LogArtifact(unit.Path)
+	if log != "" {
+		// A log for which the run has no room must not keep back the news of the units.
+		err := s.put(ctx, name, []byte(log))
+		if err != nil && !protocol.IsOverLimit(err) {
+			return unit, err
+		}
+	}
+	unit.HasLog = s.hashes[name] != ""
+	if unit.Result != run.ResultRunning {
+		s.ended[unit.Path] = unit
+	}
+	return unit, nil
 }
 
 func (s interimSender) put(ctx context.Context, name string, content []byte) error {
@@ -89,9 +106,9 @@ func (s interimSender) put(ctx context.Context, name string, content []byte) err
 	if s.hashes[name] == hash {
 		return nil
 	}
-	err := s.broker.Put(ctx, name, bytes.NewReader(content))
-	if err == nil {
-		s.hashes[name] = hash
+	if err := s.broker.Put(ctx, name, bytes.NewReader(content)); err != nil {
+		return err
 	}
-	return err
+	s.hashes[name] = hash
+	return nil
 }

@@ -1,8 +1,7 @@
-// Package job is what a plan or apply Job does: claim the work, run it, hand in the results.
+// Package job is what a plan or apply Job does: claim the work, run it, upload the results.
 package job
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -10,22 +9,18 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"sync/atomic"
 	"time"
-
-	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/mcpenv/mcpenv/internal/pod"
 	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/runner"
-	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 
-// patience is how long a Job waits for an operator that is away.
-const patience = time.Hour
+// operatorTimeout is how long a Job waits for an operator that is away.
+const operatorTimeout = time.Hour
 
 type job struct {
 	*pod.Pod
@@ -38,26 +33,28 @@ type job struct {
 
 // Run does the Job's work. A plan or apply that fails is reported and is no
 // error here. When ctx ends or the run is cancelled, OpenTofu is interrupted,
-// and the results are still handed in.
+// and the results are still uploaded.
 func Run(ctx context.Context, p *pod.Pod, log *slog.Logger) error {
 	j := &job{Pod: p, log: log}
 	err := j.claim(ctx)
-	switch _, indexed := os.LookupEnv("JOB_COMPLETION_INDEX"); {
-	case err != nil && indexed && unlessOver(err) == nil:
+	if isOfSplitPlan() && planHasEnded(err) {
 		log.InfoContext(ctx, "the plan has ended without this pod", "reason", err)
 		return nil
-	case err != nil:
+	}
+	if err != nil {
 		return fmt.Errorf("claim the work: %w", err)
-	case j.Helps:
+	}
+	if j.Helps {
 		return j.help(ctx)
 	}
-	log.InfoContext(ctx, "claimed", "run", j.Run, "round", j.Step.Round, "stage", j.Step.Stage, "commit", j.Commit, "parallelism", j.Request.Parallelism)
+	log.InfoContext(ctx, "claimed",
+		"run", j.Run, "round", j.Step.Round, "stage", j.Step.Stage, "commit", j.Commit, "parallelism", j.Request.Parallelism)
 
 	out := filepath.Join(p.WorkDir, "results")
 	if err := os.MkdirAll(out, 0o700); err != nil {
 		return err
 	}
-	working, stop := j.keepInTouch(ctx)
+	working, stop := j.startHeartbeat(ctx)
 	report, err := j.work(working, out)
 	stop()
 	if err != nil {
@@ -67,7 +64,7 @@ func Run(ctx context.Context, p *pod.Pod, log *slog.Logger) error {
 		}
 	}
 	log.InfoContext(ctx, "finished", "failure", report.Summary().Failure)
-	return j.handIn(context.WithoutCancel(ctx), out, j.Broker.Finish)
+	return j.uploadResults(context.WithoutCancel(ctx), out, j.Broker.Finish)
 }
 
 // claim takes the work, and fits its parallelism to the pod.
@@ -101,64 +98,37 @@ func (j *job) work(ctx context.Context, out string) (*run.Report, error) {
 	if j.Step.Stage == run.StagePlan {
 		return r.Plan(ctx, j.Request, j.Only, out)
 	}
+	return j.apply(ctx, r, out)
+}
+
+// apply downloads the approved plan. The runner checks it against the digest.
+func (j *job) apply(ctx context.Context, r *runner.Runner, out string) (*run.Report, error) {
 	approved := runner.Approved{Request: j.Request, Digest: j.Digest, Dir: filepath.Join(j.WorkDir, "approved")}
 	if err := os.MkdirAll(approved.Dir, 0o700); err != nil {
 		return nil, err
 	}
 	for _, name := range run.ApprovedArtifacts {
-		if err := retry(ctx, func(ctx context.Context) error { return j.download(ctx, approved.Dir, name) }); err != nil {
+		if err := j.download(ctx, approved.Dir, name); err != nil {
 			return nil, fmt.Errorf("the saved plan cannot be read (%w); nothing was applied, plan again", err)
 		}
 	}
 	return r.Apply(ctx, approved, out)
 }
 
-// checkOut returns a runner for the run's workspace.
-func (j *job) checkOut(ctx context.Context) (*runner.Runner, error) {
-	checkout, err := j.workspace(ctx)
-	if err != nil {
-		return nil, err
-	}
-	if err := j.UseMirror(j.Environment); err != nil {
-		return nil, err
-	}
-	gate, err := j.Gate(j.Environment, j.Grants, checkout.Root)
-	if err != nil {
-		return nil, err
-	}
-	providers := filepath.Join(j.WorkDir, "providers")
-	return &runner.Runner{
-		Root: checkout.Root, Gate: gate.WithHistory(checkout.History(j.Request.Ref)), Program: cmp.Or(j.Environment.Program, tofu.DefaultProgram()), EphemeralDisk: true, ProviderCache: providers, Log: j.log,
-		CheckExternal: func(dir string) error { return checkExternal(j.Environment, checkout.Top, dir) },
-		Rescue: func(artifact string, state []byte) error {
-			return j.deliver(context.WithoutCancel(ctx), artifact, func(ctx context.Context) error { return j.Broker.Put(ctx, artifact, bytes.NewReader(state)) })
-		},
-		OnProgress: func(p run.Progress) { j.progress.Store(p) }, OnUnit: j.interim.note, MaxArchiveBytes: protocol.MaxArtifactBytes,
-	}, os.MkdirAll(providers, 0o700)
-}
-
-// checkExternal admits the units outside the environment's path that it lists.
-func checkExternal(env protocol.Environment, checkout, dir string) error {
-	unit, err := filepath.Rel(checkout, dir)
-	if err != nil {
-		return err
-	}
-	if slices.ContainsFunc(env.ExternalDependencies, func(glob string) bool { return doublestar.MatchUnvalidated(glob, unit) }) {
-		return nil
-	}
-	return fmt.Errorf("%s lies outside the environment's path; to read its outputs, add %[1]q to spec.source.externalDependencies of McpEnvironment %q", unit, env.Name)
-}
-
+// download writes an artifact of the round's plan into dir.
 func (j *job) download(ctx context.Context, dir, name string) error {
-	file, err := os.Create(filepath.Join(dir, name))
-	if err != nil {
-		return err
-	}
-	return errors.Join(j.Broker.DownloadPlan(ctx, name, file), file.Close())
+	return retry(ctx, func(ctx context.Context) error {
+		file, err := os.Create(filepath.Join(dir, name))
+		if err != nil {
+			return err
+		}
+		err = j.Broker.DownloadPlan(ctx, name, file)
+		return errors.Join(err, file.Close())
+	})
 }
 
 func retry(ctx context.Context, attempt func(context.Context) error) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, operatorTimeout)
 	defer cancel()
 	return protocol.Retry(ctx, attempt)
 }

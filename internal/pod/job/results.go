@@ -14,39 +14,31 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
-// handIn uploads the files in dir and then calls finish.
-func (j *job) handIn(ctx context.Context, dir string, finish func(context.Context) error) error {
-	entries, err := os.ReadDir(dir)
+// uploadResults uploads the files in dir and then calls finish.
+func (j *job) uploadResults(ctx context.Context, dir string, finish func(context.Context) error) error {
+	files, err := listResults(dir)
 	if err != nil {
 		return err
 	}
 	// Rescued states go first, and are never given up on: all else can be made again.
-	for _, entry := range entries {
-		if run.IsRescued(entry.Name()) {
-			if err := j.deliver(ctx, entry.Name(), j.uploader(dir, entry.Name())); err != nil {
-				return err
-			}
+	for _, name := range files.rescued {
+		if err := j.uploadFile(ctx, dir, name); err != nil {
+			return err
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+	ctx, cancel := context.WithTimeout(ctx, operatorTimeout)
 	defer cancel()
 	// The broker puts a refusal in the run's status, so the Job goes on to its report.
 	refused := map[string]error{}
-	hasReport := false
-	for _, entry := range entries {
-		name := entry.Name()
-		hasReport = hasReport || name == run.ReportArtifact
-		if run.IsRescued(name) || name == run.ReportArtifact {
-			continue
-		}
-		if err := j.deliver(ctx, name, j.uploader(dir, name)); protocol.IsOverLimit(err) {
+	for _, name := range files.others {
+		err := j.uploadFile(ctx, dir, name)
+		if protocol.IsOverLimit(err) {
 			refused[name] = err
 		} else if err != nil {
 			return err
 		}
 	}
-	// A shard has no report.
-	if hasReport {
+	if files.hasReport {
 		if err := j.uploadReport(ctx, dir, refused); err != nil {
 			return err
 		}
@@ -54,18 +46,46 @@ func (j *job) handIn(ctx context.Context, dir string, finish func(context.Contex
 	return j.deliver(ctx, "the results", finish)
 }
 
+// resultFiles are a step's files, in the order in which they are uploaded.
+type resultFiles struct {
+	rescued []string
+	others  []string
+	// hasReport is false for a shard.
+	hasReport bool
+}
+
+func listResults(dir string) (files resultFiles, err error) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return files, err
+	}
+	for _, entry := range entries {
+		name := entry.Name()
+		switch {
+		case run.IsRescued(name):
+			files.rescued = append(files.rescued, name)
+		case name == run.ReportArtifact:
+			files.hasReport = true
+		default:
+			files.others = append(files.others, name)
+		}
+	}
+	return files, nil
+}
+
 // uploadReport first takes the refused artifacts out of the report, so that it promises none of them.
 func (j *job) uploadReport(ctx context.Context, dir string, refused map[string]error) error {
 	data, err := os.ReadFile(filepath.Join(dir, run.ReportArtifact))
-	if err == nil && len(refused) > 0 {
-		data, err = reportWithout(data, refused)
-	}
 	if err != nil {
 		return err
 	}
-	return j.deliver(ctx, run.ReportArtifact, func(ctx context.Context) error {
-		return j.Broker.Put(ctx, run.ReportArtifact, bytes.NewReader(data))
-	})
+	if len(refused) > 0 {
+		data, err = reportWithout(data, refused)
+		if err != nil {
+			return err
+		}
+	}
+	return j.upload(ctx, run.ReportArtifact, data)
 }
 
 func reportWithout(data []byte, refused map[string]error) ([]byte, error) {
@@ -79,12 +99,21 @@ func reportWithout(data []byte, refused map[string]error) ([]byte, error) {
 		unit.HasPlanJSON = unit.HasPlanJSON && refused[run.PlanJSONArtifact(unit.Path)] == nil
 	}
 	first := slices.Min(slices.Collect(maps.Keys(refused)))
-	report.Degraded = append(report.Degraded, fmt.Sprintf("logs or other files that were not stored: %d; %v", len(refused), refused[first]))
+	note := fmt.Sprintf("logs or other files that were not stored: %d; %v", len(refused), refused[first])
+	report.Degraded = append(report.Degraded, note)
 	return json.Marshal(report)
 }
 
-func (j *job) uploader(dir, name string) func(context.Context) error {
-	return func(ctx context.Context) error { return j.Broker.Upload(ctx, filepath.Join(dir, name)) }
+func (j *job) upload(ctx context.Context, name string, content []byte) error {
+	return j.deliver(ctx, name, func(ctx context.Context) error {
+		return j.Broker.Put(ctx, name, bytes.NewReader(content))
+	})
+}
+
+func (j *job) uploadFile(ctx context.Context, dir, name string) error {
+	return j.deliver(ctx, name, func(ctx context.Context) error {
+		return j.Broker.Upload(ctx, filepath.Join(dir, name))
+	})
 }
 
 // deliver tries until ctx ends, and meanwhile lets the run's status say what holds it up, such as a full store.

@@ -2,7 +2,6 @@ package job
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"os"
@@ -19,7 +18,7 @@ const shardPoll = 500 * time.Millisecond
 
 // help is all that a later pod of a split plan does.
 func (j *job) help(ctx context.Context) error {
-	working, stop := j.keepInTouch(ctx)
+	working, stop := j.startHeartbeat(ctx)
 	defer stop()
 	r, err := j.checkOut(working)
 	if err != nil {
@@ -27,19 +26,24 @@ func (j *job) help(ctx context.Context) error {
 		j.log.WarnContext(ctx, "leaving the plan to the other pods", "error", err)
 		return nil
 	}
-	r.OnUnit = nil // there is one interim report, and it is the first pod's
-	if _, err = j.planShards(working, r); working.Err() != nil {
-		return nil
-	}
-	return unlessOver(err)
-}
-
-// unlessOver drops the refusal that a pod gets when the plan has ended without it.
-func unlessOver(err error) error {
-	if refusal, ok := errors.AsType[*protocol.Error](err); ok && (refusal.Status == http.StatusConflict || refusal.Status == http.StatusForbidden) {
-		return nil
+	// There is one interim report, and it is the first pod's.
+	r.OnUnit = nil
+	_, err = j.planShards(working, r)
+	if working.Err() != nil || planHasEnded(err) {
+		return nil //nolint:nilerr // The first pod reports how the plan ended.
 	}
 	return err
+}
+
+// isOfSplitPlan reports whether this pod is one of several. Kubernetes gives each pod of such a Job an index.
+func isOfSplitPlan() bool {
+	_, indexed := os.LookupEnv("JOB_COMPLETION_INDEX")
+	return indexed
+}
+
+// planHasEnded reports whether err is the refusal that a pod gets when the plan has ended without it.
+func planHasEnded(err error) bool {
+	return protocol.HasStatus(err, http.StatusConflict, http.StatusForbidden)
 }
 
 // planShards takes shards until none is left, so a pod that never starts holds nothing up.
@@ -71,37 +75,50 @@ func (j *job) planShard(ctx context.Context, r *runner.Runner, shard run.Shard) 
 	if err := r.PlanShard(ctx, j.Request, j.Only, shard, out); err != nil {
 		return err
 	}
-	return j.handIn(context.WithoutCancel(ctx), out, func(ctx context.Context) error { return j.Broker.FinishShard(ctx, shard) })
+	finish := func(ctx context.Context) error { return j.Broker.FinishShard(ctx, shard) }
+	return j.uploadResults(context.WithoutCancel(ctx), out, finish)
 }
 
 // planAndJoin is the first pod's work.
 func (j *job) planAndJoin(ctx context.Context, r *runner.Runner, out string) (*run.Report, error) {
-	for {
-		busy, err := j.planShards(ctx, r)
-		if err != nil {
-			return nil, fmt.Errorf("plan in %d parts: %w", j.Shards, err)
-		}
-		if busy == 0 {
-			break
-		}
-		select {
-		case <-ctx.Done():
-		case <-time.After(shardPoll):
-		}
+	if err := j.planUntilAllReport(ctx, r); err != nil {
+		return nil, fmt.Errorf("plan in %d parts: %w", j.Shards, err)
 	}
 	from := filepath.Join(j.WorkDir, "shards")
 	if err := os.MkdirAll(from, 0o700); err != nil {
 		return nil, err
 	}
 	for i := range j.Shards {
-		shard := run.Shard{Index: i}
-		for _, name := range shard.Artifacts() {
-			err := retry(ctx, func(ctx context.Context) error { return j.download(ctx, from, name) })
-			// A shard's result says why it has no plans.
-			if refusal, ok := errors.AsType[*protocol.Error](err); err != nil && (!ok || refusal.Status != http.StatusNotFound || name != shard.PlansArtifact()) {
-				return nil, fmt.Errorf("read part %d of the plan: %w", i+1, err)
-			}
+		if err := j.downloadShard(ctx, from, run.Shard{Index: i}); err != nil {
+			return nil, fmt.Errorf("read part %d of the plan: %w", i+1, err)
 		}
 	}
 	return r.JoinShards(ctx, j.Request, j.Only, j.Shards, from, out)
+}
+
+// planUntilAllReport plans the shards that it can take, and waits for those of the other pods.
+func (j *job) planUntilAllReport(ctx context.Context, r *runner.Runner) error {
+	for {
+		busy, err := j.planShards(ctx, r)
+		if err != nil || busy == 0 {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(shardPoll):
+		}
+	}
+}
+
+func (j *job) downloadShard(ctx context.Context, dir string, shard run.Shard) error {
+	for _, name := range shard.Artifacts() {
+		err := j.download(ctx, dir, name)
+		// A shard may have no plans, and its result then says why.
+		hasNoPlans := name == shard.PlansArtifact() && protocol.HasStatus(err, http.StatusNotFound)
+		if err != nil && !hasNoPlans {
+			return err
+		}
+	}
+	return nil
 }

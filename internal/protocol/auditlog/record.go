@@ -73,23 +73,34 @@ type Record struct {
 
 // Collect decodes a stream of JSON lines, and returns the records from since on: each once, oldest first.
 func Collect(stream io.Reader, since time.Time) ([]Record, error) {
-	records, seen := []Record{}, map[string]bool{}
-	for decoder := json.NewDecoder(stream); ; {
+	records := []Record{}
+	seen := map[string]bool{}
+	decoder := json.NewDecoder(stream)
+	for {
 		var r Record
-		if err := decoder.Decode(&r); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&r)
+		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, fmt.Errorf("read the audit log: %w", err)
 		}
 		if r.Format != Format {
 			return nil, fmt.Errorf("an audit record has format %d and this program reads format %d; upgrade it", r.Format, Format)
 		}
 		if !seen[r.ID] && !r.Time.Before(since) {
-			records, seen[r.ID] = append(records, r), true
+			seen[r.ID] = true
+			records = append(records, r)
 		}
 	}
-	slices.SortStableFunc(records, func(a, b Record) int {
-		return cmp.Or(cmp.Compare(a.Time.Unix(), b.Time.Unix()), slices.Index(causalOrder, a.Kind)-slices.Index(causalOrder, b.Kind), a.Time.Compare(b.Time))
-	})
+	slices.SortStableFunc(records, compareTimes)
 	return records, nil
+}
+
+func compareTimes(a, b Record) int {
+	return cmp.Or(
+		cmp.Compare(a.Time.Unix(), b.Time.Unix()),
+		cmp.Compare(slices.Index(causalOrder, a.Kind), slices.Index(causalOrder, b.Kind)),
+		a.Time.Compare(b.Time),
+	)
 }

@@ -12,9 +12,9 @@ import (
 // progressTimeout keeps an operator that hangs from delaying the next report for long.
 const progressTimeout = 10 * time.Second
 
-// keepInTouch reports the Job's progress until stop is called. The context
+// startHeartbeat reports the Job's progress until stop is called. The context
 // that it returns ends when the broker answers that the run is cancelled.
-func (j *job) keepInTouch(ctx context.Context) (work context.Context, stop func()) {
+func (j *job) startHeartbeat(ctx context.Context) (work context.Context, stop func()) {
 	work, interrupt := context.WithCancel(ctx)
 	var reporting sync.WaitGroup
 	reporting.Go(func() {
@@ -44,7 +44,7 @@ func (j *job) reportProgress(ctx context.Context) protocol.Instruction {
 	defer cancel()
 	progress, _ := j.progress.Load().(run.Progress)
 	instruction, err := j.Broker.ReportProgress(ctx, progress)
-	if j.Helps && err != nil && unlessOver(err) == nil {
+	if j.Helps && planHasEnded(err) {
 		instruction.Cancel = true
 	}
 	return instruction

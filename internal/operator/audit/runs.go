@@ -1,0 +1,90 @@
+package audit
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/protocol/auditlog"
+	"github.com/mcpenv/mcpenv/internal/run"
+)
+
+// OfRun returns what a run's status has to tell. One that serves a call has no records of its own.
+func OfRun(r *v1alpha1.McpRun) []Record {
+	if run.Operation(r.Spec.Operation).ServesCall() {
+		return nil
+	}
+	status := r.Status
+	record := func(kind Kind, at time.Time, user, part string) Record {
+		return Record{
+			ID:          fmt.Sprintf("%s/%s/%s", r.UID, kind, part),
+			Time:        at,
+			Kind:        kind,
+			Namespace:   r.Namespace,
+			Environment: r.Spec.Environment,
+			User:        user,
+			Run:         r.Name,
+			Operation:   string(r.Spec.Operation),
+			Commit:      status.Commit,
+		}
+	}
+	ofPlan := func(record Record) Record {
+		if plan := status.Plan; plan != nil {
+			record.Round = int(plan.Round)
+			record.Digest = plan.Digest
+			record.CoveredBy = plan.CoveredBy
+			record.Changes = plan.Summary
+		}
+		return record
+	}
+
+	request := record(auditlog.Request, r.CreationTimestamp.Time, r.Spec.Requester, "")
+	request.Arguments = argumentsOf(r.Spec)
+	records := []Record{request}
+	for _, a := range status.Approvals {
+		decision := record(Kind(a.Decision), a.Time.Time, a.User, a.Digest+"/"+a.User)
+		decision.Digest = a.Digest
+		decision.Message = a.Reason
+		records = append(records, decision)
+	}
+	if job := status.Job; job != nil && job.Stage == v1alpha1.StageApply {
+		records = append(records, ofPlan(record(auditlog.Apply, job.StartTime.Time, r.Spec.Requester, job.Name)))
+	}
+	ready := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionReady)
+	if ready != nil && status.CompletionTime != nil {
+		result := ofPlan(record(auditlog.Result, status.CompletionTime.Time, r.Spec.Requester, ""))
+		result.Phase = string(status.Phase)
+		result.Message = ready.Message
+		if status.Totals != nil {
+			result.Changes = status.Totals.Summary
+		}
+		if status.Applied != nil {
+			result.Applied = status.Applied.Summary
+		}
+		records = append(records, result)
+	}
+	return records
+}
+
+func argumentsOf(spec v1alpha1.McpRunSpec) map[string]string {
+	arguments := map[string]string{
+		"working_dir": spec.WorkingDir,
+		"ref":         spec.Ref,
+		"patch":       spec.PatchDigest,
+		"run":         spec.PlanRun,
+		"lock_id":     spec.LockID,
+	}
+	if len(spec.Filter) > 0 {
+		filter, _ := json.Marshal(spec.Filter) // strings always encode
+		arguments["filter"] = string(filter)
+	}
+	if spec.IncludeSensitive {
+		arguments["include_sensitive"] = "true"
+	}
+	maps.DeleteFunc(arguments, func(_, value string) bool { return value == "" })
+	return arguments
+}
