@@ -83,7 +83,8 @@ func (c Call) connect(ctx context.Context, server *sdk.Server) (*sdk.ClientSessi
 	if _, err := server.Connect(ctx, serverEnd, nil); err != nil {
 		return nil, err
 	}
-	return sdk.NewClient(&sdk.Implementation{Name: "mcpenv call", Version: version.Version}, options).Connect(ctx, clientEnd, nil)
+	client := sdk.NewClient(&sdk.Implementation{Name: "mcpenv call", Version: version.Version}, options)
+	return client.Connect(ctx, clientEnd, nil)
 }
 
 // exactJSON prefers the result's text, if that is its JSON: the client has rounded the large integers of content.
@@ -98,32 +99,45 @@ func exactJSON(result *sdk.CallToolResult, content map[string]any) ([]byte, erro
 
 func (c Call) print(out io.Writer, result *sdk.CallToolResult, content map[string]any) error {
 	if content == nil {
-		var texts []string
-		for _, part := range result.Content {
-			if text, ok := part.(*sdk.TextContent); ok {
-				texts = append(texts, text.Text)
-			}
-		}
-		if result.IsError {
-			return errors.New(strings.Join(texts, "\n"))
-		}
-		// The docs tools answer in text, which is somebody else's.
-		for line := range strings.Lines(strings.Join(texts, "\n")) {
-			if _, err := fmt.Fprintln(out, run.Printable(strings.TrimRight(line, "\r\n"))); err != nil {
-				return err
-			}
-		}
-		return nil
+		return printText(out, result)
 	}
 	printed, err := exactJSON(result, content)
-	if printed = append(printed, '\n'); err == nil && c.Readable {
+	if err != nil {
+		return err
+	}
+	printed = append(printed, '\n')
+	if c.Readable {
 		printed, err = yaml.JSONToYAML(printed)
+		if err != nil {
+			return err
+		}
 	}
-	if err == nil {
-		_, err = out.Write(printed)
+	if _, err := out.Write(printed); err != nil {
+		return err
 	}
-	if err == nil && result.IsError {
-		err = fmt.Errorf("%s ended as %v: %v", c.Tool, content["phase"], content["message"])
+	if result.IsError {
+		return fmt.Errorf("%s ended as %v: %v", c.Tool, content["phase"], content["message"])
 	}
-	return err
+	return nil
+}
+
+// printText prints a result that has no structured content, or returns it if it is an error.
+func printText(out io.Writer, result *sdk.CallToolResult) error {
+	var texts []string
+	for _, part := range result.Content {
+		if text, ok := part.(*sdk.TextContent); ok {
+			texts = append(texts, text.Text)
+		}
+	}
+	text := strings.Join(texts, "\n")
+	if result.IsError {
+		return errors.New(text)
+	}
+	// The docs tools answer in text, which is somebody else's.
+	for line := range strings.Lines(text) {
+		if _, err := fmt.Fprintln(out, run.Printable(strings.TrimRight(line, "\r\n"))); err != nil {
+			return err
+		}
+	}
+	return nil
 }

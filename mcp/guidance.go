@@ -103,14 +103,31 @@ func nameArguments(next sdk.MethodHandler) sdk.MethodHandler {
 		if !isCall || answer == nil || !strings.HasPrefix(fmt.Sprint(answer.GetError()), `validating "arguments"`) {
 			return result, err
 		}
-		listed, _ := next(ctx, "tools/list", &sdk.ListToolsRequest{Session: call.Session, Extra: call.Extra, Params: &sdk.ListToolsParams{Meta: call.Params.Meta}})
-		if list, ok := listed.(*sdk.ListToolsResult); ok && list != nil {
-			if i := slices.IndexFunc(list.Tools, func(t *sdk.Tool) bool { return t.Name == call.Params.Name }); i >= 0 {
-				answer.Content = []sdk.Content{&sdk.TextContent{Text: fmt.Sprintf("%v\nThe arguments of %s include: %s", answer.GetError(), call.Params.Name, argumentsOf(list.Tools[i]))}}
-			}
+		if tool := findTool(ctx, next, call); tool != nil {
+			text := fmt.Sprintf("%v\nThe arguments of %s include: %s", answer.GetError(), tool.Name, argumentsOf(tool))
+			answer.Content = []sdk.Content{&sdk.TextContent{Text: text}}
 		}
 		return answer, err
 	}
+}
+
+// findTool returns the call's tool as it is listed to the caller, or nil.
+func findTool(ctx context.Context, next sdk.MethodHandler, call *sdk.CallToolRequest) *sdk.Tool {
+	listed, _ := next(ctx, "tools/list", &sdk.ListToolsRequest{
+		Session: call.Session,
+		Extra:   call.Extra,
+		Params:  &sdk.ListToolsParams{Meta: call.Params.Meta},
+	})
+	list, _ := listed.(*sdk.ListToolsResult)
+	if list == nil {
+		return nil
+	}
+	for _, tool := range list.Tools {
+		if tool.Name == call.Params.Name {
+			return tool
+		}
+	}
+	return nil
 }
 
 func argumentsOf(tool *sdk.Tool) string {

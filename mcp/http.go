@@ -19,12 +19,20 @@ const statelessVersion = "2026-07-28"
 // StatelessHandler serves clients of every protocol version and keeps nothing
 // between requests, so a restart loses nothing. Older clients cannot be asked questions.
 func StatelessHandler(server *sdk.Server) http.Handler {
-	return handler(server, &sdk.StreamableHTTPOptions{Stateless: true, PropagateRequestCancellation: true, MaxRequestBodyBytes: stdio.MaxRequestBytes})
+	return handler(server, &sdk.StreamableHTTPOptions{
+		Stateless:                    true,
+		PropagateRequestCancellation: true,
+		MaxRequestBodyBytes:          stdio.MaxRequestBytes,
+	})
 }
 
 // Handler serves older clients in sessions, which they need in order to be asked questions.
 func Handler(server *sdk.Server) http.Handler {
-	stateless, stateful := StatelessHandler(server), handler(server, &sdk.StreamableHTTPOptions{SessionTimeout: 24 * time.Hour, MaxRequestBodyBytes: stdio.MaxRequestBytes})
+	stateless := StatelessHandler(server)
+	stateful := handler(server, &sdk.StreamableHTTPOptions{
+		SessionTimeout:      24 * time.Hour,
+		MaxRequestBodyBytes: stdio.MaxRequestBytes,
+	})
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Mcp-Protocol-Version") >= statelessVersion {
 			stateless.ServeHTTP(w, r)
@@ -35,7 +43,8 @@ func Handler(server *sdk.Server) http.Handler {
 }
 
 func handler(server *sdk.Server, options *sdk.StreamableHTTPOptions) http.Handler {
-	return http.NewCrossOriginProtection().Handler(sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, options))
+	streamable := sdk.NewStreamableHTTPHandler(func(*http.Request) *sdk.Server { return server }, options)
+	return http.NewCrossOriginProtection().Handler(streamable)
 }
 
 // ListenLoopback listens for callers who are not authenticated.

@@ -17,7 +17,10 @@ import (
 func NewServer(host tools.Host, subject string) *sdk.Server {
 	server := sdk.NewServer(&sdk.Implementation{Name: "mcpenv", Version: version.Version}, &sdk.ServerOptions{
 		// The documentation server's tools and resources can come late.
-		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{ListChanged: true}, Resources: &sdk.ResourceCapabilities{ListChanged: true}},
+		Capabilities: &sdk.ServerCapabilities{
+			Tools:     &sdk.ToolCapabilities{ListChanged: true},
+			Resources: &sdk.ResourceCapabilities{ListChanged: true},
+		},
 		// What is listed depends on the caller's grants.
 		SetCacheable: func(_ context.Context, _ sdk.Request, c *sdk.Cacheable) { c.CacheScope = "private" },
 	})

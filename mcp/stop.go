@@ -9,8 +9,8 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// answerPatience is how long a server that has ended its runs waits for calls to be answered.
-const answerPatience = 5 * time.Second
+// answerTimeout is how long a server that has ended its runs waits for calls to be answered.
+const answerTimeout = 5 * time.Second
 
 // StopInOrder returns the context to serve under. When ctx ends it calls endRuns,
 // lets the calls that wait on those runs answer, and only then ends too: the SDK
@@ -34,9 +34,9 @@ func StopInOrder(ctx context.Context, server *sdk.Server, endRuns func()) contex
 	context.AfterFunc(ctx, func() {
 		defer stop()
 		endRuns()
-		patient, cancel := context.WithTimeout(serving, answerPatience)
+		answering, cancel := context.WithTimeout(serving, answerTimeout)
 		defer cancel()
-		_ = unanswered.Acquire(patient, math.MaxInt64)
+		_ = unanswered.Acquire(answering, math.MaxInt64)
 	})
 	return serving
 }

@@ -79,7 +79,7 @@ var errNoQuestion = errors.New("this answers no open question, or was used befor
 func (a *Approver) Intercept(next Exchange) Exchange {
 	return func(ctx context.Context, request *jsonrpc.Request) (*jsonrpc.Response, error) {
 		var p approvalParams
-		_ = json.Unmarshal(request.Params, &p) // the server judges the request
+		_ = json.Unmarshal(request.Params, &p) // The server judges the request.
 		if request.Method == "initialize" {
 			a.canAskInSession.Store(form.CanAsk(&p.Capabilities))
 		}

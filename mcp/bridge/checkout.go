@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"net/http"
 	"regexp"
-	"slices"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 
@@ -55,20 +54,37 @@ func (c *Checkout) Intercept(next Exchange) Exchange {
 		if result == nil {
 			return response, nil
 		}
-		if returned := result.takePatch(); returned != "" {
-			if err := c.tree.Apply(ctx, returned); err != nil {
-				return refusal(request, fmt.Errorf("nothing was written to %s: %w", c.tree.Top(), err)), nil
-			}
-			result.note("there is no patch left to apply; these files are written in %s: %s.", c.tree.Top(), patch.Summary(returned))
+		if err := c.applyReturnedPatch(ctx, result); err != nil {
+			return refusal(request, err), nil
 		}
-		if sent.patch != "" && result.failed() {
-			result.note("the call's patch was what differs in %s from the pushed commit %.12s: %s.", c.tree.Top(), sent.base, patch.Summary(sent.patch))
-		}
-		if sent.lacks != "" {
-			result.note("%s lacks commits of the server's %s. The answer is for that with your changes on top; pull to see the same files.", c.tree.Top(), sent.lacks)
-		}
+		c.explainDifference(result, sent)
 		response.Result = encode(result.fields)
 		return response, nil
+	}
+}
+
+// applyReturnedPatch moves a result's patch, if it has one, into the work tree.
+func (c *Checkout) applyReturnedPatch(ctx context.Context, result *toolResult) error {
+	returned := result.takePatch()
+	if returned == "" {
+		return nil
+	}
+	if err := c.tree.Apply(ctx, returned); err != nil {
+		return fmt.Errorf("nothing was written to %s: %w", c.tree.Top(), err)
+	}
+	result.note("there is no patch left to apply; these files are written in %s: %s.", c.tree.Top(), patch.Summary(returned))
+	return nil
+}
+
+// explainDifference tells the agent what the answer is for, where that may surprise it.
+func (c *Checkout) explainDifference(result *toolResult, sent difference) {
+	if sent.patch != "" && result.failed() {
+		result.note("the call's patch was what differs in %s from the pushed commit %.12s: %s.",
+			c.tree.Top(), sent.base, patch.Summary(sent.patch))
+	}
+	if sent.lacks != "" {
+		result.note("%s lacks commits of the server's %s. The answer is for that with your changes on top; pull to see the same files.",
+			c.tree.Top(), sent.lacks)
 	}
 }
 
@@ -99,19 +115,11 @@ type difference struct {
 // difference compares with the last commit in common and not with the server's
 // tip, so that being behind does not look like reverting the work of others.
 func (c *Checkout) difference(ctx context.Context) (sent difference, err error) {
-	if sent.base, err = c.tree.Head(ctx); err != nil {
-		return sent, err
-	}
-	served, err := c.ask(ctx, patch.TipPath)
-	if err == nil && served.Commits[0] != sent.base {
-		// The server fetches for this, and so learns of a push that was made a moment ago.
-		if served, err = c.ask(ctx, patch.HistoryPath); err == nil {
-			sent.base, err = c.tree.Base(ctx, served.Commits)
-		}
-	}
+	base, served, err := c.commonCommit(ctx)
 	if err != nil {
 		return sent, err
 	}
+	sent.base = base
 	tip := fmt.Sprintf("ref %q at %.12s", served.Ref, served.Commits[0])
 	if sent.base == "" {
 		return sent, fmt.Errorf("%s shares no recent commit with the server's %s; run git pull there, or name a clone of the environment's repository. %s",
@@ -122,10 +130,33 @@ func (c *Checkout) difference(ctx context.Context) (sent difference, err error) 
 	if diff.Tree == served.Tree {
 		return sent, nil
 	}
-	if sent.patch = diff.Patch; sent.base != served.Commits[0] {
+	sent.patch = diff.Patch
+	if sent.base != served.Commits[0] {
 		sent.lacks = tip
 	}
 	return sent, err
+}
+
+// commonCommit returns the last commit that the work tree shares with the server, or "".
+func (c *Checkout) commonCommit(ctx context.Context) (string, patch.Served, error) {
+	head, err := c.tree.Head(ctx)
+	if err != nil {
+		return "", patch.Served{}, err
+	}
+	served, err := c.ask(ctx, patch.TipPath)
+	if err != nil {
+		return "", served, err
+	}
+	if served.Commits[0] == head {
+		return head, served, nil
+	}
+	// The server fetches for this, and so learns of a push that was made a moment ago.
+	served, err = c.ask(ctx, patch.HistoryPath)
+	if err != nil {
+		return "", served, err
+	}
+	base, err := c.tree.Base(ctx, served.Commits)
+	return base, served, err
 }
 
 var objectName = regexp.MustCompile(`^[0-9a-f]{40,64}$`)
@@ -141,9 +172,18 @@ func (c *Checkout) ask(ctx context.Context, path string) (served patch.Served, e
 	}
 	defer resp.Body.Close()
 	err = json.NewDecoder(http.MaxBytesReader(nil, resp.Body, maxMessageBytes)).Decode(&served)
-	malformed := func(name string) bool { return !objectName.MatchString(name) }
-	if err != nil || len(served.Commits) == 0 || slices.ContainsFunc(served.Commits, malformed) || malformed(served.Tree) {
+	if err != nil || !isWellFormed(served) {
 		return served, fmt.Errorf("the server does not say which commit it serves (%s); upgrade the operator, or leave out --checkout", resp.Status)
 	}
 	return served, nil
+}
+
+// isWellFormed keeps a server from passing anything but object names to the local git.
+func isWellFormed(served patch.Served) bool {
+	for _, commit := range served.Commits {
+		if !objectName.MatchString(commit) {
+			return false
+		}
+	}
+	return len(served.Commits) > 0 && objectName.MatchString(served.Tree)
 }

@@ -26,7 +26,7 @@ func peerOf(ctx context.Context) *peer { return ctx.Value(peerKey{}).(*peer) }
 
 // ask sends a request, as only protocols with sessions allow, and waits for its result.
 func (p *peer) ask(ctx context.Context, method string, params any) (json.RawMessage, error) {
-	id, _ := jsonrpc.MakeID("mcpenv-" + rand.Text()) // a string is an ID
+	id, _ := jsonrpc.MakeID("mcpenv-" + rand.Text()) // A string is an ID.
 	answer := make(chan *jsonrpc.Response, 1)
 	p.asked.Store(id, answer)
 	defer p.asked.Delete(id)

@@ -4,21 +4,11 @@ package bridge
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"strings"
 	"sync"
 	"time"
-
-	authenticationv1 "k8s.io/api/authentication/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/client-go/rest"
-	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/protocol"
@@ -30,32 +20,6 @@ const sessionLifetime = 30 * time.Minute
 // ServerURL is the server's address for a Connection's client. A forwarded
 // request arrives on the pod's loopback, where any other host name is refused.
 const ServerURL = "http://localhost"
-
-// Cluster is a kubeconfig's view of one namespace.
-type Cluster struct {
-	client.WithWatch
-	Namespace string
-	config    *rest.Config
-}
-
-// NewCluster returns a client for the namespace.
-func NewCluster(config *rest.Config, namespace string) (*Cluster, error) {
-	scheme := runtime.NewScheme()
-	if err := errors.Join(authenticationv1.AddToScheme(scheme), authorizationv1.AddToScheme(scheme), corev1.AddToScheme(scheme), v1alpha1.AddToScheme(scheme)); err != nil {
-		return nil, err
-	}
-	c, err := client.NewWithWatch(config, client.Options{Scheme: scheme})
-	return &Cluster{WithWatch: c, Namespace: namespace, config: config}, err
-}
-
-// WhoAmI asks the API server, which alone knows whom a certificate, a token or --as stands for.
-func (c *Cluster) WhoAmI(ctx context.Context) (authenticationv1.UserInfo, error) {
-	var review authenticationv1.SelfSubjectReview
-	if err := c.Create(ctx, &review); err != nil {
-		return authenticationv1.UserInfo{}, fmt.Errorf("ask the API server who you are: %w", err)
-	}
-	return review.Status.UserInfo, nil
-}
 
 // Connection is a user's way to one environment's server.
 type Connection struct {
@@ -73,11 +37,10 @@ type Connection struct {
 func (c *Cluster) Connect(ctx context.Context, environment, verb string) (*Connection, error) {
 	conn := &Connection{cluster: c, environment: environment, verb: verb}
 	conn.transport = &http.Transport{DialContext: conn.dial, MaxIdleConnsPerHost: 8, IdleConnTimeout: 2 * time.Minute}
-	_, err := conn.readEnvironment(ctx)
-	if err == nil {
-		_, err = conn.currentToken(ctx)
+	if _, err := conn.readEnvironment(ctx); err != nil {
+		return nil, conn.explain(err)
 	}
-	if err != nil {
+	if _, err := conn.currentToken(ctx); err != nil {
 		return nil, conn.explain(err)
 	}
 	return conn, nil
@@ -85,16 +48,6 @@ func (c *Cluster) Connect(ctx context.Context, environment, verb string) (*Conne
 
 func (c *Connection) readEnvironment(ctx context.Context) (*v1alpha1.McpEnvironment, error) {
 	return c.cluster.Environment(ctx, c.environment)
-}
-
-// Environment reads an environment of the namespace.
-func (c *Cluster) Environment(ctx context.Context, name string) (*v1alpha1.McpEnvironment, error) {
-	var env v1alpha1.McpEnvironment
-	err := c.Get(ctx, client.ObjectKey{Namespace: c.Namespace, Name: name}, &env)
-	if apierrors.IsNotFound(err) {
-		err = fmt.Errorf("namespace %s has no McpEnvironment %q; find it with `kubectl get mcpenv -A`, and name its namespace with -n", c.Namespace, name)
-	}
-	return &env, err
 }
 
 // currentToken returns a token with at least half its life ahead.
@@ -108,29 +61,49 @@ func (c *Connection) currentToken(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// By the wall clock, which runs on while a laptop sleeps.
-	c.token, c.renewAt = token, time.Now().Round(0).Add(sessionLifetime/2)
+	c.token = token
+	// Round(0) makes this go by the wall clock, which runs on while a laptop sleeps.
+	c.renewAt = time.Now().Round(0).Add(sessionLifetime / 2)
+	// Close deletes these. Any session before the previous one has expired.
 	c.sessions = append(c.sessions[max(0, len(c.sessions)-1):], created)
 	return token, nil
 }
 
 // Do sends a request to the server as the user. An answer that is not MCP's own is an error.
 func (c *Connection) Do(req *http.Request) (*http.Response, error) {
-	resp, err := c.sendWithToken(req)
-	// A server does nothing for a token that it refuses, so any request can go again with a new one.
-	if err == nil && resp.StatusCode == http.StatusUnauthorized && (req.Body == nil || req.GetBody != nil) {
-		_ = resp.Body.Close()
-		if req = req.Clone(req.Context()); req.GetBody != nil {
-			req.Body, _ = req.GetBody() // it is in memory
-		}
-		resp, err = c.sendWithToken(req)
+	resp, err := c.sendRenewingToken(req)
+	if err != nil {
+		return nil, err
 	}
-	if err != nil || resp.StatusCode < http.StatusBadRequest || strings.HasPrefix(resp.Header.Get("Content-Type"), "application/json") {
-		return resp, err
+	isMCP := strings.HasPrefix(resp.Header.Get("Content-Type"), "application/json")
+	if resp.StatusCode < http.StatusBadRequest || isMCP {
+		return resp, nil
 	}
 	defer resp.Body.Close()
 	message, _ := io.ReadAll(io.LimitReader(resp.Body, 8<<10))
-	return nil, undeliveredError{&protocol.Error{Status: resp.StatusCode, Message: "the server refused: " + strings.TrimSpace(string(message))}}
+	return nil, undeliveredError{&protocol.Error{
+		Status:  resp.StatusCode,
+		Message: "the server refused: " + strings.TrimSpace(string(message)),
+	}}
+}
+
+// sendRenewingToken sends a request again if its token is refused. That is safe
+// for any request, because a server does nothing for a token that it refuses.
+func (c *Connection) sendRenewingToken(req *http.Request) (*http.Response, error) {
+	resp, err := c.sendWithToken(req)
+	if err != nil {
+		return nil, err
+	}
+	canResend := req.Body == nil || req.GetBody != nil
+	if resp.StatusCode != http.StatusUnauthorized || !canResend {
+		return resp, nil
+	}
+	_ = resp.Body.Close()
+	again := req.Clone(req.Context())
+	if again.GetBody != nil {
+		again.Body, _ = again.GetBody() // The body is in memory.
+	}
+	return c.sendWithToken(again)
 }
 
 // sendWithToken forgets a token that is refused.

@@ -19,12 +19,14 @@ func (c *Connection) AnnounceGrants(next Exchange) Exchange {
 		var asked struct {
 			Notifications struct{ ToolsListChanged bool }
 		}
-		_ = json.Unmarshal(request.Params, &asked) // the server judges the request
-		switch to := peerOf(ctx); {
+		_ = json.Unmarshal(request.Params, &asked) // The server judges the request.
+		to := peerOf(ctx)
+		switch {
 		case request.Method == "initialize":
 			c.announce(to.connected, to, object{})
 		case request.Method == "subscriptions/listen" && asked.Notifications.ToolsListChanged:
-			c.announce(ctx, to, object{"_meta": encode(object{"io.modelcontextprotocol/subscriptionId": encode(request.ID.Raw())})})
+			meta := object{"io.modelcontextprotocol/subscriptionId": encode(request.ID.Raw())}
+			c.announce(ctx, to, object{"_meta": encode(meta)})
 		}
 		return next(ctx, request)
 	}
@@ -32,10 +34,11 @@ func (c *Connection) AnnounceGrants(next Exchange) Exchange {
 
 // announce notes the capabilities before it returns, so that the client's first list is no older.
 func (c *Connection) announce(ctx context.Context, to *peer, params object) {
-	env, _ := c.readEnvironment(ctx) // without it, one notification too many is sent
+	env, _ := c.readEnvironment(ctx) // Without it, one notification too many is sent.
 	known := env.Status.Capabilities
 	go wait.UntilWithContext(ctx, func(ctx context.Context) {
-		watch, err := c.cluster.Watch(ctx, &v1alpha1.McpEnvironmentList{}, client.InNamespace(c.cluster.Namespace), client.MatchingFields{"metadata.name": c.environment})
+		watch, err := c.cluster.Watch(ctx, &v1alpha1.McpEnvironmentList{},
+			client.InNamespace(c.cluster.Namespace), client.MatchingFields{"metadata.name": c.environment})
 		if err != nil {
 			return
 		}

@@ -25,41 +25,48 @@ import (
 )
 
 const (
-	// startPatience is how long a connection waits for a server that is starting, and serverPatience after any other failure.
-	startPatience  = 2 * time.Minute
-	serverPatience = 30 * time.Second
-	probePatience  = 10 * time.Second
+	// startTimeout is how long a connection waits for a server that is starting.
+	startTimeout = 2 * time.Minute
+	// dialTimeout is how long it is tried after any other failure.
+	dialTimeout = 30 * time.Second
+	// dialRetryInterval lies between two attempts.
+	dialRetryInterval = 250 * time.Millisecond
+	// probeTimeout is how long a server has to answer on a new tunnel.
+	probeTimeout = 10 * time.Second
 )
 
 // dial connects to the server pod. Each connection has a tunnel of its own and
 // no local port, so one that breaks takes no other call with it, and the next
 // finds the pod that has replaced this one.
 func (c *Connection) dial(ctx context.Context, _, _ string) (net.Conn, error) {
-	for began := time.Now(); ; {
+	began := time.Now()
+	for {
 		var conn net.Conn
 		env, err := c.readEnvironment(ctx)
 		if err == nil {
-			if conn, err = c.dialOnce(env); err == nil {
-				return conn, nil
-			}
+			conn, err = c.dialOnce(env)
 		}
-		patience := serverPatience
+		if err == nil {
+			return conn, nil
+		}
+		timeout := dialTimeout
 		if readiness(env).Reason == v1alpha1.ReasonServerStarting {
-			patience = startPatience
+			timeout = startTimeout
 		}
-		if apierrors.IsForbidden(err) || time.Since(began) > patience {
+		if apierrors.IsForbidden(err) || time.Since(began) > timeout {
 			return nil, undeliveredError{err}
 		}
 		select {
 		case <-ctx.Done():
 			return nil, undeliveredError{err}
-		case <-time.After(250 * time.Millisecond):
+		case <-time.After(dialRetryInterval):
 		}
 	}
 }
 
 func readiness(env *v1alpha1.McpEnvironment) *metav1.Condition {
-	return cmp.Or(meta.FindStatusCondition(env.Status.Conditions, v1alpha1.ConditionReady), &metav1.Condition{Message: "the operator has not seen it yet"})
+	ready := meta.FindStatusCondition(env.Status.Conditions, v1alpha1.ConditionReady)
+	return cmp.Or(ready, &metav1.Condition{Message: "the operator has not seen it yet"})
 }
 
 func (c *Connection) dialOnce(env *v1alpha1.McpEnvironment) (net.Conn, error) {
@@ -78,17 +85,24 @@ func (c *Connection) dialOnce(env *v1alpha1.McpEnvironment) (net.Conn, error) {
 
 // probe closes conn unless the server answers on it: a tunnel also opens to a pod that has stopped listening.
 func probe(conn net.Conn) error {
-	giveUp := time.AfterFunc(probePatience, func() { _ = conn.Close() })
+	giveUp := time.AfterFunc(probeTimeout, func() { _ = conn.Close() })
 	defer giveUp.Stop()
-	_, err := io.WriteString(conn, "HEAD /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n")
-	if err == nil {
-		var resp *http.Response
-		if resp, err = http.ReadResponse(bufio.NewReader(conn), &http.Request{Method: http.MethodHead}); err == nil {
-			return resp.Body.Close()
-		}
+	if err := askHealth(conn); err != nil {
+		_ = conn.Close()
+		return fmt.Errorf("its server does not answer: %w", err)
 	}
-	_ = conn.Close()
-	return fmt.Errorf("its server does not answer: %w", err)
+	return nil
+}
+
+func askHealth(conn net.Conn) error {
+	if _, err := io.WriteString(conn, "HEAD /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n"); err != nil {
+		return err
+	}
+	resp, err := http.ReadResponse(bufio.NewReader(conn), &http.Request{Method: http.MethodHead})
+	if err != nil {
+		return err
+	}
+	return resp.Body.Close()
 }
 
 func forward(config *rest.Config, namespace, pod string) (net.Conn, error) {

@@ -1,16 +1,12 @@
 package bridge
 
 import (
-	"bufio"
-	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"sync"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -55,7 +51,7 @@ type params struct {
 }
 
 func paramsOf(request *jsonrpc.Request) (p params) {
-	_ = json.Unmarshal(request.Params, &p) // the server judges the request
+	_ = json.Unmarshal(request.Params, &p) // The server judges the request.
 	return p
 }
 
@@ -79,7 +75,8 @@ func Relay(ctx context.Context, transport mcp.Transport, server Doer, url string
 	subscriptions, unsubscribe := context.WithCancel(ctx)
 	defer unsubscribe()
 	to := &peer{Connection: client, connected: subscriptions}
-	ctx, subscriptions = context.WithValue(ctx, peerKey{}, to), context.WithValue(subscriptions, peerKey{}, to)
+	ctx = context.WithValue(ctx, peerKey{}, to)
+	subscriptions = context.WithValue(subscriptions, peerKey{}, to)
 	for {
 		message, err := client.Read(ctx)
 		if errors.Is(err, io.EOF) || ctx.Err() != nil {
@@ -136,72 +133,13 @@ func (r *relay) call(ctx context.Context, request *jsonrpc.Request) {
 	defer r.abort(request.ID.Raw())
 	response, err := r.exchange(ctx, request)
 	if err != nil {
-		response = &jsonrpc.Response{Error: &jsonrpc.Error{Code: jsonrpc.CodeInternalError, Message: "mcpenv bridge: " + err.Error()}}
+		response = &jsonrpc.Response{Error: &jsonrpc.Error{
+			Code:    jsonrpc.CodeInternalError,
+			Message: "mcpenv bridge: " + err.Error(),
+		}}
 	}
 	if ctx.Err() == nil {
-		response.ID = request.ID // the answer to a request that was refused unread has none
+		response.ID = request.ID // The answer to a request that was refused unread has none.
 		_ = r.client.Write(ctx, response)
-	}
-}
-
-// post sends a call once, and gives pass the messages that come before its answer.
-func (r *relay) post(ctx context.Context, request *jsonrpc.Request, pass func(jsonrpc.Message)) (*jsonrpc.Response, error) {
-	p := paramsOf(request)
-	body, err := jsonrpc.EncodeMessage(request)
-	if err != nil {
-		return nil, err
-	}
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, r.url, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	r.mu.Lock()
-	version := cmp.Or(p.Meta.Version, r.version)
-	r.mu.Unlock()
-	for name, value := range map[string]string{
-		"Content-Type": "application/json", "Accept": "application/json, text/event-stream",
-		"Mcp-Protocol-Version": version, "Mcp-Method": request.Method, "Mcp-Name": cmp.Or(p.Name, p.URI),
-	} {
-		if value != "" {
-			req.Header.Set(name, value)
-		}
-	}
-	resp, err := r.server.Do(req)
-	if err != nil {
-		return nil, err
-	}
-	defer resp.Body.Close()
-
-	// The server writes each message on one line: as the body, or as an event's data.
-	events := strings.HasPrefix(resp.Header.Get("Content-Type"), "text/event-stream")
-	lines := bufio.NewScanner(resp.Body)
-	lines.Buffer(nil, maxMessageBytes)
-	for lines.Scan() {
-		data, isData := bytes.CutPrefix(lines.Bytes(), []byte("data:"))
-		if events && !isData {
-			continue
-		}
-		message, err := jsonrpc.DecodeMessage(bytes.Clone(data))
-		if err != nil {
-			break
-		}
-		response, answered := message.(*jsonrpc.Response)
-		if !answered {
-			pass(message)
-			continue
-		}
-		r.noteVersion(request, response)
-		_, _ = io.Copy(io.Discard, resp.Body) // lets the next call reuse the tunnel
-		return response, nil
-	}
-	return nil, cmp.Or(lines.Err(), io.ErrUnexpectedEOF)
-}
-
-func (r *relay) noteVersion(request *jsonrpc.Request, response *jsonrpc.Response) {
-	var result struct{ ProtocolVersion string }
-	if request.Method == "initialize" && json.Unmarshal(response.Result, &result) == nil {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		r.version = result.ProtocolVersion
 	}
 }

@@ -57,7 +57,9 @@ func (r *relay) deliver(ctx context.Context, request *jsonrpc.Request) (*jsonrpc
 // send lets the transport repeat an MCP request that only reads. One that may
 // change something gets a new connection, because a tunnel outlives its server by a moment.
 func send(transport *http.Transport, req *http.Request) (*http.Response, error) {
-	if method := req.Header.Get("Mcp-Method"); req.Method == http.MethodGet || method != "" && onlyReads(method, req.Header.Get("Mcp-Name")) {
+	method := req.Header.Get("Mcp-Method")
+	isReadingCall := method != "" && onlyReads(method, req.Header.Get("Mcp-Name"))
+	if req.Method == http.MethodGet || isReadingCall {
 		// With no value the header is not sent, and only tells the transport.
 		req.Header["Idempotency-Key"] = nil
 	} else {

@@ -20,7 +20,7 @@ func (o object) text(name string) (value string) {
 func (o object) set(name string, value any) { o[name] = encode(value) }
 
 func encode(value any) json.RawMessage {
-	data, _ := json.Marshal(value) // only text, and what was decoded
+	data, _ := json.Marshal(value) // Text always encodes, and so does what was decoded.
 	return data
 }
 

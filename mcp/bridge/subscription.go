@@ -16,14 +16,16 @@ const (
 
 // subscribe keeps a subscription that was once acknowledged open for as long as the client wants it, whichever server holds it.
 func (r *relay) subscribe(ctx context.Context, request *jsonrpc.Request) (*jsonrpc.Response, error) {
-	acknowledged, pause := false, minResubscribePause
+	acknowledged := false
+	pause := minResubscribePause
 	pass := func(message jsonrpc.Message) {
 		messages := []jsonrpc.Message{message}
 		if ack, ok := message.(*jsonrpc.Request); ok && ack.Method == "notifications/subscriptions/acknowledged" {
 			if acknowledged {
 				messages = missedChanges(ack)
 			}
-			acknowledged, pause = true, minResubscribePause
+			acknowledged = true
+			pause = minResubscribePause
 		}
 		for _, message := range messages {
 			_ = r.client.Write(ctx, message)
@@ -31,7 +33,8 @@ func (r *relay) subscribe(ctx context.Context, request *jsonrpc.Request) (*jsonr
 	}
 	for {
 		response, err := r.post(ctx, request, pass)
-		if err == nil || !acknowledged && !isCutOff(err) {
+		refusedAtFirst := !acknowledged && !isCutOff(err)
+		if err == nil || refusedAtFirst {
 			return response, err
 		}
 		select {
@@ -53,7 +56,10 @@ func missedChanges(ack *jsonrpc.Request) []jsonrpc.Message {
 	var changes []jsonrpc.Message
 	for _, list := range []string{"tools", "prompts", "resources"} {
 		if string(agreed.Notifications[list+"ListChanged"]) == "true" {
-			changes = append(changes, &jsonrpc.Request{Method: "notifications/" + list + "/list_changed", Params: encode(object{"_meta": agreed.Meta})})
+			changes = append(changes, &jsonrpc.Request{
+				Method: "notifications/" + list + "/list_changed",
+				Params: encode(object{"_meta": agreed.Meta}),
+			})
 		}
 	}
 	return changes

@@ -3,9 +3,6 @@ package bridge
 import (
 	"context"
 	"fmt"
-	"io"
-	"net"
-	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -43,41 +40,4 @@ func (c *Connection) explain(err error) error {
 	}
 	role := map[string]string{v1alpha1.VerbUse: "mcpenv-user", v1alpha1.VerbApprove: "mcpenv-approver"}[c.verb]
 	return fmt.Errorf("you need the verb %q on McpEnvironment %q; ask for the ClusterRole %s in namespace %s: %w", c.verb, c.environment, role, c.cluster.Namespace, err)
-}
-
-// Forward joins the listener's connections to the environment's server until ctx
-// ends. It adds no token. Unlike kubectl's, it follows the server to a new pod.
-func (c *Cluster) Forward(ctx context.Context, environment string, listener net.Listener, warn func(error)) error {
-	defer context.AfterFunc(ctx, func() { _ = listener.Close() })()
-	conn := &Connection{cluster: c, environment: environment}
-	for {
-		local, err := listener.Accept()
-		if err != nil {
-			if ctx.Err() != nil {
-				return nil // the listener was closed for that.
-			}
-			return err
-		}
-		go func() {
-			remote, err := conn.dial(ctx, "", "")
-			if err != nil {
-				warn(err)
-				_ = local.Close()
-				return
-			}
-			join(local, remote)
-		}()
-	}
-}
-
-// join copies both ways, and closes both ends when either is done.
-func join(a, b io.ReadWriteCloser) {
-	var copies sync.WaitGroup
-	for _, way := range [][2]io.ReadWriteCloser{{a, b}, {b, a}} {
-		copies.Go(func() {
-			_, _ = io.Copy(way[0], way[1])
-			_, _ = a.Close(), b.Close()
-		})
-	}
-	copies.Wait()
 }

@@ -41,7 +41,8 @@ func (d websocketDialer) Dial(...string) (httpstream.Connection, string, error) 
 	if err != nil {
 		return nil, "", err
 	}
-	tunnel, err := spdy.NewClientConnectionWithPings(watchedConn{portforward.NewTunnelingConnection("client", conn), maxSilence}, portforward.PingPeriod)
+	watched := watchedConn{portforward.NewTunnelingConnection("client", conn), maxSilence}
+	tunnel, err := spdy.NewClientConnectionWithPings(watched, portforward.PingPeriod)
 	return tunnel, portforward.PortForwardProtocolV1Name, err
 }
 

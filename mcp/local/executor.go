@@ -28,10 +28,10 @@ type localRun struct {
 // Start implements tools.Executor.
 func (h *Host) Start(ctx context.Context, request run.Request) (string, error) {
 	checker, err := h.runner(nil)
-	if err == nil {
-		err = checker.Check(ctx, request)
-	}
 	if err != nil {
+		return "", err
+	}
+	if err := checker.Check(ctx, request); err != nil {
 		return "", err
 	}
 	name := request.Operation.Command() + "-" + strings.ToLower(rand.Text()[:8])

@@ -70,7 +70,8 @@ func New(options Options) (*Host, error) {
 	if err == nil {
 		options.Root, err = filepath.EvalSymlinks(root)
 	}
-	if info, statErr := os.Stat(root); err != nil || statErr != nil || !info.IsDir() {
+	info, statErr := os.Stat(root)
+	if err != nil || statErr != nil || !info.IsDir() {
 		return nil, fmt.Errorf("the server root %s is not a directory; name one with --working-dir", root)
 	}
 	dir, err := os.MkdirTemp("", "mcpenv-")
@@ -80,8 +81,8 @@ func New(options Options) (*Host, error) {
 	options.Log = cmp.Or(options.Log, slog.New(slog.DiscardHandler))
 	h := &Host{options: options, dir: dir, changed: make(chan struct{})}
 	h.ctx, h.interrupt = context.WithCancel(context.Background())
-	_, err = h.Gate(h.ctx)
-	if err = errors.Join(err, os.Mkdir(h.home(), 0o700), os.Mkdir(h.providers(), 0o700)); err != nil {
+	_, gateErr := h.Gate(h.ctx)
+	if err := errors.Join(gateErr, os.Mkdir(h.home(), 0o700), os.Mkdir(h.providers(), 0o700)); err != nil {
 		return nil, errors.Join(err, h.Close())
 	}
 	return h, nil
@@ -113,9 +114,16 @@ func (h *Host) Gate(context.Context) (*capability.Gate, error) { return h.gate(n
 
 func (h *Host) gate(onRead func(path string)) (*capability.Gate, error) {
 	return capability.NewGate(capability.Options{
-		Grants: h.options.Grants, Root: h.options.Root, AllowRead: h.options.AllowRead, EmptyHome: h.home(),
-		AuthProvider: h.options.AuthProvider, Helper: h.options.Helper, RoleARN: h.options.RoleARN,
-		NamedSecrets: secretsIn(os.Environ()), OnRead: onRead, Program: h.options.Program,
+		Grants:       h.options.Grants,
+		Root:         h.options.Root,
+		AllowRead:    h.options.AllowRead,
+		EmptyHome:    h.home(),
+		AuthProvider: h.options.AuthProvider,
+		Helper:       h.options.Helper,
+		RoleARN:      h.options.RoleARN,
+		NamedSecrets: secretsIn(os.Environ()),
+		OnRead:       onRead,
+		Program:      h.options.Program,
 	})
 }
 
@@ -126,9 +134,15 @@ func (h *Host) Open(context.Context) (*tools.Workspace, error) {
 		return nil, err
 	}
 	ws := &tools.Workspace{
-		Root: r.Root, Gate: r.Gate, Close: r.Gate.Close, MaskSecrets: !r.Gate.Has(capability.Sensitive),
-		PlainModules: h.options.PlainModules, Features: h.options.Features, ReadOutputs: r.ReadOutputs,
-		ReadSchemas: r.ReadSchemas, TerraDart: h.options.TerraDart,
+		Root:         r.Root,
+		Gate:         r.Gate,
+		Close:        r.Gate.Close,
+		MaskSecrets:  !r.Gate.Has(capability.Sensitive),
+		PlainModules: h.options.PlainModules,
+		Features:     h.options.Features,
+		ReadOutputs:  r.ReadOutputs,
+		ReadSchemas:  r.ReadSchemas,
+		TerraDart:    h.options.TerraDart,
 	}
 	if r.Gate.Has(capability.Exec) {
 		ws.Outputs = r.OutputReader
@@ -140,7 +154,14 @@ func (h *Host) runner(onRead func(path string)) (*runner.Runner, error) {
 	gate, err := h.gate(onRead)
 	o := h.options
 	return &runner.Runner{
-		Root: o.Root, Gate: gate, Program: o.Program, Features: o.Features, PlainModules: o.PlainModules,
-		DownloadDir: o.DownloadDir, ProviderCache: h.providers(), SchemaCache: o.SchemaCache, Log: o.Log,
+		Root:          o.Root,
+		Gate:          gate,
+		Program:       o.Program,
+		Features:      o.Features,
+		PlainModules:  o.PlainModules,
+		DownloadDir:   o.DownloadDir,
+		ProviderCache: h.providers(),
+		SchemaCache:   o.SchemaCache,
+		Log:           o.Log,
 	}, err
 }

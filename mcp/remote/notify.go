@@ -119,6 +119,6 @@ func (h *Host) post(ctx context.Context, n protocol.Notice) error {
 }
 
 func (h *Host) webhookSecret(key string) string {
-	value, _ := os.ReadFile(filepath.Join(h.pod.NotifyDir, key)) // each key is optional
+	value, _ := os.ReadFile(filepath.Join(h.pod.NotifyDir, key)) // Each key is optional.
 	return strings.TrimSpace(strings.TrimPrefix(string(value), "\ufeff"))
 }

@@ -77,7 +77,8 @@ func (b *batches) encode(message jsonrpc.Message) ([]byte, error) {
 		return line, nil
 	}
 	delete(b.waiting, response.ID)
-	if shared.responses = append(shared.responses, line); len(shared.responses) < shared.calls {
+	shared.responses = append(shared.responses, line)
+	if len(shared.responses) < shared.calls {
 		return nil, nil
 	}
 	return json.Marshal(shared.responses)

@@ -58,7 +58,8 @@ type connection struct {
 func (c *connection) receive(in *bufio.Reader) error {
 	for {
 		line, tooLong, readErr := readLine(in)
-		if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff"))); len(line) > 0 {
+		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\ufeff")))
+		if len(line) > 0 {
 			if err := c.take(line, tooLong); err != nil {
 				return err
 			}
@@ -71,14 +72,17 @@ func (c *connection) receive(in *bufio.Reader) error {
 
 // readLine keeps only the two ends of a line that is too long.
 func readLine(in *bufio.Reader) (line []byte, tooLong bool, err error) {
-	for err = bufio.ErrBufferFull; errors.Is(err, bufio.ErrBufferFull); {
-		var part []byte
-		part, err = in.ReadSlice('\n')
-		if line = append(line, part...); len(line) > MaxRequestBytes {
-			line, tooLong = append(line[:edgeBytes], line[len(line)-edgeBytes:]...), true
+	for {
+		part, err := in.ReadSlice('\n')
+		line = append(line, part...)
+		if len(line) > MaxRequestBytes {
+			line = append(line[:edgeBytes], line[len(line)-edgeBytes:]...)
+			tooLong = true
+		}
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return line, tooLong, err
 		}
 	}
-	return line, tooLong, err
 }
 
 func (c *connection) take(line []byte, tooLong bool) error {
@@ -108,7 +112,11 @@ func (c *connection) refuse(line []byte, code int64, message string) error {
 	if match != nil && json.Valid(match[1]) {
 		id = match[1]
 	}
-	answer, err := json.Marshal(map[string]any{"jsonrpc": "2.0", "id": id, "error": jsonrpc.Error{Code: code, Message: message}})
+	answer, err := json.Marshal(map[string]any{
+		"jsonrpc": "2.0",
+		"id":      id,
+		"error":   jsonrpc.Error{Code: code, Message: message},
+	})
 	if err != nil {
 		return err
 	}

@@ -52,7 +52,12 @@ func (r *reader) catalog(ctx context.Context, ws *Workspace, in catalogInput) (c
 	if err != nil {
 		return catalogOutput{}, err
 	}
-	found, err := estate.Discover(ctx, s.Evaluator, estate.Query{Root: ws.Root, WorkingDir: s.WorkingDir, Command: "plan", Hidden: true})
+	found, err := estate.Discover(ctx, s.Evaluator, estate.Query{
+		Root:       ws.Root,
+		WorkingDir: s.WorkingDir,
+		Command:    "plan",
+		Hidden:     true,
+	})
 	if err != nil {
 		return catalogOutput{}, err
 	}
@@ -70,12 +75,22 @@ func (r *reader) catalog(ctx context.Context, ws *Workspace, in catalogInput) (c
 		out.NextStep = "The catalog is empty, but scaffold needs none: give it a module's directory or address as source."
 	}
 	for _, f := range failures {
-		out.Failures = append(out.Failures, catalogFailure{Source: maskedText(ws, f.Source), Error: clip(ws.Gate.Mask(f.Err.Error()))})
+		out.Failures = append(out.Failures, catalogFailure{
+			Source: maskedText(ws, f.Source),
+			Error:  clip(ws.Gate.Mask(f.Err.Error())),
+		})
 	}
 	for _, c := range components {
 		entry := catalogComponent{
-			Kind: string(c.Kind), Title: c.Title, Description: c.Description, Tags: c.Tags, Dir: c.Dir,
-			Source: maskedText(ws, c.Source), Version: maskedText(ws, c.Version), URL: maskedText(ws, c.URL), ComponentSource: maskedText(ws, c.Address),
+			Kind:            string(c.Kind),
+			Title:           c.Title,
+			Description:     c.Description,
+			Tags:            c.Tags,
+			Dir:             c.Dir,
+			Source:          maskedText(ws, c.Source),
+			Version:         maskedText(ws, c.Version),
+			URL:             maskedText(ws, c.URL),
+			ComponentSource: maskedText(ws, c.Address),
 		}
 		if in.IncludeDocs {
 			entry.Doc = clipTo(c.Doc, pageBytes/2)
@@ -92,5 +107,9 @@ func (r *reader) catalog(ctx context.Context, ws *Workspace, in catalogInput) (c
 
 func (r *reader) scaffolder(ws *Workspace, workingDir string) (*scaffold.Scaffolder, error) {
 	dir, err := estate.ResolveDir(ws.Root, workingDir)
-	return &scaffold.Scaffolder{Evaluator: terragrunt.NewEvaluator(r.options(ws, "plan")), WorkingDir: dir, Confined: ws.Propose != nil}, err
+	return &scaffold.Scaffolder{
+		Evaluator:  terragrunt.NewEvaluator(r.options(ws, "plan")),
+		WorkingDir: dir,
+		Confined:   ws.Propose != nil,
+	}, err
 }

@@ -53,7 +53,12 @@ func (r *reader) discover(ctx context.Context, ws *Workspace, in discoverInput) 
 		return discoverOutput{}, err
 	}
 	found, err := estate.Discover(ctx, ev, estate.Query{
-		Root: ws.Root, WorkingDir: dir, Filter: in.Filter, Command: command, Hidden: in.Hidden, PathsOnly: !in.Dependencies,
+		Root:       ws.Root,
+		WorkingDir: dir,
+		Filter:     in.Filter,
+		Command:    command,
+		Hidden:     in.Hidden,
+		PathsOnly:  !in.Dependencies,
 	})
 	if err != nil {
 		return discoverOutput{}, err

@@ -55,9 +55,16 @@ type fmtFinding struct {
 }
 
 func addFmtTool(s *mcp.Server, open Opener) {
-	addAsking(s, open, &mcp.Tool{Name: "fmt", Description: fmtDescription, Annotations: &mcp.ToolAnnotations{
-		Title: "Format configuration", IdempotentHint: true, DestructiveHint: new(false), OpenWorldHint: new(false),
-	}}, formatFiles)
+	addAsking(s, open, &mcp.Tool{
+		Name:        "fmt",
+		Description: fmtDescription,
+		Annotations: &mcp.ToolAnnotations{
+			Title:           "Format configuration",
+			IdempotentHint:  true,
+			DestructiveHint: new(false),
+			OpenWorldHint:   new(false),
+		},
+	}, formatFiles)
 }
 
 // formatting is one call of fmt.
@@ -105,7 +112,8 @@ func formatFiles(ctx context.Context, ws *Workspace, in fmtInput) (out fmtOutput
 	var findings []fmtFinding
 	for _, path := range paths {
 		finding, found, err := f.examine(path)
-		switch err = errors.Join(err, ctx.Err()); {
+		err = errors.Join(err, ctx.Err())
+		switch {
 		case err != nil:
 			return out, fmt.Errorf("stopped at %s, after %d files that differed: %w", finding.Path, out.ChangedCount, err)
 		case !found:
@@ -142,7 +150,8 @@ func (f *formatting) examine(path string) (finding fmtFinding, found bool, err e
 	}
 	if f.Diff || f.proposes() {
 		before := string(file.before)
-		finding.Diff, err = udiff.ToUnified("old/"+finding.Path, "new/"+finding.Path, before, udiff.Lines(before, string(file.after)), udiff.DefaultContextLines)
+		edits := udiff.Lines(before, string(file.after))
+		finding.Diff, err = udiff.ToUnified("old/"+finding.Path, "new/"+finding.Path, before, edits, udiff.DefaultContextLines)
 	}
 	if f.proposes() {
 		finding.proposed = repository.File{Content: file.after, Mode: file.info.Mode()}
@@ -186,7 +195,8 @@ func (f *formatting) report(ctx context.Context, findings []fmtFinding, out *fmt
 	if !f.proposes() || len(proposed) == 0 {
 		return nil
 	}
-	if out.Patch, err = f.ws.Propose(ctx, proposed); maskedText(f.ws, out.Patch) != out.Patch {
+	out.Patch, err = f.ws.Propose(ctx, proposed)
+	if maskedText(f.ws, out.Patch) != out.Patch {
 		return errors.New("the patch would show a known secret: call with check and diff to see where, and leave that file out with filter")
 	}
 	return err

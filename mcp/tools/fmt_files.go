@@ -120,10 +120,11 @@ func replaceFile(root *os.Root, name string, content []byte, old fs.FileInfo) er
 		return err
 	}
 	if owner, ok := old.Sys().(*syscall.Stat_t); ok {
-		_ = file.Chown(int(owner.Uid), int(owner.Gid)) // only root may give a file away
+		_ = file.Chown(int(owner.Uid), int(owner.Gid)) // Only root may give a file away.
 	}
 	_, err = file.Write(content)
-	if err = errors.Join(err, file.Chmod(old.Mode()), file.Sync(), file.Close()); err == nil {
+	err = errors.Join(err, file.Chmod(old.Mode()), file.Sync(), file.Close())
+	if err == nil {
 		err = root.Rename(temporary, name)
 	}
 	if err != nil {

@@ -59,13 +59,17 @@ func (r *reader) getOutputs(ctx context.Context, ws *Workspace, in getOutputsInp
 	for _, name := range slices.Sorted(maps.Keys(outputs)) {
 		entry := outputEntry{Value: outputs[name].Value, Sensitive: outputs[name].Sensitive}
 		if outputs[name].Value == nil {
-			entry.Value, out.Redacted = run.Sensitive, append(out.Redacted, name)
+			entry.Value = run.Sensitive
+			out.Redacted = append(out.Redacted, name)
 		}
 		entries = append(entries, namedOutput{name, entry})
 	}
 	entries, out.pageInfo, err = paginate(entries, in.pageRequest)
-	if in.Limit == 0 && len(entries) == 1 && leaveOutLarge(&out.pageInfo, entries[0].Name, entries[0].Value) {
-		entries = nil
+	if in.Limit == 0 && len(entries) == 1 {
+		leftOut := leaveOutLarge(&out.pageInfo, entries[0].Name, entries[0].Value)
+		if leftOut {
+			entries = nil
+		}
 	}
 	for _, entry := range entries {
 		out.Outputs[entry.Name] = entry.outputEntry
@@ -77,7 +81,8 @@ func (r *reader) getOutputs(ctx context.Context, ws *Workspace, in getOutputsInp
 func readUnitOutputs(ctx context.Context, ws *Workspace, dir string, includeSensitive bool) (map[string]run.OutputValue, error) {
 	switch {
 	case !ws.Gate.Has(capability.Exec) && !ws.Gate.Has(capability.HTTP):
-		ws.Gate.Degrade("no outputs were read: %v; or, for an s3, gcs or azurerm state, %s", ws.Gate.Require(capability.Exec, "reading state"), ws.Gate.Remedy(capability.HTTP))
+		ws.Gate.Degrade("no outputs were read: %v; or, for an s3, gcs or azurerm state, %s",
+			ws.Gate.Require(capability.Exec, "reading state"), ws.Gate.Remedy(capability.HTTP))
 		return map[string]run.OutputValue{}, nil
 	case ws.ReadOutputs == nil:
 		ws.Gate.Degrade("no outputs were read: this server reads no state")

@@ -104,9 +104,19 @@ func (t *runTools) listRuns(ctx context.Context, page pageRequest) (*getRunOutpu
 	}
 	runs := make([]listedRun, len(states))
 	for i, s := range states {
-		runs[i] = listedRun{s.Name, string(s.Operation), string(s.Phase), s.WorkingDir, s.Requester, s.Created.UTC().Format(time.RFC3339)}
+		runs[i] = listedRun{
+			Run:        s.Name,
+			Operation:  string(s.Operation),
+			Phase:      string(s.Phase),
+			WorkingDir: s.WorkingDir,
+			Requester:  s.Requester,
+			Created:    s.Created.UTC().Format(time.RFC3339),
+		}
 	}
-	out := &getRunOutput{runOutput: runOutput{Units: []unitOutput{}, Message: fmt.Sprintf("%d runs, newest first", len(runs))}}
+	out := &getRunOutput{runOutput: runOutput{
+		Units:   []unitOutput{},
+		Message: fmt.Sprintf("%d runs, newest first", len(runs)),
+	}}
 	out.Runs, out.pageInfo, err = paginate(runs, page)
 	return out, err
 }

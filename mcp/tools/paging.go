@@ -35,7 +35,8 @@ func paginateWithin[T any](entries []T, req pageRequest, budget int) ([]T, pageI
 	start := 0
 	if req.Cursor != "" {
 		var err error
-		if start, err = strconv.Atoi(req.Cursor); err != nil || start < 0 || start > len(entries) {
+		start, err = strconv.Atoi(req.Cursor)
+		if err != nil || start < 0 || start > len(entries) {
 			return nil, pageInfo{}, fmt.Errorf("cursor %q does not belong to this list: start again without one", req.Cursor)
 		}
 	}
@@ -58,7 +59,11 @@ func leaveOutLarge(info *pageInfo, name string, value any) bool {
 	if len(encoded) <= pageBytes {
 		return false
 	}
-	info.Truncated = strings.TrimSuffix(fmt.Sprintf("%s has %d bytes and was left out: repeat this call with limit 1 to get it; %s", name, len(encoded), info.Truncated), "; ")
+	note := fmt.Sprintf("%s has %d bytes and was left out: repeat this call with limit 1 to get it", name, len(encoded))
+	if info.Truncated != "" {
+		note += "; " + info.Truncated
+	}
+	info.Truncated = note
 	return true
 }
 
@@ -77,8 +82,9 @@ func clipTo(text string, limit int) string {
 // countFitting returns how many entries fit in budget bytes of JSON; the first always does.
 func countFitting[T any](entries []T, budget int) int {
 	for i, entry := range entries {
-		encoded, _ := json.Marshal(entry) // the SDK reports an entry that does not encode
-		if budget -= len(encoded) + 1; budget < 0 && i > 0 {
+		encoded, _ := json.Marshal(entry) // The SDK reports an entry that does not encode.
+		budget -= len(encoded) + 1
+		if budget < 0 && i > 0 {
 			return i
 		}
 	}

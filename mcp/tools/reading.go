@@ -39,7 +39,12 @@ func readingTool(name, title, description string) *mcp.Tool {
 		Name:        name,
 		Description: description,
 		// Open, because an allowed run_cmd or a read of state can leave the machine.
-		Annotations: &mcp.ToolAnnotations{Title: title, ReadOnlyHint: true, DestructiveHint: new(false), OpenWorldHint: new(true)},
+		Annotations: &mcp.ToolAnnotations{
+			Title:           title,
+			ReadOnlyHint:    true,
+			DestructiveHint: new(false),
+			OpenWorldHint:   new(true),
+		},
 	}
 }
 
@@ -60,7 +65,13 @@ func explaining[In, Out any](handle func(context.Context, *Workspace, In) (Out, 
 
 // options are those of an evaluator that reads no state.
 func (r *reader) options(ws *Workspace, command string) terragrunt.Options {
-	return terragrunt.Options{Gate: ws.Gate, Command: command, Cache: &r.cache, Features: ws.Features, PlainModules: ws.PlainModules}
+	return terragrunt.Options{
+		Gate:         ws.Gate,
+		Command:      command,
+		Cache:        &r.cache,
+		Features:     ws.Features,
+		PlainModules: ws.PlainModules,
+	}
 }
 
 // surveyOptions are those of one that reads many units, in a call that writes no file.

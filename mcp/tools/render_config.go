@@ -78,13 +78,17 @@ func (r *reader) renderConfig(ctx context.Context, ws *Workspace, in renderConfi
 func (r *reader) loadForRender(ctx context.Context, ws *Workspace, in renderConfigInput) (*terragrunt.Config, error) {
 	opts := r.options(ws, "render")
 	whyMocked := "its state lacks them or could not be read"
-	switch refusal := ws.Gate.Require(capability.Exec, "reading state"); {
+	refusal := ws.Gate.Require(capability.Exec, "reading state")
+	switch {
 	case refusal != nil:
 		whyMocked = refusal.Error()
 	case ws.Outputs != nil:
 		opts.Outputs = ws.Outputs(opts.Command)
 	case ws.ReadOutputs != nil:
-		opts.Outputs = &batchedOutputs{ws: ws, request: outputRequest(ws, in.WorkingDir, run.OfDependencies, in.IncludeSensitive)}
+		opts.Outputs = &batchedOutputs{
+			ws:      ws,
+			request: outputRequest(ws, in.WorkingDir, run.OfDependencies, in.IncludeSensitive),
+		}
 	default:
 		whyMocked = "this server reads no state; plan shows the real values"
 	}
@@ -98,12 +102,14 @@ func (r *reader) loadForRender(ctx context.Context, ws *Workspace, in renderConf
 	}
 	config, err := ev.Load(ctx, unit.ConfigPath)
 	if errors.Is(err, terragrunt.ErrWithheld) {
-		opts.Outputs, whyMocked = nil, err.Error()
+		opts.Outputs = nil
+		whyMocked = err.Error()
 		config, err = terragrunt.NewEvaluator(opts).Load(ctx, unit.ConfigPath)
 	}
 	if _, missing := errors.AsType[*terragrunt.MissingOutputsError](err); missing && opts.Outputs == nil {
 		return nil, fmt.Errorf("%w (%s)", err, whyMocked)
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	for _, used := range config.Consumed {
@@ -134,14 +140,19 @@ func paginateConfig(config map[string]any, req pageRequest) (map[string]any, pag
 		}
 	}
 	entries, info, err := paginate(append(entries, long...), req)
-	if req.Limit == 0 && len(entries) == 1 && leaveOutLarge(&info, strings.TrimPrefix(entries[0].Section+"."+entries[0].Key, "."), entries[0].Value) {
-		entries = nil
+	if req.Limit == 0 && len(entries) == 1 {
+		name := strings.TrimPrefix(entries[0].Section+"."+entries[0].Key, ".")
+		leftOut := leaveOutLarge(&info, name, entries[0].Value)
+		if leftOut {
+			entries = nil
+		}
 	}
 	page := map[string]any{}
 	for _, entry := range entries {
 		into := page
 		if entry.Section != "" {
-			if into, _ = page[entry.Section].(map[string]any); into == nil {
+			into, _ = page[entry.Section].(map[string]any)
+			if into == nil {
 				into = map[string]any{}
 				page[entry.Section] = into
 			}

@@ -52,7 +52,7 @@ func (r *reader) runOrder(ctx context.Context, ws *Workspace, in runOrderInput) 
 	}
 	draw, budget := graphDrawers[format], pageBytes
 	if draw != nil {
-		budget /= 3 // a drawing takes up to twice as much as the list
+		budget /= 3 // A drawing takes up to twice as much as the list.
 	}
 	out.Units, out.pageInfo, err = paginateWithin(units, in.pageRequest, budget)
 	if draw != nil {
@@ -68,7 +68,11 @@ func (r *reader) orderUnits(ctx context.Context, ws *Workspace, in runOrderInput
 		return nil, err
 	}
 	found, err := estate.Discover(ctx, ev, estate.Query{
-		Root: ws.Root, WorkingDir: dir, Filter: in.Filter, Command: command, Hidden: true,
+		Root:       ws.Root,
+		WorkingDir: dir,
+		Filter:     in.Filter,
+		Command:    command,
+		Hidden:     true,
 	})
 	if err != nil {
 		return nil, err

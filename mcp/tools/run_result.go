@@ -2,12 +2,8 @@ package tools
 
 import (
 	"context"
-	"fmt"
-	"slices"
 	"strings"
-	"time"
 
-	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
@@ -59,60 +55,6 @@ type resourceOutput struct {
 	Actions []string `json:"actions"`
 }
 
-// history is a run with what its reports say.
-type history struct {
-	run.State
-	// units holds each unit as its latest step left it.
-	units    []unitAt
-	degraded []string
-	// plan sums up the latest plan.
-	plan run.Summary
-}
-
-type unitAt struct {
-	run.Unit
-	step run.Step
-	// logs are the steps in which the unit printed something.
-	logs []run.Step
-}
-
-func (t *runTools) report(ctx context.Context, name string, step run.Step) (*run.Report, error) {
-	data, err := t.host.Artifact(ctx, name, step, run.ReportArtifact)
-	if err != nil {
-		return nil, fmt.Errorf("read the report of run %s: %w", name, err)
-	}
-	return run.ParseReport(data)
-}
-
-func (t *runTools) history(ctx context.Context, state run.State) (*history, error) {
-	h := &history{State: state}
-	position := map[string]int{}
-	for _, step := range state.Steps {
-		report, err := t.report(ctx, state.Name, step)
-		if err != nil {
-			return nil, err
-		}
-		if step.Stage == run.StagePlan {
-			h.plan = report.Summary()
-		}
-		h.degraded = append(h.degraded, report.Degraded...)
-		for _, unit := range report.Units {
-			i, seen := position[unit.Path]
-			if !seen {
-				i, position[unit.Path] = len(h.units), len(h.units)
-				h.units = append(h.units, unitAt{})
-			}
-			h.units[i].Unit, h.units[i].step = unit, step
-			if unit.HasLog {
-				h.units[i].logs = append(h.units[i].logs, step)
-			}
-		}
-	}
-	slices.Sort(h.degraded)
-	h.degraded = slices.Compact(h.degraded)
-	return h, nil
-}
-
 // summarize describes the run with one page of the listed units. The counts cover all units.
 func (t *runTools) summarize(ctx context.Context, h *history, listed []unitAt, page pageRequest) (*runOutput, error) {
 	gate, err := t.host.Gate(ctx)
@@ -120,15 +62,27 @@ func (t *runTools) summarize(ctx context.Context, h *history, listed []unitAt, p
 		return nil, err
 	}
 	out := &runOutput{
-		Run: h.Name, Operation: string(h.Operation), Phase: string(h.Phase), Round: h.Round,
-		Commit: h.Commit, Ref: h.Ref, PatchDigest: h.PatchDigest, Digest: h.Digest, Message: h.Message, Rules: h.Rules, Degraded: h.degraded,
+		Run:         h.Name,
+		Operation:   string(h.Operation),
+		Phase:       string(h.Phase),
+		Round:       h.Round,
+		Commit:      h.Commit,
+		Ref:         h.Ref,
+		PatchDigest: h.PatchDigest,
+		Digest:      h.Digest,
+		Message:     h.Message,
+		Rules:       h.Rules,
+		Degraded:    h.degraded,
 	}
 	if !h.Phase.Ended() && h.Progress.Message != "" && !strings.Contains(h.Message, h.Progress.Message) {
 		out.Message = strings.TrimPrefix(h.Message+". "+progressMessage(h.State), ". ")
 	}
 	out.Appliable, out.NextStep = t.nextStep(h, gate)
 	counters := map[run.Result]*int{
-		run.ResultSucceeded: &out.Succeeded, run.ResultFailed: &out.Failed, run.ResultExcluded: &out.Excluded, run.ResultEarlyExit: &out.EarlyExit,
+		run.ResultSucceeded: &out.Succeeded,
+		run.ResultFailed:    &out.Failed,
+		run.ResultExcluded:  &out.Excluded,
+		run.ResultEarlyExit: &out.EarlyExit,
 	}
 	for _, u := range h.units {
 		if counter, ok := counters[u.Result]; ok {
@@ -148,9 +102,15 @@ func (t *runTools) summarize(ctx context.Context, h *history, listed []unitAt, p
 
 func (t *runTools) describeUnit(state run.State, u unitAt) unitOutput {
 	out := unitOutput{
-		Path: u.Path, Result: string(u.Result), Reason: u.Reason, Cause: u.Cause, DurationMS: u.DurationMS,
-		Applied:  u.Applied,
-		Deferred: u.Deferred, Warnings: u.Warnings, StdoutTruncated: u.LogTruncated,
+		Path:            u.Path,
+		Result:          string(u.Result),
+		Reason:          u.Reason,
+		Cause:           u.Cause,
+		DurationMS:      u.DurationMS,
+		Applied:         u.Applied,
+		Deferred:        u.Deferred,
+		Warnings:        u.Warnings,
+		StdoutTruncated: u.LogTruncated,
 	}
 	if u.Diff != nil {
 		out.Changes = new(u.Diff.Counts())
@@ -166,52 +126,4 @@ func (t *runTools) describeUnit(state run.State, u unitAt) unitOutput {
 		out.PlanJSON = t.host.Locate(state.Name, u.step, run.PlanJSONArtifact(u.Path))
 	}
 	return out
-}
-
-func (t *runTools) nextStep(h *history, gate *capability.Gate) (appliable bool, next string) {
-	follow := fmt.Sprintf("call get_run with run %q and wait_seconds", h.Name)
-	goOn := fmt.Sprintf("call %s with run %q", h.Operation.Command(), h.Name)
-	switch {
-	case h.Phase == run.AwaitingApproval && t.decider != nil:
-		return true, "This plan needs an approval: " + goOn + " to ask for it."
-	case h.Phase == run.AwaitingApproval:
-		return true, "This plan is not applied until a person approves it. Pass the message on to your user; do not approve it yourself. Then " + follow + "."
-	case !h.Phase.Ended() && t.decider != nil && h.Operation != run.Plan:
-		return false, "The run goes on: " + goOn + "."
-	case !h.Phase.Ended():
-		return false, "The run goes on: " + follow + "."
-	case h.Phase == run.Failed:
-		return false, "Fix the cause, then start another run. get_run with view log has each unit's output."
-	case h.Phase == run.Cancelled && slices.ContainsFunc(h.Steps, func(s run.Step) bool { return s.Stage == run.StageApply }):
-		return false, "What was applied stays. Call plan to see what is left."
-	case h.Phase != run.Succeeded || h.Operation != run.Plan:
-		return false, ""
-	case h.plan.Unappliable != "":
-		// An apply may find changes where this plan has none.
-	case h.plan.Pending == 0 && h.plan.Deferred > 0:
-		return false, "Only deferred units have changes. Select their dependencies too, or apply those first."
-	case h.plan.Pending == 0:
-		return false, "There is nothing to apply."
-	case h.Barred != "":
-		return false, "This plan cannot be applied, because " + h.Barred + "."
-	case !gate.Has(capability.Apply):
-		return false, gate.Require(capability.Apply, "Applying").Error() + "."
-	}
-	if err := h.checkSaved(); err != nil {
-		return false, err.Error() + "."
-	}
-	return true, fmt.Sprintf("Call apply with run %q before %s. It asks for approval of these very plans.", h.Name, h.Saved.Expires.UTC().Format(time.RFC3339))
-}
-
-// checkSaved says why apply cannot use the plans of a Plan run.
-func (h *history) checkSaved() error {
-	switch {
-	case h.Barred != "":
-		return fmt.Errorf("the plans of run %s cannot be applied, because %s", h.Name, h.Barred)
-	case !h.Phase.Ended():
-		return fmt.Errorf("run %s is still %s; wait for it with get_run", h.Name, h.Phase)
-	case h.Phase == run.Succeeded && h.plan.Unappliable != "":
-		return fmt.Errorf("the plans of run %s cannot be applied: %s", h.Name, h.plan.Unappliable)
-	}
-	return h.Saved.Check(h.Name, time.Now())
 }

@@ -65,9 +65,16 @@ func addRunTools(s *mcp.Server, host Host) {
 	t := &runTools{host: host}
 	t.decider, _ = host.(Decider)
 	tool := func(name, title, description string, changes bool) *mcp.Tool {
-		return &mcp.Tool{Name: name, Description: description, Annotations: &mcp.ToolAnnotations{
-			Title: title, ReadOnlyHint: !changes, DestructiveHint: new(changes), OpenWorldHint: new(name != "get_run"),
-		}}
+		return &mcp.Tool{
+			Name:        name,
+			Description: description,
+			Annotations: &mcp.ToolAnnotations{
+				Title:           title,
+				ReadOnlyHint:    !changes,
+				DestructiveHint: new(changes),
+				OpenWorldHint:   new(name != "get_run"),
+			},
+		}
 	}
 	mcp.AddTool(s, tool("plan", "Plan", planDescription, false), t.plan)
 	mcp.AddTool(s, tool("apply", "Apply after approval", applyDescription, true), t.changing(run.Apply))
@@ -77,7 +84,9 @@ func addRunTools(s *mcp.Server, host Host) {
 	s.AddReceivingMiddleware(t.hideUngranted)
 }
 
-// hideUngranted lists apply and destroy only to callers who are granted them.
+var guardedTools = map[string]capability.Capability{"apply": capability.Apply, "destroy": capability.Destroy}
+
+// hideUngranted lists the guarded tools only to callers who are granted them.
 func (t *runTools) hideUngranted(next mcp.MethodHandler) mcp.MethodHandler {
 	return func(ctx context.Context, method string, req mcp.Request) (mcp.Result, error) {
 		result, err := next(ctx, method, req)
@@ -90,7 +99,8 @@ func (t *runTools) hideUngranted(next mcp.MethodHandler) mcp.MethodHandler {
 			return nil, err
 		}
 		list.Tools = slices.DeleteFunc(slices.Clone(list.Tools), func(tool *mcp.Tool) bool {
-			return tool.Name == "apply" && !gate.Has(capability.Apply) || tool.Name == "destroy" && !gate.Has(capability.Destroy)
+			needed, guarded := guardedTools[tool.Name]
+			return guarded && !gate.Has(needed)
 		})
 		return list, nil
 	}
@@ -155,25 +165,38 @@ func (t *runTools) startOrResume(ctx context.Context, req *mcp.CallToolRequest, 
 		return "", "", err
 	}
 	if t.decider != nil && !form.CanAsk(req.ClientCapabilities()) {
-		return "", "", fmt.Errorf("%s needs a person's approval, and this client cannot ask for one; use a client with elicitation, or run `mcpenv call %[1]s` on a terminal", operation.Command())
+		return "", "", fmt.Errorf("%s needs a person's approval, and this client cannot ask for one; "+
+			"use a client with elicitation, or run `mcpenv call %[1]s` on a terminal", operation.Command())
 	}
 	if in.Run == "" {
 		name, err = t.host.Start(ctx, in.request(operation))
 		return name, "", err
 	}
+	return t.resume(ctx, operation, in)
+}
 
+// resume goes on with the run that the call names, or applies the saved plans of a Plan run.
+func (t *runTools) resume(ctx context.Context, operation run.Operation, in applyInput) (name, known string, err error) {
 	state, err := t.host.Run(ctx, in.Run)
-	switch {
-	case err != nil:
+	if err != nil {
 		return "", "", err
-	case state.Operation != operation && (state.Operation != run.Plan || operation != run.Apply):
-		return "", "", fmt.Errorf("run %s was started by %s; call %s without run, which plans again", in.Run, state.Operation.Command(), operation.Command())
-	case in.WorkingDir != "" && in.WorkingDir != state.WorkingDir || len(in.Filter) > 0 && !slices.Equal(in.Filter, state.Filter):
+	}
+	appliesSaved := state.Operation == run.Plan && operation == run.Apply
+	if state.Operation != operation && !appliesSaved {
+		return "", "", fmt.Errorf("run %s was started by %s; call %s without run, which plans again",
+			in.Run, state.Operation.Command(), operation.Command())
+	}
+	otherDir := in.WorkingDir != "" && in.WorkingDir != state.WorkingDir
+	otherFilter := len(in.Filter) > 0 && !slices.Equal(in.Filter, state.Filter)
+	if otherDir || otherFilter {
 		return "", "", fmt.Errorf("run %s has another working_dir or filter; leave them out to go on with it", in.Run)
-	case state.Operation == run.Plan:
+	}
+	if appliesSaved {
 		name, err = t.applySaved(ctx, state, in.Parallelism)
 		return name, "", err
-	case t.decider == nil:
+	}
+	// In a cluster the call waits for the approval. Locally it asks for it, so a waiting plan stays news.
+	if t.decider == nil {
 		known = awaitedDigest(state)
 	}
 	return in.Run, known, nil
@@ -189,7 +212,9 @@ func (t *runTools) applySaved(ctx context.Context, state run.State, parallelism 
 		return "", err
 	}
 	request := state.Request
-	request.Operation, request.PlanRun, request.IncludeSensitive = run.Apply, state.Name, false
+	request.Operation = run.Apply
+	request.PlanRun = state.Name
+	request.IncludeSensitive = false
 	request.Parallelism = cmp.Or(parallelism, request.Parallelism)
 	return t.host.Start(ctx, request)
 }
@@ -223,5 +248,6 @@ func (t *runTools) answer(ctx context.Context, state run.State) (*mcp.CallToolRe
 		return nil, nil, err
 	}
 	findings := state.Operation == run.Plan && out.Failed > 0
-	return &mcp.CallToolResult{IsError: state.Phase.Ended() && state.Phase != run.Succeeded && !findings}, out, nil
+	endedBadly := state.Phase.Ended() && state.Phase != run.Succeeded
+	return &mcp.CallToolResult{IsError: endedBadly && !findings}, out, nil
 }

@@ -59,9 +59,10 @@ func (v *templateVars) UnmarshalJSON(data []byte) error {
 		if err := boilerplate.DecodeYAML([]byte(text), &value); err != nil {
 			return fmt.Errorf("the value of %s in vars is not YAML, so put it in quotes: %w", name, err)
 		}
-		if (*v)[name] = value; value == nil {
-			(*v)[name] = text
+		if value == nil {
+			value = text
 		}
+		(*v)[name] = value
 	}
 	return nil
 }
@@ -95,8 +96,14 @@ func (r *reader) addScaffold(s *mcp.Server, open Opener) {
 		AnyOf:       []*jsonschema.Schema{{Type: "object"}, {Type: "array", Items: &jsonschema.Schema{Type: "string"}}},
 	}
 	mcp.AddTool(s, &mcp.Tool{
-		Name: "scaffold", Description: scaffoldDescription, InputSchema: schema,
-		Annotations: &mcp.ToolAnnotations{Title: "Scaffold a unit or stack", DestructiveHint: new(false), OpenWorldHint: new(true)},
+		Name:        "scaffold",
+		Description: scaffoldDescription,
+		InputSchema: schema,
+		Annotations: &mcp.ToolAnnotations{
+			Title:           "Scaffold a unit or stack",
+			DestructiveHint: new(false),
+			OpenWorldHint:   new(true),
+		},
 	}, func(ctx context.Context, _ *mcp.CallToolRequest, in scaffoldInput) (*mcp.CallToolResult, scaffoldOutput, error) {
 		ws, err := open(ctx)
 		if err != nil {
@@ -122,14 +129,25 @@ func (r *reader) scaffold(ctx context.Context, ws *Workspace, in scaffoldInput) 
 	if err != nil {
 		return scaffoldOutput{}, err
 	}
-	result, err := s.Scaffold(ctx, scaffold.Request{Source: in.Source, Template: in.Template, OutputDir: dir, Values: in.Values, Vars: in.Vars, VarFiles: in.VarFiles})
+	result, err := s.Scaffold(ctx, scaffold.Request{
+		Source:    in.Source,
+		Template:  in.Template,
+		OutputDir: dir,
+		Values:    in.Values,
+		Vars:      in.Vars,
+		VarFiles:  in.VarFiles,
+	})
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return scaffoldOutput{}, err
 	}
 	names := result.Names()
 	out := scaffoldOutput{
-		OutputFolder: dir, Kind: string(result.Kind), Todo: result.Todo, Degraded: degradedNotes(ws),
-		Files: append([]string{}, names[:countFitting(names, pageBytes/2)]...), FileCount: len(names),
+		OutputFolder: dir,
+		Kind:         string(result.Kind),
+		Todo:         result.Todo,
+		Degraded:     degradedNotes(ws),
+		Files:        append([]string{}, names[:countFitting(names, pageBytes/2)]...),
+		FileCount:    len(names),
 	}
 	if ws.Propose == nil {
 		return out, result.Write(ws.Root, dir)
@@ -138,7 +156,8 @@ func (r *reader) scaffold(ctx context.Context, ws *Workspace, in scaffoldInput) 
 	for name, f := range result.Files {
 		files[filepath.Join(dir, name)] = f
 	}
-	if out.Patch, err = ws.Propose(ctx, files); maskedText(ws, out.Patch) != out.Patch {
+	out.Patch, err = ws.Propose(ctx, files)
+	if maskedText(ws, out.Patch) != out.Patch {
 		return scaffoldOutput{}, errors.New("the patch would show a known secret: take it out of the source, the template and the values")
 	}
 	return out, err

@@ -69,11 +69,14 @@ func (t *typeTools) catalog(ctx context.Context, ws *Workspace, in dialectReques
 	case dart != nil:
 		return dart, dartInfo(dart), nil
 	}
-	providers, names, err := t.providers.Open(ctx, terragrunt.NewEvaluator(t.reader.surveyOptions(ws, "validate")), ws.Root, ws.ReadSchemas)
-	if _, refused := errors.AsType[*capability.Refusal](err); in.Dialect == "" && (refused || errors.Is(err, origin.ErrNoProviders)) {
+	ev := terragrunt.NewEvaluator(t.reader.surveyOptions(ws, "validate"))
+	schemas, names, err := t.providers.Open(ctx, ev, ws.Root, ws.ReadSchemas)
+	_, refused := errors.AsType[*capability.Refusal](err)
+	noCatalog := refused || errors.Is(err, origin.ErrNoProviders)
+	if noCatalog && in.Dialect == "" {
 		err = fmt.Errorf("there is no catalog to answer from.\nFor plain HCL: %w\nFor TerraDart: %s", err, terraDartRemedy(ws))
 	}
-	return providers, catalogInfo{Dialect: dialectHCL, From: names, Degraded: degradedNotes(ws)}, err
+	return schemas, catalogInfo{Dialect: dialectHCL, From: names, Degraded: degradedNotes(ws)}, err
 }
 
 // dartIfWanted returns nil if the answer is to be in HCL.

@@ -62,7 +62,8 @@ func (t *typeTools) migrateModule(ctx context.Context, ws *Workspace, in migrate
 		module.Name = cmp.Or(*in.Name, " ")
 	}
 	migration, badInput := dart.Migrate(module)
-	if out.Migration = migration; badInput != nil {
+	out.Migration = migration
+	if badInput != nil {
 		out.Error = clip(badInput.Error())
 	}
 	if syntax, ok := errors.AsType[*terradart.SyntaxError](badInput); ok {

@@ -110,20 +110,28 @@ func (t *typeTools) getResourceSchema(ctx context.Context, ws *Workspace, in get
 	}
 	name := strings.TrimSpace(in.Name)
 	entry, found := providers.Find(catalog, name)
-	if out.Found, out.catalogInfo = found, info; !found {
+	out.Found = found
+	out.catalogInfo = info
+	if !found {
 		out.Suggestions = providers.Suggest(catalog, name)
 		return out, nil
 	}
 	var d providers.Description
-	switch providers, inHCL := catalog.(*providers.Providers); {
+	schemas, inHCL := catalog.(*providers.Providers)
+	switch {
 	case in.Block == "":
 		d, err = catalog.Describe(entry)
 	case inHCL:
-		d, err = providers.DescribeBlock(entry, in.Block)
+		d, err = schemas.DescribeBlock(entry, in.Block)
 	default:
 		err = errors.New(`block is for the dialect "hcl"; leave it out`)
 	}
-	out.ResourceSchema = &ResourceSchema{d.Signature, append([]string{}, d.NestedTypes...), append([]string{}, d.SensitiveFields...), d.DocComment}
+	out.ResourceSchema = &ResourceSchema{
+		ConstructorSignature: d.Signature,
+		NestedTypes:          append([]string{}, d.NestedTypes...),
+		SensitiveFields:      append([]string{}, d.SensitiveFields...),
+		DocComment:           d.DocComment,
+	}
 	return out, err
 }
 
@@ -154,13 +162,17 @@ func (t *typeTools) getQuickstart(ctx context.Context, ws *Workspace, in getQuic
 		return out, nil
 	}
 	dart, err := t.dartIfWanted(ctx, ws, in.dialectRequest)
-	out.Found, out.Description, out.GCSRefs = true, all[i].Description, []string{}
+	out.Found = true
+	out.Description = all[i].Description
+	out.GCSRefs = []string{}
 	if dart != nil {
 		out.catalogInfo = dartInfo(dart)
 		out.DartCode, err = dart.Express(all[i])
 		return out, err
 	}
-	if out.Dialect, out.HCLCode = dialectHCL, all[i].Module; in.Dialect == "" {
+	out.Dialect = dialectHCL
+	out.HCLCode = all[i].Module
+	if in.Dialect == "" {
 		out.NextStep = "This is HCL, since there are no TerraDart packages. For Dart, " + terraDartRemedy(ws) + "."
 	}
 	return out, err

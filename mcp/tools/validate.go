@@ -50,7 +50,12 @@ func (r *reader) validate(ctx context.Context, ws *Workspace, in validateInput) 
 	if err != nil {
 		return validateOutput{}, err
 	}
-	found, err := selectForValidation(ctx, ev, estate.Query{Root: ws.Root, WorkingDir: dir, Filter: in.Filter, Hidden: true}, in.Unit)
+	found, err := selectForValidation(ctx, ev, estate.Query{
+		Root:       ws.Root,
+		WorkingDir: dir,
+		Filter:     in.Filter,
+		Hidden:     true,
+	}, in.Unit)
 	if err != nil {
 		return validateOutput{}, err
 	}
@@ -121,7 +126,10 @@ func findProblems(ctx context.Context, ev *terragrunt.Evaluator, found *estate.E
 	}
 	for _, cycle := range found.Cycles() {
 		problems = append(problems, hcl.Diagnostics{{
-			Severity: hcl.DiagError, Summary: "Dependency cycle", Detail: cycle.Error(), Subject: new(cycle.Origin()),
+			Severity: hcl.DiagError,
+			Summary:  "Dependency cycle",
+			Detail:   cycle.Error(),
+			Subject:  new(cycle.Origin()),
 		}})
 	}
 	return problems
@@ -136,12 +144,17 @@ func describeProblems(ws *Workspace, ev *terragrunt.Evaluator, dir string, probl
 			diags = hcl.Diagnostics{{Severity: hcl.DiagError, Summary: problem.Error()}}
 		}
 		for _, d := range diags {
-			finding := validateDiagnostic{Severity: "error", Summary: clip(maskedText(ws, d.Summary)), Detail: clip(maskedText(ws, d.Detail))}
+			finding := validateDiagnostic{
+				Severity: "error",
+				Summary:  clip(maskedText(ws, d.Summary)),
+				Detail:   clip(maskedText(ws, d.Detail)),
+			}
 			if d.Severity == hcl.DiagWarning {
 				finding.Severity = "warning"
 			}
 			if d.Subject != nil {
-				finding.File, finding.Line = estate.Relative(dir, d.Subject.Filename), d.Subject.Start.Line
+				finding.File = estate.Relative(dir, d.Subject.Filename)
+				finding.Line = d.Subject.Start.Line
 				if source := ev.CopiedFrom(d.Subject.Filename); source != "" {
 					finding.Detail += fmt.Sprintf(" A stack copies this file from %s.", estate.Relative(dir, source))
 				}
@@ -152,7 +165,12 @@ func describeProblems(ws *Workspace, ev *terragrunt.Evaluator, dir string, probl
 		}
 	}
 	slices.SortFunc(findings, func(a, b validateDiagnostic) int {
-		return cmp.Or(cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Summary, b.Summary), cmp.Compare(a.Detail, b.Detail))
+		return cmp.Or(
+			cmp.Compare(a.File, b.File),
+			cmp.Compare(a.Line, b.Line),
+			cmp.Compare(a.Summary, b.Summary),
+			cmp.Compare(a.Detail, b.Detail),
+		)
 	})
 	return slices.Compact(findings)
 }

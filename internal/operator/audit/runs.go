@@ -79,7 +79,7 @@ func argumentsOf(spec v1alpha1.McpRunSpec) map[string]string {
 		"lock_id":     spec.LockID,
 	}
 	if len(spec.Filter) > 0 {
-		filter, _ := json.Marshal(spec.Filter) // strings always encode
+		filter, _ := json.Marshal(spec.Filter) // Strings always encode.
 		arguments["filter"] = string(filter)
 	}
 	if spec.IncludeSensitive {

@@ -26,10 +26,11 @@ import (
 	"github.com/mcpenv/mcpenv/mcp/bridge"
 )
 
-const serverPatience = 15 * time.Second
+const serverTimeout = 15 * time.Second
 
 func (d *doctor) checkConditions(_ context.Context, env *v1alpha1.McpEnvironment) {
-	switch ready := meta.FindStatusCondition(env.Status.Conditions, v1alpha1.ConditionReady); {
+	ready := meta.FindStatusCondition(env.Status.Conditions, v1alpha1.ConditionReady)
+	switch {
 	case ready == nil || env.Status.ObservedGeneration != env.Generation:
 		d.problem("the operator has not seen this spec; check that it runs, and that its watchNamespaces has %s", env.Namespace)
 	case ready.Status == metav1.ConditionTrue:
@@ -39,7 +40,8 @@ func (d *doctor) checkConditions(_ context.Context, env *v1alpha1.McpEnvironment
 	default:
 		d.problem("%s: %s", ready.Reason, ready.Message)
 	}
-	if drifted := meta.FindStatusCondition(env.Status.Conditions, v1alpha1.ConditionDrifted); drifted != nil && drifted.Status != metav1.ConditionFalse {
+	drifted := meta.FindStatusCondition(env.Status.Conditions, v1alpha1.ConditionDrifted)
+	if drifted != nil && drifted.Status != metav1.ConditionFalse {
 		d.warn("Drifted is %s: %s", drifted.Status, drifted.Message)
 	}
 }
@@ -64,10 +66,12 @@ func (d *doctor) checkGrants(_ context.Context, env *v1alpha1.McpEnvironment) {
 // checkReferences finds what the operator cannot, since it may read no Secret.
 func (d *doctor) checkReferences(ctx context.Context, env *v1alpha1.McpEnvironment) {
 	var unseen []string
-	before, references := d.problems, workload.References(env)
+	before := d.problems
+	references := workload.References(env)
 	for _, ref := range references {
 		object := &metav1.PartialObjectMetadata{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: ref.Kind}}
-		if err := d.Get(ctx, client.ObjectKey{Namespace: env.Namespace, Name: ref.Name}, object); apierrors.IsNotFound(err) {
+		err := d.Get(ctx, client.ObjectKey{Namespace: env.Namespace, Name: ref.Name}, object)
+		if apierrors.IsNotFound(err) {
 			d.problem("%s %q does not exist, and the %s pods need it", ref.Kind, ref.Name, ref.Component)
 		} else if err != nil {
 			unseen = append(unseen, ref.Name)
@@ -81,17 +85,12 @@ func (d *doctor) checkReferences(ctx context.Context, env *v1alpha1.McpEnvironme
 }
 
 func (d *doctor) checkAccess(ctx context.Context, env *v1alpha1.McpEnvironment) {
-	verbs := slices.DeleteFunc([]string{v1alpha1.VerbUse, v1alpha1.VerbApprove, "patch", "update"}, func(verb string) bool {
-		review := &authorizationv1.SelfSubjectAccessReview{Spec: authorizationv1.SelfSubjectAccessReviewSpec{ResourceAttributes: &authorizationv1.ResourceAttributes{
-			Group: v1alpha1.GroupVersion.Group, Resource: "mcpenvironments", Namespace: env.Namespace, Name: env.Name, Verb: verb,
-		}}}
-		return d.Create(ctx, review) != nil || !review.Status.Allowed
-	})
+	verbs := d.verbsHeld(ctx, env)
 	d.ok("you may: %s", cmp.Or(strings.Join(verbs, ", "), "only read it"))
 	if slices.Contains(verbs, v1alpha1.VerbUse) && len(verbs) > 1 {
 		d.warn("an agent with a shell and this kubeconfig could approve or grant too; give it a user with only mcpenv-user")
 	}
-	if len(verbs) == 0 || verbs[0] != v1alpha1.VerbUse && verbs[0] != v1alpha1.VerbApprove {
+	if !slices.Contains(verbs, v1alpha1.VerbUse) && !slices.Contains(verbs, v1alpha1.VerbApprove) {
 		d.skip("reaching the server needs the verb use or approve")
 		return
 	}
@@ -106,11 +105,30 @@ func (d *doctor) checkAccess(ctx context.Context, env *v1alpha1.McpEnvironment) 
 	}
 }
 
+// verbsHeld lists the user's verbs on the environment, those that open a session first.
+func (d *doctor) verbsHeld(ctx context.Context, env *v1alpha1.McpEnvironment) []string {
+	var held []string
+	for _, verb := range []string{v1alpha1.VerbUse, v1alpha1.VerbApprove, "patch", "update"} {
+		review := &authorizationv1.SelfSubjectAccessReview{}
+		review.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
+			Group:     v1alpha1.GroupVersion.Group,
+			Resource:  "mcpenvironments",
+			Namespace: env.Namespace,
+			Name:      env.Name,
+			Verb:      verb,
+		}
+		if err := d.Create(ctx, review); err == nil && review.Status.Allowed {
+			held = append(held, verb)
+		}
+	}
+	return held
+}
+
 func (d *doctor) reach(ctx context.Context, env *v1alpha1.McpEnvironment, verb string) error {
 	if env.Status.ServerPod == "" {
 		return errors.New("no pod of it is ready")
 	}
-	ctx, cancel := context.WithTimeout(ctx, serverPatience)
+	ctx, cancel := context.WithTimeout(ctx, serverTimeout)
 	defer cancel()
 	conn, err := d.Connect(ctx, env.Name, verb)
 	if err != nil {
@@ -123,7 +141,7 @@ func (d *doctor) reach(ctx context.Context, env *v1alpha1.McpEnvironment, verb s
 	}
 	resp, err := conn.Do(req)
 	if errors.Is(err, context.DeadlineExceeded) {
-		return fmt.Errorf("no answer came in %v; check that the operator runs, and that the pod can reach it", serverPatience)
+		return fmt.Errorf("no answer came in %v; check that the operator runs, and that the pod can reach it", serverTimeout)
 	}
 	if err != nil {
 		return err
@@ -142,13 +160,21 @@ func (d *doctor) checkRuns(ctx context.Context, env *v1alpha1.McpEnvironment) {
 		if ready == nil {
 			continue
 		}
-		wasRefused := r.Status.Job != nil && r.Status.Job.Refusal != ""
-		switch {
-		case ready.Reason == v1alpha1.ReasonJobRefused:
+		if ready.Reason == v1alpha1.ReasonJobRefused {
 			d.problem("run %s is held up: %s", r.Name, ready.Message)
-		case r.Status.CompletionTime == nil, r.Status.Phase == v1alpha1.PhaseInterrupted, ready.Reason == v1alpha1.ReasonPolicyNotEnforced,
-			ready.Reason == v1alpha1.ReasonJobNotStarted && wasRefused:
+		} else if needsAttention(&r, ready.Reason) {
 			d.warn("run %s is %s: %s", r.Name, r.Status.Phase, ready.Message)
 		}
 	}
+}
+
+// needsAttention reports whether the run is under way, or ended for a cause that lies in the cluster.
+func needsAttention(r *v1alpha1.McpRun, reason string) bool {
+	if r.Status.CompletionTime == nil || r.Status.Phase == v1alpha1.PhaseInterrupted {
+		return true
+	}
+	if reason == v1alpha1.ReasonJobNotStarted {
+		return r.Status.Job != nil && r.Status.Job.Refusal != ""
+	}
+	return reason == v1alpha1.ReasonPolicyNotEnforced
 }

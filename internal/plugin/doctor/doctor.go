@@ -38,9 +38,12 @@ func Examine(ctx context.Context, cluster *bridge.Cluster, name string, out io.W
 	for i := range environments {
 		env := &environments[i]
 		d.print("", "McpEnvironment %s/%s", env.Namespace, env.Name)
-		for _, check := range []func(context.Context, *v1alpha1.McpEnvironment){d.checkConditions, d.checkGrants, d.checkReferences, d.checkQuotas, d.checkAccess, d.checkRuns} {
-			check(ctx, env)
-		}
+		d.checkConditions(ctx, env)
+		d.checkGrants(ctx, env)
+		d.checkReferences(ctx, env)
+		d.checkQuotas(ctx, env)
+		d.checkAccess(ctx, env)
+		d.checkRuns(ctx, env)
 	}
 	if d.problems > 0 {
 		return fmt.Errorf("problems found: %d", d.problems)

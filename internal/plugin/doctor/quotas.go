@@ -40,8 +40,9 @@ func (d *doctor) checkQuotas(ctx context.Context, env *v1alpha1.McpEnvironment) 
 		}
 	}
 	for _, quota := range quotas.Items {
-		if covers(quota.Spec, pod.PriorityClassName, resources) && !d.checkQuota(quota, resources) {
-			fits = false
+		if covers(quota.Spec, pod.PriorityClassName, resources) {
+			hasRoom := d.checkQuota(quota, resources)
+			fits = fits && hasRoom
 		}
 	}
 	if fits && len(quotas.Items)+len(ranges.Items) > 0 {
@@ -99,24 +100,40 @@ func covers(quota corev1.ResourceQuotaSpec, priorityClass string, resources core
 	}
 	bestEffort := resources.Requests.Cpu().IsZero() && resources.Requests.Memory().IsZero()
 	for _, scope := range scopes {
-		named := slices.Contains(scope.Values, priorityClass)
-		inScope := map[corev1.ResourceQuotaScope]bool{
-			// The deadline is the Job's, and not its pod's.
-			corev1.ResourceQuotaScopeNotTerminating: true,
-			corev1.ResourceQuotaScopeBestEffort:     bestEffort,
-			corev1.ResourceQuotaScopeNotBestEffort:  !bestEffort,
-			corev1.ResourceQuotaScopePriorityClass: map[corev1.ScopeSelectorOperator]bool{
-				corev1.ScopeSelectorOpIn:           named,
-				corev1.ScopeSelectorOpNotIn:        !named,
-				corev1.ScopeSelectorOpExists:       priorityClass != "",
-				corev1.ScopeSelectorOpDoesNotExist: priorityClass == "",
-			}[scope.Operator],
-		}
-		if !inScope[scope.ScopeName] {
+		if !inScope(scope, priorityClass, bestEffort) {
 			return false
 		}
 	}
 	return true
+}
+
+func inScope(scope corev1.ScopedResourceSelectorRequirement, priorityClass string, bestEffort bool) bool {
+	switch scope.ScopeName {
+	case corev1.ResourceQuotaScopeNotTerminating:
+		// The deadline is the Job's, and not its pod's.
+		return true
+	case corev1.ResourceQuotaScopeBestEffort:
+		return bestEffort
+	case corev1.ResourceQuotaScopeNotBestEffort:
+		return !bestEffort
+	case corev1.ResourceQuotaScopePriorityClass:
+		return selectsClass(scope, priorityClass)
+	}
+	return false
+}
+
+func selectsClass(scope corev1.ScopedResourceSelectorRequirement, priorityClass string) bool {
+	switch scope.Operator {
+	case corev1.ScopeSelectorOpIn:
+		return slices.Contains(scope.Values, priorityClass)
+	case corev1.ScopeSelectorOpNotIn:
+		return !slices.Contains(scope.Values, priorityClass)
+	case corev1.ScopeSelectorOpExists:
+		return priorityClass != ""
+	case corev1.ScopeSelectorOpDoesNotExist:
+		return priorityClass == ""
+	}
+	return false
 }
 
 // withDefaults fills in a container's resources as the API server does: a request from its own limit, and then both from the LimitRanges.

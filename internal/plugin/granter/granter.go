@@ -51,7 +51,9 @@ func (g Granter) Grant(ctx context.Context, added v1alpha1.Grant) error {
 		return err
 	}
 	added.GrantedBy = user.Username
-	return g.edit(ctx, func(env *v1alpha1.McpEnvironment) ([]v1alpha1.Grant, error) { return grant.Add(env, added, time.Now()) })
+	return g.edit(ctx, func(env *v1alpha1.McpEnvironment) ([]v1alpha1.Grant, error) {
+		return grant.Add(env, added, time.Now())
+	})
 }
 
 // Revoke takes away all that it can, and returns an error if that is less than was asked.
@@ -108,7 +110,12 @@ func (g Granter) print(env *v1alpha1.McpEnvironment) error {
 			expires = each.ExpiresAt.UTC().Format(time.RFC3339)
 		}
 		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n",
-			run.Printable(each.Name), cell("%s", each.Capabilities), cell("%q", each.AllowedCommands), expires, run.Printable(cmp.Or(each.GrantedBy, "<unknown>")))
+			run.Printable(each.Name),
+			cell("%s", each.Capabilities),
+			cell("%q", each.AllowedCommands),
+			expires,
+			run.Printable(cmp.Or(each.GrantedBy, "<unknown>")),
+		)
 	}
 	return table.Flush()
 }

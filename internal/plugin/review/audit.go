@@ -38,7 +38,12 @@ func PrintAudit(out io.Writer, records []auditlog.Record) error {
 	_, _ = fmt.Fprintln(table, "TIME\tKIND\tUSER\tSUBJECT\tDETAILS")
 	for _, r := range records {
 		_, _ = fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\n",
-			r.Time.Format(time.RFC3339), run.Printable(string(r.Kind)), run.Printable(cmp.Or(r.User, "-")), run.Printable(cmp.Or(r.Run, r.Tool, r.Grant)), run.Printable(details(r)))
+			r.Time.Format(time.RFC3339),
+			run.Printable(string(r.Kind)),
+			run.Printable(cmp.Or(r.User, "-")),
+			run.Printable(cmp.Or(r.Run, r.Tool, r.Grant)),
+			run.Printable(details(r)),
+		)
 	}
 	return table.Flush()
 }

@@ -15,8 +15,8 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
-// countPatience is how long Record waits to see the operator count a decision.
-const countPatience = 15 * time.Second
+// countTimeout is how long Record waits to see the operator count a decision.
+const countTimeout = 15 * time.Second
 
 // Decision is one that a user is about to record.
 type Decision struct {
@@ -40,17 +40,32 @@ func (r *Review) Prepare(ctx context.Context, kind v1alpha1.Decision, digest, re
 	if err != nil {
 		return nil, err
 	}
-	d := &Decision{r, kind, user.Username, approval.Annotations(status.Plan, kind, user.Username, reason)}
+	d := &Decision{
+		Review:      r,
+		kind:        kind,
+		user:        user.Username,
+		annotations: approval.Annotations(status.Plan, kind, user.Username, reason),
+	}
 	if kind == v1alpha1.DecisionApprove && d.user == r.Run.Spec.Requester {
-		var env v1alpha1.McpEnvironment
-		if err := r.cluster.Get(ctx, client.ObjectKey{Namespace: r.Run.Namespace, Name: r.Run.Spec.Environment}, &env); err != nil {
+		if err := d.checkSelfApproval(ctx); err != nil {
 			return nil, err
-		}
-		if !env.Spec.Approval.AllowSelf {
-			return nil, fmt.Errorf("you (%s) requested this run, and the requester's own approval does not count; ask another approver, or set spec.approval.allowSelf", d.user)
 		}
 	}
 	return d, d.annotate(ctx, client.DryRunAll)
+}
+
+// checkSelfApproval spares the requester an approval that the operator would not count.
+func (d *Decision) checkSelfApproval(ctx context.Context) error {
+	var env v1alpha1.McpEnvironment
+	key := client.ObjectKey{Namespace: d.Run.Namespace, Name: d.Run.Spec.Environment}
+	if err := d.cluster.Get(ctx, key, &env); err != nil {
+		return err
+	}
+	if !env.Spec.Approval.AllowSelf {
+		return fmt.Errorf("you (%s) requested this run, and the requester's own approval does not count; "+
+			"ask another approver, or set spec.approval.allowSelf", d.user)
+	}
+	return nil
 }
 
 // Record writes the decision, and returns what became of the run.
@@ -72,14 +87,15 @@ func (d *Decision) record(ctx context.Context) (*v1alpha1.McpRun, error) {
 		return nil, err
 	}
 	var latest v1alpha1.McpRun
-	unseen := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, countPatience, true, func(ctx context.Context) (bool, error) {
+	settled := func(ctx context.Context) (bool, error) {
+		// A read that fails is tried again.
 		err := d.cluster.Get(ctx, client.ObjectKeyFromObject(d.Run), &latest)
 		return err == nil && (d.countedIn(&latest) || ended(&latest)), nil
-	}) != nil
-	switch {
-	case unseen:
+	}
+	if err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, countTimeout, true, settled); err != nil {
 		return nil, nil //nolint:nilerr // The decision is written; only the wait for the operator ran out.
-	case !d.countedIn(&latest):
+	}
+	if !d.countedIn(&latest) {
 		return nil, fmt.Errorf("the decision came too late to count. %s", outcome(&latest))
 	}
 	return &latest, nil

@@ -13,12 +13,15 @@ import (
 // Connect opens a session for reading, as an approver or else as a user.
 func Connect(ctx context.Context, cluster *bridge.Cluster, environment string) (*bridge.Connection, error) {
 	conn, err := cluster.Connect(ctx, environment, v1alpha1.VerbApprove)
-	if err != nil {
-		if conn, useErr := cluster.Connect(ctx, environment, v1alpha1.VerbUse); useErr == nil {
-			return conn, nil
-		}
+	if err == nil {
+		return conn, nil
 	}
-	return conn, err
+	conn, useErr := cluster.Connect(ctx, environment, v1alpha1.VerbUse)
+	if useErr != nil {
+		// The first refusal names the role that a reviewer needs.
+		return nil, err
+	}
+	return conn, nil
 }
 
 // fetch gets an artifact through the server pod.

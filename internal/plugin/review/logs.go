@@ -2,7 +2,6 @@ package review
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -31,17 +30,26 @@ func (r *Review) Logs(ctx context.Context, out io.Writer, options LogOptions) er
 		return err
 	}
 	defer conn.Close()
-	p := &logPrinter{LogOptions: options, conn: conn, run: r.Run.Name, dir: r.Run.Spec.WorkingDir, out: out, step: run.FirstPlan, units: map[string]*printed{}}
-	for said := ""; ; {
+	p := &logPrinter{
+		LogOptions: options,
+		conn:       conn,
+		run:        r.Run.Name,
+		dir:        r.Run.Spec.WorkingDir,
+		out:        out,
+		step:       run.FirstPlan,
+		units:      map[string]*printed{},
+	}
+	lastOutcome := ""
+	for {
 		if err := p.catchUp(ctx, r); err != nil {
 			return err
 		}
 		if ended(r.Run) && p.Unit != "" && !p.found {
 			return fmt.Errorf("run %s has no unit %q; leave out --unit to see those that it has", r.Run.Name, p.Unit)
 		}
-		if now := outcome(r.Run); now != said {
+		if now := outcome(r.Run); now != lastOutcome {
 			p.say("==> %s", now)
-			said = now
+			lastOutcome = now
 		}
 		if !p.Follow || ended(r.Run) || p.err != nil {
 			return p.err
@@ -60,14 +68,17 @@ func (r *Review) Logs(ctx context.Context, out io.Writer, options LogOptions) er
 type logPrinter struct {
 	LogOptions
 	conn *bridge.Connection
+	run  string
 	// dir is the working directory of the run.
-	run, dir string
-	out      io.Writer
-	err      error
+	dir string
+	out io.Writer
+	// err is the first failure to write.
+	err error
 
 	// step is the first that is not printed in full, and units what is printed of it.
 	step  run.Step
 	units map[string]*printed
+	// found is whether any unit has been printed.
 	found bool
 }
 
@@ -76,33 +87,40 @@ type printed struct {
 	lines  []string
 }
 
+// say prints one line, made harmless for a terminal.
 func (p *logPrinter) say(format string, args ...any) {
-	if p.err == nil {
-		_, p.err = fmt.Fprintln(p.out, run.Printable(strings.ReplaceAll(fmt.Sprintf(format, args...), "\t", "    ")))
+	if p.err != nil {
+		return
 	}
+	line := strings.ReplaceAll(fmt.Sprintf(format, args...), "\t", "    ")
+	_, p.err = fmt.Fprintln(p.out, run.Printable(line))
 }
 
 // catchUp prints the steps up to that of the run's latest Job.
 func (p *logPrinter) catchUp(ctx context.Context, r *Review) error {
-	for job := r.Run.Status.Job; job != nil; p.step, p.units = p.step.Next(), map[string]*printed{} {
-		current := run.Step{Round: int(job.Round), Stage: run.Stage(job.Stage)}
-		if p.step == current.Next() {
-			return nil
-		}
+	job := r.Run.Status.Job
+	if job == nil {
+		return nil
+	}
+	current := run.Step{Round: int(job.Round), Stage: run.Stage(job.Stage)}
+	for p.step != current.Next() {
 		if p.step == current && !job.Reported {
 			return p.print(ctx, run.InterimArtifact)
 		}
 		if err := p.print(ctx, run.ReportArtifact); err != nil {
 			return err
 		}
+		p.step = p.step.Next()
+		p.units = map[string]*printed{}
 	}
 	return nil
 }
 
 func (p *logPrinter) print(ctx context.Context, artifact string) error {
 	data, err := read(ctx, p.conn, protocol.ArtifactPath(p.run, p.step, artifact))
-	if refusal, ok := errors.AsType[*protocol.Error](err); ok && refusal.Status == http.StatusNotFound && artifact == run.InterimArtifact {
-		return nil // no unit has begun
+	if artifact == run.InterimArtifact && protocol.HasStatus(err, http.StatusNotFound) {
+		// No unit has begun.
+		return nil
 	}
 	if err != nil {
 		return err
@@ -130,7 +148,8 @@ func (p *logPrinter) printUnit(ctx context.Context, unit run.Unit, final bool) e
 	before := p.units[unit.Path]
 	if before == nil {
 		before = &printed{result: run.ResultRunning}
-		if p.units[unit.Path] = before; unit.Result == run.ResultRunning || unit.HasLog {
+		p.units[unit.Path] = before
+		if unit.Result == run.ResultRunning || unit.HasLog {
 			p.say("%s began", title)
 		}
 	}
@@ -147,7 +166,8 @@ func (p *logPrinter) printUnit(ctx context.Context, unit run.Unit, final bool) e
 	}
 	if unit.Result != before.result {
 		p.say("%s: %s", title, unit.Result)
-		before.result, before.lines = unit.Result, nil
+		before.result = unit.Result
+		before.lines = nil
 	}
 	if final && unit.Deferred != "" {
 		p.say("==> %s is deferred: %s", p.name(unit), unit.Deferred)

@@ -19,12 +19,18 @@ const (
 // Question puts a run's plan to its requester. It is nil for another's run, and for one that the user has approved.
 func Question(ctx context.Context, cluster *bridge.Cluster, name string) (*bridge.Question, error) {
 	r, err := Open(ctx, cluster, name)
-	if err != nil || r.Run.Status.Phase != v1alpha1.PhaseAwaitingApproval || r.Run.Spec.Operation == v1alpha1.OperationUnlock {
+	if err != nil {
 		return nil, err
 	}
+	if r.Run.Status.Phase != v1alpha1.PhaseAwaitingApproval || r.Run.Spec.Operation == v1alpha1.OperationUnlock {
+		return nil, nil
+	}
 	approve, err := r.Prepare(ctx, v1alpha1.DecisionApprove, "", "")
-	if err != nil || approve.user != r.Run.Spec.Requester || approve.countedIn(r.Run) {
+	if err != nil {
 		return nil, err
+	}
+	if approve.user != r.Run.Spec.Requester || approve.countedIn(r.Run) {
+		return nil, nil
 	}
 	var text strings.Builder
 	if err := r.Print(ctx, &text, false); err != nil {
@@ -32,9 +38,14 @@ func Question(ctx context.Context, cluster *bridge.Cluster, name string) (*bridg
 	}
 	plan := text.String()
 	if len(plan) > maxQuestionBytes {
-		plan = plan[:strings.LastIndex(plan[:maxQuestionBytes], "\n")+1] + "... cut here. `kubectl mcpenv show " + r.Run.Name + "` prints all of it.\n"
+		plan = plan[:strings.LastIndex(plan[:maxQuestionBytes], "\n")+1]
+		plan += "... cut here. `kubectl mcpenv show " + r.Run.Name + "` prints all of it.\n"
 	}
-	return &bridge.Question{Text: "Approve this plan?\n\n" + plan, Digest: r.Run.Status.Plan.Digest, DecideWithNote: r.decideInClient}, nil
+	return &bridge.Question{
+		Text:           "Approve this plan?\n\n" + plan,
+		Digest:         r.Run.Status.Plan.Digest,
+		DecideWithNote: r.decideInClient,
+	}, nil
 }
 
 // decideInClient records the answer to a Question, and reports whether the run has moved on.

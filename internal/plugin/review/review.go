@@ -30,7 +30,8 @@ type Review struct {
 // Open reads a run.
 func Open(ctx context.Context, cluster *bridge.Cluster, name string) (*Review, error) {
 	r := &Review{cluster: cluster, Run: &v1alpha1.McpRun{}}
-	err := cluster.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: strings.TrimPrefix(name, "mcprun.mcpenv.dev/")}, r.Run)
+	key := client.ObjectKey{Namespace: cluster.Namespace, Name: strings.TrimPrefix(name, "mcprun.mcpenv.dev/")}
+	err := cluster.Get(ctx, key, r.Run)
 	if apierrors.IsNotFound(err) {
 		err = fmt.Errorf("namespace %s has no run %q; find it with `kubectl get mcpruns -A`, and name its namespace with -n", cluster.Namespace, name)
 	}
@@ -94,7 +95,8 @@ func (r *Review) Print(ctx context.Context, out io.Writer, colour bool) error {
 // report fetches the plan's report. The server pod evaluates the repository, so only the hash in the run's status is believed.
 func (r *Review) report(ctx context.Context) (*run.Report, error) {
 	plan := r.Run.Status.Plan
-	data, err := r.fetch(ctx, protocol.ArtifactPath(r.Run.Name, run.Step{Round: int(plan.Round), Stage: run.StagePlan}, run.ReportArtifact))
+	step := run.Step{Round: int(plan.Round), Stage: run.StagePlan}
+	data, err := r.fetch(ctx, protocol.ArtifactPath(r.Run.Name, step, run.ReportArtifact))
 	if err != nil {
 		return nil, err
 	}

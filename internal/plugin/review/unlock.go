@@ -48,20 +48,31 @@ func startLockRun(ctx context.Context, cluster *bridge.Cluster, environment, id,
 	if err != nil {
 		return nil, err
 	}
-	spec := v1alpha1.McpRunSpec{Environment: environment, Operation: v1alpha1.OperationFindLocks, Requester: user.Username, WorkingDir: unit}
+	spec := v1alpha1.McpRunSpec{
+		Environment: environment,
+		Operation:   v1alpha1.OperationFindLocks,
+		Requester:   user.Username,
+		WorkingDir:  unit,
+	}
 	if id != "" {
-		spec.Operation, spec.LockID = v1alpha1.OperationUnlock, id
+		spec.Operation = v1alpha1.OperationUnlock
+		spec.LockID = id
 	}
 	if id != "" && unit == "" {
 		if err := selectLocked(ctx, cluster, &spec); err != nil {
 			return nil, err
 		}
 	}
-	r := &v1alpha1.McpRun{Spec: spec, ObjectMeta: metav1.ObjectMeta{
-		Namespace: cluster.Namespace, GenerateName: environment + "-" + run.Operation(spec.Operation).Command() + "-",
-		Labels: map[string]string{v1alpha1.LabelEnvironment: environment},
-	}}
-	if err = cluster.Create(ctx, r); apierrors.IsForbidden(err) {
+	r := &v1alpha1.McpRun{
+		Spec: spec,
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:    cluster.Namespace,
+			GenerateName: environment + "-" + run.Operation(spec.Operation).Command() + "-",
+			Labels:       map[string]string{v1alpha1.LabelEnvironment: environment},
+		},
+	}
+	err = cluster.Create(ctx, r)
+	if apierrors.IsForbidden(err) {
 		err = fmt.Errorf("unlock creates a run; ask for the ClusterRole mcpenv-admin in namespace %s: %w", cluster.Namespace, err)
 	}
 	return r, err
@@ -81,7 +92,8 @@ func selectLocked(ctx context.Context, cluster *bridge.Cluster, spec *v1alpha1.M
 			spec.WorkingDir = lock.Unit
 			if r.Spec.Ref != "" && r.Status.Job.Stage == v1alpha1.StageApply {
 				// The unit may exist only on the ref that was applied.
-				spec.Ref, spec.Commit = r.Spec.Ref, r.Status.Commit
+				spec.Ref = r.Spec.Ref
+				spec.Commit = r.Status.Commit
 			}
 		}
 	}
