@@ -34,7 +34,11 @@ func askAWS(ctx context.Context, ask question.Kind, role unitauth.AWSRole) (answ
 	switch ask {
 	case question.Credentials:
 		c, err := cfg.Credentials.Retrieve(ctx)
-		answer.Credentials = &unitauth.AWSCredentials{AccessKeyID: c.AccessKeyID, SecretAccessKey: c.SecretAccessKey, SessionToken: c.SessionToken}
+		answer.Credentials = &unitauth.AWSCredentials{
+			AccessKeyID:     c.AccessKeyID,
+			SecretAccessKey: c.SecretAccessKey,
+			SessionToken:    c.SessionToken,
+		}
 		return answer, err
 	case question.AccountAlias:
 		// An account has one alias, or none.
@@ -48,7 +52,11 @@ func askAWS(ctx context.Context, ask question.Kind, role unitauth.AWSRole) (answ
 	if err != nil {
 		return answer, err
 	}
-	facts := map[question.Kind]*string{question.AccountID: caller.Account, question.CallerARN: caller.Arn, question.CallerUserID: caller.UserId}
+	facts := map[question.Kind]*string{
+		question.AccountID:    caller.Account,
+		question.CallerARN:    caller.Arn,
+		question.CallerUserID: caller.UserId,
+	}
 	if facts[ask] == nil {
 		return answer, fmt.Errorf("the answer of STS holds no %s", ask)
 	}
@@ -60,11 +68,13 @@ func assume(client *sts.Client, role unitauth.AWSRole) aws.CredentialsProvider {
 	duration := cmp.Or(time.Duration(role.DurationSeconds)*time.Second, defaultDuration)
 	if role.WebIdentityToken != "" {
 		return stscreds.NewWebIdentityRoleProvider(client, role.ARN, token(role.WebIdentityToken), func(o *stscreds.WebIdentityRoleOptions) {
-			o.RoleSessionName, o.Duration = session, duration
+			o.RoleSessionName = session
+			o.Duration = duration
 		})
 	}
 	return stscreds.NewAssumeRoleProvider(client, role.ARN, func(o *stscreds.AssumeRoleOptions) {
-		o.RoleSessionName, o.Duration = session, duration
+		o.RoleSessionName = session
+		o.Duration = duration
 	})
 }
 

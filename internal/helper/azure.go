@@ -33,7 +33,8 @@ func findCloud(ctx context.Context, s settings) (azureCloud, error) {
 	if host := s.text("metadata_host", "ARM_METADATA_HOST"); host != "" {
 		return describeCloud(ctx, host)
 	}
-	switch name := s.text("environment", "ARM_ENVIRONMENT"); name {
+	name := s.text("environment", "ARM_ENVIRONMENT")
+	switch name {
 	case "", "public", "global", "canary":
 		return azureCloud{Configuration: cloud.AzurePublic, storageSuffix: "core.windows.net"}, nil
 	case "usgovernment", "usgovernmentl4", "usgovernmentl5", "dod":
@@ -55,7 +56,8 @@ func describeCloud(ctx context.Context, host string) (azureCloud, error) {
 		Suffixes        struct{ Storage string }
 	}
 	anonymous := runtime.NewPipeline("mcpenv", "v0.0.0", runtime.PipelineOptions{}, nil)
-	if err := callAzure(ctx, anonymous, http.MethodGet, "https://"+host+"/metadata/endpoints?api-version=2023-11-01", &found); err != nil {
+	address := "https://" + host + "/metadata/endpoints?api-version=2023-11-01"
+	if err := callAzure(ctx, anonymous, http.MethodGet, address, &found); err != nil {
 		return azureCloud{}, fmt.Errorf("ask the metadata_host %s: %w", host, err)
 	}
 	manager := cloud.ServiceConfiguration{Endpoint: found.ResourceManager, Audience: cmp.Or(found.Authentication.Audiences...)}
@@ -81,49 +83,82 @@ func callAzure(ctx context.Context, pipeline runtime.Pipeline, method, address s
 	return runtime.UnmarshalAsJSON(response, answer)
 }
 
+// signIn gets an identity in a cloud, which is found only once a way to sign in is known.
+type signIn func(azureCloud) (azcore.TokenCredential, error)
+
+func (c azureCloud) clientOptions() azcore.ClientOptions {
+	return azcore.ClientOptions{Cloud: c.Configuration}
+}
+
 // azureSignIn chooses how to sign in, in OpenTofu's order. It contacts nothing.
-func azureSignIn(r stateRequest) (func(azureCloud) (azcore.TokenCredential, error), error) {
-	tenant := r.text("tenant_id", "ARM_TENANT_ID")
-	client := cmp.Or(r.text("client_id", "ARM_CLIENT_ID"), variableOrFile("ARM_CLIENT_ID_FILE_PATH"))
-	secret := cmp.Or(r.text("client_secret", "ARM_CLIENT_SECRET"), variableOrFile("ARM_CLIENT_SECRET_FILE_PATH"))
-	assertion := cmp.Or(r.text("oidc_token", "ARM_OIDC_TOKEN"), variableOrFile("ARM_OIDC_TOKEN_FILE_PATH"))
-	r.conceal(secret, assertion)
+func azureSignIn(r stateRequest) (signIn, error) {
+	app := azureApplication{
+		tenant:    r.text("tenant_id", "ARM_TENANT_ID"),
+		client:    cmp.Or(r.text("client_id", "ARM_CLIENT_ID"), variableOrFile("ARM_CLIENT_ID_FILE_PATH")),
+		secret:    cmp.Or(r.text("client_secret", "ARM_CLIENT_SECRET"), variableOrFile("ARM_CLIENT_SECRET_FILE_PATH")),
+		assertion: cmp.Or(r.text("oidc_token", "ARM_OIDC_TOKEN"), variableOrFile("ARM_OIDC_TOKEN_FILE_PATH")),
+	}
+	r.conceal(app.secret, app.assertion)
 	oidc := r.flag("use_oidc", "ARM_USE_OIDC")
+	certificate := cmp.Or(
+		r.text("client_certificate", "ARM_CLIENT_CERTIFICATE"),
+		r.text("client_certificate_path", "ARM_CLIENT_CERTIFICATE_PATH"))
 	switch {
-	case r.text("client_certificate", "ARM_CLIENT_CERTIFICATE")+r.text("client_certificate_path", "ARM_CLIENT_CERTIFICATE_PATH") != "":
+	case certificate != "":
 		return nil, unsupportedError("the backend signs in with a client certificate")
-	case secret != "":
-		return func(c azureCloud) (azcore.TokenCredential, error) {
-			return azidentity.NewClientSecretCredential(tenant, client, secret,
-				&azidentity.ClientSecretCredentialOptions{ClientOptions: azcore.ClientOptions{Cloud: c.Configuration}, DisableInstanceDiscovery: c.custom})
-		}, nil
-	case oidc && assertion != "":
-		return func(c azureCloud) (azcore.TokenCredential, error) {
-			return azidentity.NewClientAssertionCredential(tenant, client, func(context.Context) (string, error) { return assertion, nil },
-				&azidentity.ClientAssertionCredentialOptions{ClientOptions: azcore.ClientOptions{Cloud: c.Configuration}, DisableInstanceDiscovery: c.custom})
-		}, nil
+	case app.secret != "":
+		return app.withSecret, nil
+	case oidc && app.assertion != "":
+		return app.withAssertion, nil
 	case !r.ambient:
+		// The remaining ways use the machine's own identity.
 		return nil, errNeedsEnv
 	case oidc:
 		return nil, unsupportedError("the backend sets use_oidc and no oidc_token")
 	case r.flag("use_msi", "ARM_USE_MSI"):
-		options := &azidentity.ManagedIdentityCredentialOptions{}
-		if client != "" {
-			options.ID = azidentity.ClientID(client)
-		}
-		return func(azureCloud) (azcore.TokenCredential, error) {
-			return azidentity.NewManagedIdentityCredential(options)
-		}, nil
+		return app.asManagedIdentity, nil
 	case r.flag("use_aks_workload_identity", "ARM_USE_AKS_WORKLOAD_IDENTITY"):
-		return func(c azureCloud) (azcore.TokenCredential, error) {
-			return azidentity.NewWorkloadIdentityCredential(&azidentity.WorkloadIdentityCredentialOptions{
-				ClientOptions: azcore.ClientOptions{Cloud: c.Configuration}, ClientID: client, TenantID: tenant, DisableInstanceDiscovery: c.custom,
-			})
-		}, nil
+		return app.asWorkloadIdentity, nil
 	case r.text("use_cli", "ARM_USE_CLI") == "false":
-		return nil, errors.New("the backend has no credentials and use_cli is false; set ARM_ACCESS_KEY, ARM_SAS_TOKEN or those of a service principal")
+		return nil, errors.New("the backend has no credentials and use_cli is false; " +
+			"set ARM_ACCESS_KEY, ARM_SAS_TOKEN or those of a service principal")
 	}
-	return func(azureCloud) (azcore.TokenCredential, error) {
-		return azidentity.NewAzureCLICredential(&azidentity.AzureCLICredentialOptions{TenantID: tenant})
-	}, nil
+	return app.withCLI, nil
+}
+
+// azureApplication is what a backend says of who signs in. Each of its methods is a signIn.
+type azureApplication struct {
+	tenant, client, secret, assertion string
+}
+
+func (a azureApplication) withSecret(c azureCloud) (azcore.TokenCredential, error) {
+	options := &azidentity.ClientSecretCredentialOptions{ClientOptions: c.clientOptions(), DisableInstanceDiscovery: c.custom}
+	return azidentity.NewClientSecretCredential(a.tenant, a.client, a.secret, options)
+}
+
+func (a azureApplication) withAssertion(c azureCloud) (azcore.TokenCredential, error) {
+	assertion := func(context.Context) (string, error) { return a.assertion, nil }
+	options := &azidentity.ClientAssertionCredentialOptions{ClientOptions: c.clientOptions(), DisableInstanceDiscovery: c.custom}
+	return azidentity.NewClientAssertionCredential(a.tenant, a.client, assertion, options)
+}
+
+func (a azureApplication) asManagedIdentity(azureCloud) (azcore.TokenCredential, error) {
+	options := &azidentity.ManagedIdentityCredentialOptions{}
+	if a.client != "" {
+		options.ID = azidentity.ClientID(a.client)
+	}
+	return azidentity.NewManagedIdentityCredential(options)
+}
+
+func (a azureApplication) asWorkloadIdentity(c azureCloud) (azcore.TokenCredential, error) {
+	return azidentity.NewWorkloadIdentityCredential(&azidentity.WorkloadIdentityCredentialOptions{
+		ClientOptions:            c.clientOptions(),
+		ClientID:                 a.client,
+		TenantID:                 a.tenant,
+		DisableInstanceDiscovery: c.custom,
+	})
+}
+
+func (a azureApplication) withCLI(azureCloud) (azcore.TokenCredential, error) {
+	return azidentity.NewAzureCLICredential(&azidentity.AzureCLICredentialOptions{TenantID: a.tenant})
 }

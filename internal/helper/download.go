@@ -1,6 +1,7 @@
 package helper
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -59,9 +60,14 @@ func (d *downloader) fetch(ctx context.Context) (location string, err error) {
 	}
 	web := &webGetter{HttpGetter: getter.HttpGetter{Client: d.client(d.Logins), Netrc: true, DoNotCheckHeadFirst: true}}
 	client := getter.Client{
-		Ctx: ctx, Src: d.Kind + "::" + d.URL, Dst: d.Dir, Mode: getter.ClientModeDir, DisableSymlinks: true,
-		Detectors: []getter.Detector{}, Decompressors: getter.LimitedDecompressors(d.MaxFiles, d.MaxBytes),
-		Getters: map[string]getter.Getter{"http": web, "https": web, "s3": &getter.S3Getter{}, "gcs": &getter.GCSGetter{}},
+		Ctx:             ctx,
+		Src:             d.Kind + "::" + d.URL,
+		Dst:             d.Dir,
+		Mode:            getter.ClientModeDir,
+		DisableSymlinks: true,
+		Detectors:       []getter.Detector{},
+		Decompressors:   getter.LimitedDecompressors(d.MaxFiles, d.MaxBytes),
+		Getters:         map[string]getter.Getter{"http": web, "https": web, "s3": &getter.S3Getter{}, "gcs": &getter.GCSGetter{}},
 	}
 	err = client.Get()
 	return web.location, err
@@ -75,23 +81,28 @@ type webGetter struct {
 
 // Get implements getter.Getter.
 func (g *webGetter) Get(_ string, u *url.URL) error {
-	page, query := *u, u.Query()
+	query := u.Query()
 	query.Set("terraform-get", "1")
+	page := *u
 	page.RawQuery = query.Encode()
 	header, body, err := get(g.Context(), g.Client, &page)
 	if err != nil {
 		return err
 	}
-	if g.location = absoluteLocation(u, cmp.Or(header.Get("X-Terraform-Get"), metaLocation(body))); g.location == "" {
-		return errors.New("it is no archive and points to no source; start a repository's address with git::, or name the format with ?archive=")
+	g.location = absoluteLocation(u, cmp.Or(header.Get("X-Terraform-Get"), metaLocation(body)))
+	if g.location == "" {
+		return errors.New("it is no archive and points to no source; " +
+			"start a repository's address with git::, or name the format with ?archive=")
 	}
 	return nil
 }
 
 // metaLocation returns the content of the page's <meta name="terraform-get">.
 func metaLocation(page []byte) string {
-	for tokens := html.NewTokenizer(strings.NewReader(string(page))); tokens.Next() != html.ErrorToken; {
-		token, attributes := tokens.Token(), map[string]string{}
+	tokens := html.NewTokenizer(bytes.NewReader(page))
+	for tokens.Next() != html.ErrorToken {
+		token := tokens.Token()
+		attributes := map[string]string{}
 		for _, a := range token.Attr {
 			attributes[a.Key] = a.Val
 		}
@@ -123,7 +134,8 @@ func get(ctx context.Context, client *http.Client, u *url.URL) (http.Header, []b
 	}
 	defer response.Body.Close()
 	if response.StatusCode >= http.StatusMultipleChoices {
-		return nil, nil, fmt.Errorf("%s answered %d %s; check the address and the version", u, response.StatusCode, http.StatusText(response.StatusCode))
+		return nil, nil, fmt.Errorf("%s answered %d %s; check the address and the version",
+			u, response.StatusCode, http.StatusText(response.StatusCode))
 	}
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxAnswerBytes))
 	return response.Header, body, err

@@ -18,18 +18,21 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	if err := json.NewDecoder(in).Decode(&request); err != nil {
 		return fmt.Errorf("read the request: %w", err)
 	}
-	if request.Ask == question.Plaintext {
-		return json.NewEncoder(out).Encode(decryptFile(request.FileName, request.Encrypted))
+	return json.NewEncoder(out).Encode(respond(ctx, request))
+}
+
+func respond(ctx context.Context, request question.Request) question.Answer {
+	switch {
+	case request.Ask == question.Plaintext:
+		return decryptFile(request.FileName, request.Encrypted)
+	case request.Download != nil:
+		return download(ctx, *request.Download)
+	case request.Ask == question.Outputs:
+		return readState(ctx, request.Backend, request.Ambient)
 	}
-	if request.Download != nil {
-		return json.NewEncoder(out).Encode(download(ctx, *request.Download))
-	}
-	if request.Ask == question.Outputs {
-		return json.NewEncoder(out).Encode(readState(ctx, request.Backend, request.Ambient))
-	}
-	answer, err := askAWS(ctx, request.Ask, request.Role)
+	fromAWS, err := askAWS(ctx, request.Ask, request.Role)
 	if err != nil {
-		answer = question.Answer{Failure: err.Error(), Unavailable: true}
+		return question.Answer{Failure: err.Error(), Unavailable: true}
 	}
-	return json.NewEncoder(out).Encode(answer)
+	return fromAWS
 }

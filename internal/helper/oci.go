@@ -38,10 +38,12 @@ func (d *downloader) pullPackage(ctx context.Context, u *url.URL) error {
 	if err != nil || repository.Reference.Reference != "" {
 		return errors.New("write a package as oci://host/repository?tag=name, or with ?digest=")
 	}
-	if repository.Client, err = d.ociClient(u); err != nil {
+	repository.Client, err = d.ociClient(u)
+	if err != nil {
 		return err
 	}
-	_, encoded, err := oras.FetchBytes(ctx, repository, cmp.Or(query.Get("digest"), query.Get("tag"), "latest"), oras.DefaultFetchBytesOptions)
+	reference := cmp.Or(query.Get("digest"), query.Get("tag"), "latest")
+	_, encoded, err := oras.FetchBytes(ctx, repository, reference, oras.DefaultFetchBytesOptions)
 	if err != nil {
 		return fmt.Errorf("%w; check the address and its tag, and if the package is private, %s", err, d.LoginRemedy)
 	}
@@ -69,7 +71,10 @@ func (d *downloader) unpackLayer(ctx context.Context, repository *remote.Reposit
 	defer archive.Close()
 	verified := content.NewVerifyReader(blob, layer)
 	_, err = io.Copy(archive, verified)
-	if err = cmp.Or(err, verified.Verify()); err != nil {
+	if err == nil {
+		err = verified.Verify()
+	}
+	if err != nil {
 		return fmt.Errorf("read the layer %s: %w", layer.Digest, err)
 	}
 	unzip := getter.ZipDecompressor{FilesLimit: d.MaxFiles, FileSizeLimit: d.MaxBytes}
@@ -83,16 +88,22 @@ func (d *downloader) ociClient(u *url.URL) (*auth.Client, error) {
 	trust := credential.Login{URL: host.String(), CA: login.CA, Problem: login.Problem}
 	transport := loginTransport{logins: append(d.otherHosts(host), trust), remedy: d.LoginRemedy, challenges: true}
 	if found {
+		given := auth.Credential{Username: login.Username, Password: login.Password, AccessToken: login.Token}
 		return &auth.Client{
-			Client: &http.Client{Transport: oneHost{u.Host, transport}}, Cache: auth.NewCache(),
-			Credential: auth.StaticCredential(u.Host, auth.Credential{Username: login.Username, Password: login.Password, AccessToken: login.Token}),
+			Client:     &http.Client{Transport: oneHost{u.Host, transport}},
+			Cache:      auth.NewCache(),
+			Credential: auth.StaticCredential(u.Host, given),
 		}, nil
 	}
 	docker, err := credentials.NewStoreFromDocker(credentials.StoreOptions{})
 	if err != nil {
 		return nil, fmt.Errorf("read the Docker configuration: %w", err)
 	}
-	return &auth.Client{Client: &http.Client{Transport: transport}, Cache: auth.NewCache(), Credential: credentials.Credential(docker)}, nil
+	return &auth.Client{
+		Client:     &http.Client{Transport: transport},
+		Cache:      auth.NewCache(),
+		Credential: credentials.Credential(docker),
+	}, nil
 }
 
 // oneHost keeps a registry's password from the token service that it names on another host.

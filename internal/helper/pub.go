@@ -29,10 +29,12 @@ func (d *downloader) askPub(ctx context.Context, u *url.URL) (string, error) {
 		}
 		// go-getter takes these two out of the query.
 		query := archive.Query()
-		if query.Set("archive", "tar.gz"); listed.Checksum != "" {
+		query.Set("archive", "tar.gz")
+		if listed.Checksum != "" {
 			query.Set("checksum", "sha256:"+listed.Checksum)
 		}
-		archive.RawQuery, archive.Fragment = query.Encode(), ""
+		archive.RawQuery = query.Encode()
+		archive.Fragment = ""
 		return archive.String(), nil
 	}
 	return "", fmt.Errorf("the repository has no such version; its latest is %q", listing.Latest.Version)

@@ -20,11 +20,14 @@ import (
 // askRegistry returns where a module is, by the module registry protocol.
 func (d *downloader) askRegistry(ctx context.Context, u *url.URL) (string, error) {
 	module := strings.Trim(u.Path, "/")
-	if parts := strings.Split(module, "/"); len(parts) != 3 || slices.Contains(parts, "..") {
+	parts := strings.Split(module, "/")
+	if len(parts) != 3 || slices.Contains(parts, "..") {
 		return "", errors.New("write a registry's module as tfr://host/namespace/name/system, or as tfr:///namespace/name/system")
 	}
-	host := &url.URL{Scheme: "https", Host: cmp.Or(u.Host, os.Getenv("TG_TF_DEFAULT_REGISTRY_HOST"), d.DefaultRegistry), Path: "/"}
-	client := d.client(append(credential.Logins{d.registryLogin(host, module)}, d.otherHosts(host)...))
+	hostName := cmp.Or(u.Host, os.Getenv("TG_TF_DEFAULT_REGISTRY_HOST"), d.DefaultRegistry)
+	host := &url.URL{Scheme: "https", Host: hostName, Path: "/"}
+	logins := append(credential.Logins{d.registryLogin(host, module)}, d.otherHosts(host)...)
+	client := d.client(logins)
 
 	var services struct {
 		Modules string `json:"modules.v1"`
@@ -62,7 +65,7 @@ func (d *downloader) registryLogin(host *url.URL, module string) credential.Logi
 	login.URL = host.String()
 	if login.Token == "" && login.Password == "" {
 		name := "TF_TOKEN_" + strings.ReplaceAll(host.Host, ".", "_")
-		login.Token = cmp.Or(os.Getenv(name), os.Getenv(strings.ReplaceAll(name, "-", "__")), os.Getenv("TG_TF_REGISTRY_TOKEN"))
+		login.Token = variable(name, strings.ReplaceAll(name, "-", "__"), "TG_TF_REGISTRY_TOKEN")
 		d.secrets = append(d.secrets, login.Token)
 	}
 	if login.Token != "" {
@@ -72,6 +75,7 @@ func (d *downloader) registryLogin(host *url.URL, module string) credential.Logi
 	return login
 }
 
+// otherHosts returns the logins that are not for host.
 func (d *downloader) otherHosts(host *url.URL) credential.Logins {
 	return slices.DeleteFunc(slices.Clone(d.Logins), func(login credential.Login) bool {
 		_, same := credential.Logins{{URL: host.String()}}.For(login.URL)
@@ -96,8 +100,9 @@ func chooseVersion(ctx context.Context, client *http.Client, module *url.URL, wa
 		return "", err
 	}
 	var matching []*version.Version
-	for _, m := range list.Modules[:min(1, len(list.Modules))] {
-		for _, listed := range m.Versions {
+	// The first module is the one that was asked for.
+	if len(list.Modules) > 0 {
+		for _, listed := range list.Modules[0].Versions {
 			if v, err := version.NewVersion(listed.Version); err == nil && allowed.Check(v) {
 				matching = append(matching, v)
 			}

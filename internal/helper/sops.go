@@ -30,7 +30,8 @@ func decryptFile(name string, encrypted []byte) (answer question.Answer) {
 	switch {
 	case errors.As(err, &noKey):
 		// The explanation is laid out for a terminal.
-		return question.Answer{Unavailable: true, Failure: strings.Join(strings.Fields(strings.ReplaceAll(noKey.UserError(), " | ", " ")), " ")}
+		words := strings.Fields(strings.ReplaceAll(noKey.UserError(), " | ", " "))
+		return question.Answer{Unavailable: true, Failure: strings.Join(words, " ")}
 	case err != nil:
 		return question.Answer{Failure: "it is not a file as sops wrote it: " + err.Error()}
 	case !utf8.Valid(plaintext):
@@ -69,6 +70,7 @@ func eachValue(node any, visit func(string)) {
 			eachValue(element, visit)
 		}
 	case nil, sops.Comment:
+		// Neither is a value.
 	default:
 		visit(fmt.Sprint(node))
 	}

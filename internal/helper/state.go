@@ -42,7 +42,11 @@ var backends = map[string]func(context.Context, stateRequest) (io.ReadCloser, er
 
 func readState(ctx context.Context, backend question.Backend, ambient bool) question.Answer {
 	var answer question.Answer
-	request := stateRequest{settings{backend.Settings, &answer.Secrets}, cmp.Or(variable("TF_WORKSPACE"), defaultWorkspace), ambient}
+	request := stateRequest{
+		settings:  settings{values: backend.Settings, secrets: &answer.Secrets},
+		workspace: cmp.Or(variable("TF_WORKSPACE"), defaultWorkspace),
+		ambient:   ambient,
+	}
 	outputs, err := readOutputs(ctx, backend.Type, request)
 	unsupported, isUnsupported := errors.AsType[unsupportedError](err)
 	switch {
@@ -67,7 +71,8 @@ func readOutputs(ctx context.Context, backend string, request stateRequest) (jso
 	file, err := open(ctx, request)
 	if errors.Is(err, errNoState) {
 		return none, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
@@ -78,7 +83,8 @@ func readOutputs(ctx context.Context, backend string, request stateRequest) (jso
 		Encryption string          `json:"encryption_version"`
 		Outputs    json.RawMessage `json:"outputs"`
 	}{Outputs: none}
-	switch err := json.NewDecoder(limited).Decode(&state); {
+	err = json.NewDecoder(limited).Decode(&state)
+	switch {
 	case errors.Is(err, io.EOF):
 		// Azure's backend locks a state by making it empty first.
 		return none, nil

@@ -23,18 +23,21 @@ func openAzure(ctx context.Context, r stateRequest) (io.ReadCloser, error) {
 	if err := r.require("storage_account_name", "container_name", "key"); err != nil {
 		return nil, err
 	}
-	account, name := r.text("storage_account_name"), r.text("key")
+	account := r.text("storage_account_name")
 	if !accountName.MatchString(account) {
 		return nil, fmt.Errorf("storage_account_name is %q; it must be 3 to 24 lower-case letters and digits", account)
 	}
+	name := r.text("key")
 	if r.workspace != defaultWorkspace {
 		name += "env:" + r.workspace
 	}
-	key, sas := r.secret("access_key", "ARM_ACCESS_KEY"), strings.TrimPrefix(r.secret("sas_token", "ARM_SAS_TOKEN"), "?")
-	var signIn func(azureCloud) (azcore.TokenCredential, error)
+	key := r.secret("access_key", "ARM_ACCESS_KEY")
+	sas := strings.TrimPrefix(r.secret("sas_token", "ARM_SAS_TOKEN"), "?")
+	var identify signIn
 	var err error
 	if key == "" && sas == "" {
-		if signIn, err = azureSignIn(r); err != nil {
+		identify, err = azureSignIn(r)
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -54,7 +57,8 @@ func openAzure(ctx context.Context, r stateRequest) (io.ReadCloser, error) {
 		client, err = blob.NewClientWithNoCredential(address.String()+"?"+sas, nil)
 	default:
 		var identity azcore.TokenCredential
-		if identity, err = signIn(azure); err == nil {
+		identity, err = identify(azure)
+		if err == nil {
 			client, err = clientWithIdentity(ctx, r.settings, azure, address.String(), identity)
 		}
 	}
@@ -64,7 +68,8 @@ func openAzure(ctx context.Context, r stateRequest) (io.ReadCloser, error) {
 	response, err := client.DownloadStream(ctx, nil)
 	if bloberror.HasCode(err, bloberror.BlobNotFound) {
 		return nil, errNoState
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, fmt.Errorf("get %s: %w", &address, brief(err))
 	}
 	return response.Body, nil
@@ -79,16 +84,22 @@ func clientWithKey(address, account, key string) (*blob.Client, error) {
 }
 
 // clientWithIdentity reads as the identity, or with the account's key, which the identity looks up.
-func clientWithIdentity(ctx context.Context, s settings, azure azureCloud, address string, identity azcore.TokenCredential) (*blob.Client, error) {
+func clientWithIdentity(
+	ctx context.Context, s settings, azure azureCloud, address string, identity azcore.TokenCredential,
+) (*blob.Client, error) {
 	if s.flag("use_azuread_auth", "ARM_USE_AZUREAD") {
 		return blob.NewClient(address, identity, nil)
 	}
-	account, group, subscription := s.text("storage_account_name"), s.text("resource_group_name"), s.text("subscription_id", "ARM_SUBSCRIPTION_ID")
+	account := s.text("storage_account_name")
+	group := s.text("resource_group_name")
+	subscription := s.text("subscription_id", "ARM_SUBSCRIPTION_ID")
 	if group == "" || subscription == "" {
-		return nil, unsupportedError("the backend has no access_key, sas_token or use_azuread_auth, nor both resource_group_name and subscription_id")
+		return nil, unsupportedError("the backend has no access_key, sas_token or use_azuread_auth, " +
+			"nor both resource_group_name and subscription_id")
 	}
 	manager, err := arm.NewClient("mcpenv", "v0.0.0", identity, &arm.ClientOptions{
-		ClientOptions: azcore.ClientOptions{Cloud: azure.Configuration}, DisableRPRegistration: true,
+		ClientOptions:         azure.clientOptions(),
+		DisableRPRegistration: true,
 	})
 	if err != nil {
 		return nil, err

@@ -45,8 +45,14 @@ func (t loginTransport) RoundTrip(request *http.Request) (*http.Response, error)
 	if _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); untrusted {
 		return nil, fmt.Errorf("%w; if its CA is private, %s", err, t.remedy)
 	}
-	if err == nil && !t.challenges && (response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden) {
-		return nil, errors.Join(fmt.Errorf("the server answered %d %s; %s", response.StatusCode, http.StatusText(response.StatusCode), t.remedy), response.Body.Close())
+	if err != nil {
+		return nil, err
 	}
-	return response, err
+	status := response.StatusCode
+	refused := status == http.StatusUnauthorized || status == http.StatusForbidden
+	if refused && !t.challenges {
+		refusal := fmt.Errorf("the server answered %d %s; %s", status, http.StatusText(status), t.remedy)
+		return nil, errors.Join(refusal, response.Body.Close())
+	}
+	return response, nil
 }

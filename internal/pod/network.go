@@ -29,19 +29,16 @@ var networkVariables = append([]string{"HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", 
 // settingsDir holds the files that this pod writes for its programs.
 func (p *Pod) settingsDir() string { return filepath.Join(p.WorkDir, "settings") }
 
-// trust adds the private authorities to the image's, for this process and its programs. Call it before any connection but the broker's.
+// trust adds the private authorities to the image's, for this process and its programs.
+// Call it before any connection but the broker's.
 func (p *Pod) trust(files ...string) error {
 	var bundle []byte
 	for _, file := range files {
-		private, err := os.ReadFile(file)
-		switch {
-		case errors.Is(err, fs.ErrNotExist) && !exists(filepath.Dir(file)):
-			continue
-		case err != nil || len(private) > 0 && !x509.NewCertPool().AppendCertsFromPEM(withoutBOM(private)):
-			return errors.New(`the chart's caBundle, and the key "ca.crt" of the ConfigMap in spec.network.caConfigMapRef, must hold certificates in PEM; check that the ConfigMap exists`)
-		case len(private) > 0:
-			bundle = append(append(bundle, withoutBOM(private)...), '\n')
+		private, err := readAuthorities(file)
+		if err != nil {
+			return err
 		}
+		bundle = append(bundle, private...)
 	}
 	if len(bundle) == 0 {
 		return nil
@@ -53,7 +50,24 @@ func (p *Pod) trust(files ...string) error {
 		}
 		bundle = append(bundle, public...)
 	}
-	return p.set("ca.crt", bundle, trustVariables...)
+	return p.writeSetting("ca.crt", bundle, trustVariables...)
+}
+
+// readAuthorities returns the PEM in a mounted file, ending in a line break.
+// It returns nothing for an empty file, or if no volume is mounted for it.
+func readAuthorities(file string) ([]byte, error) {
+	content, err := os.ReadFile(file)
+	notMounted := errors.Is(err, fs.ErrNotExist) && !exists(filepath.Dir(file))
+	empty := err == nil && len(content) == 0
+	if notMounted || empty {
+		return nil, nil
+	}
+	content = bytes.TrimPrefix(content, []byte("\ufeff"))
+	if err != nil || !x509.NewCertPool().AppendCertsFromPEM(content) {
+		return nil, errors.New(`the chart's caBundle, and the key "ca.crt" of the ConfigMap in spec.network.caConfigMapRef, ` +
+			`must hold certificates in PEM; check that the ConfigMap exists`)
+	}
+	return append(content, '\n'), nil
 }
 
 // UseMirror makes the environment's provider mirror, if it has one, the only source of providers.
@@ -67,11 +81,11 @@ func (p *Pod) UseMirror(env protocol.Environment) error {
 	if strings.HasPrefix(mirror, "https://") {
 		method = "network_mirror {\n    url = " + strconv.Quote(strings.TrimSuffix(mirror, "/")+"/")
 	}
-	return p.set("tofurc", fmt.Appendf(nil, "provider_installation {\n  %s\n  }\n}\n", method), cliConfigVariable)
+	return p.writeSetting("tofurc", fmt.Appendf(nil, "provider_installation {\n  %s\n  }\n}\n", method), cliConfigVariable)
 }
 
-// set writes a file, and points the variables at it.
-func (p *Pod) set(name string, content []byte, variables ...string) error {
+// writeSetting writes a file, and points the variables at it.
+func (p *Pod) writeSetting(name string, content []byte, variables ...string) error {
 	file := filepath.Join(p.settingsDir(), name)
 	err := errors.Join(os.MkdirAll(p.settingsDir(), 0o700), os.WriteFile(file, content, 0o600))
 	for _, variable := range variables {
@@ -79,8 +93,6 @@ func (p *Pod) set(name string, content []byte, variables ...string) error {
 	}
 	return err
 }
-
-func withoutBOM(text []byte) []byte { return bytes.TrimPrefix(text, []byte("\ufeff")) }
 
 func exists(path string) bool {
 	_, err := os.Stat(path)

@@ -40,29 +40,46 @@ func Current(brokerURL string) (*Pod, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &Pod{Broker: client, WorkDir: protocol.WorkDir, SourceSecretDir: protocol.SourceSecretDir, CredentialsDir: protocol.CredentialsDir, SecretsDir: protocol.SecretsDir, NotifyDir: protocol.NotifyDir}
+	p := &Pod{
+		Broker:          client,
+		WorkDir:         protocol.WorkDir,
+		SourceSecretDir: protocol.SourceSecretDir,
+		CredentialsDir:  protocol.CredentialsDir,
+		SecretsDir:      protocol.SecretsDir,
+		NotifyDir:       protocol.NotifyDir,
+	}
 	p.startSecrets, err = readSecrets(p.SecretsDir)
 	return p, errors.Join(err, p.trust(protocol.CABundleFile, protocol.PrivateCAFile))
 }
 
 // Repository returns the environment's repository, not yet fetched.
 func (p *Pod) Repository(env protocol.Environment) (*repository.Repository, error) {
-	return repository.Open(filepath.Join(p.WorkDir, "git"), repository.Git{URL: env.URL, Ref: env.Ref, SecretName: env.SecretName, SecretDir: p.SourceSecretDir})
+	source := repository.Git{URL: env.URL, Ref: env.Ref, SecretName: env.SecretName, SecretDir: p.SourceSecretDir}
+	return repository.Open(filepath.Join(p.WorkDir, "git"), source)
 }
 
 // Gate returns a gate that masks the variables which come from Secrets.
 func (p *Pod) Gate(env protocol.Environment, grants capability.Grants, root string) (*capability.Gate, error) {
-	home, always := p.emptyHome(), networkVariables
+	always := networkVariables
 	if env.ProviderMirror != "" {
 		always = append(slices.Clone(always), cliConfigVariable)
 	}
+	home := p.emptyHome()
 	if err := os.MkdirAll(home, 0o700); err != nil {
 		return nil, fmt.Errorf("prepare the pod: %w", err)
 	}
 	return capability.NewGate(capability.Options{
-		Grants: grants, Root: root, EmptyHome: home, Environment: env.Name, NamedSecrets: p.secretsToMask(env),
-		Helper: p.Helper, RoleARN: os.Getenv(protocol.RoleVariable), Logins: p.logins(env),
-		Program: env.Program, Always: always, Sandbox: p.sandbox(env),
+		Grants:       grants,
+		Root:         root,
+		EmptyHome:    home,
+		Environment:  env.Name,
+		NamedSecrets: p.secretsToMask(env),
+		Helper:       p.Helper,
+		RoleARN:      os.Getenv(protocol.RoleVariable),
+		Logins:       p.logins(env),
+		Program:      env.Program,
+		Always:       always,
+		Sandbox:      p.sandbox(env),
 	})
 }
 

@@ -20,11 +20,13 @@ var (
 // History answers the git ranges of a call on ref, which the checkout is of.
 func (c *Checkout) History(ref string) capability.History {
 	ref = cmp.Or(ref, c.env.Ref)
-	return func(ctx context.Context, from, to string) (_ []string, err error) {
-		if from, err = c.resolve(ctx, ref, from); err != nil {
+	return func(ctx context.Context, from, to string) ([]string, error) {
+		from, err := c.resolve(ctx, ref, from)
+		if err != nil {
 			return nil, err
 		}
-		if to, err = c.resolve(ctx, ref, to); err != nil {
+		to, err = c.resolve(ctx, ref, to)
+		if err != nil {
 			return nil, err
 		}
 		return c.repository.Changed(ctx, c.Top, from, to)
@@ -38,7 +40,8 @@ func (c *Checkout) resolve(ctx context.Context, ref, revision string) (string, e
 		return "", fmt.Errorf("%q is not understood in a cluster: give HEAD, a ref or a commit, followed by ~ or ^ if need be", revision)
 	}
 	// A filter that is shared with CI names branches as a clone has them.
-	name, steps := strings.TrimPrefix(parts[1], "origin/"), parts[2]
+	name := strings.TrimPrefix(parts[1], "origin/")
+	steps := parts[2]
 	isHead := parts[1] == "HEAD" || parts[1] == "@"
 	switch {
 	case isHead && steps == "":
@@ -72,7 +75,8 @@ func (c *Checkout) ancestor(ctx context.Context, from, steps string, refs ...str
 		if err != nil {
 			return "", err
 		}
-		if commit, err := repository.Revision(ctx, from, steps); commit != "" || err != nil {
+		commit, err := repository.Revision(ctx, from, steps)
+		if commit != "" || err != nil {
 			return commit, err
 		}
 	}

@@ -13,10 +13,12 @@ const platformSecrets = "/var/run/secrets" //nolint:gosec // A path.
 // sandbox keeps named programs from the pod's token and Secrets. In a server it also keeps them from
 // other callers' workspaces, and from changing their own, which later calls share.
 func (p *Pod) sandbox(env protocol.Environment) *capability.Sandbox {
-	if p.Confine == nil && (p.IsJob || env.SandboxOptional) {
+	mayRunUnconfined := p.IsJob || env.SandboxOptional
+	if p.Confine == nil && mayRunUnconfined {
 		return nil
 	}
-	box := &capability.Sandbox{Command: p.Confine, Read: append([]string{platformSecrets, p.settingsDir(), p.emptyHome(), os.Getenv("HOME")}, env.Volumes...)}
+	readable := []string{platformSecrets, p.settingsDir(), p.emptyHome(), os.Getenv("HOME")}
+	box := &capability.Sandbox{Command: p.Confine, Read: append(readable, env.Volumes...)}
 	if p.IsJob {
 		box.Write = []string{p.WorkDir, os.TempDir(), os.Getenv("HOME")}
 	}

@@ -49,10 +49,12 @@ type size struct {
 
 func sizeOf(length int) size {
 	power := fingerprint(1)
-	for rest, square := length, base; rest > 0; rest, square = rest/2, square.times(square) {
+	square := base
+	for rest := length; rest > 0; rest /= 2 {
 		if rest%2 == 1 {
 			power = power.times(square)
 		}
+		square = square.times(square)
 	}
 	return size{length, power}
 }
@@ -71,11 +73,14 @@ type window struct {
 
 func (w *window) moveTo(start int) {
 	w.start = start
-	switch passed := start - w.first; {
+	passed := start - w.first
+	switch {
 	case passed >= len(w.running):
-		w.running, w.first = append(w.running[:0], 0), start
+		w.running = append(w.running[:0], 0)
+		w.first = start
 	case passed > len(w.running)/2:
-		w.running, w.first = append(w.running[:0], w.running[passed:]...), start
+		w.running = append(w.running[:0], w.running[passed:]...)
+		w.first = start
 	}
 }
 

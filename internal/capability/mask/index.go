@@ -55,7 +55,8 @@ func entryOf(spelling string) entry {
 func (x *index) add(origin string, entries []entry) {
 	for _, e := range entries {
 		if x.starts == nil {
-			x.starts, x.prefixes = &startFilter{}, map[fingerprint][]size{}
+			x.starts = &startFilter{}
+			x.prefixes = map[fingerprint][]size{}
 		}
 		x.spellings.note(e.id, origin)
 		x.starts.add(e.start)
@@ -106,9 +107,13 @@ func (x *index) searchAt(w *window, start int, yield func(hit) bool) bool {
 			if candidate.length > rest {
 				continue
 			}
-			id, end := w.fingerprint(candidate), start+candidate.length
+			id := w.fingerprint(candidate)
+			end := start + candidate.length
 			origin, found := x.spellings[id]
-			if found && !yield(hit{span: span{start, end}, id: id, spelling: w.text[start:end], origin: origin}) {
+			if !found {
+				continue
+			}
+			if !yield(hit{span: span{start, end}, id: id, spelling: w.text[start:end], origin: origin}) {
 				return false
 			}
 		}

@@ -47,7 +47,8 @@ func (r *Repository) History(ctx context.Context, commit string) (commits []stri
 // the ref, whose name may be shortened. It fetches the history that this
 // takes, and returns "" if the ref has no such commit.
 func (r *Repository) Revision(ctx context.Context, from, steps string) (commit string, err error) {
-	if commit, err = r.revisionAtHand(ctx, from, steps); commit != "" || err != nil {
+	commit, err = r.revisionAtHand(ctx, from, steps)
+	if commit != "" || err != nil {
 		return commit, err
 	}
 	err = r.withRemote(ctx, func(ctx context.Context, remote *remote) error {
@@ -55,7 +56,8 @@ func (r *Repository) Revision(ctx context.Context, from, steps string) (commit s
 			if err := r.deepen(ctx, remote, depth); err != nil {
 				return err
 			}
-			if commit, err = r.revisionAtHand(ctx, from, steps); commit != "" || err != nil {
+			commit, err = r.revisionAtHand(ctx, from, steps)
+			if commit != "" || err != nil {
 				return err
 			}
 		}

@@ -94,7 +94,8 @@ func (r *Repository) FetchCommit(ctx context.Context, commit string) error {
 			if err := r.fetch(ctx, remote, name, depth); err != nil {
 				return err
 			}
-			if found, err := r.tipReaches(ctx, commit); err != nil || found {
+			found, err := r.tipReaches(ctx, commit)
+			if err != nil || found {
 				return err
 			}
 		}

@@ -54,41 +54,57 @@ func Parse(dir, source string) (Address, error) {
 	getter := forced.FindString(source)
 	source = source[len(getter):]
 	if parts := scp.FindStringSubmatch(source); parts != nil {
-		getter, source = "git::", "ssh://"+parts[1]+"/"+parts[2]
+		getter = "git::"
+		source = "ssh://" + parts[1] + "/" + parts[2]
 	}
 	source = strings.TrimPrefix(source, "file://")
 	prefix := scheme.FindString(source)
 	source, a.Query, _ = strings.Cut(source[len(prefix):], "?")
 	a.Root, a.Subdir, _ = strings.Cut(source, "//")
-
-	hosted, s3, gcs := hostedGit.FindStringSubmatch(a.Root), s3Host.FindStringSubmatch(a.Root), gcsHost.FindStringSubmatch(a.Root)
-	switch {
-	case prefix != "":
+	if prefix != "" {
 		a.Root = getter + prefix + a.Root
-	case hosted != nil:
-		a.Root, a.Subdir = "git::https://"+hosted[1]+".git", path.Join(hosted[2], a.Subdir)
-	case s3 != nil:
-		a.Root = "s3::https://" + path.Join(s3[2], s3[1]) + "/" + s3[3]
-	case gcs != nil:
-		a.Root = "gcs::https://www.googleapis.com/" + gcs[1]
-	default:
-		if !filepath.IsAbs(a.Root) {
-			a.Root = filepath.Join(dir, a.Root)
-		}
-		if a.Root = filepath.Clean(a.Root); getter != "" && getter != "file::" {
-			a.Root = getter + "file://" + a.Root
-		}
+	} else {
+		a = a.expand(dir, getter)
 	}
-	if a.Subdir = path.Clean("./" + a.Subdir); !filepath.IsLocal(a.Subdir) {
+	a.Subdir = path.Clean("./" + a.Subdir)
+	if !filepath.IsLocal(a.Subdir) {
 		return a, fmt.Errorf("the part after // (%s) may not leave the part before it", a.Subdir)
 	}
 	return a, nil
 }
 
+// expand spells out a root that has no scheme: a host's shorthand, or else a path.
+func (a Address) expand(dir, getter string) Address {
+	if parts := hostedGit.FindStringSubmatch(a.Root); parts != nil {
+		repository, inside := parts[1], parts[2]
+		a.Root = "git::https://" + repository + ".git"
+		a.Subdir = path.Join(inside, a.Subdir)
+		return a
+	}
+	if parts := s3Host.FindStringSubmatch(a.Root); parts != nil {
+		bucket, host, key := parts[1], parts[2], parts[3]
+		a.Root = "s3::https://" + path.Join(host, bucket) + "/" + key
+		return a
+	}
+	if parts := gcsHost.FindStringSubmatch(a.Root); parts != nil {
+		a.Root = "gcs::https://www.googleapis.com/" + parts[1]
+		return a
+	}
+	if !filepath.IsAbs(a.Root) {
+		a.Root = filepath.Join(dir, a.Root)
+	}
+	a.Root = filepath.Clean(a.Root)
+	if getter != "" && getter != "file::" {
+		a.Root = getter + "file://" + a.Root
+	}
+	return a
+}
+
 // locate returns the kind of a remote source, such as git or https, and its URL with the query.
 func (a Address) locate() (kind string, u *url.URL, err error) {
 	getter := forced.FindString(a.Root)
-	if u, err = url.Parse(a.Root[len(getter):] + "?" + a.Query); err != nil {
+	u, err = url.Parse(a.Root[len(getter):] + "?" + a.Query)
+	if err != nil {
 		// The parser's own error quotes the URL.
 		return "", nil, errors.New("it is not a valid URL; percent-encode the special characters in it")
 	}

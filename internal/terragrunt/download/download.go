@@ -46,8 +46,8 @@ func fetch(ctx context.Context, gate *capability.Gate, a Address, hops int) (str
 	if err := permit(ctx, gate, kind, u, "downloading "+a.String()); err != nil {
 		return "", err
 	}
-	dir, location, err := gate.Once(kind+"::"+u.String(), func(dir string) (string, error) {
-		return withinLimits(ctx, dir, func(ctx context.Context) (string, error) { return fetchInto(ctx, gate, kind, u, dir) })
+	dir, location, err := onceWithinLimits(ctx, gate, kind+"::"+u.String(), func(ctx context.Context, dir string) (string, error) {
+		return fetchInto(ctx, gate, kind, u, dir)
 	})
 	if err != nil {
 		return "", err
@@ -64,7 +64,8 @@ func fetch(ctx context.Context, gate *capability.Gate, a Address, hops int) (str
 	case hops == 1:
 		return "", fmt.Errorf("the limit is %d addresses that point to one another", maxHops)
 	}
-	if dir, err = fetch(ctx, gate, next, hops-1); err != nil {
+	dir, err = fetch(ctx, gate, next, hops-1)
+	if err != nil {
 		return "", fmt.Errorf("%s is at %s: %w", a, next, err)
 	}
 	return Subdir(dir, a.Subdir)
@@ -90,7 +91,8 @@ func permit(ctx context.Context, gate *capability.Gate, kind string, u *url.URL,
 		// Even in an empty environment, an SDK would seek the machine's identity at the metadata address.
 		return gate.Require(capability.Env, "finding credentials for "+action)
 	}
-	return fmt.Errorf("%q is not a kind of source; use a path, or an address that has git::, https://, tfr://, oci://, s3:: or gcs:: in front", kind)
+	return fmt.Errorf("%q is not a kind of source; "+
+		"use a path, or an address that has git::, https://, tfr://, oci://, s3:: or gcs:: in front", kind)
 }
 
 // hasCloudKeys reports whether the address or the unit brings its own credentials.
@@ -114,11 +116,21 @@ func fetchInto(ctx context.Context, gate *capability.Gate, kind string, u *url.U
 	if kind == "git" {
 		return "", clone(ctx, gate, *u, tree)
 	}
-	location, err = gate.Download(ctx, capability.Download{Kind: kind, URL: u.String(), Dir: tree, TempDir: dir, MaxFiles: maxFiles, MaxBytes: maxBytes})
-	if entries, _ := os.ReadDir(tree); err == nil && location == "" && len(entries) == 0 {
+	location, err = gate.Download(ctx, capability.Download{
+		Kind:     kind,
+		URL:      u.String(),
+		Dir:      tree,
+		TempDir:  dir,
+		MaxFiles: maxFiles,
+		MaxBytes: maxBytes,
+	})
+	if err != nil || location != "" {
+		return location, err
+	}
+	if entries, _ := os.ReadDir(tree); len(entries) == 0 {
 		return "", errors.New("there are no files at this address; check its path")
 	}
-	return location, err
+	return "", nil
 }
 
 // concealLogin masks the credentials that a configuration or a server wrote into a URL.

@@ -43,39 +43,72 @@ type File struct {
 // path within dir. It follows symlinks, but not those that dangle or loop.
 // One that escapes top is refused if it lies under needed, a path within dir, and left out elsewhere.
 func Files(top, dir, needed string) (map[string]File, error) {
-	files, visited, bytes := map[string]File{}, 0, int64(0)
-	var visit func(name, file string, above []string) error
-	visit = func(name, file string, above []string) error {
-		info, err := os.Lstat(file)
-		if err == nil && info.Mode()&fs.ModeSymlink != 0 {
-			if file, err = resolve(top, file); err != nil && capability.Within(needed, name) {
-				return escapes(name)
-			}
-			if file == "" || slices.ContainsFunc(above, func(parent string) bool { return capability.Within(file, parent) }) {
-				return nil
-			}
-			info, err = os.Lstat(file)
+	l := &listing{top: top, needed: needed, files: map[string]File{}}
+	return l.files, l.visit(".", dir, nil)
+}
+
+// listing is one call of Files.
+type listing struct {
+	top, needed string
+	files       map[string]File
+	// visited and bytes count each way to a file, since links can multiply a small download.
+	visited int
+	bytes   int64
+}
+
+// visit lists the file or directory that is reached as name, through the directories above.
+func (l *listing) visit(name, file string, above []string) error {
+	info, err := os.Lstat(file)
+	if err != nil {
+		return err
+	}
+	if info.Mode()&fs.ModeSymlink != 0 {
+		file, err = l.follow(name, file, above)
+		if err != nil || file == "" {
+			return err
 		}
+		info, err = os.Lstat(file)
 		if err != nil {
 			return err
 		}
-		// Links can multiply a small download.
-		if visited, bytes = visited+1, bytes+info.Size(); visited > maxFiles || bytes > maxBytes {
-			return errTooLarge
-		}
-		if !info.IsDir() {
-			files[name] = File{file, info}
-			return nil
-		}
-		entries, err := os.ReadDir(file)
-		for i := 0; i < len(entries) && err == nil; i++ {
-			if child := entries[i].Name(); child != ".git" {
-				err = visit(path.Join(name, child), filepath.Join(file, child), append(above, file))
-			}
-		}
+	}
+	l.visited++
+	l.bytes += info.Size()
+	if l.visited > maxFiles || l.bytes > maxBytes {
+		return errTooLarge
+	}
+	if !info.IsDir() {
+		l.files[name] = File{file, info}
+		return nil
+	}
+	entries, err := os.ReadDir(file)
+	if err != nil {
 		return err
 	}
-	return files, visit(".", dir, nil)
+	above = append(above, file)
+	for _, entry := range entries {
+		child := entry.Name()
+		if child == ".git" {
+			continue
+		}
+		if err := l.visit(path.Join(name, child), filepath.Join(file, child), above); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// follow returns where a symlink leads, or "" if it is to be left out.
+func (l *listing) follow(name, link string, above []string) (string, error) {
+	target, err := resolve(l.top, link)
+	if err != nil && capability.Within(l.needed, name) {
+		return "", escapes(name)
+	}
+	loops := slices.ContainsFunc(above, func(parent string) bool { return capability.Within(target, parent) })
+	if loops {
+		return "", nil
+	}
+	return target, nil
 }
 
 // resolve returns where a symlink leads, or "" if it dangles. The error for one
@@ -86,9 +119,11 @@ func resolve(top, link string) (string, error) {
 		return "", err
 	}
 	defer root.Close()
-	if _, err := root.Stat(link[len(top)+1:]); os.IsNotExist(err) {
+	_, err = root.Stat(link[len(top)+1:])
+	if os.IsNotExist(err) {
 		return "", nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", err
 	}
 	return filepath.EvalSymlinks(link)

@@ -166,9 +166,13 @@ func removeRepositories(dir string) error {
 		if err != nil || entry.Name() != ".git" {
 			return err
 		}
-		if err := root.RemoveAll(name); err != nil || !entry.IsDir() {
+		if err := root.RemoveAll(name); err != nil {
 			return err
 		}
-		return fs.SkipDir
+		// A submodule's .git is a file, for which SkipDir would skip the rest of its directory.
+		if entry.IsDir() {
+			return fs.SkipDir
+		}
+		return nil
 	})
 }

@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"time"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
 )
 
 // The limits of one download. The bytes include the archive, or git's objects.
@@ -18,6 +20,15 @@ const (
 
 var errTooLarge = fmt.Errorf("the limit is %d files and %d MiB in a source; publish the module by itself", maxFiles, maxBytes>>20)
 
+// onceWithinLimits is the gate's Once, for a fill that must keep to the limits.
+func onceWithinLimits(ctx context.Context, gate *capability.Gate, key string,
+	fill func(ctx context.Context, dir string) (string, error),
+) (dir, result string, err error) {
+	return gate.Once(key, func(dir string) (string, error) {
+		return withinLimits(ctx, dir, func(ctx context.Context) (string, error) { return fill(ctx, dir) })
+	})
+}
+
 // withinLimits runs fill, and stops it when it takes too long or dir grows too large.
 // Neither git nor the cloud getters take a limit, so the directory is watched.
 func withinLimits(ctx context.Context, dir string, fill func(context.Context) (string, error)) (string, error) {
@@ -26,10 +37,12 @@ func withinLimits(ctx context.Context, dir string, fill func(context.Context) (s
 	ctx, cancel := context.WithTimeoutCause(ctx, timeout, fmt.Errorf("it did not finish within the limit of %v", timeout))
 	defer cancel()
 	go func() {
-		for ticks := time.Tick(time.Second); ctx.Err() == nil; <-ticks {
+		ticks := time.Tick(time.Second)
+		for ctx.Err() == nil {
 			if err := measure(dir); err != nil {
 				stop(err)
 			}
+			<-ticks
 		}
 	}()
 	location, err := fill(ctx)
@@ -50,7 +63,8 @@ func measure(dir string) error {
 			return fs.SkipDir
 		}
 		if info, err := entry.Info(); err == nil {
-			files, bytes = files+1, bytes+info.Size()
+			files++
+			bytes += info.Size()
 			if entry.IsDir() && info.Mode().Perm()&0o700 != 0o700 {
 				// An archive can close a directory, which could then be neither measured nor removed.
 				_ = os.Chmod(path, 0o700) //nolint:gosec // a directory of our own

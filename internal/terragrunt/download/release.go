@@ -24,27 +24,35 @@ func NewestRelease(ctx context.Context, gate *capability.Gate, a Address) (strin
 	if err := permit(ctx, gate, kind, u, "downloading "+a.String()); err != nil {
 		return "", err
 	}
-	_, tags, err := gate.Once("tags of "+u.String(), func(dir string) (string, error) {
-		return withinLimits(ctx, dir, func(ctx context.Context) (string, error) {
-			r, err := newWorkTree(ctx, gate, *u, filepath.Join(dir, treeName))
-			if err != nil {
-				return "", err
-			}
-			return r.output(ctx, "ls-remote", "--tags", "--refs", "--", "origin")
-		})
+	_, tags, err := onceWithinLimits(ctx, gate, "tags of "+u.String(), func(ctx context.Context, dir string) (string, error) {
+		r, err := newWorkTree(ctx, gate, *u, filepath.Join(dir, treeName))
+		if err != nil {
+			return "", err
+		}
+		return r.output(ctx, "ls-remote", "--tags", "--refs", "--", "origin")
 	})
 	if err != nil {
-		return "", fmt.Errorf("list the tags of %s: %w; check the address, and if the repository is private, %s", a, err, gate.LoginRemedy())
+		return "", fmt.Errorf("list the tags of %s: %w; check the address, and if the repository is private, %s",
+			a, err, gate.LoginRemedy())
 	}
+	return newestTag(tags), nil
+}
+
+// newestTag picks the highest release from the output of ls-remote.
+func newestTag(tags string) string {
 	var newest *version.Version
 	for _, tag := range releaseTag.FindAllStringSubmatch(tags, -1) {
+		v, err := version.NewVersion(tag[1])
+		if err != nil {
+			continue
+		}
 		// Of v1.2 and v1.2.0, the later line has the tag that does not move.
-		if v, err := version.NewVersion(tag[1]); err == nil && (newest == nil || !v.LessThan(newest)) {
+		if newest == nil || v.GreaterThanOrEqual(newest) {
 			newest = v
 		}
 	}
 	if newest == nil {
-		return "", nil
+		return ""
 	}
-	return newest.Original(), nil
+	return newest.Original()
 }

@@ -19,7 +19,7 @@ func (idx *index) applyFilters(ctx context.Context, filters []filter, found []*U
 	var selected unitSet
 	var negative filter
 	for i, f := range filters {
-		if !slices.ContainsFunc(f, func(t *term) bool { return t.negated == nil || t.followsGraph() }) {
+		if !slices.ContainsFunc(f, (*term).isPositive) {
 			negative = append(negative, f...)
 			continue
 		}
@@ -57,6 +57,16 @@ func (t *term) innermost() (atom *term, negated bool) {
 	return t, negated
 }
 
+// isPositive reports whether the term selects units, rather than only rejecting some.
+func (t *term) isPositive() bool {
+	return t.negated == nil || t.followsGraph()
+}
+
+// needsOutline reports whether the term's atom looks at more of a unit than its place.
+func (t *term) needsOutline() bool {
+	return t.key == "source" || t.key == "reading" || t.revisions != nil
+}
+
 func (t *term) followsGraph() bool {
 	return t.dependents != 0 || t.dependencies != 0
 }
@@ -68,7 +78,9 @@ func (idx *index) applyFilter(ctx context.Context, f filter, units unitSet) (uni
 			return nil, err
 		}
 		// Only the first term may follow the graph out of what it was given.
-		maps.DeleteFunc(next, func(u *Unit, _ bool) bool { return i > 0 && !units[u] })
+		if i > 0 {
+			maps.DeleteFunc(next, func(u *Unit, _ bool) bool { return !units[u] })
+		}
 		units = next
 	}
 	return units, nil
@@ -83,7 +95,7 @@ func (idx *index) applyTerm(ctx context.Context, t *term, candidates unitSet) (u
 		}
 		targets = slices.DeleteFunc(targets, func(u *Unit) bool { return rejected[u] })
 	} else {
-		if t.key == "source" || t.key == "reading" || t.revisions != nil {
+		if t.needsOutline() {
 			idx.evaluate(ctx, targets)
 		}
 		matches := t.matcher(idx.query.WorkingDir, idx.filesRead)
@@ -115,7 +127,8 @@ func (t *term) matcher(workingDir string, filesRead func(*Unit) []string) func(*
 	case "type":
 		return func(u *Unit) bool { return u.stack == (t.value == "stack") }
 	case "external":
-		return func(u *Unit) bool { return capability.Within(workingDir, u.Dir) == (t.value == "false") }
+		wantsInside := t.value == "false"
+		return func(u *Unit) bool { return capability.Within(workingDir, u.Dir) == wantsInside }
 	case "name":
 		glob := t.glob.after("")
 		return func(u *Unit) bool { return glob.MatchString(filepath.Base(u.Dir)) }

@@ -15,8 +15,12 @@ func SelectFiles(ctx context.Context, ev *terragrunt.Evaluator, q Query, paths [
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(filters, filter.needsUnits); i >= 0 && i < len(q.Filter) {
-		return nil, fmt.Errorf("filter %.100q selects units, not files: only path filters apply here, such as ./prod/** or !./prod/root.hcl", q.Filter[i])
+	// The query's own filters come before the defaults.
+	for i, text := range q.Filter {
+		if filters[i].needsUnits() {
+			return nil, fmt.Errorf("filter %.100q selects units, not files: only path filters apply here, "+
+				"such as ./prod/** or !./prod/root.hcl", text)
+		}
 	}
 	// A path filter looks at nothing but Dir.
 	files := make([]*Unit, len(paths))

@@ -32,7 +32,9 @@ func (r *gitRange) String() string {
 // resolveRanges asks git about every range in filters. It returns, for each
 // filter, the units that its ranges select although they are not on disk.
 func (idx *index) resolveRanges(ctx context.Context, filters []filter) ([]unitSet, error) {
-	absent, byDir := make([]unitSet, len(filters)), map[string]*Unit{}
+	absent := make([]unitSet, len(filters))
+	// Filters that select the same absent unit must get the same *Unit.
+	byDir := map[string]*Unit{}
 	for i, f := range filters {
 		absent[i] = unitSet{}
 		for _, t := range f {
@@ -44,12 +46,14 @@ func (idx *index) resolveRanges(ctx context.Context, filters []filter) ([]unitSe
 				return nil, fmt.Errorf("filter %s: %w", atom.revisions, err)
 			}
 			for path := range atom.revisions.changed {
-				if u := idx.absentUnit(path); u != nil && !negated {
-					if byDir[u.Dir] == nil {
-						byDir[u.Dir] = u
-					}
-					absent[i][byDir[u.Dir]] = true
+				u := idx.absentUnit(path)
+				if u == nil || negated {
+					continue
 				}
+				if byDir[u.Dir] == nil {
+					byDir[u.Dir] = u
+				}
+				absent[i][byDir[u.Dir]] = true
 			}
 		}
 	}
@@ -64,8 +68,12 @@ func (idx *index) absentUnit(configPath string) *Unit {
 		return nil
 	}
 	return &Unit{
-		Path: Relative(idx.query.WorkingDir, dir), Dir: dir, ConfigPath: configPath,
-		Outline: &terragrunt.Outline{}, stack: name == terragrunt.StackFile, removed: true,
+		Path:       Relative(idx.query.WorkingDir, dir),
+		Dir:        dir,
+		ConfigPath: configPath,
+		Outline:    &terragrunt.Outline{},
+		stack:      name == terragrunt.StackFile,
+		removed:    true,
 	}
 }
 
@@ -103,7 +111,8 @@ func (r *gitRange) resolve(ctx context.Context, gate *capability.Gate, dir strin
 	r.changed, r.touched = map[string]bool{}, map[string]bool{}
 	for _, name := range names {
 		path := filepath.Join(repo.top, name)
-		r.changed[path], r.touched[filepath.Dir(path)] = true, true
+		r.changed[path] = true
+		r.touched[filepath.Dir(path)] = true
 	}
 	return nil
 }
@@ -115,13 +124,13 @@ var moduleFile = regexp.MustCompile(`\.(tf|tofu)(\.json)?$`)
 func (r *gitRange) matcher(filesRead func(*Unit) []string) func(*Unit) bool {
 	known := map[string]bool{}
 	differs := func(path string) bool {
-		answer, ok := known[path]
-		if !ok {
-			target, err := filepath.EvalSymlinks(path)
-			answer = r.covers(path) || err == nil && r.covers(target)
-			known[path] = answer
+		if answer, ok := known[path]; ok {
+			return answer
 		}
-		return answer
+		target, err := filepath.EvalSymlinks(path)
+		targetDiffers := err == nil && r.covers(target)
+		known[path] = targetDiffers || r.covers(path)
+		return known[path]
 	}
 	return func(u *Unit) bool {
 		return r.touched[u.Dir] || differs(u.ConfigPath) || slices.ContainsFunc(filesRead(u), differs)

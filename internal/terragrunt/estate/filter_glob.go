@@ -29,15 +29,11 @@ func parseGlob(text string) (glob, error) {
 		case token == "[":
 			return "", errors.New(`a [ is not closed: write \[ for the character itself`)
 		case token[0] == '[':
-			members, negated := strings.CutPrefix(token[1:len(token)-1], "!")
-			class := regexp.QuoteMeta(members) + "]"
-			if negated {
-				class = "^" + class
+			class, err := parseClass(token)
+			if err != nil {
+				return "", err
 			}
-			if _, err := regexp.Compile("[" + class); err != nil {
-				return "", fmt.Errorf("%s is not a set of characters such as [abc], [a-z] or [!a]", token)
-			}
-			expr.WriteString("[" + class)
+			expr.WriteString(class)
 		case len(token) > 1 && token[0] == '\\':
 			expr.WriteString(regexp.QuoteMeta(token[1:]))
 		default:
@@ -45,6 +41,20 @@ func parseGlob(text string) (glob, error) {
 		}
 	}
 	return glob(expr.String()), nil
+}
+
+// parseClass turns a set of characters, with its brackets, into a regular expression.
+func parseClass(token string) (string, error) {
+	members, negated := strings.CutPrefix(token[1:len(token)-1], "!")
+	open := "["
+	if negated {
+		open = "[^"
+	}
+	class := open + regexp.QuoteMeta(members) + "]"
+	if _, err := regexp.Compile(class); err != nil {
+		return "", fmt.Errorf("%s is not a set of characters such as [abc], [a-z] or [!a]", token)
+	}
+	return class, nil
 }
 
 // after matches the literal prefix, then the glob.
@@ -63,7 +73,8 @@ type pathGlob struct {
 func parsePathGlob(text string) (g pathGlob, err error) {
 	text = filepath.Clean(text)
 	g.absolute = filepath.IsAbs(text)
-	for ; text == ".." || strings.HasPrefix(text, "../"); g.up++ {
+	for text == ".." || strings.HasPrefix(text, "../") {
+		g.up++
 		text = filepath.Clean("." + text[2:])
 	}
 	if text != "." {

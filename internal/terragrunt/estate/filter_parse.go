@@ -48,8 +48,10 @@ func loadFilters(ev *terragrunt.Evaluator, q Query) ([]filter, error) {
 	if slices.Contains(defaults, 0) {
 		return nil, fmt.Errorf("%s holds zero bytes, as UTF-16 does: save it as UTF-8", filtersFile)
 	}
-	for i, line := range strings.Split(strings.TrimPrefix(string(defaults), "\ufeff"), "\n") {
-		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+	text := strings.TrimPrefix(string(defaults), "\ufeff")
+	for i, line := range strings.Split(text, "\n") {
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' {
 			continue
 		}
 		f, err := parseFilter(line)
@@ -84,9 +86,16 @@ func parseFilter(text string) (filter, error) {
 		return nil, fmt.Errorf("the limit is %d bytes", maxQueryLength)
 	}
 	var f filter
-	start, braced := 0, false
+	start := 0
+	// A bar ends a term, unless it stands in a path between braces.
+	braced := false
 	for i, c := range text + "|" {
-		braced = c == '{' || braced && c != '}'
+		switch c {
+		case '{':
+			braced = true
+		case '}':
+			braced = false
+		}
 		if c != '|' || braced {
 			continue
 		}
@@ -94,7 +103,8 @@ func parseFilter(text string) (filter, error) {
 		if err != nil {
 			return nil, err
 		}
-		f, start = append(f, t), i+1
+		f = append(f, t)
+		start = i + 1
 	}
 	if braced {
 		return nil, errors.New("a { is not closed")
@@ -116,7 +126,8 @@ func parseTerm(text string) (*term, error) {
 			"give a depth, or narrow the result, as in `...vpc | ./prod/**`", terragrunt.ErrNotSupported)
 	}
 	if match := dependentsPrefix.FindStringSubmatch(text); match != nil {
-		t.dependents, text = parseDepth(match[1]), strings.TrimSpace(text[len(match[0]):])
+		t.dependents = parseDepth(match[1])
+		text = strings.TrimSpace(text[len(match[0]):])
 	}
 	text, t.withoutTargets = strings.CutPrefix(text, "^")
 	if inner, ok := strings.CutPrefix(text, "!"); ok {
@@ -125,7 +136,8 @@ func parseTerm(text string) (*term, error) {
 		return t, err
 	}
 	if match := dependenciesSuffix.FindStringSubmatch(text); match != nil {
-		t.dependencies, text = parseDepth(match[1]), strings.TrimSuffix(text, match[0])
+		t.dependencies = parseDepth(match[1])
+		text = strings.TrimSuffix(text, match[0])
 	}
 	if err := t.parseAtom(strings.TrimSpace(text)); err != nil {
 		return nil, err
@@ -183,6 +195,11 @@ func (t *term) parseAtom(text string) error {
 	if !isAttribute {
 		return nil
 	}
+	return t.checkAttribute()
+}
+
+// checkAttribute judges a term that was written as key=value.
+func (t *term) checkAttribute() error {
 	allowed, known := attributeValues[t.key]
 	switch {
 	case !known:

@@ -25,8 +25,10 @@ func (e *CycleError) Error() string {
 
 // Origin returns where the first unit names the second.
 func (e *CycleError) Origin() hcl.Range {
-	edges, next := e.Units[0].Outline.Edges, e.Units[1%len(e.Units)]
-	return edges[slices.IndexFunc(edges, func(edge terragrunt.Edge) bool { return edge.Dir == next.Dir })].Origin
+	edges := e.Units[0].Outline.Edges
+	next := e.Units[1%len(e.Units)] // A unit can depend on itself.
+	i := slices.IndexFunc(edges, func(edge terragrunt.Edge) bool { return edge.Dir == next.Dir })
+	return edges[i].Origin
 }
 
 func (e *Estate) dependenciesOf(u *Unit) []*Unit {
@@ -46,36 +48,50 @@ func (e *Estate) Cycles() []*CycleError {
 }
 
 func (e *Estate) cyclesFrom(units []*Unit) []*CycleError {
-	var (
-		cycles   []*CycleError
-		chain    []*Unit
-		finished = map[*Unit]bool{}
-		reported = unitSet{}
-		visit    func(u *Unit)
-	)
-	visit = func(u *Unit) {
-		if done, seen := finished[u]; seen {
-			if done {
-				return
-			}
-			if cycle := chain[slices.Index(chain, u):]; !slices.ContainsFunc(cycle, func(u *Unit) bool { return reported[u] }) {
-				cycles = append(cycles, &CycleError{Units: slices.Clone(cycle)})
-				for _, member := range cycle {
-					reported[member] = true
-				}
-			}
-			return
-		}
-		finished[u], chain = false, append(chain, u)
-		for _, dependency := range e.dependenciesOf(u) {
-			visit(dependency)
-		}
-		finished[u], chain = true, chain[:len(chain)-1]
-	}
+	search := cycleSearch{estate: e, entered: unitSet{}, finished: unitSet{}, reported: unitSet{}}
 	for _, u := range units {
-		visit(u)
+		search.visit(u)
 	}
-	return cycles
+	return search.cycles
+}
+
+// cycleSearch walks the dependencies depth first.
+type cycleSearch struct {
+	estate *Estate
+	// chain leads from the start to the current unit. It holds those that are entered and not finished.
+	chain             []*Unit
+	entered, finished unitSet
+	cycles            []*CycleError
+	// reported holds the members of cycles.
+	reported unitSet
+}
+
+func (s *cycleSearch) visit(u *Unit) {
+	if s.finished[u] {
+		return
+	}
+	if s.entered[u] {
+		s.report(s.chain[slices.Index(s.chain, u):])
+		return
+	}
+	s.entered[u] = true
+	s.chain = append(s.chain, u)
+	for _, dependency := range s.estate.dependenciesOf(u) {
+		s.visit(dependency)
+	}
+	s.chain = s.chain[:len(s.chain)-1]
+	s.finished[u] = true
+}
+
+// report keeps a cycle unless it shares a unit with an earlier one.
+func (s *cycleSearch) report(cycle []*Unit) {
+	if slices.ContainsFunc(cycle, func(u *Unit) bool { return s.reported[u] }) {
+		return
+	}
+	s.cycles = append(s.cycles, &CycleError{Units: slices.Clone(cycle)})
+	for _, member := range cycle {
+		s.reported[member] = true
+	}
 }
 
 // Blockers maps each unit that will run (selected, and not excluded) to those

@@ -32,14 +32,17 @@ func (idx *index) walk(ctx context.Context, dir string) ([]*Unit, error) {
 	var found []*Unit
 	seen := map[string]bool{}
 	for _, path := range idx.generateStacks(ctx, dir, files) {
-		if dir := filepath.Dir(path); !seen[dir] && idx.ev.MayMakeUnit(filepath.Base(path)) {
-			seen[dir] = true
-			if u := idx.at(dir); u != nil {
-				found = append(found, u)
-			}
+		unitDir := filepath.Dir(path)
+		if seen[unitDir] || !idx.ev.MayMakeUnit(filepath.Base(path)) {
+			continue
+		}
+		seen[unitDir] = true
+		if u := idx.at(unitDir); u != nil {
+			found = append(found, u)
 		}
 	}
-	idx.evaluate(ctx, slices.DeleteFunc(slices.Clone(found), func(u *Unit) bool { return !u.stack }))
+	stacks := slices.DeleteFunc(slices.Clone(found), func(u *Unit) bool { return !u.stack })
+	idx.evaluate(ctx, stacks)
 	return found, ctx.Err()
 }
 
@@ -63,7 +66,8 @@ func Open(ev *terragrunt.Evaluator, workingDir, dir string) *Unit {
 	case unitFile != "" && stackFile != "":
 		u.Err = fmt.Errorf("%s: %w", dir, ErrUnitAndStack)
 	case stackFile != "":
-		u.ConfigPath, u.stack = stackFile, true
+		u.ConfigPath = stackFile
+		u.stack = true
 	case unitFile == "":
 		return nil
 	}
@@ -76,14 +80,14 @@ func OpenUnit(ctx context.Context, ev *terragrunt.Evaluator, root, workingDir st
 	if err != nil {
 		return nil, err
 	}
-	switch unit := Open(ev, dir, dir); {
+	unit := Open(ev, dir, dir)
+	switch {
 	case unit == nil:
 		return nil, fmt.Errorf("%q holds no %s: discover lists the units", workingDir, terragrunt.UnitFile)
 	case unit.IsStack():
 		return nil, fmt.Errorf("%q is a stack: name one of its units, which discover lists with generate_stacks", workingDir)
-	default:
-		return unit, nil
 	}
+	return unit, nil
 }
 
 // IsStack reports whether the directory holds a stack rather than a unit.
@@ -93,7 +97,8 @@ func (u *Unit) IsStack() bool {
 
 // evaluate fills in the outlines that are missing, on every core.
 func (idx *index) evaluate(ctx context.Context, units []*Unit) {
-	OnEveryCore(slices.DeleteFunc(slices.Clone(units), func(u *Unit) bool { return u.Outline != nil }), func(_ int, u *Unit) {
+	pending := slices.DeleteFunc(slices.Clone(units), func(u *Unit) bool { return u.Outline != nil })
+	OnEveryCore(pending, func(_ int, u *Unit) {
 		outlineOf := idx.ev.Outline
 		if u.stack {
 			outlineOf = idx.ev.Generate
@@ -170,7 +175,8 @@ func reach(start []*Unit, depth int, step func(level []*Unit) []*Unit) unitSet {
 		for _, u := range neighbours {
 			reached[u] = true
 			if !visited[u] {
-				visited[u], level = true, append(level, u)
+				visited[u] = true
+				level = append(level, u)
 			}
 		}
 	}
@@ -180,7 +186,10 @@ func reach(start []*Unit, depth int, step func(level []*Unit) []*Unit) unitSet {
 // isHidden does not count the directory of generated units, if those were asked for.
 func isHidden(path string, generated bool) bool {
 	return slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool {
-		return strings.HasPrefix(name, ".") && name != "." && name != ".." && (!generated || name != terragrunt.GeneratedDir)
+		if generated && name == terragrunt.GeneratedDir {
+			return false
+		}
+		return strings.HasPrefix(name, ".") && name != "." && name != ".."
 	})
 }
 

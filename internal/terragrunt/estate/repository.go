@@ -18,11 +18,13 @@ type repository struct {
 }
 
 // changed is the repository's capability.History.
-func (repo repository) changed(ctx context.Context, from, to string) (_ []string, err error) {
-	if from, err = repo.commit(ctx, from); err != nil {
+func (repo repository) changed(ctx context.Context, from, to string) ([]string, error) {
+	from, err := repo.commit(ctx, from)
+	if err != nil {
 		return nil, err
 	}
-	if to, err = repo.commit(ctx, to); err != nil {
+	to, err = repo.commit(ctx, to)
+	if err != nil {
 		return nil, err
 	}
 	// As in Terragrunt, and unlike git's own three dots, the two commits are compared with no merge base.
@@ -45,7 +47,8 @@ func (repo repository) commit(ctx context.Context, ref string) (string, error) {
 	case ctx.Err() != nil:
 		return "", ctx.Err()
 	case shallow == "true":
-		return "", fmt.Errorf("%q names no commit in this shallow clone: fetch its history (git fetch --unshallow), or select the units by path", ref)
+		return "", fmt.Errorf("%q names no commit in this shallow clone: "+
+			"fetch its history (git fetch --unshallow), or select the units by path", ref)
 	}
 	return "", fmt.Errorf("%q names no commit: fetch it, or give a branch, tag or commit that this repository has", ref)
 }

@@ -19,7 +19,8 @@ import (
 func (idx *index) generateStacks(ctx context.Context, dir string, onDisk []string) []string {
 	done := map[string]bool{}
 	for {
-		files, before := slices.Concat(onDisk, idx.ev.GeneratedFiles(ctx, dir)), len(done)
+		files := slices.Concat(onDisk, idx.ev.GeneratedFiles(ctx, dir))
+		before := len(done)
 		var group errgroup.Group
 		group.SetLimit(runtime.GOMAXPROCS(0))
 		for _, path := range files {
@@ -49,12 +50,10 @@ func (e *Estate) addStack(ctx context.Context, idx *index, stack *Unit) error {
 	found, err := idx.walk(ctx, stack.Dir)
 	outermost, _ := e.ev.StackAbove(ctx, stack.Dir) // a failure above is not this stack's
 	for _, u := range found {
-		switch above, _ := e.ev.StackAbove(ctx, u.Dir); {
-		case u != stack && (above == "" || above != stack.ConfigPath && above != outermost):
-		case u.stack:
-			e.Stacks = append(e.Stacks, u)
-		default:
-			e.Units = append(e.Units, u)
+		above, _ := e.ev.StackAbove(ctx, u.Dir)
+		generatedByStack := above != "" && (above == stack.ConfigPath || above == outermost)
+		if u == stack || generatedByStack {
+			e.add(u)
 		}
 	}
 	slices.SortFunc(e.Units, byPath)
@@ -67,17 +66,19 @@ func (e *Estate) addStack(ctx context.Context, idx *index, stack *Unit) error {
 // It fails if one of them does not generate. It writes no stack outside the
 // root, and never removes or replaces local state or a cache.
 func (e *Estate) WriteStacks(ctx context.Context) error {
-	needed := setOf(slices.Concat(e.Units, e.Stacks))
-	maps.Copy(needed, reach(e.Units, unlimited, func(level []*Unit) []*Unit {
+	dependencies := reach(e.Units, unlimited, func(level []*Unit) []*Unit {
 		var next []*Unit
 		for _, u := range level {
 			next = append(next, e.dependenciesOf(u)...)
 		}
 		return next
-	}))
+	})
+	needed := setOf(slices.Concat(e.Units, e.Stacks))
+	maps.Copy(needed, dependencies)
 	stacks := map[string]bool{}
 	for u := range needed {
-		switch above, err := e.ev.StackAbove(ctx, u.Dir); {
+		above, err := e.ev.StackAbove(ctx, u.Dir)
+		switch {
 		case err != nil:
 			return fmt.Errorf("generate the stack of %q: %w", u.Path, err)
 		case above != "":
@@ -105,9 +106,7 @@ func ResolveGeneratedDir(ctx context.Context, ev *terragrunt.Evaluator, root, wo
 		ev.LookupDir(ctx, dir)
 		return dir, nil
 	}
-	if dir = filepath.Clean(workingDir); !filepath.IsAbs(dir) {
-		dir = filepath.Join(root, dir)
-	}
+	dir = absolute(root, workingDir)
 	if !capability.Within(root, dir) {
 		return "", err
 	}

@@ -19,38 +19,67 @@ const maxUnitFiles = 50_000
 
 // unitFiles lists the files on disk under top that may make a unit or a stack. It follows no linked directory.
 func unitFiles(ctx context.Context, ev *terragrunt.Evaluator, top string) ([]string, error) {
-	var mu sync.Mutex
-	var files []string
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
-	var visit func(dir string) error
-	visit = func(dir string) error {
-		entries, err := ev.ListDisk(dir)
-		// A stack above may generate the top.
-		if err != nil && (dir != top || !errors.Is(err, fs.ErrNotExist)) {
-			return fmt.Errorf("look for units: %w", err)
-		}
-		for _, entry := range entries {
-			switch name, path := entry.Name(), filepath.Join(dir, entry.Name()); {
-			case !entry.IsDir() && ev.MayMakeUnit(name):
-				mu.Lock()
-				files = append(files, path)
-				count := len(files)
-				mu.Unlock()
-				if count > maxUnitFiles {
-					return fmt.Errorf("the limit is %d files that make units and stacks under one directory; give a narrower working_dir", maxUnitFiles)
-				}
-			case !entry.IsDir() || name == ".git" || name == ".terraform" || name == terragrunt.CacheDir:
-			case !group.TryGo(func() error { return visit(path) }):
-				if err := visit(path); err != nil {
-					return err
-				}
-			}
-		}
-		return ctx.Err()
-	}
-	group.Go(func() error { return visit(top) })
+	w := &walker{ev: ev, top: top, group: group}
+	group.Go(func() error { return w.visit(ctx, top) })
 	err := group.Wait()
-	slices.Sort(files)
-	return files, err
+	slices.Sort(w.files)
+	return w.files, err
+}
+
+// walker lists directories on every core.
+type walker struct {
+	ev    *terragrunt.Evaluator
+	top   string
+	group *errgroup.Group
+
+	mu    sync.Mutex
+	files []string
+}
+
+func (w *walker) visit(ctx context.Context, dir string) error {
+	entries, err := w.ev.ListDisk(dir)
+	// A stack above may generate the top.
+	topIsMissing := dir == w.top && errors.Is(err, fs.ErrNotExist)
+	if err != nil && !topIsMissing {
+		return fmt.Errorf("look for units: %w", err)
+	}
+	for _, entry := range entries {
+		var err error
+		name := entry.Name()
+		switch {
+		case entry.IsDir() && mayHoldUnits(name):
+			err = w.descend(ctx, filepath.Join(dir, name))
+		case !entry.IsDir() && w.ev.MayMakeUnit(name):
+			err = w.add(filepath.Join(dir, name))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func mayHoldUnits(dirName string) bool {
+	return dirName != ".git" && dirName != ".terraform" && dirName != terragrunt.CacheDir
+}
+
+// descend hands dir to an idle core. If there is none it visits dir itself, since waiting for one could deadlock.
+func (w *walker) descend(ctx context.Context, dir string) error {
+	handedOver := w.group.TryGo(func() error { return w.visit(ctx, dir) })
+	if handedOver {
+		return nil
+	}
+	return w.visit(ctx, dir)
+}
+
+func (w *walker) add(path string) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.files = append(w.files, path)
+	if len(w.files) > maxUnitFiles {
+		return fmt.Errorf("the limit is %d files that make units and stacks under one directory; give a narrower working_dir", maxUnitFiles)
+	}
+	return nil
 }
