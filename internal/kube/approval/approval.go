@@ -46,29 +46,41 @@ func Count(r *v1alpha1.McpRun, allowSelf bool) Tally {
 
 // CountFor tallies the decisions on any plan of the run.
 func CountFor(r *v1alpha1.McpRun, digest string, allowSelf bool) Tally {
-	t := Tally{Reasons: map[string]string{}}
-	for _, key := range slices.Sorted(maps.Keys(r.Annotations)) {
-		label, ok := strings.CutPrefix(key, v1alpha1.ApprovalAnnotationPrefix)
-		if !ok {
+	t := Tally{
+		Approvers: usersWho(r, v1alpha1.DecisionApprove, digest),
+		Rejecters: usersWho(r, v1alpha1.DecisionReject, digest),
+		Reasons:   reasons(r),
+	}
+	if own := slices.Index(t.Approvers, r.Spec.Requester); own >= 0 && !allowSelf {
+		t.Approvers = slices.Delete(t.Approvers, own, own+1)
+		t.SelfApproved = true
+	}
+	return t
+}
+
+// usersWho lists the distinct users who made that decision on that digest, sorted.
+func usersWho(r *v1alpha1.McpRun, decision v1alpha1.Decision, digest string) (users []string) {
+	for key, value := range r.Annotations {
+		if !strings.HasPrefix(key, v1alpha1.ApprovalAnnotationPrefix) {
 			continue
 		}
-		by := func(d v1alpha1.Decision) (string, bool) {
-			return strings.CutPrefix(r.Annotations[key], Value(d, digest, ""))
-		}
-		if user, ok := by(v1alpha1.DecisionReject); ok {
-			t.Rejecters = append(t.Rejecters, user)
-		}
-		if reason := r.Annotations[v1alpha1.ReasonAnnotationPrefix+label]; reason != "" {
-			t.Reasons[r.Annotations[key]] = reason
-		}
-		if user, ok := by(v1alpha1.DecisionApprove); ok && user == r.Spec.Requester && !allowSelf {
-			t.SelfApproved = true
-		} else if ok {
-			t.Approvers = append(t.Approvers, user)
+		if user, ok := strings.CutPrefix(value, Value(decision, digest, "")); ok {
+			users = append(users, user)
 		}
 	}
-	slices.Sort(t.Approvers)
-	slices.Sort(t.Rejecters)
-	t.Approvers, t.Rejecters = slices.Compact(t.Approvers), slices.Compact(t.Rejecters)
-	return t
+	slices.Sort(users)
+	return slices.Compact(users)
+}
+
+// reasons returns the notes by the Value of their decision. Of two on one decision, that with the later label counts.
+func reasons(r *v1alpha1.McpRun) map[string]string {
+	notes := map[string]string{}
+	for _, key := range slices.Sorted(maps.Keys(r.Annotations)) {
+		label, isDecision := strings.CutPrefix(key, v1alpha1.ApprovalAnnotationPrefix)
+		note := r.Annotations[v1alpha1.ReasonAnnotationPrefix+label]
+		if isDecision && note != "" {
+			notes[r.Annotations[key]] = note
+		}
+	}
+	return notes
 }

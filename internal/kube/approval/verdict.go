@@ -18,7 +18,8 @@ func Required(policy v1alpha1.ApprovalPolicy, plan *v1alpha1.RunPlan) (required 
 	required = max(1, int(policy.Required))
 	for _, match := range matches(plan) {
 		if int(match.Required) > required {
-			required, rule = int(match.Required), match.Name
+			required = int(match.Required)
+			rule = match.Name
 		}
 	}
 	return required, rule

@@ -21,8 +21,11 @@ func Add(env *v1alpha1.McpEnvironment, g v1alpha1.Grant, now time.Time) ([]v1alp
 
 	changed := env.DeepCopy()
 	changed.Spec.Grants = slices.DeleteFunc(Live(env, now), func(other v1alpha1.Grant) bool { return other.Name == g.Name })
+
+	// The grant is validated alone, but the exec that it may need can come from any other.
 	asked := Union(g)
-	if others, _ := InForce(changed, now); others.Has(capability.Exec) {
+	others, _ := InForce(changed, now)
+	if others.Has(capability.Exec) {
 		asked.Capabilities = append(asked.Capabilities, capability.Exec)
 	}
 	return append(changed.Spec.Grants, g), asked.Validate()
@@ -54,9 +57,11 @@ type Revocation struct {
 func (r Revocation) Apply(env *v1alpha1.McpEnvironment, now time.Time) (left []v1alpha1.Grant) {
 	for _, g := range Live(env, now) {
 		hadCapabilities := len(g.Capabilities) > 0
-		g.Capabilities, g.AllowedCommands = without(g.Capabilities, r.Capabilities), without(g.AllowedCommands, r.Commands)
+		g.Capabilities = without(g.Capabilities, r.Capabilities)
+		g.AllowedCommands = without(g.AllowedCommands, r.Commands)
 		emptied := len(g.Capabilities) == 0 && (hadCapabilities || len(g.AllowedCommands) == 0)
-		if !emptied && !r.All && !slices.Contains(r.Names, g.Name) {
+		revokedWhole := r.All || slices.Contains(r.Names, g.Name)
+		if !emptied && !revokedWhole {
 			left = append(left, g)
 		}
 	}
@@ -66,22 +71,31 @@ func (r Revocation) Apply(env *v1alpha1.McpEnvironment, now time.Time) (left []v
 // Missed names what the revocation asks for and cannot take away: what no grant
 // holds, which is likely a typing error, and what the environment itself allows.
 func (r Revocation) Missed(env *v1alpha1.McpEnvironment) (missed []string) {
-	check := func(what, field string, own bool, holds func(v1alpha1.Grant) bool) {
-		switch {
-		case own:
-			missed = append(missed, fmt.Sprintf("%q stays allowed by %s; take it out there", what, field))
-		case !slices.ContainsFunc(env.Spec.Grants, holds):
-			missed = append(missed, fmt.Sprintf("no grant has %q; `kubectl mcpenv grant %s` lists the grants", what, env.Name))
+	staysAllowed := func(what, field string) {
+		missed = append(missed, fmt.Sprintf("%q stays allowed by %s; take it out there", what, field))
+	}
+	notGranted := func(what string) {
+		missed = append(missed, fmt.Sprintf("no grant has %q; `kubectl mcpenv grant %s` lists the grants", what, env.Name))
+	}
+	granted := Union(env.Spec.Grants...)
+	for _, c := range r.Capabilities {
+		if slices.Contains(env.Spec.Capabilities, c) {
+			staysAllowed(string(c), "spec.capabilities")
+		} else if !granted.Has(capability.Capability(c)) {
+			notGranted(string(c))
 		}
 	}
-	for _, c := range r.Capabilities {
-		check(string(c), "spec.capabilities", slices.Contains(env.Spec.Capabilities, c), func(g v1alpha1.Grant) bool { return slices.Contains(g.Capabilities, c) })
-	}
-	for _, c := range r.Commands {
-		check(c, "spec.allowedCommands", slices.Contains(env.Spec.AllowedCommands, c), func(g v1alpha1.Grant) bool { return slices.Contains(g.AllowedCommands, c) })
+	for _, command := range r.Commands {
+		if slices.Contains(env.Spec.AllowedCommands, command) {
+			staysAllowed(command, "spec.allowedCommands")
+		} else if !slices.Contains(granted.Commands, command) {
+			notGranted(command)
+		}
 	}
 	for _, name := range r.Names {
-		check(name, "", false, func(g v1alpha1.Grant) bool { return g.Name == name })
+		if !slices.ContainsFunc(env.Spec.Grants, func(g v1alpha1.Grant) bool { return g.Name == name }) {
+			notGranted(name)
+		}
 	}
 	return missed
 }

@@ -18,7 +18,8 @@ func Own(env *v1alpha1.McpEnvironment) v1alpha1.Grant {
 
 // Live returns the entries of spec.grants that have not expired.
 func Live(env *v1alpha1.McpEnvironment, now time.Time) []v1alpha1.Grant {
-	return slices.DeleteFunc(slices.Clone(env.Spec.Grants), func(g v1alpha1.Grant) bool { return g.ExpiresAt != nil && !now.Before(g.ExpiresAt.Time) })
+	expired := func(g v1alpha1.Grant) bool { return g.ExpiresAt != nil && !now.Before(g.ExpiresAt.Time) }
+	return slices.DeleteFunc(slices.Clone(env.Spec.Grants), expired)
 }
 
 // Union returns all that the grants allow.
@@ -38,20 +39,34 @@ func Union(all ...v1alpha1.Grant) (grants capability.Grants) {
 // spec.grants, and how long that holds: zero if none of them expires.
 func InForce(env *v1alpha1.McpEnvironment, now time.Time) (grants capability.Grants, holds time.Duration) {
 	live := Live(env, now)
+	grants = Union(append([]v1alpha1.Grant{Own(env)}, live...)...)
+	if !grants.Has(capability.Exec) {
+		grants = withoutIdle(grants, Union(Own(env)))
+	}
+	return grants, untilFirstExpiry(live, now)
+}
+
+// withoutIdle takes out what spec.grants gives that needs exec. A grant that has outlived
+// exec is idle. What the spec itself gives stays, so that it is reported as a mistake.
+func withoutIdle(grants, own capability.Grants) capability.Grants {
+	grants.Commands = own.Commands
+	grants.Capabilities = slices.DeleteFunc(grants.Capabilities, func(c capability.Capability) bool {
+		needsExec := c == capability.Apply || c == capability.Destroy
+		return needsExec && !own.Has(c)
+	})
+	return grants
+}
+
+func untilFirstExpiry(live []v1alpha1.Grant, now time.Time) (first time.Duration) {
 	for _, g := range live {
-		if g.ExpiresAt != nil && (holds == 0 || g.ExpiresAt.Sub(now) < holds) {
-			holds = g.ExpiresAt.Sub(now)
+		if g.ExpiresAt == nil {
+			continue
+		}
+		if left := g.ExpiresAt.Sub(now); first == 0 || left < first {
+			first = left
 		}
 	}
-	own := Union(Own(env))
-	if grants = Union(append([]v1alpha1.Grant{Own(env)}, live...)...); !grants.Has(capability.Exec) {
-		// A grant that has outlived exec is idle. Only a spec that lacks it is a mistake.
-		grants.Commands = own.Commands
-		grants.Capabilities = slices.DeleteFunc(grants.Capabilities, func(c capability.Capability) bool {
-			return (c == capability.Apply || c == capability.Destroy) && !own.Has(c)
-		})
-	}
-	return grants, holds
+	return first
 }
 
 // Check returns an error that names a capability which the request needs and lacks, or why its ref or patch rules it out.
@@ -66,7 +81,12 @@ func Check(env *v1alpha1.McpEnvironment, request run.Request, now time.Time) err
 
 // RefsOf returns what the environment says of refs.
 func RefsOf(env *v1alpha1.McpEnvironment) run.Refs {
-	return run.Refs{Environment: env.Name, Own: env.Spec.Source.Ref, Allowed: env.Spec.Source.AllowedRefs, Approved: env.Spec.Approval.Refs}
+	return run.Refs{
+		Environment: env.Name,
+		Own:         env.Spec.Source.Ref,
+		Allowed:     env.Spec.Source.AllowedRefs,
+		Approved:    env.Spec.Approval.Refs,
+	}
 }
 
 // RequestOf returns what a McpRun asks for.

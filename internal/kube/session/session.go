@@ -20,8 +20,11 @@ func New(namespace, environment, verb string, user authenticationv1.UserInfo, li
 	s = &v1alpha1.McpSession{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: Name(tokenHash)},
 		Spec: v1alpha1.McpSessionSpec{
-			Environment: environment, Verb: verb, TokenHash: tokenHash, Lifetime: metav1.Duration{Duration: lifetime},
-			User: v1alpha1.SessionUser{Username: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string][]string{}},
+			Environment: environment,
+			Verb:        verb,
+			TokenHash:   tokenHash,
+			Lifetime:    metav1.Duration{Duration: lifetime},
+			User:        v1alpha1.SessionUser{Username: user.Username, UID: user.UID, Groups: user.Groups, Extra: map[string][]string{}},
 		},
 	}
 	for key, values := range user.Extra {
@@ -42,7 +45,12 @@ func Expiry(s *v1alpha1.McpSession) time.Time {
 
 // User is whom the session's token stands for.
 func User(s *v1alpha1.McpSession) authenticationv1.UserInfo {
-	user := authenticationv1.UserInfo{Username: s.Spec.User.Username, UID: s.Spec.User.UID, Groups: s.Spec.User.Groups, Extra: map[string]authenticationv1.ExtraValue{}}
+	user := authenticationv1.UserInfo{
+		Username: s.Spec.User.Username,
+		UID:      s.Spec.User.UID,
+		Groups:   s.Spec.User.Groups,
+		Extra:    map[string]authenticationv1.ExtraValue{},
+	}
 	for key, values := range s.Spec.User.Extra {
 		user.Extra[key] = values
 	}

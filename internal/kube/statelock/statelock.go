@@ -25,7 +25,9 @@ func Reported(r *v1alpha1.McpRun, report *run.Report, runs []v1alpha1.McpRun) (l
 			continue
 		}
 		lock := v1alpha1.StateLock{
-			Unit: fmt.Sprintf("%.1024s", path.Join(r.Spec.WorkingDir, unit.Path)), ID: unit.Lock.ID, Who: fmt.Sprintf("%.256s", unit.Lock.Who),
+			Unit: fmt.Sprintf("%.1024s", path.Join(r.Spec.WorkingDir, unit.Path)),
+			ID:   unit.Lock.ID,
+			Who:  fmt.Sprintf("%.256s", unit.Lock.Who),
 		}
 		if !unit.Lock.Since.IsZero() {
 			lock.Since = new(metav1.NewTime(unit.Lock.Since))
@@ -39,13 +41,15 @@ func Reported(r *v1alpha1.McpRun, report *run.Report, runs []v1alpha1.McpRun) (l
 // holder goes by the host name in the lock, which in a pod is the pod's name.
 func holder(who string, runs []v1alpha1.McpRun) (v1alpha1.LockHolder, string) {
 	for i := range runs {
-		switch job := runs[i].Status.Job; {
-		case job == nil || job.Pod == "" || !strings.HasSuffix(who, "@"+job.Pod):
-		case job.Reported || runs[i].Status.CompletionTime != nil:
-			return v1alpha1.HolderGone, runs[i].Name
-		default:
-			return v1alpha1.HolderRunning, runs[i].Name
+		job := runs[i].Status.Job
+		tookLock := job != nil && job.Pod != "" && strings.HasSuffix(who, "@"+job.Pod)
+		if !tookLock {
+			continue
 		}
+		if job.Reported || runs[i].Status.CompletionTime != nil {
+			return v1alpha1.HolderGone, runs[i].Name
+		}
+		return v1alpha1.HolderRunning, runs[i].Name
 	}
 	return v1alpha1.HolderUnknown, ""
 }

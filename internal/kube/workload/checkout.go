@@ -28,8 +28,9 @@ func CheckoutName(env *v1alpha1.McpEnvironment) string {
 // CheckoutNameRecord is the value that v1alpha1.AnnotationCheckoutName should have.
 // It stays empty until the first fetch, so that a mistyped URL can be corrected.
 func CheckoutNameRecord(env *v1alpha1.McpEnvironment) string {
-	name, source := settledCheckoutName(env), env.Status.Source
-	fetched := source != nil && source.Commit != "" && source.SpecHash == SourceHash(env)
+	name := settledCheckoutName(env)
+	source := CurrentSource(env)
+	fetched := source != nil && source.Commit != ""
 	if name == "" && fetched {
 		return CloneName(env.Spec.Source.URL)
 	}
@@ -66,7 +67,7 @@ var (
 	hostAndPort   = regexp.MustCompile(`^([^/]*):\d*$`)
 )
 
-// CloneName is the directory that git clone makes for url, or broker.FixedCheckoutName where it could make none.
+// CloneName is the directory that git clone makes for url, or protocol.FixedCheckoutName where it could make none.
 func CloneName(url string) string {
 	location := strings.TrimRight(schemeAndUser.ReplaceAllString(url, ""), "/")
 	location = strings.TrimRight(strings.TrimSuffix(location, "/.git"), "/")

@@ -27,7 +27,8 @@ func ServiceAccount(env *v1alpha1.McpEnvironment, c Component) *corev1.ServiceAc
 		ObjectMeta:                   objectMeta(env, c),
 		AutomountServiceAccountToken: new(false),
 	}
-	account.Annotations, account.OwnerReferences = identity(env, c).Annotations, nil
+	account.Annotations = identity(env, c).Annotations
+	account.OwnerReferences = nil
 	return account
 }
 
@@ -38,7 +39,12 @@ func Service(env *v1alpha1.McpEnvironment) *corev1.Service {
 		ObjectMeta: objectMeta(env, Server),
 		Spec: corev1.ServiceSpec{
 			Selector: Labels(env.Name, Server),
-			Ports:    []corev1.ServicePort{{Name: "mcp", Protocol: corev1.ProtocolTCP, Port: servicePort(env), TargetPort: intstr.FromString("mcp")}},
+			Ports: []corev1.ServicePort{{
+				Name:       "mcp",
+				Protocol:   corev1.ProtocolTCP,
+				Port:       servicePort(env),
+				TargetPort: intstr.FromString("mcp"),
+			}},
 		},
 	}
 }
@@ -49,12 +55,15 @@ func (b Builder) Deployment(env *v1alpha1.McpEnvironment) *appsv1.Deployment {
 	pod.Annotations[sourceHashAnnotation] = SourceHash(env)
 	pod.Annotations[credentialsHashAnnotation] = hash(env.Spec.Credentials)
 	pod.Annotations[docsURLAnnotation] = env.Spec.Docs.URL
-	pod.Annotations[settingsHashAnnotation] = hash([]any{env.Spec.Notify, env.Spec.Server.Sandbox, env.Spec.Runner.TFPath, env.Spec.Catalog, env.Spec.HarmlessKeys})
+	pod.Annotations[settingsHashAnnotation] = hash([]any{
+		env.Spec.Notify, env.Spec.Server.Sandbox, env.Spec.Runner.TFPath, env.Spec.Catalog, env.Spec.HarmlessKeys,
+	})
 	if notify := env.Spec.Notify; notify != nil && notify.SecretRef != nil {
 		mount(&pod.Spec, "notify", protocol.NotifyDir, secretVolume(notify.SecretRef.Name, nil))
 	}
 
-	health := corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/healthz", Port: intstr.FromString("mcp"), Scheme: listen(env, &pod.Spec)}}
+	scheme := listen(env, &pod.Spec)
+	health := corev1.ProbeHandler{HTTPGet: &corev1.HTTPGetAction{Path: "/healthz", Port: intstr.FromString("mcp"), Scheme: scheme}}
 	container := &pod.Spec.Containers[0]
 	container.StartupProbe = &corev1.Probe{ProbeHandler: health, PeriodSeconds: 1, TimeoutSeconds: 5, FailureThreshold: 120}
 	container.ReadinessProbe = &corev1.Probe{ProbeHandler: health, PeriodSeconds: 5, TimeoutSeconds: 5}

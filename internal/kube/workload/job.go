@@ -33,22 +33,16 @@ func JobName(run string, round int32, stage v1alpha1.Stage) string {
 func (b Builder) Job(env *v1alpha1.McpEnvironment, r *v1alpha1.McpRun) *batchv1.Job {
 	c := Component(r.Status.Job.Stage)
 	pod := b.pod(env, c, env.Spec.Runner.Workload, "job")
-	pod.Labels[v1alpha1.LabelRun], pod.Labels[v1alpha1.LabelRunUID] = r.Name, string(r.UID)
+	pod.Labels[v1alpha1.LabelRun] = r.Name
+	pod.Labels[v1alpha1.LabelRunUID] = string(r.UID)
 	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
 	tellMemoryRequest(&pod.Spec.Containers[0])
 
 	var deadline *int64
-	switch {
-	case c == Apply:
-		pod.Spec.TerminationGracePeriodSeconds = new(int64(applyGrace.Seconds()))
-		pod.Annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"] = "false"
-		pod.Annotations["karpenter.sh/do-not-disrupt"] = "true"
-	case run.Operation(r.Spec.Operation).ServesCall():
-		deadline = new(int64(outputTimeout.Seconds()))
-	case env.Spec.Runner.Timeout != nil:
-		deadline = new(int64(env.Spec.Runner.Timeout.Seconds()))
-	default:
-		deadline = new(int64(planTimeout.Seconds()))
+	if c == Apply {
+		protectFromEviction(&pod)
+	} else {
+		deadline = new(int64(timeout(env, r).Seconds()))
 	}
 	job := &batchv1.Job{
 		ObjectMeta: metav1.ObjectMeta{
@@ -70,11 +64,35 @@ func (b Builder) Job(env *v1alpha1.McpEnvironment, r *v1alpha1.McpRun) *batchv1.
 	return job
 }
 
+// protectFromEviction keeps autoscalers off an apply's pod, and gives OpenTofu time if it is evicted anyway.
+func protectFromEviction(pod *corev1.PodTemplateSpec) {
+	pod.Spec.TerminationGracePeriodSeconds = new(int64(applyGrace.Seconds()))
+	pod.Annotations["cluster-autoscaler.kubernetes.io/safe-to-evict"] = "false"
+	pod.Annotations["karpenter.sh/do-not-disrupt"] = "true"
+}
+
+// timeout bounds a Job of the plan stage.
+func timeout(env *v1alpha1.McpEnvironment, r *v1alpha1.McpRun) time.Duration {
+	switch {
+	case run.Operation(r.Spec.Operation).ServesCall():
+		return outputTimeout
+	case env.Spec.Runner.Timeout != nil:
+		return env.Spec.Runner.Timeout.Duration
+	default:
+		return planTimeout
+	}
+}
+
 // spread makes the Job one of several pods, on as many nodes as have room.
 func spread(job *batchv1.JobSpec, pods int32) {
-	job.CompletionMode, job.Completions, job.Parallelism = new(batchv1.IndexedCompletion), &pods, &pods
+	job.CompletionMode = new(batchv1.IndexedCompletion)
+	job.Completions = &pods
+	job.Parallelism = &pods
+	ofRun := map[string]string{v1alpha1.LabelRunUID: job.Template.Labels[v1alpha1.LabelRunUID]}
 	job.Template.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{
-		TopologyKey: corev1.LabelHostname, MaxSkew: 1, WhenUnsatisfiable: corev1.ScheduleAnyway,
-		LabelSelector: &metav1.LabelSelector{MatchLabels: map[string]string{v1alpha1.LabelRunUID: job.Template.Labels[v1alpha1.LabelRunUID]}},
+		TopologyKey:       corev1.LabelHostname,
+		MaxSkew:           1,
+		WhenUnsatisfiable: corev1.ScheduleAnyway,
+		LabelSelector:     &metav1.LabelSelector{MatchLabels: ofRun},
 	}}
 }

@@ -22,7 +22,8 @@ func servicePort(env *v1alpha1.McpEnvironment) int32 {
 
 // listen makes the server's pod listen, and returns the scheme of its servicePort.
 func listen(env *v1alpha1.McpEnvironment, pod *corev1.PodSpec) corev1.URIScheme {
-	container, ref := &pod.Containers[0], env.Spec.Callers.TLSSecretRef
+	container := &pod.Containers[0]
+	ref := env.Spec.Callers.TLSSecretRef
 	container.Ports = []corev1.ContainerPort{{Name: "mcp", Protocol: corev1.ProtocolTCP, ContainerPort: servicePort(env)}}
 	if ref == nil {
 		container.Args = append(container.Args, fmt.Sprintf("--listen=:%d", ServerPort))

@@ -26,13 +26,14 @@ const (
 )
 
 // pod is what server and Job pods share. It fits the restricted Pod Security
-// level, and unless its identity asks, the Kubernetes API takes no token of it.
+// level. It has no token for the Kubernetes API, unless its identity asks for one.
 func (b Builder) pod(env *v1alpha1.McpEnvironment, c Component, tuning v1alpha1.Workload, args ...string) corev1.PodTemplateSpec {
 	id := identity(env, c)
+	authorities := map[string]string{brokerCAAnnotation: b.BrokerCA, caBundleAnnotation: b.CABundle}
 	pod := corev1.PodTemplateSpec{
 		ObjectMeta: metav1.ObjectMeta{
-			Labels:      over(id.PodLabels, Labels(env.Name, c)),
-			Annotations: over(id.PodAnnotations, map[string]string{brokerCAAnnotation: b.BrokerCA, caBundleAnnotation: b.CABundle}),
+			Labels:      overlay(id.PodLabels, Labels(env.Name, c)),
+			Annotations: overlay(id.PodAnnotations, authorities),
 		},
 		Spec: corev1.PodSpec{
 			ServiceAccountName:           ServiceAccountName(env, c),
@@ -78,41 +79,54 @@ func (b Builder) pod(env *v1alpha1.McpEnvironment, c Component, tuning v1alpha1.
 }
 
 func schedule(pod *corev1.PodSpec, s v1alpha1.Scheduling) {
-	pod.NodeSelector, pod.Tolerations, pod.PriorityClassName, pod.RuntimeClassName = s.NodeSelector, s.Tolerations, s.PriorityClassName, s.RuntimeClassName
+	pod.NodeSelector = s.NodeSelector
+	pod.Tolerations = s.Tolerations
+	pod.PriorityClassName = s.PriorityClassName
+	pod.RuntimeClassName = s.RuntimeClassName
 	if s.NodeAffinity != nil {
 		pod.Affinity = &corev1.Affinity{NodeAffinity: s.NodeAffinity}
 	}
 }
 
-// useImage runs the pod in a user's image, into which the installation's copies mcpenv.
+// useImage runs the pod in a user's image. An init container, in the installation's image, copies mcpenv into it.
 func useImage(pod *corev1.PodSpec, image string) {
-	mount(pod, "program", copiedDir, emptyDir)
+	const volume = "program"
 	container := &pod.Containers[0]
-	copied := &container.VolumeMounts[len(container.VolumeMounts)-1]
+	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: volume, VolumeSource: emptyDir})
 	pod.InitContainers = []corev1.Container{{
-		Name: "copy-mcpenv", Image: container.Image, ImagePullPolicy: container.ImagePullPolicy, Command: []string{"cp", program, copiedDir},
-		Resources: container.Resources, SecurityContext: container.SecurityContext, VolumeMounts: []corev1.VolumeMount{*copied},
+		Name:                     "copy-mcpenv",
+		Image:                    container.Image,
+		ImagePullPolicy:          container.ImagePullPolicy,
+		Command:                  []string{"cp", program, copiedDir},
+		Resources:                container.Resources,
+		SecurityContext:          container.SecurityContext,
+		VolumeMounts:             []corev1.VolumeMount{{Name: volume, MountPath: copiedDir}},
 		TerminationMessagePolicy: container.TerminationMessagePolicy,
 	}}
-	copied.ReadOnly = true
-	container.Image, container.ImagePullPolicy, container.Command = image, "", []string{path.Join(copiedDir, path.Base(program))}
+	container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: volume, MountPath: copiedDir, ReadOnly: true})
+	container.Image = image
+	container.ImagePullPolicy = ""
+	container.Command = []string{path.Join(copiedDir, path.Base(program))}
 	container.Env = mergeEnv([]corev1.EnvVar{{Name: "HOME", Value: homeDir}}, container.Env)
 }
 
-// proxyEnv has both spellings, since curl and so git take only the lower one for http://.
+// proxyEnv names each variable in both cases, since curl, and so git, reads only the lower one for http://.
 func (b Builder) proxyEnv(env *v1alpha1.McpEnvironment) (variables []corev1.EnvVar) {
 	proxy := cmp.Or(env.Spec.Network.Proxy, &b.Proxy)
 	if proxy.URL == "" {
 		return nil
 	}
-	for _, v := range []corev1.EnvVar{{Name: "HTTPS_PROXY", Value: proxy.URL}, {Name: "HTTP_PROXY", Value: proxy.URL}, {Name: "NO_PROXY", Value: strings.Join(proxy.NoProxy, ",")}} {
-		variables = append(variables, v, corev1.EnvVar{Name: strings.ToLower(v.Name), Value: v.Value})
+	add := func(name, value string) {
+		variables = append(variables, corev1.EnvVar{Name: name, Value: value}, corev1.EnvVar{Name: strings.ToLower(name), Value: value})
 	}
+	add("HTTPS_PROXY", proxy.URL)
+	add("HTTP_PROXY", proxy.URL)
+	add("NO_PROXY", strings.Join(proxy.NoProxy, ","))
 	return variables
 }
 
-// over returns a user's labels or annotations with ours on top.
-func over(theirs, ours map[string]string) map[string]string {
+// overlay returns a user's labels or annotations with ours on top.
+func overlay(theirs, ours map[string]string) map[string]string {
 	merged := map[string]string{}
 	maps.Copy(merged, theirs)
 	maps.Copy(merged, ours)
@@ -130,7 +144,8 @@ func roleEnv(id v1alpha1.Identity) []corev1.EnvVar {
 func mergeEnv(lists ...[]corev1.EnvVar) []corev1.EnvVar {
 	var merged []corev1.EnvVar
 	for _, v := range slices.Concat(lists...) {
-		merged = append(slices.DeleteFunc(merged, func(old corev1.EnvVar) bool { return old.Name == v.Name }), v)
+		merged = slices.DeleteFunc(merged, func(old corev1.EnvVar) bool { return old.Name == v.Name })
+		merged = append(merged, v)
 	}
 	return merged
 }

@@ -1,6 +1,7 @@
 package workload
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,13 +18,15 @@ func Problem(pod *corev1.Pod) (message string, misconfigured bool) {
 		}
 	}
 	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		switch waiting := c.State.Waiting; {
-		case waiting == nil || waiting.Reason == "ContainerCreating" || waiting.Reason == "PodInitializing":
-		case c.LastTerminationState.Terminated != nil:
-			return fmt.Sprintf("pod %s keeps stopping: %s", pod.Name, ending(c.LastTerminationState.Terminated)), false
-		default:
-			return fmt.Sprintf("pod %s cannot start: %s", pod.Name, waiting.Message), waiting.Reason == "CreateContainerConfigError"
+		waiting := c.State.Waiting
+		if waiting == nil || waiting.Reason == "ContainerCreating" || waiting.Reason == "PodInitializing" {
+			continue
 		}
+		if last := c.LastTerminationState.Terminated; last != nil {
+			return fmt.Sprintf("pod %s keeps stopping: %s", pod.Name, describeExit(last)), false
+		}
+		misconfigured = waiting.Reason == "CreateContainerConfigError"
+		return fmt.Sprintf("pod %s cannot start: %s", pod.Name, waiting.Message), misconfigured
 	}
 	return "", false
 }
@@ -35,39 +38,59 @@ func Ended(pod *corev1.Pod) string {
 	}
 	for _, c := range pod.Status.ContainerStatuses {
 		if c.State.Terminated != nil && pod.Status.Reason == "" {
-			return fmt.Sprintf("pod %s ended: %s", pod.Name, ending(c.State.Terminated))
+			return fmt.Sprintf("pod %s ended: %s", pod.Name, describeExit(c.State.Terminated))
 		}
 	}
 	return fmt.Sprintf("pod %s ended: %s %s", pod.Name, pod.Status.Reason, pod.Status.Message)
 }
 
-// Shortage says that a Job's pod was ended for want of memory or disk, and which setting gives it more. It is empty for any other pod.
-func Shortage(pod *corev1.Pod) string {
-	const setting = "spec.runner.resources of the environment"
-	if pod.Status.Reason == "Evicted" {
-		// Only the kubelet's words tell which resource it was.
-		said := strings.TrimSpace(pod.Status.Message)
-		switch lower := strings.ToLower(said); {
-		case strings.Contains(lower, "ephemeral"):
-			return fmt.Sprintf("pod %s was evicted for its use of disk (%s); raise ephemeral-storage in %s", pod.Name, said, setting)
-		case strings.Contains(lower, "low on resource: memory"):
-			return fmt.Sprintf("pod %s was evicted for its use of memory (%s); raise requests.memory in %s, or lower the run's parallelism", pod.Name, said, setting)
-		}
+// Shortage says that a Job's pod was ended for want of memory or disk, and which setting gives it more.
+// It is empty for any other pod.
+func Shortage(pod *corev1.Pod) string { return cmp.Or(eviction(pod), outOfMemory(pod)) }
+
+const resourcesSetting = "spec.runner.resources of the environment"
+
+func eviction(pod *corev1.Pod) string {
+	if pod.Status.Reason != "Evicted" {
+		return ""
 	}
-	for _, c := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		// A container whose program outlived a killed child has this reason too, and has reported for itself.
-		if t := c.State.Terminated; t == nil || t.Reason != "OOMKilled" || t.ExitCode == 0 {
-			continue
-		}
-		if limit := pod.Spec.Containers[0].Resources.Limits.Memory(); !limit.IsZero() {
-			return fmt.Sprintf("pod %s ran out of memory (OOMKilled) at its limit of %s; raise limits.memory in %s, or lower the run's parallelism", pod.Name, limit, setting)
-		}
-		return fmt.Sprintf("pod %s ran out of memory (OOMKilled) on its node; raise requests.memory in %s, or lower the run's parallelism", pod.Name, setting)
+	// Only the kubelet's words tell which resource it was.
+	message := strings.TrimSpace(pod.Status.Message)
+	lower := strings.ToLower(message)
+	switch {
+	case strings.Contains(lower, "ephemeral"):
+		return fmt.Sprintf("pod %s was evicted for its use of disk (%s); raise ephemeral-storage in %s", pod.Name, message, resourcesSetting)
+	case strings.Contains(lower, "low on resource: memory"):
+		return fmt.Sprintf("pod %s was evicted for its use of memory (%s); %s", pod.Name, message, memoryAdvice("requests.memory"))
 	}
 	return ""
 }
 
-func ending(t *corev1.ContainerStateTerminated) string {
+func outOfMemory(pod *corev1.Pod) string {
+	containers := slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses)
+	if !slices.ContainsFunc(containers, wasOOMKilled) {
+		return ""
+	}
+	limit := pod.Spec.Containers[0].Resources.Limits.Memory()
+	if limit.IsZero() {
+		return fmt.Sprintf("pod %s ran out of memory (OOMKilled) on its node; %s", pod.Name, memoryAdvice("requests.memory"))
+	}
+	return fmt.Sprintf("pod %s ran out of memory (OOMKilled) at its limit of %s; %s", pod.Name, limit, memoryAdvice("limits.memory"))
+}
+
+// wasOOMKilled looks at the exit code too. A container whose program outlived
+// a killed child has the same reason, and has reported for itself.
+func wasOOMKilled(container corev1.ContainerStatus) bool {
+	exit := container.State.Terminated
+	return exit != nil && exit.Reason == "OOMKilled" && exit.ExitCode != 0
+}
+
+func memoryAdvice(field string) string {
+	return fmt.Sprintf("raise %s in %s, or lower the run's parallelism", field, resourcesSetting)
+}
+
+func describeExit(t *corev1.ContainerStateTerminated) string {
 	lines := strings.Split(strings.TrimSpace(t.Message), "\n")
-	return strings.TrimSpace(fmt.Sprintf("%s (exit code %d) %s", t.Reason, t.ExitCode, lines[len(lines)-1]))
+	lastLine := lines[len(lines)-1]
+	return strings.TrimSpace(fmt.Sprintf("%s (exit code %d) %s", t.Reason, t.ExitCode, lastLine))
 }

@@ -12,13 +12,17 @@ import (
 	"github.com/mcpenv/mcpenv/internal/protocol"
 )
 
+// maskVolumePrefix begins the name of each volume from which a pod learns what to mask.
+const maskVolumePrefix = "secret-"
+
 var emptyDir = corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
 
 // mount gives the pod's one container a volume.
 func mount(pod *corev1.PodSpec, name, dir string, source corev1.VolumeSource) {
 	container := &pod.Containers[0]
 	pod.Volumes = append(pod.Volumes, corev1.Volume{Name: name, VolumeSource: source})
-	container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: dir, ReadOnly: source.EmptyDir == nil})
+	readOnly := source.EmptyDir == nil
+	container.VolumeMounts = append(container.VolumeMounts, corev1.VolumeMount{Name: name, MountPath: dir, ReadOnly: readOnly})
 }
 
 func mountAll(pod *corev1.PodSpec, env *v1alpha1.McpEnvironment, id v1alpha1.Identity) {
@@ -26,14 +30,17 @@ func mountAll(pod *corev1.PodSpec, env *v1alpha1.McpEnvironment, id v1alpha1.Ide
 	mount(pod, "tmp", "/tmp", emptyDir)
 	mount(pod, "home", homeDir, emptyDir)
 	mount(pod, "broker", path.Dir(protocol.TokenFile), projected(
-		token(protocol.Audience), annotationFile(protocol.CAFile, brokerCAAnnotation), annotationFile(protocol.CABundleFile, caBundleAnnotation)))
+		token(protocol.Audience),
+		annotationFile(protocol.CAFile, brokerCAAnnotation),
+		annotationFile(protocol.CABundleFile, caBundleAnnotation),
+	))
 	if ref := env.Spec.Source.SecretRef; ref != nil {
 		mount(pod, "source", protocol.SourceSecretDir, secretVolume(ref.Name, nil))
 	}
 	if ref := env.Spec.Network.CAConfigMapRef; ref != nil {
 		mount(pod, "ca", path.Dir(protocol.PrivateCAFile), configMapVolume(ref.Name))
 	}
-	// By the Secret's name, so that a pod of an older spec cannot pair it with another's URL.
+	// Each directory has its Secret's name, so that a pod of an older spec cannot pair a Secret with another's URL.
 	for i, name := range credentialSecrets(env) {
 		mount(pod, fmt.Sprintf("credentials-%d", i), path.Join(protocol.CredentialsDir, name), secretVolume(name, nil))
 	}
@@ -49,7 +56,7 @@ func mountAll(pod *corev1.PodSpec, env *v1alpha1.McpEnvironment, id v1alpha1.Ide
 	}
 	masked := secretsToMask(&pod.Containers[0], id)
 	for i, name := range slices.Sorted(maps.Keys(masked)) {
-		mount(pod, fmt.Sprintf("secret-%d", i), path.Join(protocol.SecretsDir, name), masked[name])
+		mount(pod, fmt.Sprint(maskVolumePrefix, i), path.Join(protocol.SecretsDir, name), masked[name])
 	}
 }
 
@@ -79,7 +86,10 @@ func annotationFile(file, annotation string) corev1.VolumeProjection {
 }
 
 func configMapVolume(name string) corev1.VolumeSource {
-	return corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: name}, Optional: new(true)}}
+	return corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{
+		LocalObjectReference: corev1.LocalObjectReference{Name: name},
+		Optional:             new(true),
+	}}
 }
 
 // secretVolume is optional so that a pod whose Secret is missing can say so:
@@ -108,7 +118,8 @@ func secretsToMask(c *corev1.Container, id v1alpha1.Identity) map[string]corev1.
 			continue
 		}
 		ref := v.ValueFrom.SecretKeyRef
-		if item := (corev1.KeyToPath{Key: ref.Key, Path: ref.Key}); !slices.Contains(items[ref.Name], item) {
+		item := corev1.KeyToPath{Key: ref.Key, Path: ref.Key}
+		if !slices.Contains(items[ref.Name], item) {
 			items[ref.Name] = append(items[ref.Name], item)
 		}
 	}

@@ -91,9 +91,12 @@ func sourceInForce(env *v1alpha1.McpEnvironment) v1alpha1.Source {
 // SetupHash changes when a plan would be made or applied from elsewhere, as
 // someone else, by another program, or with other masks.
 func (b Builder) SetupHash(env *v1alpha1.McpEnvironment) string {
-	spec, source := env.Spec, sourceInForce(env)
-	// Neither has a part in a plan. A run's ref is checked by itself, until its apply begins.
-	source.Interval, source.AllowedRefs = nil, nil
+	spec := env.Spec
+	source := sourceInForce(env)
+	// The interval and the allowed refs have no part in a plan. A run's ref is checked by itself, until its apply begins.
+	source.Interval = nil
+	source.AllowedRefs = nil
+	// Runs store this hash, so a change to the list would end those that wait through an upgrade.
 	return hash([]any{
 		env.UID, source, spec.Credentials, spec.Env, spec.Identities.Plan, spec.Identities.Apply, spec.HarmlessKeys,
 		b.Image, spec.Runner.Image, spec.Runner.TFPath, spec.Runner.ProviderMirror,
@@ -105,6 +108,7 @@ func hash(v any) string {
 	return run.Hash(data)
 }
 
+// identity returns the component's own identity. None ever stands in for another.
 func identity(env *v1alpha1.McpEnvironment, c Component) v1alpha1.Identity {
 	ids := env.Spec.Identities
 	return map[Component]v1alpha1.Identity{Server: ids.Server, Plan: ids.Plan, Apply: ids.Apply}[c]

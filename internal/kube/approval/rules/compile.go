@@ -32,7 +32,8 @@ func compile(when string, limit uint64) (cel.Program, error) {
 	checked, issues := env.Compile(when)
 	if issues.Err() != nil {
 		first := issues.Errors()[0]
-		return nil, fmt.Errorf("does not compile: %d:%d: %s", first.Location.Line(), first.Location.Column()+1, strings.Join(strings.Fields(first.Message), " "))
+		oneLine := strings.Join(strings.Fields(first.Message), " ")
+		return nil, fmt.Errorf("does not compile: %d:%d: %s", first.Location.Line(), first.Location.Column()+1, oneLine)
 	}
 	if result := checked.OutputType(); !result.IsExactType(cel.BoolType) {
 		return nil, fmt.Errorf("does not compile: it gives a %s, and must give true or false", result)
@@ -47,14 +48,16 @@ func compile(when string, limit uint64) (cel.Program, error) {
 // a list can be doubled again and again for nothing, and CEL counts the cost of
 // searching or comparing it only afterwards.
 func isFlat(checked *ast.AST) bool {
-	nests := []types.Kind{types.ListKind, types.MapKind, types.DynKind}
-	return len(ast.MatchDescendants(ast.NavigateAST(checked), func(e ast.NavigableExpr) bool {
-		switch t := e.Type(); {
-		case e.Kind() == ast.MapKind, e.Kind() == ast.StructKind, t.Kind() == types.DynKind:
-			return true
-		case e.Kind() == ast.ListKind && e.AsList().Size() > 0:
-			return slices.Contains(nests, t.Parameters()[0].Kind())
-		}
-		return false
-	})) == 0
+	return len(ast.MatchDescendants(ast.NavigateAST(checked), canHoldList)) == 0
+}
+
+func canHoldList(e ast.NavigableExpr) bool {
+	switch {
+	case e.Kind() == ast.MapKind, e.Kind() == ast.StructKind, e.Type().Kind() == types.DynKind:
+		return true
+	case e.Kind() == ast.ListKind && e.AsList().Size() > 0:
+		element := e.Type().Parameters()[0].Kind()
+		return slices.Contains([]types.Kind{types.ListKind, types.MapKind, types.DynKind}, element)
+	}
+	return false
 }

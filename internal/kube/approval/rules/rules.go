@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"path"
 	"regexp"
-	"slices"
 	"strings"
 
 	"cel.dev/cel-go/interpreter"
@@ -48,11 +47,12 @@ func Judge(rules []v1alpha1.ApprovalRule, plan *run.Report) *v1alpha1.RulesVerdi
 	verdict := &v1alpha1.RulesVerdict{RulesHash: Hash(rules)}
 	e := evaluation{changes: changesOf(plan), left: budget}
 	for _, rule := range rules {
-		switch holds, err := e.holds(rule.When); {
+		holds, err := e.holds(rule.When)
+		switch {
 		case err != nil:
 			verdict.Matched = append(verdict.Matched, failed(rule, err))
 		case holds:
-			verdict.Matched = append(verdict.Matched, v1alpha1.RuleMatch{Name: rule.Name, Deny: rule.Deny, Required: rule.Required, Message: rule.Message})
+			verdict.Matched = append(verdict.Matched, matched(rule))
 		}
 	}
 	return verdict
@@ -67,6 +67,10 @@ func Unjudged(rules []v1alpha1.ApprovalRule, cause error) *v1alpha1.RulesVerdict
 	return verdict
 }
 
+func matched(rule v1alpha1.ApprovalRule) v1alpha1.RuleMatch {
+	return v1alpha1.RuleMatch{Name: rule.Name, Deny: rule.Deny, Required: rule.Required, Message: rule.Message}
+}
+
 func failed(rule v1alpha1.ApprovalRule, err error) v1alpha1.RuleMatch {
 	return v1alpha1.RuleMatch{Name: rule.Name, Failed: true, Message: fmt.Sprintf("%.256s", err)}
 }
@@ -78,10 +82,16 @@ var deposed = regexp.MustCompile(` \(deposed [^)]*\)$`)
 func changesOf(plan *run.Report) []Change {
 	changes := []Change{}
 	for _, unit := range plan.Units {
-		if unit.Pending() {
-			for _, c := range unit.Diff.Resources {
-				changes = append(changes, Change{path.Join(plan.Dir, unit.Path), deposed.ReplaceAllString(c.Address, ""), c.Type, c.Actions})
-			}
+		if !unit.Pending() {
+			continue
+		}
+		for _, c := range unit.Diff.Resources {
+			changes = append(changes, Change{
+				Unit:    path.Join(plan.Dir, unit.Path),
+				Address: deposed.ReplaceAllString(c.Address, ""),
+				Type:    c.Type,
+				Actions: c.Actions,
+			})
 		}
 	}
 	return changes
@@ -95,19 +105,34 @@ type evaluation struct {
 	left    uint64
 }
 
+// checkAddressesReadable fails a rule that reads addresses while one is masked.
+// It would not recognize the resource that it is there to protect.
+func (e *evaluation) checkAddressesReadable(when string) error {
+	if !readsAddress.MatchString(when) {
+		return nil
+	}
+	for _, c := range e.changes {
+		if strings.Contains(c.Address, run.Sensitive) {
+			return fmt.Errorf("reads addresses, and a secret is masked in %.100s; "+
+				"go by type and unit, or take that word out of the identity's Secret", c.Address)
+		}
+	}
+	return nil
+}
+
 func (e *evaluation) holds(when string) (bool, error) {
 	program, err := compile(when, e.left)
 	if err != nil {
 		return false, err
 	}
-	// The rule would not recognize the resource that it is there to protect.
-	if i := slices.IndexFunc(e.changes, func(c Change) bool { return strings.Contains(c.Address, run.Sensitive) }); i >= 0 && readsAddress.MatchString(when) {
-		return false, fmt.Errorf("reads addresses, and a secret is masked in %.100s; go by type and unit, or take that word out of the identity's Secret", e.changes[i].Address)
+	if err := e.checkAddressesReadable(when); err != nil {
+		return false, err
 	}
 	value, details, err := program.Eval(map[string]any{"changes": e.changes})
 	if _, overspent := errors.AsType[interpreter.EvalCancelledError](err); overspent {
 		e.left = 0
-		return false, fmt.Errorf("is over the cost limit that the rules share, on %d changes; simplify the rules, or run fewer units at a time", len(e.changes))
+		return false, fmt.Errorf("is over the cost limit that the rules share, on %d changes; "+
+			"simplify the rules, or run fewer units at a time", len(e.changes))
 	}
 	if cost := details.ActualCost(); cost != nil {
 		e.left -= min(e.left, *cost)
