@@ -74,31 +74,38 @@ func (d *Diff) Counts() Counts {
 // Describes reports whether d, which an approver saw, is a true account of
 // actual. The planner may know of more secrets, so d may hide more values.
 func (d *Diff) Describes(actual *Diff) bool {
-	sameAttribute := func(a, b Attribute) bool {
-		return masks(a.Path, b.Path) && a.ForcesReplacement == b.ForcesReplacement &&
-			masks(a.Before, b.Before) && masks(a.After, b.After)
-	}
-	sameChange := func(a, b Change) bool {
-		return masks(a.Address, b.Address) && a.Type == b.Type && masks(a.MovedFrom, b.MovedFrom) &&
-			a.Importing == b.Importing && a.Provisioners == b.Provisioners &&
-			slices.Equal(a.Actions, b.Actions) && slices.EqualFunc(a.Attributes, b.Attributes, sameAttribute)
-	}
-	return slices.EqualFunc(d.Resources, actual.Resources, sameChange) && slices.EqualFunc(d.Outputs, actual.Outputs, sameChange)
+	return slices.EqualFunc(d.Resources, actual.Resources, Change.describes) &&
+		slices.EqualFunc(d.Outputs, actual.Outputs, Change.describes)
+}
+
+func (c Change) describes(actual Change) bool {
+	sameObject := masks(c.Address, actual.Address) && c.Type == actual.Type && masks(c.MovedFrom, actual.MovedFrom)
+	sameEffect := slices.Equal(c.Actions, actual.Actions) && c.Importing == actual.Importing && c.Provisioners == actual.Provisioners
+	return sameObject && sameEffect && slices.EqualFunc(c.Attributes, actual.Attributes, Attribute.describes)
+}
+
+func (a Attribute) describes(actual Attribute) bool {
+	sameValues := masks(a.Before, actual.Before) && masks(a.After, actual.After)
+	return masks(a.Path, actual.Path) && sameValues && a.ForcesReplacement == actual.ForcesReplacement
 }
 
 // masks reports whether shown is actual with none or some of its parts hidden.
 func masks(shown, actual string) bool {
 	parts := strings.Split(shown, Sensitive)
-	rest, ok := strings.CutPrefix(actual, parts[0])
 	if len(parts) == 1 {
 		return shown == actual
 	}
-	for _, part := range parts[1 : len(parts)-1] {
-		var found bool
-		_, rest, found = strings.Cut(rest, part)
-		ok = ok && found
+	rest, found := strings.CutPrefix(actual, parts[0])
+	if !found {
+		return false
 	}
-	return ok && strings.HasSuffix(rest, parts[len(parts)-1])
+	for _, part := range parts[1 : len(parts)-1] {
+		_, rest, found = strings.Cut(rest, part)
+		if !found {
+			return false
+		}
+	}
+	return strings.HasSuffix(rest, parts[len(parts)-1])
 }
 
 // Destructive reports whether the resource is deleted, replaced or dropped from state.
@@ -107,7 +114,14 @@ func (c Change) Destructive() bool {
 }
 
 func (n Counts) plus(m Counts) Counts {
-	return Counts{n.Add + m.Add, n.Change + m.Change, n.Destroy + m.Destroy, n.Import + m.Import, n.Forget + m.Forget, n.Outputs + m.Outputs}
+	return Counts{
+		Add:     n.Add + m.Add,
+		Change:  n.Change + m.Change,
+		Destroy: n.Destroy + m.Destroy,
+		Import:  n.Import + m.Import,
+		Forget:  n.Forget + m.Forget,
+		Outputs: n.Outputs + m.Outputs,
+	}
 }
 
 // String reads like OpenTofu's closing line.

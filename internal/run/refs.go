@@ -31,7 +31,9 @@ func (r Refs) CheckRead(ref string) error {
 	if ref == "" || ref == r.Own || matchesRef(r.Allowed, ref) {
 		return nil
 	}
-	return fmt.Errorf("ref %.255q is not allowed: McpEnvironment %q serves %q; add the ref to its spec.source.allowedRefs", ref, r.Environment, slices.Concat([]string{r.Own}, r.Allowed))
+	served := slices.Concat([]string{r.Own}, r.Allowed)
+	return fmt.Errorf("ref %.255q is not allowed: McpEnvironment %q serves %q; add the ref to its spec.source.allowedRefs",
+		ref, r.Environment, served)
 }
 
 // CheckApply says why the request's workspace may not be applied or destroyed, if it may not.
@@ -46,9 +48,11 @@ func (r Refs) CheckApply(request Request) error {
 	ref := cmp.Or(request.Ref, r.Own)
 	switch {
 	case request.PatchDigest != "":
-		return fmt.Errorf("a patched workspace is never applied or destroyed: commit the changes, push or merge them to one of %q, and start a new run with nothing left in the patch", approved)
+		return fmt.Errorf("a patched workspace is never applied or destroyed: commit the changes, "+
+			"push or merge them to one of %q, and start a new run with nothing left in the patch", approved)
 	case !matchesRef(approved, ref):
-		return fmt.Errorf("nothing is applied or destroyed from ref %q: merge it into one of %q and start a new run on that, or add it to spec.approval.refs of McpEnvironment %q", ref, approved, r.Environment)
+		return fmt.Errorf("nothing is applied or destroyed from ref %q: merge it into one of %q and start a new run on that, "+
+			"or add it to spec.approval.refs of McpEnvironment %q", ref, approved, r.Environment)
 	}
 	return nil
 }
@@ -59,7 +63,11 @@ var commitName = regexp.MustCompile(`^[0-9a-fA-F]{40}$`)
 // name: hosts serve what strangers propose by its hash, and under refs/pull/.
 func matchesRef(patterns []string, ref string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {
-		alike := strings.HasPrefix(pattern, "refs/") == strings.HasPrefix(ref, "refs/")
-		return pattern == ref || alike && !commitName.MatchString(ref) && doublestar.MatchUnvalidated(pattern, ref)
+		if pattern == ref {
+			return true
+		}
+		bothFullOrBothShort := strings.HasPrefix(pattern, "refs/") == strings.HasPrefix(ref, "refs/")
+		isCommit := commitName.MatchString(ref)
+		return bothFullOrBothShort && !isCommit && doublestar.MatchUnvalidated(pattern, ref)
 	})
 }

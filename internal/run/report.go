@@ -83,7 +83,12 @@ type Unit struct {
 
 // Pending reports whether an approval of the plan applies this unit.
 func (u Unit) Pending() bool {
-	return u.Result == ResultSucceeded && u.Deferred == "" && u.Diff != nil && (!u.Diff.Empty() || u.Lock != nil && u.Lock.Release)
+	planned := u.Result == ResultSucceeded && u.Deferred == "" && u.Diff != nil
+	if !planned {
+		return false
+	}
+	releasesLock := u.Lock != nil && u.Lock.Release
+	return !u.Diff.Empty() || releasesLock
 }
 
 // ShowsHooks reports whether u, which an approver saw, lists the actual hooks. It may hide secrets in them.

@@ -4,10 +4,7 @@
 package run
 
 import (
-	"cmp"
 	"time"
-
-	"github.com/mcpenv/mcpenv/internal/capability"
 )
 
 // Operation is what a run is for.
@@ -22,10 +19,18 @@ const (
 	Schema  Operation = "Schema"
 )
 
-// Command is the operation as configurations and tools spell it.
-func (o Operation) Command() string {
-	return map[Operation]string{Plan: "plan", Apply: "apply", Destroy: "destroy", Output: "output", Schema: "schema", FindLocks: "locks", Unlock: "unlock"}[o]
+var commands = map[Operation]string{
+	Plan:      "plan",
+	Apply:     "apply",
+	Destroy:   "destroy",
+	Output:    "output",
+	Schema:    "schema",
+	FindLocks: "locks",
+	Unlock:    "unlock",
 }
+
+// Command is the operation as configurations and tools spell it.
+func (o Operation) Command() string { return commands[o] }
 
 // NeedsApproval reports whether the operation changes something.
 func (o Operation) NeedsApproval() bool { return o == Apply || o == Destroy || o == Unlock }
@@ -82,31 +87,6 @@ type Request struct {
 	PlanRun string `json:"plan_run,omitempty"`
 	// LockID is the lock that an Unlock releases.
 	LockID string `json:"lock_id,omitempty"`
-}
-
-// Authorize returns a refusal unless the gate grants all that the request needs.
-func (r Request) Authorize(gate *capability.Gate) error {
-	own := map[Operation]capability.Capability{
-		Plan: capability.Exec, Output: capability.Exec, Schema: capability.Exec, FindLocks: capability.Exec,
-		Apply: capability.Apply, Unlock: capability.Apply, Destroy: capability.Destroy,
-	}[r.Operation]
-	err := cmp.Or(gate.Require(own, r.Operation.Command()), gate.Require(capability.Exec, r.Operation.Command()))
-	if r.readsDirectly() && gate.Has(capability.HTTP) {
-		err = nil
-	}
-	if err == nil && r.IncludeSensitive {
-		err = gate.Require(capability.Sensitive, "include_sensitive")
-	}
-	if err == nil && r.PatchDigest != "" {
-		err = gate.Require(capability.Patch, "a patch")
-	}
-	return err
-}
-
-// readsDirectly reports whether the request can do without OpenTofu. A caller's
-// own ref or patch cannot: only exec lets those be evaluated under the plan identity.
-func (r Request) readsDirectly() bool {
-	return r.Operation == Output && (r.OutputsOf == "" || r.OutputsOf == OfUnit) && r.Ref == "" && r.PatchDigest == ""
 }
 
 // State is a run as its executor knows it.

@@ -18,12 +18,13 @@ func (s Shard) ResultArtifact() string { return fmt.Sprintf("shard-%d.json", s.I
 // PlansArtifact names a shard's saved plans.
 func (s Shard) PlansArtifact() string { return fmt.Sprintf("shard-%d.zip", s.Index) }
 
-// Artifacts are both.
+// Artifacts names all that a shard leaves for the pod that joins the shards.
 func (s Shard) Artifacts() []string { return []string{s.ResultArtifact(), s.PlansArtifact()} }
 
 // Makes reports whether planning the shard makes artifacts of this name.
 func (s Shard) Makes(name string) bool {
-	return slices.Contains(s.Artifacts(), name) || unitArtifact.MatchString(name) && !IsRescued(name)
+	ofPlannedUnit := unitArtifact.MatchString(name) && !IsRescued(name)
+	return ofPlannedUnit || slices.Contains(s.Artifacts(), name)
 }
 
 var shardArtifact = regexp.MustCompile(`^shard-\d+\.(json|zip)$`)
