@@ -2,18 +2,14 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net/url"
 	"os"
-	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/spf13/cobra"
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/klog/v2"
 	ctrl "sigs.k8s.io/controller-runtime"
 	"sigs.k8s.io/controller-runtime/pkg/healthz"
@@ -21,7 +17,6 @@ import (
 
 	"github.com/mcpenv/mcpenv/controllers"
 	"github.com/mcpenv/mcpenv/controllers/metrics"
-	"github.com/mcpenv/mcpenv/internal/kube/workload"
 	"github.com/mcpenv/mcpenv/internal/operator/audit"
 	"github.com/mcpenv/mcpenv/internal/operator/broker"
 	"github.com/mcpenv/mcpenv/internal/operator/drain"
@@ -29,15 +24,6 @@ import (
 	"github.com/mcpenv/mcpenv/internal/terminal"
 	"github.com/mcpenv/mcpenv/internal/version"
 )
-
-type options struct {
-	workload.Builder
-	storeURL                             string
-	watched                              []string
-	leaderElect                          bool
-	auditRetention                       time.Duration
-	brokerAddr, healthzAddr, metricsAddr string
-}
 
 func main() {
 	log := logr.FromSlogHandler(slog.NewJSONHandler(os.Stderr, nil))
@@ -54,37 +40,26 @@ func main() {
 		SilenceUsage:  true,
 		SilenceErrors: true,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if brokerURL, err := url.Parse(o.BrokerURL); err != nil || brokerURL.Scheme != "https" || o.Image == "" {
-				return errors.New("--image and an https --broker-url are required")
+			brokerHost, err := o.validate()
+			if err != nil {
+				return err
 			}
-			return o.withStore(cmd.Context(), func(keys *broker.Keys, blobs *store.Store) error { return o.run(cmd.Context(), keys, blobs) })
+			return o.withStore(cmd.Context(), func(keys *broker.Keys, blobs *store.Store) error {
+				return o.run(cmd.Context(), brokerHost, keys, blobs)
+			})
 		},
 	}
-	shared, flags := root.PersistentFlags(), root.Flags()
-	shared.StringVar(&o.Namespace, "namespace", os.Getenv("POD_NAMESPACE"), "the operator's namespace, which holds its keys")
-	shared.StringVar(&o.storeURL, "store", cmp.Or(os.Getenv("MCPENV_STORE"), "file:///var/lib/mcpenv?no_tmp_dir=true&metadata=skip"), "the store of plans, logs and the audit log: file://, s3://, gs:// or azblob://")
-	shared.StringSliceVar(&o.watched, "watch-namespaces", nil, "the only namespaces to serve; by default, all")
-	flags.StringVar(&o.Image, "image", "", "the image of server and Job pods")
-	flags.StringVar((*string)(&o.PullPolicy), "image-pull-policy", string(corev1.PullIfNotPresent), "the pull policy of that image")
-	flags.StringSliceVar(&o.PullSecrets, "image-pull-secrets", nil, "Secrets for pulling it, in each environment's namespace")
-	flags.StringVar(&o.Proxy.URL, "proxy", "", "the HTTP proxy of server and Job pods")
-	flags.StringSliceVar(&o.Proxy.NoProxy, "no-proxy", nil, "what those pods reach directly")
-	flags.StringVar(&o.CABundle, "ca-bundle", "", "certificate authorities, in PEM, that those pods trust too")
-	flags.StringVar(&o.BrokerURL, "broker-url", "", "the URL at which pods reach the broker")
-	flags.BoolVar(&o.leaderElect, "leader-elect", false, "let one of several replicas run the controllers")
-	flags.DurationVar(&o.auditRetention, "audit-retention", 0, "how long audit records are kept; 0 is for ever")
-	flags.StringVar(&o.brokerAddr, "broker-bind-address", fmt.Sprintf(":%d", workload.BrokerPort), "where the broker listens")
-	flags.StringVar(&o.healthzAddr, "health-probe-bind-address", ":8081", "where the health probe listens")
-	flags.StringVar(&o.metricsAddr, "metrics-bind-address", "0", "where the metrics are served; 0 is nowhere")
+	o.addFlags(root)
 	root.AddCommand(o.rescuedCommand(), o.auditCommand(), o.drainCommand())
-	if err := root.ExecuteContext(logr.NewContext(ctrl.SetupSignalHandler(), log)); err != nil {
+	ctx := logr.NewContext(ctrl.SetupSignalHandler(), log)
+	if err := root.ExecuteContext(ctx); err != nil {
 		terminal.Fail(err)
 	}
 }
 
-func (o *options) run(ctx context.Context, keys *broker.Keys, blobs *store.Store) error {
-	brokerURL, _ := url.Parse(o.BrokerURL) // it was checked
-	certificate, err := keys.Certificate(brokerURL.Hostname())
+// run runs the controllers and the broker until ctx ends.
+func (o *options) run(ctx context.Context, brokerHost string, keys *broker.Keys, blobs *store.Store) error {
+	certificate, err := keys.Certificate(brokerHost)
 	if err != nil {
 		return fmt.Errorf("issue the broker's certificate: %w", err)
 	}
@@ -107,22 +82,29 @@ func (o *options) run(ctx context.Context, keys *broker.Keys, blobs *store.Store
 		return err
 	}
 	o.BrokerCA = keys.CAPEM
-	log := audit.NewLog(blobs, o.auditRetention)
-	broker := &broker.Server{
-		Client: mgr.GetClient(), Live: mgr.GetAPIReader(), Informers: mgr.GetCache(), Store: blobs, Audit: log, Events: mgr.GetEventRecorder("mcpenv"),
-		Builder: o.Builder, Address: o.brokerAddr, Certificate: certificate,
+	auditLog := audit.NewLog(blobs, o.auditRetention)
+	server := &broker.Server{
+		Client:      mgr.GetClient(),
+		Live:        mgr.GetAPIReader(),
+		Informers:   mgr.GetCache(),
+		Store:       blobs,
+		Audit:       auditLog,
+		Events:      mgr.GetEventRecorder("mcpenv"),
+		Builder:     o.Builder,
+		Address:     o.brokerAddr,
+		Certificate: certificate,
 	}
 	err = errors.Join(
-		controllers.Setup(ctx, mgr, o.Builder, blobs, log),
-		metrics.Register(mgr.GetClient(), log),
-		mgr.Add(broker),
-		mgr.AddReadyzCheck("broker", broker.Ready),
+		controllers.Setup(ctx, mgr, o.Builder, blobs, auditLog),
+		metrics.Register(mgr.GetClient(), auditLog),
+		mgr.Add(server),
+		mgr.AddReadyzCheck("broker", server.Ready),
 		mgr.AddHealthzCheck("ping", healthz.Ping),
 	)
 	if err != nil {
 		return err
 	}
-	return errors.Join(mgr.Start(ctx), log.Close())
+	return errors.Join(mgr.Start(ctx), auditLog.Close())
 }
 
 func (o *options) drainCommand() *cobra.Command {

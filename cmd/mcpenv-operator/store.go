@@ -78,17 +78,22 @@ func (o *options) auditCommand() *cobra.Command {
 		Args:    cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			return o.withStore(cmd.Context(), func(_ *broker.Keys, blobs *store.Store) error {
-				stored, copied := io.Pipe()
-				defer stored.Close()
-				go func() {
-					_ = copied.CloseWithError(audit.NewLog(blobs, 0).Copy(cmd.Context(), copied, args[0], args[1], time.Time{}))
-				}()
-				records, err := audit.Collect(stored, time.Time{})
-				if err != nil {
-					return err
-				}
-				return json.NewEncoder(os.Stdout).Encode(records)
+				return printAudit(cmd.Context(), blobs, args[0], args[1])
 			})
 		},
 	}
+}
+
+func printAudit(ctx context.Context, blobs *store.Store, namespace, environment string) error {
+	reader, writer := io.Pipe()
+	defer reader.Close()
+	go func() {
+		err := audit.NewLog(blobs, 0).Copy(ctx, writer, namespace, environment, time.Time{})
+		_ = writer.CloseWithError(err)
+	}()
+	records, err := audit.Collect(reader, time.Time{})
+	if err != nil {
+		return err
+	}
+	return json.NewEncoder(os.Stdout).Encode(records)
 }

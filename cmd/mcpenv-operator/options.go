@@ -1,0 +1,59 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/mcpenv/mcpenv/internal/kube/workload"
+)
+
+const defaultStore = "file:///var/lib/mcpenv?no_tmp_dir=true&metadata=skip"
+
+type options struct {
+	workload.Builder
+	storeURL       string
+	watched        []string
+	leaderElect    bool
+	auditRetention time.Duration
+	brokerAddr     string
+	healthzAddr    string
+	metricsAddr    string
+}
+
+func (o *options) addFlags(root *cobra.Command) {
+	shared := root.PersistentFlags()
+	shared.StringVar(&o.Namespace, "namespace", os.Getenv("POD_NAMESPACE"), "the operator's namespace, which holds its keys")
+	shared.StringVar(&o.storeURL, "store", cmp.Or(os.Getenv("MCPENV_STORE"), defaultStore),
+		"the store of plans, logs and the audit log: file://, s3://, gs:// or azblob://")
+	shared.StringSliceVar(&o.watched, "watch-namespaces", nil, "the only namespaces to serve; by default, all")
+
+	flags := root.Flags()
+	flags.StringVar(&o.Image, "image", "", "the image of server and Job pods")
+	flags.StringVar((*string)(&o.PullPolicy), "image-pull-policy", string(corev1.PullIfNotPresent), "the pull policy of that image")
+	flags.StringSliceVar(&o.PullSecrets, "image-pull-secrets", nil, "Secrets for pulling it, in each environment's namespace")
+	flags.StringVar(&o.Proxy.URL, "proxy", "", "the HTTP proxy of server and Job pods")
+	flags.StringSliceVar(&o.Proxy.NoProxy, "no-proxy", nil, "what those pods reach directly")
+	flags.StringVar(&o.CABundle, "ca-bundle", "", "certificate authorities, in PEM, that those pods trust too")
+	flags.StringVar(&o.BrokerURL, "broker-url", "", "the URL at which pods reach the broker")
+	flags.BoolVar(&o.leaderElect, "leader-elect", false, "let one of several replicas run the controllers")
+	flags.DurationVar(&o.auditRetention, "audit-retention", 0, "how long audit records are kept; 0 is for ever")
+	flags.StringVar(&o.brokerAddr, "broker-bind-address", fmt.Sprintf(":%d", workload.BrokerPort), "where the broker listens")
+	flags.StringVar(&o.healthzAddr, "health-probe-bind-address", ":8081", "where the health probe listens")
+	flags.StringVar(&o.metricsAddr, "metrics-bind-address", "0", "where the metrics are served; 0 is nowhere")
+}
+
+// validate checks the flags that the manager needs, and returns the host name of the broker.
+func (o *options) validate() (brokerHost string, err error) {
+	brokerURL, err := url.Parse(o.BrokerURL)
+	if err != nil || brokerURL.Scheme != "https" || o.Image == "" {
+		return "", errors.New("--image and an https --broker-url are required")
+	}
+	return brokerURL.Hostname(), nil
+}
