@@ -119,3 +119,14 @@ func TestSavedPlansThatAreGoneEndTheRun(t *testing.T) {
 	applySaved(s, "b", "brief", "expired")
 	s.AwaitRun("b", v1alpha1.PhaseFailed, "expired at")
 }
+
+func TestSavedPlansWhoseManifestWasAlteredEndTheRun(t *testing.T) {
+	s := operatortest.NewSite(t)
+	manifest := store.RunOf(planRun(s, "p", "staging")).Key(run.FirstPlan, run.ManifestArtifact)
+	s.Must(s.Store.Put(t.Context(), manifest, strings.NewReader(`{"format": 1}`)))
+	applySaved(s, "a", "staging", "p")
+	r := s.AwaitRun("a", v1alpha1.PhaseFailed, "cannot be read (manifest.json: "+store.ErrAltered.Error())
+	if r.Status.Plan != nil || r.Status.Job != nil {
+		t.Errorf("the run kept parts of the plan: %+v", r.Status)
+	}
+}
