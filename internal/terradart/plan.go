@@ -10,38 +10,6 @@ import (
 	"github.com/mcpenv/mcpenv/internal/terradart/tfmodule"
 )
 
-// A unit is a block and its fate. It goes into the Stack whole, or stays whole.
-type unit struct {
-	*tfmodule.Block
-	// kept is why it stays, and is empty while it can go.
-	kept      string
-	instances []*instance
-	// meta and unrolled are set for a literal count or for_each.
-	meta     string
-	unrolled []tfmodule.Instance
-	// readers are the units that mention it. stale says that one that it mentions has been kept since it was translated.
-	readers []*unit
-	stale   bool
-}
-
-// An instance is one declaration in the Stack.
-type instance struct {
-	unit    *unit
-	address string
-	of      tfmodule.Instance
-	wrapper *class
-	// variable is its Dart name. handleType is what that holds, for a variable or a local.
-	variable, handleType string
-	// constant is the value of a local, if that is known.
-	constant tfmodule.Value
-	code     code
-}
-
-// isInStack reports whether in, which may be nil, is a resource or data source that is translated.
-func (in *instance) isInStack() bool { return in != nil && in.wrapper != nil && in.unit.kept == "" }
-
-func (in *instance) handle() code { return text(in.variable).Needing(need{handle: in.address}) }
-
 // migrator decides the fate of one module's blocks.
 type migrator struct {
 	*Catalog
@@ -58,14 +26,6 @@ type migrator struct {
 	constructors map[*class][]constructor
 	branches     map[*dart.Member][]branch
 	argMaps      map[*class]encoding
-}
-
-// translation is the state of translating one instance.
-type translation struct {
-	*migrator
-	unit            *unit
-	sensitive       []string
-	attempts, depth int
 }
 
 func newMigrator(c *Catalog, core coreAPI, module *tfmodule.Module, allowTODO bool) *migrator {
@@ -106,8 +66,6 @@ func (m *migrator) needed(u *unit) (units []*unit) {
 	}
 	return units
 }
-
-func (u *unit) isResource() bool { return u.Kind == tfmodule.Resource || u.Kind == tfmodule.Data }
 
 // decide translates all that it can. Keeping one block can force others to stay or to be written
 // differently, so it goes on until nothing changes; no block ever comes back.
@@ -192,56 +150,6 @@ func (m *migrator) ordered() (order []*unit) {
 		}
 	}
 	return order
-}
-
-func (m *migrator) translate(u *unit) error {
-	for _, in := range u.instances {
-		if u.kept != "" {
-			return nil
-		}
-		body, err := m.resolver.Body(u.Block, in.of)
-		if err != nil {
-			return err
-		}
-		if in.code, err = (&translation{migrator: m, unit: u}).block(in, body); err != nil {
-			return err
-		}
-	}
-	for _, in := range u.instances {
-		in.code.EachNeed(func(n need) {
-			if read := m.byAddress[n.read]; read != nil && read.Kind == tfmodule.Local {
-				m.keep(read, fmt.Errorf("%s needs it as a Terraform value", u.Address))
-			}
-		})
-	}
-	return nil
-}
-
-func (t *translation) block(in *instance, body tfmodule.Value) (code, error) {
-	switch kind, named := t.unit.Kind, len(t.unit.Labels) == 1; {
-	case t.unit.isResource():
-		return t.resource(in, body)
-	case kind == tfmodule.Call:
-		return t.moduleCall(body)
-	case kind == tfmodule.Variable:
-		return t.variable(in, body)
-	case kind == tfmodule.Local:
-		return t.local(in, body)
-	case kind == tfmodule.Output:
-		return t.output(body)
-	case kind == tfmodule.Moved:
-		return t.moved(body)
-	case kind == tfmodule.Provider:
-		return t.provider(body)
-	case kind == tfmodule.Backend && named:
-		return t.backend(body)
-	case kind == tfmodule.RequiredProvider && named:
-		return t.requiredProvider(body)
-	case kind == tfmodule.RequiredVersion:
-		return t.requiredVersion(body)
-	default:
-		return code{}, fmt.Errorf("a Stack has no %s", kind)
-	}
 }
 
 // providers lists the packages whose provider the Stack registers.

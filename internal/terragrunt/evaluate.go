@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"path/filepath"
 	"slices"
-	"strconv"
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
@@ -122,56 +121,6 @@ func (c *configuration) loadBodies(part selection) hcl.Diagnostics {
 		diags = append(diags, c.auto.loadBody(part)...)
 	}
 	return append(diags, c.own.loadBody(part)...)
-}
-
-// loadFeatures defines `feature`. A file sees its own defaults, and the merged
-// ones of the features that it does not declare.
-func (c *configuration) loadFeatures() hcl.Diagnostics {
-	var diags hcl.Diagnostics
-	for _, s := range c.scopes() {
-		diags = append(diags, s.loadBlocks(featureBlock)...)
-	}
-	merged, _ := c.merged(featureBlock)
-	for _, s := range c.scopes() {
-		features := map[string]cty.Value{}
-		define := func(name string, value cty.Value) {
-			features[name] = cty.ObjectVal(map[string]cty.Value{"name": cty.StringVal(name), "value": value})
-		}
-		for name, text := range c.opts.Features {
-			define(name, cty.StringVal(text))
-		}
-		for _, b := range slices.Concat(merged.blocks[featureBlock], s.doc.blocks[featureBlock]) {
-			if c.auto != nil {
-				if i := indexOfLabel(c.auto.doc.blocks[featureBlock], b.label); i >= 0 {
-					b = c.auto.doc.blocks[featureBlock][i]
-				}
-			}
-			value, more := c.featureValue(b)
-			define(b.label, value)
-			diags = append(diags, more...)
-		}
-		s.hcl.Variables["feature"] = cty.ObjectVal(features)
-	}
-	return diags
-}
-
-// featureValue applies an override. As in Terragrunt, that is text unless the default is a bool.
-func (c *configuration) featureValue(b block) (cty.Value, hcl.Diagnostics) {
-	fallback, declared := b.settings["default"]
-	text, overridden := c.opts.Features[b.label]
-	switch {
-	case !declared:
-		return cty.DynamicVal, errorAt(b.origin, "Missing feature default", "Give feature %q a default.", b.label)
-	case !overridden:
-		return fallback.value, nil
-	case fallback.value.Type() != cty.Bool:
-		return cty.StringVal(text), nil
-	}
-	flag, err := strconv.ParseBool(text)
-	if err != nil {
-		return cty.DynamicVal, errorAt(b.origin, "Invalid feature override", "Feature %q is a bool, and --feature gives it %q. Use true or false.", b.label, text)
-	}
-	return cty.BoolVal(flag), nil
 }
 
 // requireKnown reports the values that are still unknown at the end of a resolved evaluation.

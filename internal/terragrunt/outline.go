@@ -2,10 +2,7 @@ package terragrunt
 
 import (
 	"context"
-	"fmt"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"github.com/hashicorp/hcl/v2"
 )
@@ -22,16 +19,6 @@ type Outline struct {
 	// FilesRead holds the absolute paths of the files included, read or marked,
 	// and of what a generated unit is made from. ModuleFiles has those of a local module.
 	FilesRead []string
-}
-
-// Edge leads to a unit that must run first.
-type Edge struct {
-	// Name is the dependency block's label, or "" for an entry of dependencies.
-	Name string
-	// Dir and ConfigPath are absolute, and may not exist. Dir is free of symlinks if it does.
-	Dir, ConfigPath string
-	// Origin is not to be relied on under Options.OnDiskOnly.
-	Origin hcl.Range
 }
 
 // Outline evaluates what discovery needs of a unit. With an error, the outline
@@ -80,33 +67,6 @@ func (ev *evaluation) outline() (*Outline, error) {
 	return outline, err
 }
 
-func (ev *evaluation) edges(d *document, unitDir string) []Edge {
-	var edges []Edge
-	add := func(name, path string, origin hcl.Range) {
-		dir, configPath := ev.locateUnit(ev.ctx, absolute(unitDir, path))
-		if isStackFile(configPath) && !ev.opts.OnDiskOnly {
-			if members, err := ev.members(ev.ctx, configPath); err == nil {
-				for _, m := range members {
-					edges = append(edges, Edge{Name: name, Dir: m.dir, ConfigPath: m.configPath, Origin: origin})
-				}
-				return
-			}
-		}
-		edges = append(edges, Edge{Name: name, Dir: dir, ConfigPath: configPath, Origin: origin})
-	}
-	for _, b := range d.blocks[dependencyBlock] {
-		if path := b.text("config_path"); path != "" && b.flag("enabled", true) {
-			add(b.label, path, b.settings["config_path"].origin)
-		}
-	}
-	if b, ok := d.single(dependenciesBlock); ok {
-		for _, path := range b.texts("paths") {
-			add("", path, b.settings["paths"].origin)
-		}
-	}
-	return edges
-}
-
 // requireKnownOrder reports the unknown values that decide when, or whether, a unit runs.
 func (d *document) requireKnownOrder() hcl.Diagnostics {
 	var diags hcl.Diagnostics
@@ -119,31 +79,4 @@ func (d *document) requireKnownOrder() hcl.Diagnostics {
 		}
 	}
 	return diags
-}
-
-// checkCycles follows dependency blocks from configPath. A unit that fails to
-// evaluate is passed over: that shows when its outputs are read.
-func (e *Evaluator) checkCycles(ctx context.Context, configPath string, chain []string) error {
-	if _, ok := e.acyclic.Load(configPath); ok {
-		return nil
-	}
-	if i := slices.Index(chain, configPath); i >= 0 {
-		return cycleError(chain[i:])
-	}
-	outline, _ := e.Outline(ctx, configPath)
-	chain = append(chain, configPath)
-	for _, edge := range outline.Edges {
-		if edge.Name == "" || isStackFile(edge.ConfigPath) {
-			continue
-		}
-		if err := e.checkCycles(ctx, edge.ConfigPath, chain); err != nil {
-			return err
-		}
-	}
-	e.acyclic.Store(configPath, true)
-	return nil
-}
-
-func cycleError(cycle []string) error {
-	return fmt.Errorf("dependency cycle: %s -> %s; remove one of these dependencies", strings.Join(cycle, " -> "), cycle[0])
 }

@@ -62,41 +62,6 @@ func (ev *evaluation) attributeValues(f *file, ctx *hcl.EvalContext) (cty.Value,
 	return cty.ObjectVal(object), diags
 }
 
-func (s *scope) loadLocals() hcl.Diagnostics {
-	diags := slices.Clone(s.file.localDiags)
-	locals := settings{}
-	for _, l := range s.file.locals {
-		// Each local sees just those it names, which keeps a long block linear.
-		needed := make(map[string]cty.Value, len(l.needs))
-		for _, name := range l.needs {
-			needed[name] = cty.DynamicVal
-			if earlier, ok := locals[name]; ok {
-				needed[name] = earlier.value
-			}
-		}
-		if l.misspelt {
-			// Only so that the error can suggest one.
-			for _, other := range s.file.locals {
-				if _, ok := needed[other.Name]; !ok {
-					needed[other.Name] = cty.DynamicVal
-				}
-			}
-		}
-		ctx := s.hcl.NewChild()
-		ctx.Variables = map[string]cty.Value{"local": cty.ObjectVal(needed)}
-		v, more := s.value(l.Expr, ctx)
-		if l.misspelt && !more.HasErrors() {
-			more = errorAt(l.Range, "Unknown local", "local.%s refers to a local that is not defined, which try() and can() do not allow.", l.Name)
-		}
-		locals[l.Name], diags = setting{value: v, origin: l.Range}, append(diags, more...)
-	}
-	if len(locals) > 0 {
-		s.doc.locals = locals
-	}
-	s.hcl.Variables["local"] = cty.ObjectVal(locals.values())
-	return diags
-}
-
 // loadBody evaluates what is left of the file after its locals and dependencies.
 func (s *scope) loadBody(part selection) hcl.Diagnostics {
 	switch part {

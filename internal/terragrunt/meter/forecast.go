@@ -3,13 +3,11 @@ package meter
 import (
 	"fmt"
 	"regexp"
-	"regexp/syntax"
 	"strconv"
 	"strings"
 
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/convert"
-	"go.yaml.in/yaml/v3"
 )
 
 const (
@@ -155,92 +153,4 @@ func forecastProduct(a arguments) error {
 		return fmt.Errorf("the limit is %d elements in a product of sets", maxConverted)
 	}
 	return nil
-}
-
-func forecastReplace(a arguments) error {
-	text, old, replacement := a.text(0), a.text(1), a.text(2)
-	if len(old) < 2 || old[0] != '/' || old[len(old)-1] != '/' {
-		return within(strings.Count(text, old)*len(replacement), maxTextBytes, errText)
-	}
-	matches, err := countMatches(old[1:len(old)-1], text)
-	return firstOf(err, within(matches*len(replacement)+strings.Count(replacement, "$")*len(text), maxTextBytes, errText))
-}
-
-// shortText is too short for a search to matter.
-const shortText = 256
-
-func checkSearch(pattern, text string) error {
-	if len(text) <= shortText {
-		return nil
-	}
-	states := 0
-	if parsed, err := syntax.Parse(pattern, syntax.Perl); err == nil {
-		if program, err := syntax.Compile(parsed.Simplify()); err == nil {
-			states = len(program.Inst)
-		}
-	}
-	return within(states*len(text), maxSteps, fmt.Errorf("the limit for a search is %d bytes of text times states of the pattern", maxSteps))
-}
-
-// countMatches returns at least the number of matches.
-func countMatches(pattern, text string) (int, error) {
-	if err := checkSearch(pattern, text); err != nil || len(text) <= shortText {
-		return len(text) + 1, err
-	}
-	matches := 0
-	if re, err := regexp.Compile(pattern); err == nil {
-		matches = len(re.FindAllStringIndex(text, maxElements+1))
-	}
-	return matches, within(matches, maxElements, errElements)
-}
-
-// forecastJSON scans by hand, because the decoder recurses without a limit.
-func forecastJSON(a arguments) error {
-	text := a.text(0)
-	depth, elements, quoted := 0, 0, false
-	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '\\':
-			i++
-		case c == '"':
-			quoted = !quoted
-		case quoted:
-		case c == '[' || c == '{':
-			if depth++; depth > MaxNesting {
-				return errNesting
-			}
-		case c == ']' || c == '}':
-			depth--
-		case c == ',':
-			elements++
-		}
-	}
-	return within(elements, maxElements, errElements)
-}
-
-// forecastYAML measures the document with its aliases expanded, without expanding them.
-func forecastYAML(a arguments) error {
-	text := a.text(0)
-	if strings.Count(text, ",")+strings.Count(text, "\n") > 2*maxElements {
-		return errElements
-	}
-	if len(text) < 10_000 && !strings.Contains(text, "*") {
-		return nil
-	}
-	var document yaml.Node
-	if err := yaml.Unmarshal([]byte(text), &document); err != nil && strings.Contains(err.Error(), "max depth") {
-		return errNesting
-	}
-	return new(size).addYAML(&document, -1)
-}
-
-func (s *size) addYAML(node *yaml.Node, depth int) error {
-	if node.Alias != nil {
-		node = node.Alias
-	}
-	err := s.count(max(depth, 0))
-	for i := 0; i < len(node.Content) && err == nil; i++ {
-		err = s.addYAML(node.Content[i], depth+1)
-	}
-	return err
 }

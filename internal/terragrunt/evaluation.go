@@ -1,0 +1,167 @@
+package terragrunt
+
+import (
+	"context"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/mcpenv/mcpenv/internal/terragrunt/meter"
+)
+
+// mode says what an evaluation does about values that it cannot compute itself.
+type mode int
+
+const (
+	// resolved reads dependency outputs, and fails on what is denied.
+	resolved mode = iota
+	// withoutOutputs leaves dependency outputs unknown.
+	withoutOutputs
+	// tolerant also leaves unknown what is denied or not supported.
+	tolerant
+)
+
+// evaluation is one pass over a unit and everything that it includes or reads.
+// One goroutine uses it.
+type evaluation struct {
+	*Evaluator
+	ctx   context.Context //nolint:containedctx // HCL gives functions no other way to get it
+	unit  string
+	mode  mode
+	meter *meter.Meter
+	// base is the parent of every scope's context.
+	base *hcl.EvalContext
+
+	// reading is the chain of files that are being read within one another.
+	reading []string
+	// reads caches read_terragrunt_config. It is not shared between
+	// evaluations, each of which must record for itself what a read consumed.
+	reads map[string]readResult
+
+	absence  absence
+	consumed []Consumption
+	// filledIn is set once a mock that is referred to has completed a state.
+	filledIn bool
+	*trace
+	// pieced, if set, stands in for the unit's file.
+	pieced *file
+	// asIncluded is a root file that is evaluated without a unit. It finds the files beside it, as it would for one.
+	asIncluded *file
+	// findingSource is set while get_working_dir evaluates the source, which may call it too.
+	findingSource bool
+	// missingOutputs is why a rendering holds unknown values, if it does.
+	missingOutputs error
+	// withheld is set once an output that the reader kept back has come into it.
+	withheld bool
+	// absentOutput is one that is referred to and not in state. That is no error under try().
+	absentOutput *MissingOutputsError
+	identity     identity
+	// fatal is the first failure that try() and can() must not hide.
+	fatal error
+}
+
+func (e *Evaluator) begin(ctx context.Context, configPath string, m mode) *evaluation {
+	e.generateAbove(ctx, filepath.Dir(configPath))
+	spent := meter.New(ctx, unitLimits)
+	if log := e.view.log; log != nil {
+		spent.OnCall = func(function string) {
+			if !isReplayable(function) {
+				log.Spoil()
+			}
+		}
+	}
+	ev := &evaluation{
+		meter:     spent,
+		base:      spent.Attach(pureFunctions),
+		Evaluator: e,
+		ctx:       ctx,
+		unit:      configPath,
+		mode:      m,
+		reading:   []string{configPath},
+		reads:     map[string]readResult{},
+		trace:     newTrace(),
+	}
+	// What a stack read, or was denied, is in the values of its units.
+	if c := e.view.componentAt(configPath); c != nil {
+		ev.absorb(c.stack.trace)
+		ev.filesRead[c.stack.path] = true
+		for _, f := range c.files {
+			if f.source != "" {
+				ev.filesRead[f.source] = true
+			}
+		}
+	}
+	return ev
+}
+
+// run evaluates the unit. With an error it may still return what it could evaluate.
+func (ev *evaluation) run(part selection) (*document, error) {
+	var doc *document
+	err := ev.withFile(func(f *file) (diags hcl.Diagnostics) {
+		doc, diags = ev.evaluate(f, part)
+		return diags
+	})
+	return doc, err
+}
+
+// withFile calls evaluate with the file of the unit or stack, and returns what went wrong.
+func (ev *evaluation) withFile(evaluate func(*file) hcl.Diagnostics) (err error) {
+	// cty panics on some values, such as 0/0, and one unit must not end the server.
+	defer func() {
+		if r := recover(); r != nil {
+			err = fmt.Errorf("evaluate %s: %v", ev.unit, r)
+		}
+	}()
+	if err := ev.ctx.Err(); err != nil {
+		return err
+	}
+	f := ev.pieced
+	if f == nil {
+		if f, err = ev.parse(ev.unit); err != nil {
+			return err
+		}
+	}
+	switch diags := evaluate(f); {
+	case ev.fatal != nil:
+		return ev.fatal
+	case diags.HasErrors():
+		return distinct(diags)
+	}
+	return nil
+}
+
+// fail makes err end the evaluation, whatever the expression does with it.
+func (ev *evaluation) fail(err error) error {
+	if ev.fatal == nil {
+		ev.fatal = err
+	}
+	return err
+}
+
+// enter guards against a file that is read within itself, or within too many others.
+func (ev *evaluation) enter(path string) (leave func(), err error) {
+	switch {
+	case ev.ctx.Err() != nil:
+		return nil, ev.fail(ev.ctx.Err())
+	case slices.Contains(ev.reading, path):
+		return nil, ev.fail(fmt.Errorf("these files read one another: %s -> %s", strings.Join(ev.reading, " -> "), path))
+	case len(ev.reading) > maxReadDepth:
+		return nil, ev.fail(fmt.Errorf("read %s: the limit is %d files read within one another", path, maxReadDepth))
+	}
+	ev.reading = append(ev.reading, path)
+	return func() { ev.reading = ev.reading[:len(ev.reading)-1] }, nil
+}
+
+// distinct drops the repeats that come of evaluating an expression twice.
+func distinct(diags hcl.Diagnostics) hcl.Diagnostics {
+	seen := map[string]bool{}
+	return slices.DeleteFunc(slices.Clone(diags), func(d *hcl.Diagnostic) bool {
+		text := d.Error()
+		repeated := seen[text]
+		seen[text] = true
+		return repeated
+	})
+}

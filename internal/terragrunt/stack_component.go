@@ -1,0 +1,136 @@
+package terragrunt
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+	"github.com/hashicorp/hcl/v2/hclwrite"
+
+	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/download"
+)
+
+// component is a generated unit or stack.
+type component struct {
+	name, dir string
+	isStack   bool
+	stack     *stack
+	// source is the directory that is copied, or a remote address.
+	source string
+	// files are keyed by their path in dir.
+	files map[string]*generatedFile
+	// stale are the files that an earlier generation left in dir, and this one lacks.
+	stale []string
+}
+
+func (ev *evaluation) addComponent(s *stack, d *declaration) hcl.Diagnostics {
+	unknown := d.unknown("source", "path", "no_dot_terragrunt_stack", "no_validation")
+	if ev.mode != tolerant {
+		unknown = d.unknown()
+	}
+	switch {
+	case unknown != nil && ev.mode == tolerant:
+		ev.opts.Gate.Degrade("%s %q of %s was not checked: its source or path is unknown", d.kind.name, d.label, s.path)
+		return nil
+	case unknown != nil:
+		return errorAt(unknown[0].origin, "Value not known in time", "A stack cannot use dependency outputs. Put the dependency in an autoinclude block.")
+	}
+	c := &component{name: d.label, dir: d.dir, isStack: d.kind == stackBlock, stack: s}
+	if err := ev.copySource(c, d); err != nil {
+		if _, refused := errors.AsType[*capability.Refusal](err); refused {
+			ev.opts.Gate.Degrade("%s %q of %s was not generated: %v", d.kind.name, d.label, s.path, err)
+			if ev.mode == tolerant {
+				return nil
+			}
+		}
+		return errorAt(d.settings["source"].origin, "Cannot generate "+d.kind.name, "%q: %v", d.label, err)
+	}
+	if diags := append(c.addValues(d), c.addAutoinclude(d)...); diags.HasErrors() {
+		return diags
+	}
+	c.stale = ev.staleFiles(c)
+	if ev.componentCount.Add(1) > maxComponents || ev.generatedCount.Add(int64(len(c.files))) > maxGeneratedFiles {
+		diags := errorAt(d.origin, "Stacks too large", "The limit is %d units and stacks, with %d files in all.", maxComponents, maxGeneratedFiles)
+		_ = ev.fail(diags)
+		return diags
+	}
+	s.components = append(s.components, c)
+	return nil
+}
+
+func (ev *evaluation) copySource(c *component, d *declaration) error {
+	defer ev.meter.Pause()()
+	if d.text("source") == "" {
+		return errors.New("the source is empty")
+	}
+	a, err := download.Parse(d.scope.dir, d.text("source"))
+	if err != nil {
+		return err
+	}
+	if c.source = a.Root + "//" + a.Subdir + "?" + a.Query; a.Local() {
+		c.source = resolveLinks(filepath.Join(a.Root, a.Subdir))
+	}
+	if err := c.checkPlace(); err != nil {
+		return err
+	}
+	if err := ev.checkRead(c.dir); err != nil {
+		return err
+	}
+	files, err := ev.sources.Get(c.source, func() (map[string]*generatedFile, error) { return ev.listSource(a, c.source) })
+	if err != nil {
+		return err
+	}
+	c.files = maps.Clone(files)
+	wanted, found := UnitFile, files[UnitFile] != nil || files[UnitFileJSON] != nil
+	if c.isStack {
+		wanted, found = StackFile, files[StackFile] != nil
+	}
+	if !found && !d.flag("no_validation", false) {
+		return fmt.Errorf("the source holds no %s: correct it, or set no_validation", wanted)
+	}
+	return nil
+}
+
+// checkPlace refuses a copy that would overwrite its own source, or never end.
+func (c *component) checkPlace() error {
+	if resolved := resolveLinks(c.dir); resolved != c.dir {
+		return fmt.Errorf("%s leads through a symlink: remove it, or change the path", c.dir)
+	}
+	if capability.Within(c.dir, c.source) {
+		return errors.New("the copy would replace its own source: change the path")
+	}
+	depth := 1
+	for outer := c.stack.parent; outer != nil; outer = outer.stack.parent {
+		if depth++; depth > maxStackDepth {
+			return fmt.Errorf("the limit is %d stacks within one another", maxStackDepth)
+		}
+		if c.isStack && outer.source == c.source {
+			return fmt.Errorf("the stack generates itself, as does %s: remove the cycle", outer.stack.path)
+		}
+	}
+	return nil
+}
+
+func (c *component) addValues(d *declaration) hcl.Diagnostics {
+	given, ok := d.settings["values"]
+	if !ok {
+		return nil
+	}
+	if !given.value.IsWhollyKnown() {
+		c.files[valuesFile] = &generatedFile{values: &given.value}
+		return nil
+	}
+	text, attrs := hclwrite.NewEmptyFile(), given.value.AsValueMap()
+	for _, name := range sortedKeys(attrs) {
+		if !hclsyntax.ValidIdentifier(name) {
+			return errorAt(given.origin, "Invalid values", "%q cannot be the name of a value: use letters, digits, _ and -.", name)
+		}
+		text.Body().SetAttributeValue(name, attrs[name])
+	}
+	c.files[valuesFile] = &generatedFile{content: append([]byte(generatedHeader), text.Bytes()...), mode: 0o644}
+	return nil
+}
