@@ -15,7 +15,9 @@ import (
 // loadAutoinclude opens the file that a stack wrote beside the unit's, if there is one.
 func (c *configuration) loadAutoinclude() hcl.Diagnostics {
 	path := filepath.Join(c.dir, autoincludeFile)
-	if name := filepath.Base(c.own.file.path); name != UnitFile && name != UnitFileJSON || !c.view.exists(path) {
+	name := filepath.Base(c.own.file.path)
+	isUnit := name == UnitFile || name == UnitFileJSON
+	if !isUnit || !c.view.exists(path) {
 		return nil
 	}
 	c.filesRead[path] = true
@@ -44,7 +46,8 @@ func (c *component) addAutoinclude(d *declaration) hcl.Diagnostics {
 	case len(blocks) == 0:
 		return nil
 	case len(blocks) > 1:
-		return errorAt(blocks[1].DefRange(), "Duplicate autoinclude block", "Only one is allowed. Move its content to the one at line %d.", blocks[0].TypeRange.Start.Line)
+		return errorAt(blocks[1].DefRange(), "Duplicate autoinclude block",
+			"Only one is allowed. Move its content to the one at line %d.", blocks[0].TypeRange.Start.Line)
 	}
 	name, kind := autoincludeFile, fileBody
 	if c.isStack {
@@ -57,6 +60,7 @@ func (c *component) addAutoinclude(d *declaration) hcl.Diagnostics {
 	}
 	switch {
 	case w.diags.HasErrors():
+		return w.diags
 	case w.unknown != nil && d.scope.mode == tolerant:
 		d.scope.opts.Gate.Degrade("the autoinclude of %q in %s was not checked: a value in it is unknown", d.label, d.scope.file.path)
 	case w.unknown != nil:
@@ -126,7 +130,8 @@ func (w *autoincludeWriter) expression(expr hclsyntax.Expression) {
 
 func (w *autoincludeWriter) literal(expr hclsyntax.Expression) {
 	v, diags := w.value(expr, w.hcl)
-	if w.diags = append(w.diags, diags...); !v.IsWhollyKnown() {
+	w.diags = append(w.diags, diags...)
+	if !v.IsWhollyKnown() {
 		w.unknown = new(expr.Range())
 		return
 	}
@@ -139,12 +144,21 @@ type earlyParts struct {
 	found []hclsyntax.Expression
 }
 
+// early reports whether the stack can evaluate expr.
 func (p *earlyParts) early(expr hclsyntax.Expression) bool {
-	return !slices.ContainsFunc(expr.Variables(), func(reference hcl.Traversal) bool {
-		return reference.RootName() == "dependency" || slices.ContainsFunc(p.loops, func(loop hclsyntax.ChildScope) bool {
-			_, bound := loop.LocalNames[reference.RootName()]
-			return bound
-		})
+	for _, reference := range expr.Variables() {
+		root := reference.RootName()
+		if root == "dependency" || p.isLoopVariable(root) {
+			return false
+		}
+	}
+	return true
+}
+
+func (p *earlyParts) isLoopVariable(name string) bool {
+	return slices.ContainsFunc(p.loops, func(loop hclsyntax.ChildScope) bool {
+		_, bound := loop.LocalNames[name]
+		return bound
 	})
 }
 
@@ -154,7 +168,8 @@ func (p *earlyParts) Enter(node hclsyntax.Node) hcl.Diagnostics {
 		p.loops = append(p.loops, n)
 	case hclsyntax.Expression:
 		_, isReference := n.(*hclsyntax.ScopeTraversalExpr)
-		if _, diags := hcl.ExprCall(n); (isReference || diags == nil) && p.early(n) {
+		_, notCall := hcl.ExprCall(n)
+		if (isReference || notCall == nil) && p.early(n) {
 			p.found = append(p.found, n)
 		}
 	}

@@ -54,7 +54,8 @@ func (ev *evaluation) value(expr hcl.Expression, ctx *hcl.EvalContext) (cty.Valu
 		return cty.DynamicVal, ev.stop(expr, err)
 	}
 	v, diags := ev.meter.Evaluate(expr, ctx)
-	switch err := ev.meter.Err(); {
+	err := ev.meter.Err()
+	switch {
 	case err != nil:
 		ev.overruns.record(expr, err)
 		return cty.DynamicVal, ev.stop(expr, err)

@@ -41,9 +41,12 @@ func (c *Cache) parse(path string, src []byte, kind *blockKind) *file {
 	parsed := parseFile(path, src, kind)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.size += len(path) + len(src); c.files == nil || c.size > maxCachedBytes {
-		c.files, c.size = map[string]cachedFile{}, len(path)+len(src)
+	size := len(path) + len(src)
+	if c.files == nil || c.size+size > maxCachedBytes {
+		c.files = map[string]cachedFile{}
+		c.size = 0
 	}
+	c.size += size
 	c.files[path] = cachedFile{src: src, file: parsed}
 	return parsed
 }
@@ -63,8 +66,7 @@ var replayable = []string{
 }
 
 func isReplayable(function string) bool {
-	_, pure := pureFunctions.Functions[function]
-	return pure && !slices.Contains(unrepeatable, function) || slices.Contains(replayable, function)
+	return isRepeatable(function) || slices.Contains(replayable, function)
 }
 
 // cachedOutline returns an earlier call's outline if all that it rests on is unchanged, and else makes one.
@@ -91,6 +93,6 @@ func (e *Evaluator) cachedOutline(configPath string, evaluate func(*Evaluator) (
 	if c.outlines == nil || len(c.outlines) > maxCachedOutlines {
 		c.outlines = map[string]cachedOutline{}
 	}
-	c.outlines[configPath] = cachedOutline{outline, logging.view.log, bounds}
+	c.outlines[configPath] = cachedOutline{outline: outline, log: logging.view.log, bounds: bounds}
 	return outline, nil
 }

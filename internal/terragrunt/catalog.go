@@ -26,10 +26,13 @@ type Catalog struct {
 func (e *Evaluator) Catalog(ctx context.Context, dir string) (Catalog, error) {
 	for below := ""; dir != below && e.maySearch(dir); below, dir = dir, filepath.Dir(dir) {
 		for _, name := range []string{RootFile, UnitFile, UnitFileJSON} {
-			if path := filepath.Join(dir, name); e.view.isFile(path) {
-				if catalog, err := e.catalogIn(ctx, path); err != nil || catalog.Dir != "" {
-					return catalog, err
-				}
+			path := filepath.Join(dir, name)
+			if !e.view.isFile(path) {
+				continue
+			}
+			catalog, err := e.catalogIn(ctx, path)
+			if err != nil || catalog.Dir != "" {
+				return catalog, err
 			}
 		}
 	}

@@ -89,7 +89,9 @@ func (d *document) check() hcl.Diagnostics {
 	var diags hcl.Diagnostics
 	for _, kind := range []*blockKind{beforeHookBlock, afterHookBlock, errorHookBlock} {
 		for _, b := range d.blocks[kind] {
-			if _, known := b.known("execute"); known && (len(b.texts("execute")) == 0 || b.texts("execute")[0] == "") {
+			_, known := b.known("execute")
+			argv := b.texts("execute")
+			if known && (len(argv) == 0 || argv[0] == "") {
 				diags = append(diags, errorAt(b.origin, "Hook without a program", "The first element of execute must name the program.")...)
 			}
 		}
@@ -102,7 +104,8 @@ func (d *document) check() hcl.Diagnostics {
 		seen[b.label] = b
 	}
 	if b, ok := d.single(remoteStateBlock); ok {
-		if generate := b.object("generate"); generate != nil && !slices.Contains(ifExists, generate["if_exists"].AsString()) {
+		generate := b.object("generate")
+		if generate != nil && !slices.Contains(ifExists, generate["if_exists"].AsString()) {
 			diags = append(diags, errorAt(b.settings["generate"].origin, "Invalid value", "if_exists must be one of %s.", strings.Join(ifExists, ", "))...)
 		}
 	}
@@ -110,6 +113,7 @@ func (d *document) check() hcl.Diagnostics {
 }
 
 func duplicateGenerate(b, other block) hcl.Diagnostics {
-	return errorAt(b.origin, "Duplicate generate block", "The label %q is also used at %s:%d. Rename one, or override an included one with merge_strategy = \"deep\".",
+	return errorAt(b.origin, "Duplicate generate block",
+		"The label %q is also used at %s:%d. Rename one, or override an included one with merge_strategy = \"deep\".",
 		b.label, other.origin.Filename, other.origin.Start.Line)
 }

@@ -27,7 +27,8 @@ type Config struct {
 	Role           capability.AWSRole
 	DownloadDir    string
 
-	TerraformVersionConstraint, TerragruntVersionConstraint string
+	TerraformVersionConstraint  string
+	TerragruntVersionConstraint string
 
 	// Consumed lists every dependency whose outputs entered the evaluation,
 	// through includes and read_terragrunt_config too.
@@ -38,8 +39,10 @@ type Config struct {
 	RefusedPrograms []string
 	// ReadsCommand means that another command could have given other values.
 	ReadsCommand bool
-	// ReadsFiles means that a function such as file() was called, and RunsPrograms that run_cmd was.
-	ReadsFiles, RunsPrograms bool
+	// ReadsFiles means that a function such as file() was called.
+	ReadsFiles bool
+	// RunsPrograms means that run_cmd ran a program.
+	RunsPrograms bool
 	// LacksInputs is set by LoadPartly if it left out inputs.
 	LacksInputs bool
 
@@ -48,29 +51,36 @@ type Config struct {
 
 // Terraform is the terraform block.
 type Terraform struct {
-	Source                              string
-	IncludeInCopy, ExcludeFromCopy      []string
-	CopyLockFile                        bool
-	ExtraArguments                      []ExtraArguments
-	BeforeHooks, AfterHooks, ErrorHooks []Hook
+	Source          string
+	IncludeInCopy   []string
+	ExcludeFromCopy []string
+	CopyLockFile    bool
+	ExtraArguments  []ExtraArguments
+	BeforeHooks     []Hook
+	AfterHooks      []Hook
+	ErrorHooks      []Hook
 }
 
 // ExtraArguments is an extra_arguments block.
 type ExtraArguments struct {
-	Name                               string
-	Commands, Arguments                []string
-	RequiredVarFiles, OptionalVarFiles []string
-	EnvVars                            map[string]string
+	Name             string
+	Commands         []string
+	Arguments        []string
+	RequiredVarFiles []string
+	OptionalVarFiles []string
+	EnvVars          map[string]string
 }
 
 // Hook is a before_hook, after_hook or error_hook block.
 type Hook struct {
-	Name              string
-	Commands, Execute []string
+	Name     string
+	Commands []string
+	Execute  []string
 	// OnErrors holds an error hook's regular expressions.
-	OnErrors                   []string
-	WorkingDir                 string
-	RunOnError, SuppressStdout bool
+	OnErrors       []string
+	WorkingDir     string
+	RunOnError     bool
+	SuppressStdout bool
 	// If is false only when the block says so.
 	If bool
 }
@@ -91,10 +101,15 @@ type BackendFile = struct{ Path, IfExists string }
 
 // Generate is a generate block, with its defaults filled in.
 type Generate struct {
-	Name, Path, IfExists, IfDisabled string
-	Contents, CommentPrefix          string
-	Disable, DisableSignature        bool
-	HCLFmt                           bool
+	Name             string
+	Path             string
+	IfExists         string
+	IfDisabled       string
+	Contents         string
+	CommentPrefix    string
+	Disable          bool
+	DisableSignature bool
+	HCLFmt           bool
 }
 
 // Dependency is a dependency block.
@@ -112,27 +127,35 @@ type Errors struct {
 
 // Retry is a retry rule of the errors block.
 type Retry struct {
-	Name                          string
-	RetryableErrors               []string
-	MaxAttempts, SleepIntervalSec int
+	Name             string
+	RetryableErrors  []string
+	MaxAttempts      int
+	SleepIntervalSec int
 }
 
 // Ignore is an ignore rule of the errors block.
 type Ignore struct {
-	Name, Message   string
+	Name            string
+	Message         string
 	IgnorableErrors []string
 	Signals         map[string]cty.Value
 }
 
 // Exclude is the exclude block.
 type Exclude struct {
-	If, ExcludeDependencies, NoRun bool
-	Actions                        []string
+	If                  bool
+	ExcludeDependencies bool
+	NoRun               bool
+	Actions             []string
 }
 
 // Applies reports whether the block drops its unit from a run of command.
 func (x *Exclude) Applies(command string) bool {
-	return x != nil && x.If && slices.ContainsFunc(x.Actions, func(action string) bool {
-		return action == command || action == "all" || action == "all_except_output" && command != "output"
-	})
+	if x == nil || !x.If {
+		return false
+	}
+	if slices.Contains(x.Actions, command) || slices.Contains(x.Actions, "all") {
+		return true
+	}
+	return command != "output" && slices.Contains(x.Actions, "all_except_output")
 }

@@ -44,21 +44,26 @@ func (d *document) terraform() *Terraform {
 	if !ok {
 		return nil
 	}
-	t := &Terraform{
+	return &Terraform{
 		Source:          b.text("source"),
 		IncludeInCopy:   b.texts("include_in_copy"),
 		ExcludeFromCopy: b.texts("exclude_from_copy"),
 		CopyLockFile:    b.flag("copy_terraform_lock_file", true),
+		ExtraArguments:  d.extraArguments(),
 		BeforeHooks:     d.hooks(beforeHookBlock),
 		AfterHooks:      d.hooks(afterHookBlock),
 		ErrorHooks:      d.hooks(errorHookBlock),
 	}
+}
+
+func (d *document) extraArguments() []ExtraArguments {
+	var blocks []ExtraArguments
 	for _, b := range d.blocks[extraArgumentsBlock] {
 		env := map[string]string{}
 		for name, value := range b.object("env_vars") {
 			env[name] = value.AsString()
 		}
-		t.ExtraArguments = append(t.ExtraArguments, ExtraArguments{
+		blocks = append(blocks, ExtraArguments{
 			Name:             b.label,
 			Commands:         b.texts("commands"),
 			Arguments:        b.texts("arguments"),
@@ -67,7 +72,7 @@ func (d *document) terraform() *Terraform {
 			EnvVars:          env,
 		})
 	}
-	return t
+	return blocks
 }
 
 func (d *document) hooks(kind *blockKind) []Hook {

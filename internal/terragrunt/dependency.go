@@ -40,7 +40,8 @@ func (e *MissingOutputsError) Error() string {
 	if e.Output != "" {
 		return fmt.Sprintf("dependency %q (%s) has no output %q: correct the name, or apply the dependency first", e.Name, e.ConfigPath, e.Output)
 	}
-	return fmt.Sprintf("dependency %q (%s) has no outputs to read: apply it first, or give it mock_outputs that are allowed for this command", e.Name, e.ConfigPath)
+	return fmt.Sprintf("dependency %q (%s) has no outputs to read: apply it first, or give it mock_outputs that are allowed for this command",
+		e.Name, e.ConfigPath)
 }
 
 // maxConcurrentReads bounds how many dependencies of one unit are read at once.
@@ -49,9 +50,22 @@ const maxConcurrentReads = 4
 // loadOutputs defines `dependency` for every file of the configuration, and
 // returns the outputs by label.
 func (c *configuration) loadOutputs(part selection) (map[string]cty.Value, hcl.Diagnostics) {
+	blocks := c.dependencyBlocks()
+	outputs, diags := c.outputsOf(blocks, part)
+	variable := cty.DynamicVal
+	if part != placementOnly {
+		variable = dependencyVariable(blocks, outputs)
+	}
+	for _, s := range c.scopes() {
+		s.hcl.Variables["dependency"] = variable
+	}
+	return outputs, diags
+}
+
+// dependencyBlocks returns the merged blocks, and those that an exposed include needs although it is not merged.
+func (c *configuration) dependencyBlocks() []block {
 	merged, _ := c.merged(dependencyBlock)
 	blocks := merged.blocks[dependencyBlock]
-	// An exposed file that is not merged still needs its own dependencies.
 	for _, parent := range c.parents {
 		for _, b := range parent.doc.blocks[dependencyBlock] {
 			if parent.include.expose && indexOfLabel(blocks, b.label) < 0 {
@@ -59,32 +73,35 @@ func (c *configuration) loadOutputs(part selection) (map[string]cty.Value, hcl.D
 			}
 		}
 	}
-	outputs := map[string]cty.Value{}
-	var diags hcl.Diagnostics
-	if c.mode == resolved {
-		defer c.meter.Pause()()
-		if diags = c.checkTargets(blocks); diags == nil {
-			outputs, diags = c.resolve(blocks, part)
-		}
-	}
-	dependencies := map[string]cty.Value{}
-	for _, b := range blocks {
-		if c.mode != resolved {
+	return blocks
+}
+
+// outputsOf returns the outputs by label. They are unknown unless the evaluation is one that reads them.
+func (c *configuration) outputsOf(blocks []block, part selection) (map[string]cty.Value, hcl.Diagnostics) {
+	if c.mode != resolved {
+		outputs := map[string]cty.Value{}
+		for _, b := range blocks {
 			outputs[b.label] = cty.DynamicVal
 		}
+		return outputs, nil
+	}
+	defer c.meter.Pause()()
+	if diags := c.checkTargets(blocks); diags != nil {
+		return nil, diags
+	}
+	return c.resolve(blocks, part)
+}
+
+// dependencyVariable is the value of `dependency`. A label that outputs lacks has no attribute `outputs`.
+func dependencyVariable(blocks []block, outputs map[string]cty.Value) cty.Value {
+	dependencies := map[string]cty.Value{}
+	for _, b := range blocks {
 		dependencies[b.label] = cty.EmptyObjectVal
 		if v, ok := outputs[b.label]; ok {
 			dependencies[b.label] = cty.ObjectVal(map[string]cty.Value{"outputs": v})
 		}
 	}
-	variable := cty.ObjectVal(dependencies)
-	if part == placementOnly {
-		variable = cty.DynamicVal
-	}
-	for _, s := range c.scopes() {
-		s.hcl.Variables["dependency"] = variable
-	}
-	return outputs, diags
+	return cty.ObjectVal(dependencies)
 }
 
 // request is one dependency whose outputs the configuration refers to.
@@ -94,14 +111,37 @@ type request struct {
 	outputs map[string]cty.Value
 	// available is false if the dependency has no `outputs` at all.
 	available bool
-	// unknown means that nothing is known of them, and filledIn that mocks complete the state.
-	unknown, filledIn bool
+	// unknown means that nothing is known of the outputs, not even their names.
+	unknown bool
+	// filledIn means that a mock which is referred to completes the state.
+	filledIn bool
 	// members are the units that were read, if the dependency is a stack.
 	members []member
 	err     error
 }
 
+// resolve reads the outputs that the configuration refers to, and records what it has consumed.
 func (c *configuration) resolve(blocks []block, part selection) (map[string]cty.Value, hcl.Diagnostics) {
+	outputs := map[string]cty.Value{}
+	for _, r := range c.requestOutputs(blocks, part) {
+		switch {
+		case r.err != nil:
+			if diags := c.reportFailure(r); diags != nil {
+				return nil, diags
+			}
+			outputs[r.label] = cty.DynamicVal
+		case r.unknown:
+			outputs[r.label] = cty.DynamicVal
+		case r.available:
+			outputs[r.label] = c.consume(r)
+		}
+	}
+	return outputs, nil
+}
+
+// requestOutputs fulfils a request for each dependency that is referred to. They run
+// concurrently, and are returned in the order of the blocks, so that the same error always comes first.
+func (c *configuration) requestOutputs(blocks []block, part selection) []*request {
 	var files []*file
 	for _, s := range c.scopes() {
 		files = append(files, s.file)
@@ -126,54 +166,57 @@ func (c *configuration) resolve(blocks []block, part selection) (map[string]cty.
 			return nil
 		})
 	}
-	_ = group.Wait() // errors are taken in the order of the blocks, not of their arrival
-
-	outputs := map[string]cty.Value{}
-	for _, r := range requests {
-		if r.err != nil {
-			err := fmt.Errorf("%s:%d: %w", r.origin.Filename, r.origin.Start.Line, r.err)
-			// A rendering fails only if the outputs turn out to matter.
-			if _, missing := errors.AsType[*MissingOutputsError](err); missing && c.opts.Command == "render" {
-				outputs[r.label], c.missingOutputs = cty.DynamicVal, cmp.Or(c.missingOutputs, err)
-				continue
-			}
-			_ = c.fail(err)
-			return nil, errorAt(r.origin, "Cannot read dependency outputs", "%v.", r.err)
-		}
-		if r.unknown {
-			outputs[r.label] = cty.DynamicVal
-			continue
-		}
-		if !r.available {
-			continue
-		}
-		c.filledIn = c.filledIn || r.filledIn
-		for _, name := range r.Outputs {
-			if _, ok := r.outputs[name]; !ok && r.FromState {
-				c.absentOutput = &MissingOutputsError{Name: r.Name, ConfigPath: r.ConfigPath, Output: name}
-			}
-		}
-		visible := maps.Clone(r.outputs)
-		maps.DeleteFunc(visible, func(name string, _ cty.Value) bool { return !r.consumes(name) })
-		outputs[r.label] = cty.ObjectVal(visible)
-		c.withheld = c.withheld || !outputs[r.label].IsWhollyKnown()
-		c.consumed = append(c.consumed, r.consumptions()...)
-	}
-	return outputs, nil
+	_ = group.Wait() // Each request keeps its own error.
+	return requests
 }
 
-// consumptions names each unit of a stack, with all its outputs.
+// reportFailure ends the evaluation for a request that failed. A rendering goes on without
+// outputs that are missing, and fails later only if they turn out to matter; the result is then nil.
+func (c *configuration) reportFailure(r *request) hcl.Diagnostics {
+	err := fmt.Errorf("%s:%d: %w", r.origin.Filename, r.origin.Start.Line, r.err)
+	_, missing := errors.AsType[*MissingOutputsError](err)
+	if missing && c.opts.Command == "render" {
+		c.missingOutputs = cmp.Or(c.missingOutputs, err)
+		return nil
+	}
+	_ = c.fail(err)
+	return errorAt(r.origin, "Cannot read dependency outputs", "%v.", r.err)
+}
+
+// consume records the request in the evaluation, and returns only the outputs that it records.
+func (c *configuration) consume(r *request) cty.Value {
+	for _, name := range r.Outputs {
+		if _, present := r.outputs[name]; !present && r.FromState {
+			c.absentOutput = &MissingOutputsError{Name: r.Name, ConfigPath: r.ConfigPath, Output: name}
+		}
+	}
+	visible := maps.Clone(r.outputs)
+	maps.DeleteFunc(visible, func(name string, _ cty.Value) bool { return !r.consumes(name) })
+	outputs := cty.ObjectVal(visible)
+
+	c.filledIn = c.filledIn || r.filledIn
+	c.withheld = c.withheld || !outputs.IsWhollyKnown()
+	c.consumed = append(c.consumed, r.consumptions()...)
+	return outputs
+}
+
+// consumptions returns the record of the request. For a stack it names each unit, with all of that unit's outputs.
 func (r *request) consumptions() []Consumption {
 	if !isStackFile(r.ConfigPath) {
 		return []Consumption{r.Consumption}
 	}
+	common := Consumption{Name: r.Name, Mocked: r.Mocked, ForDestroy: r.ForDestroy}
 	if len(r.members) == 0 {
 		// There is no state to name, but mocks may have been used.
-		return []Consumption{{Name: r.Name, ConfigPath: r.ConfigPath, Skipped: r.Skipped, Mocked: r.Mocked, ForDestroy: r.ForDestroy}}
+		common.ConfigPath = r.ConfigPath
+		common.Skipped = r.Skipped
+		return []Consumption{common}
 	}
+	common.FromState = r.FromState
 	consumed := make([]Consumption, len(r.members))
 	for i, m := range r.members {
-		consumed[i] = Consumption{Name: r.Name, ConfigPath: m.configPath, FromState: r.FromState, Mocked: r.Mocked, ForDestroy: r.ForDestroy}
+		consumed[i] = common
+		consumed[i].ConfigPath = m.configPath
 	}
 	return consumed
 }

@@ -34,7 +34,9 @@ func steadyFunctions() map[string]function.Function {
 		original := pureFunctions.Functions[name]
 		var answers once.Map[string, cty.Value]
 		steady[name] = function.New(&function.Spec{
-			Params: original.Params(), VarParam: original.VarParam(), Type: function.StaticReturnType(cty.String),
+			Params:   original.Params(),
+			VarParam: original.VarParam(),
+			Type:     function.StaticReturnType(cty.String),
 			Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
 				return answers.Get(cty.TupleVal(args).GoString(), func() (cty.Value, error) { return original.Call(args) })
 			},

@@ -21,74 +21,117 @@ const (
 	leftUnknown
 )
 
+func (r *request) hasMocks() bool {
+	_, given := r.settings["mock_outputs"]
+	return given
+}
+
+// mocksAllowed reports whether the block has mocks for the command. With no list of commands, they are for all.
 func (r *request) mocksAllowed(command string) bool {
-	_, mocked := r.settings["mock_outputs"]
-	allowed := r.texts("mock_outputs_allowed_terraform_commands")
-	return mocked && (command == "render" || len(allowed) == 0 || slices.Contains(allowed, command))
+	commands := r.texts("mock_outputs_allowed_terraform_commands")
+	return r.hasMocks() && (command == "render" || len(commands) == 0 || slices.Contains(commands, command))
+}
+
+// mocksNameDestroy reports whether the block allows its mocks for destroy by name, and not merely by listing no command.
+func (r *request) mocksNameDestroy() bool {
+	return slices.Contains(r.texts("mock_outputs_allowed_terraform_commands"), "destroy")
 }
 
 // fulfil decides between state and mocks. It runs concurrently, so it writes only to r.
 func (ev *evaluation) fulfil(r *request) error {
-	mocks, allowed := r.object("mock_outputs"), r.mocksAllowed(ev.opts.Command)
-	forDestroy := slices.Contains(r.texts("mock_outputs_allowed_terraform_commands"), "destroy")
-	if enabled := r.flag("enabled", true); !enabled || r.flag("skip_outputs", false) {
-		_, mocked := r.settings["mock_outputs"]
-		r.outputs, r.available = mocks, allowed || mocked && !enabled
-		r.Skipped, r.Mocked = true, !r.mocksAllowed("apply")
-		r.ForDestroy = r.Mocked && forDestroy
+	if !r.flag("enabled", true) || r.flag("skip_outputs", false) {
+		r.skipState(ev.opts.Command)
 		return nil
 	}
+	mocksAllowed := r.mocksAllowed(ev.opts.Command)
 	state, err := ev.readState(r)
 	if err != nil {
-		if ev.opts.Command != "render" || !allowed || ev.ctx.Err() != nil {
+		mayRenderMocks := ev.opts.Command == "render" && mocksAllowed && ev.ctx.Err() == nil
+		if !mayRenderMocks {
 			return fmt.Errorf("read outputs of dependency %q: %w", r.Name, err)
 		}
 		ev.opts.Gate.Degrade("mock outputs stand in for dependency %q, whose state could not be read: %v", r.Name, err)
 	}
 	r.available = true
-	switch {
-	case len(state) == 0 && ev.absence == leftUnknown:
+	if len(state) == 0 {
+		return r.standInForState(ev.absence, mocksAllowed)
+	}
+	r.completeState(state, ev.absence, mocksAllowed)
+	return nil
+}
+
+// skipState fulfils the request of a block that is disabled or sets skip_outputs. Its mocks
+// are then its intended values, so they count as mocks only if they are not allowed for apply.
+func (r *request) skipState(command string) {
+	disabled := !r.flag("enabled", true)
+	r.outputs = r.object("mock_outputs")
+	r.available = r.mocksAllowed(command) || disabled && r.hasMocks()
+	r.Skipped = true
+	r.Mocked = !r.mocksAllowed("apply")
+	r.ForDestroy = r.Mocked && r.mocksNameDestroy()
+}
+
+// standInForState fulfils the request of a dependency that has no outputs at all.
+func (r *request) standInForState(policy absence, mocksAllowed bool) error {
+	if policy == leftUnknown {
 		r.unknown = true
-	case len(state) == 0 && (!allowed || ev.absence == unmocked):
+		return nil
+	}
+	if !mocksAllowed || policy == unmocked {
 		return &MissingOutputsError{Name: r.Name, ConfigPath: r.ConfigPath}
-	case len(state) == 0:
-		r.outputs, r.Mocked, r.ForDestroy = mocks, true, forDestroy
-	case ev.absence == leftUnknown:
-		r.leaveUnknown(state, mocks)
-	case allowed && ev.absence == asConfigured:
-		r.fillIn(state, mocks)
+	}
+	r.outputs = r.object("mock_outputs")
+	r.Mocked = true
+	r.ForDestroy = r.mocksNameDestroy()
+	return nil
+}
+
+// completeState fulfils the request of a dependency that has outputs, though perhaps not all that are wanted.
+func (r *request) completeState(state map[string]cty.Value, policy absence, mocksAllowed bool) {
+	switch {
+	case policy == leftUnknown:
+		r.leaveUnknown(state, r.object("mock_outputs"))
+	case policy == asConfigured && mocksAllowed:
+		r.fillIn(state, r.object("mock_outputs"))
 		r.filledIn = r.Mocked
 	default:
 		r.outputs = state
 	}
-	return nil
 }
 
-// fillIn completes state with mocks, as far as the merge strategy says.
-func (r *request) fillIn(state, mocks map[string]cty.Value) {
+// mergeStrategy returns how mocks complete a state. Only shallow and deep_map_only do so at all.
+func (r *request) mergeStrategy() string {
 	strategy := r.text("mock_outputs_merge_strategy_with_state")
-	if strategy == "" && r.flag("mock_outputs_merge_with_state", false) {
-		strategy = "shallow"
+	switch {
+	case isStackFile(r.ConfigPath) && strategy != "deep_map_only":
+		// A stack's unit with no outputs has its mocks, whatever the others have.
+		return "shallow"
+	case strategy == "" && r.flag("mock_outputs_merge_with_state", false):
+		return "shallow"
 	}
+	return strategy
+}
+
+// fillIn completes state with mocks, as far as the merge strategy says. The request
+// counts as mocked only if that changes an output which the configuration refers to.
+func (r *request) fillIn(state, mocks map[string]cty.Value) {
 	r.outputs = state
-	if isStackFile(r.ConfigPath) && strategy != "deep_map_only" {
-		// A unit with no outputs has its mocks, whatever the others have.
-		strategy = "shallow"
-	}
+	strategy := r.mergeStrategy()
 	if strategy != "shallow" && strategy != "deep_map_only" {
 		return
 	}
 	for name, mock := range mocks {
-		actual, ok := state[name]
-		if ok && strategy == "shallow" {
-			continue
-		}
-		if ok {
-			if mock = mergeMaps(mock, actual, false); plain(mock).RawEquals(plain(actual)) {
+		completed := mock
+		if actual, inState := state[name]; inState {
+			if strategy == "shallow" {
+				continue
+			}
+			completed = mergeMaps(mock, actual, false)
+			if plain(completed).RawEquals(plain(actual)) {
 				continue
 			}
 		}
-		r.outputs[name] = mock
+		r.outputs[name] = completed
 		r.Mocked = r.Mocked || r.consumes(name)
 	}
 }

@@ -12,6 +12,7 @@ import (
 // waitingKey is the context key of the units that are waiting for outputs.
 type waitingKey struct{}
 
+// waiting returns the units whose reads of outputs have led to this evaluation, the outermost first.
 func waiting(ctx context.Context) []string {
 	units, _ := ctx.Value(waitingKey{}).([]string)
 	return units
@@ -46,12 +47,13 @@ func (ev *evaluation) readUnitState(r *request, configPath string) (map[string]c
 		return state, nil
 	}
 	// checkCycles cannot see a dependency that arrives through read_terragrunt_config.
-	chain := append(slices.Clone(waiting(ev.ctx)), ev.unit)
-	if i := slices.Index(chain[:len(chain)-1], ev.unit); i >= 0 {
-		return nil, cycleError(chain[i : len(chain)-1])
+	waiters := waiting(ev.ctx)
+	if i := slices.Index(waiters, ev.unit); i >= 0 {
+		return nil, cycleError(waiters[i:])
 	}
+	ctx := context.WithValue(ev.ctx, waitingKey{}, append(slices.Clone(waiters), ev.unit))
 	r.FromState = true
-	outputs, err := ev.opts.Outputs.Outputs(context.WithValue(ev.ctx, waitingKey{}, chain), configPath)
+	outputs, err := ev.opts.Outputs.Outputs(ctx, configPath)
 	if err != nil {
 		return nil, err
 	}

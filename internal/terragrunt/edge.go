@@ -19,22 +19,16 @@ type Edge struct {
 	Origin hcl.Range
 }
 
+// edges returns those of the enabled dependency blocks, then those of the dependencies block.
 func (ev *evaluation) edges(d *document, unitDir string) []Edge {
 	var edges []Edge
 	add := func(name, path string, origin hcl.Range) {
 		dir, configPath := ev.locateUnit(ev.ctx, absolute(unitDir, path))
-		if isStackFile(configPath) && !ev.opts.OnDiskOnly {
-			if members, err := ev.members(ev.ctx, configPath); err == nil {
-				for _, m := range members {
-					edges = append(edges, Edge{Name: name, Dir: m.dir, ConfigPath: m.configPath, Origin: origin})
-				}
-				return
-			}
-		}
-		edges = append(edges, Edge{Name: name, Dir: dir, ConfigPath: configPath, Origin: origin})
+		edges = ev.appendEdge(edges, Edge{Name: name, Dir: dir, ConfigPath: configPath, Origin: origin})
 	}
 	for _, b := range d.blocks[dependencyBlock] {
-		if path := b.text("config_path"); path != "" && b.flag("enabled", true) {
+		path := b.text("config_path")
+		if path != "" && b.flag("enabled", true) {
 			add(b.label, path, b.settings["config_path"].origin)
 		}
 	}
@@ -46,13 +40,29 @@ func (ev *evaluation) edges(d *document, unitDir string) []Edge {
 	return edges
 }
 
+// appendEdge appends an edge to each unit in place of one to a stack, if that stack generates.
+func (ev *evaluation) appendEdge(edges []Edge, edge Edge) []Edge {
+	if !isStackFile(edge.ConfigPath) || ev.opts.OnDiskOnly {
+		return append(edges, edge)
+	}
+	members, err := ev.members(ev.ctx, edge.ConfigPath)
+	if err != nil {
+		return append(edges, edge)
+	}
+	for _, m := range members {
+		edges = append(edges, Edge{Name: edge.Name, Dir: m.dir, ConfigPath: m.configPath, Origin: edge.Origin})
+	}
+	return edges
+}
+
 // checkTargets reports the enabled dependency blocks that lead to no unit.
 func (c *configuration) checkTargets(blocks []block) hcl.Diagnostics {
 	doc := newDocument()
 	doc.blocks[dependencyBlock] = blocks
 	diags := doc.requireKnown()
 	for _, b := range blocks {
-		if b.flag("enabled", true) && b.text("config_path") == "" && diags == nil {
+		lacksPath := b.flag("enabled", true) && b.text("config_path") == ""
+		if lacksPath && diags == nil {
 			diags = errorAt(b.origin, "Invalid dependency path", "The config_path of dependency %q is empty.", b.label)
 		}
 	}
@@ -62,18 +72,37 @@ func (c *configuration) checkTargets(blocks []block) hcl.Diagnostics {
 	return diags
 }
 
+// checkOrderingPaths reports the paths of the dependencies block that lead nowhere.
+func (c *configuration) checkOrderingPaths(doc *document) hcl.Diagnostics {
+	b, ok := doc.single(dependenciesBlock)
+	if !ok {
+		return nil
+	}
+	var diags hcl.Diagnostics
+	for _, path := range b.texts("paths") {
+		dir, _ := c.locateDependency(path)
+		if err := c.checkRead(dir); err != nil {
+			diags = append(diags, errorAt(b.origin, "Dependency out of bounds", "%v.", err)...)
+		} else if !c.view.exists(dir) {
+			diags = append(diags, c.missingUnit(b.origin, dir)...)
+		}
+	}
+	return diags
+}
+
 // CheckEdge reports an edge that leads to no unit.
 func (e *Evaluator) CheckEdge(ctx context.Context, edge Edge) hcl.Diagnostics {
 	if err := e.checkRead(edge.ConfigPath); err != nil {
 		return errorAt(edge.Origin, "Dependency out of bounds", "%v.", err)
 	}
-	switch unitFile, _ := e.Locate(edge.Dir); {
-	case isStackFile(edge.ConfigPath):
+	unitFile, _ := e.Locate(edge.Dir)
+	if isStackFile(edge.ConfigPath) {
 		if _, err := e.members(ctx, edge.ConfigPath); err != nil {
 			return errorAt(edge.Origin, "Dependency on a broken stack", "Its units are not known: %v", err)
 		}
 		return nil
-	case unitFile != "" || e.view.exists(edge.ConfigPath):
+	}
+	if unitFile != "" || e.view.exists(edge.ConfigPath) {
 		return nil
 	}
 	if _, err := e.StackAbove(ctx, edge.Dir); err != nil {

@@ -48,8 +48,8 @@ func (ev *evaluation) evaluate(f *file, part selection) (*document, hcl.Diagnost
 	}
 	c := &configuration{evaluation: ev, dir: filepath.Dir(f.path)}
 	c.own = c.newScope(f)
-	diags := c.own.loadValues()
-	if diags = slices.Concat(diags, c.loadIncludes(), c.loadAutoinclude()); diags.HasErrors() && part != outlineOnly {
+	diags := slices.Concat(c.own.loadValues(), c.loadIncludes(), c.loadAutoinclude())
+	if diags.HasErrors() && part != outlineOnly {
 		return nil, diags
 	}
 	diags = append(diags, c.loadFeatures()...)
@@ -64,32 +64,29 @@ func (ev *evaluation) evaluate(f *file, part selection) (*document, hcl.Diagnost
 			diags = append(diags, s.loadBlocks(dependencyBlock)...)
 		}
 	}
+	// No state is read for a configuration that is already known to be wrong.
 	if diags.HasErrors() && ev.mode == resolved {
 		return nil, diags
 	}
-	outputs, more := c.loadOutputs(part)
-	if diags = append(diags, more...); more.HasErrors() && ev.mode == resolved {
+	outputs, outputDiags := c.loadOutputs(part)
+	diags = append(diags, outputDiags...)
+	if outputDiags.HasErrors() && ev.mode == resolved {
 		return nil, diags
 	}
 
 	diags = append(diags, c.loadBodies(part)...)
-	doc, more := c.merged(nil)
-	if b, ok := doc.single(dependenciesBlock); ok && ev.mode == resolved {
-		for _, path := range b.texts("paths") {
-			dir, _ := c.locateDependency(path)
-			if err := c.checkRead(dir); err != nil {
-				more = append(more, errorAt(b.origin, "Dependency out of bounds", "%v.", err)...)
-			} else if !c.view.exists(dir) {
-				more = append(more, c.missingUnit(b.origin, dir)...)
-			}
-		}
+	doc, conflicts := c.merged(nil)
+	diags = append(diags, conflicts...)
+	if ev.mode == resolved {
+		diags = append(diags, c.checkOrderingPaths(doc)...)
 	}
 	if part == forReader {
 		doc.attachOutputs(outputs)
 	}
-	return doc, append(diags, more...)
+	return doc, diags
 }
 
+// scopes returns the configuration's files in the order in which each overrides those before it.
 func (c *configuration) scopes() []*scope {
 	if c.auto != nil {
 		return append(slices.Clone(c.parents), c.own, c.auto)

@@ -28,12 +28,23 @@ const (
 // One goroutine uses it.
 type evaluation struct {
 	*Evaluator
-	ctx   context.Context //nolint:containedctx // HCL gives functions no other way to get it
-	unit  string
-	mode  mode
-	meter *meter.Meter
+	*trace
+	ctx context.Context //nolint:containedctx // HCL gives functions no other way to get it
+	// unit is the path of the file of the unit or stack.
+	unit     string
+	mode     mode
+	absence  absence
+	identity identity
+	meter    *meter.Meter
 	// base is the parent of every scope's context.
 	base *hcl.EvalContext
+
+	// pieced, if set, stands in for the unit's file.
+	pieced *file
+	// asIncluded is a root file that is evaluated without a unit. It finds the files beside it, as it would for one.
+	asIncluded *file
+	// findingSource is set while get_working_dir evaluates the source, which may call it too.
+	findingSource bool
 
 	// reading is the chain of files that are being read within one another.
 	reading []string
@@ -41,28 +52,22 @@ type evaluation struct {
 	// evaluations, each of which must record for itself what a read consumed.
 	reads map[string]readResult
 
-	absence  absence
+	// consumed lists the dependencies whose outputs have come into the evaluation.
 	consumed []Consumption
 	// filledIn is set once a mock that is referred to has completed a state.
 	filledIn bool
-	*trace
-	// pieced, if set, stands in for the unit's file.
-	pieced *file
-	// asIncluded is a root file that is evaluated without a unit. It finds the files beside it, as it would for one.
-	asIncluded *file
-	// findingSource is set while get_working_dir evaluates the source, which may call it too.
-	findingSource bool
+	// withheld is set once an output that the OutputReader kept back has come into the evaluation.
+	withheld bool
 	// missingOutputs is why a rendering holds unknown values, if it does.
 	missingOutputs error
-	// withheld is set once an output that the reader kept back has come into it.
-	withheld bool
-	// absentOutput is one that is referred to and not in state. That is no error under try().
+	// absentOutput is an output that is referred to and is not in the state. That is no error under try().
 	absentOutput *MissingOutputsError
-	identity     identity
+
 	// fatal is the first failure that try() and can() must not hide.
 	fatal error
 }
 
+// begin generates the stacks above the file, and then starts the clock of its evaluation.
 func (e *Evaluator) begin(ctx context.Context, configPath string, m mode) *evaluation {
 	e.generateAbove(ctx, filepath.Dir(configPath))
 	spent := meter.New(ctx, unitLimits)
@@ -84,17 +89,21 @@ func (e *Evaluator) begin(ctx context.Context, configPath string, m mode) *evalu
 		reads:     map[string]readResult{},
 		trace:     newTrace(),
 	}
-	// What a stack read, or was denied, is in the values of its units.
 	if c := e.view.componentAt(configPath); c != nil {
-		ev.absorb(c.stack.trace)
-		ev.filesRead[c.stack.path] = true
-		for _, f := range c.files {
-			if f.source != "" {
-				ev.filesRead[f.source] = true
-			}
-		}
+		ev.inheritTrace(c)
 	}
 	return ev
+}
+
+// inheritTrace takes over what went into a generated component. What its stack read, or was denied, is in its values.
+func (ev *evaluation) inheritTrace(c *component) {
+	ev.absorb(c.stack.trace)
+	ev.filesRead[c.stack.path] = true
+	for _, f := range c.files {
+		if f.source != "" {
+			ev.filesRead[f.source] = true
+		}
+	}
 }
 
 // run evaluates the unit. With an error it may still return what it could evaluate.
@@ -124,7 +133,8 @@ func (ev *evaluation) withFile(evaluate func(*file) hcl.Diagnostics) (err error)
 			return err
 		}
 	}
-	switch diags := evaluate(f); {
+	diags := evaluate(f)
+	switch {
 	case ev.fatal != nil:
 		return ev.fatal
 	case diags.HasErrors():

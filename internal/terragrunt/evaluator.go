@@ -18,10 +18,11 @@ import (
 
 // OutputReader reads the outputs in a dependency's state.
 type OutputReader interface {
-	// Outputs takes the absolute path of the dependency's file. An empty map
-	// means that its state has no outputs, and an unknown value that it is withheld. It is called concurrently, and again
-	// for each Load: caching is the reader's to do. It may call back into the
-	// Evaluator with the ctx that it was given.
+	// Outputs takes the absolute path of the dependency's file. An empty map means
+	// that its state has no outputs, and an unknown value that the output is withheld.
+	//
+	// Outputs is called concurrently, and again for each Load, so the reader does its
+	// own caching. It may call back into the Evaluator with the ctx that it was given.
 	Outputs(ctx context.Context, configPath string) (map[string]cty.Value, error)
 }
 
@@ -53,27 +54,36 @@ type Evaluator struct {
 	view view
 }
 
-// memory is what an evaluator has found out.
+// memory is what an evaluator has found out. The copies that cachedOutline makes of an Evaluator share it.
 type memory struct {
-	opts     Options
-	files    once.Map[string, *file]
-	pieces   once.Map[string, *hclsyntax.Body]
+	opts Options
+
+	// files holds the parsed files, and pieces the parsed blocks of parseInPieces, by their text.
+	files  once.Map[string, *file]
+	pieces once.Map[string, *hclsyntax.Body]
+	// outlines is keyed by the path of a unit's file.
 	outlines once.Map[string, *Outline]
+	// programs holds what each run_cmd has printed.
 	programs once.Map[string, string]
-	// acyclic holds the files from which no dependency cycle can be reached.
-	acyclic  sync.Map
-	overruns overruns
-	// sharedReads holds, by sharedKey, the readResults that are the same for every unit.
-	sharedReads sync.Map
 	// searchable holds whether find_in_parent_folders may look in a directory.
 	searchable once.Map[string, bool]
-	modules    once.Map[string, []string]
+	// modules holds the result of ModuleFiles for each local source.
+	modules once.Map[string, []string]
+	// acyclic is the set of files from which no dependency cycle can be reached.
+	acyclic sync.Map
+	// sharedReads holds, by sharedKey, the readResults that are the same for every unit.
+	sharedReads sync.Map
+	overruns    overruns
 
-	stacks  once.Map[string, *stack]
+	// stacks is keyed by the path of a stack's file.
+	stacks once.Map[string, *stack]
+	// sources holds the files that components get from each source.
 	sources once.Map[string, map[string]*generatedFile]
-	// searched holds the directories whose stack, and all above it, are generated.
-	searched                       sync.Map
-	componentCount, generatedCount atomic.Int64
+	// searched is the set of directories whose stack, and all stacks above it, are generated.
+	searched sync.Map
+	// These two count toward maxComponents and maxGeneratedFiles.
+	componentCount atomic.Int64
+	generatedCount atomic.Int64
 }
 
 // NewEvaluator returns an evaluator with nothing cached but opts.Cache.

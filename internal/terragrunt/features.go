@@ -18,25 +18,33 @@ func (c *configuration) loadFeatures() hcl.Diagnostics {
 	merged, _ := c.merged(featureBlock)
 	for _, s := range c.scopes() {
 		features := map[string]cty.Value{}
-		define := func(name string, value cty.Value) {
-			features[name] = cty.ObjectVal(map[string]cty.Value{"name": cty.StringVal(name), "value": value})
-		}
 		for name, text := range c.opts.Features {
-			define(name, cty.StringVal(text))
+			features[name] = feature(name, cty.StringVal(text))
 		}
 		for _, b := range slices.Concat(merged.blocks[featureBlock], s.doc.blocks[featureBlock]) {
-			if c.auto != nil {
-				if i := indexOfLabel(c.auto.doc.blocks[featureBlock], b.label); i >= 0 {
-					b = c.auto.doc.blocks[featureBlock][i]
-				}
-			}
-			value, more := c.featureValue(b)
-			define(b.label, value)
+			value, more := c.featureValue(c.autoincludedFeature(b))
+			features[b.label] = feature(b.label, value)
 			diags = append(diags, more...)
 		}
 		s.hcl.Variables["feature"] = cty.ObjectVal(features)
 	}
 	return diags
+}
+
+func feature(name string, value cty.Value) cty.Value {
+	return cty.ObjectVal(map[string]cty.Value{"name": cty.StringVal(name), "value": value})
+}
+
+// autoincludedFeature returns the autoinclude's block of the same label, which outranks that of any file, or else b.
+func (c *configuration) autoincludedFeature(b block) block {
+	if c.auto == nil {
+		return b
+	}
+	blocks := c.auto.doc.blocks[featureBlock]
+	if i := indexOfLabel(blocks, b.label); i >= 0 {
+		return blocks[i]
+	}
+	return b
 }
 
 // featureValue applies an override. As in Terragrunt, that is text unless the default is a bool.

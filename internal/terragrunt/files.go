@@ -63,9 +63,10 @@ func (e *Evaluator) copyFile(to io.Writer, path string, limit int64) error {
 	if f == nil && !generated {
 		return e.copyDisk(to, path, limit)
 	}
-	switch err := e.checkRead(path); {
-	case err != nil:
+	if err := e.checkRead(path); err != nil {
 		return err
+	}
+	switch {
 	case f == nil:
 		return &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
 	case f.source != "":
@@ -136,15 +137,18 @@ func (ev *evaluation) parseAs(path string, kind *blockKind) (*file, error) {
 		key += "\x00generated"
 	}
 	if log := ev.view.log; log != nil {
-		// Another unit may have read the file. JSON's calls are not seen.
+		// The file goes in this outline's log even if another unit has read it already.
+		// The log does not see the calls in JSON, so such an outline is not cached.
 		ev.view.disk.WillRead(path, log)
-		if ev.opts.Gate.CheckResolved(path, ev.view.resolve(path)) != nil || filepath.Ext(path) == ".json" || ev.opts.PlainModules {
+		refused := ev.opts.Gate.CheckResolved(path, ev.view.resolve(path)) != nil
+		if refused || filepath.Ext(path) == ".json" || ev.opts.PlainModules {
 			log.Spoil()
 		}
 	}
 	return ev.files.Get(key, func() (*file, error) {
 		src, err := ev.ReadFile(path)
 		if errors.Is(err, fs.ErrNotExist) && filepath.Base(path) == UnitFile && ev.isPlainModule(filepath.Dir(path)) {
+			// A plain module is a unit with an empty configuration.
 			src, err = nil, nil
 		}
 		if err != nil {

@@ -22,7 +22,8 @@ func Format(name string, from io.Reader) (before, after []byte, err error) {
 	// Each line can be indented, and aligned with the longest.
 	var lines, longest int64
 	for line := range bytes.Lines(before) {
-		lines, longest = lines+1, max(longest, int64(len(line)))
+		lines++
+		longest = max(longest, int64(len(line)))
 	}
 	if lines*longest > maxPadding {
 		return nil, nil, fmt.Errorf("%s is too large to align: the limit for its lines times its longest line is %d GiB; move the long value to a file", name, maxPadding>>30)

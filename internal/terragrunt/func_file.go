@@ -92,7 +92,8 @@ func (s *scope) fileExists(args []string) (cty.Value, error) {
 	if err := s.checkRead(name); err != nil {
 		return cty.NilVal, err
 	}
-	switch mode, err := s.view.stat(name); {
+	mode, err := s.view.stat(name)
+	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return cty.False, nil
 	case err != nil:

@@ -68,7 +68,8 @@ func (ev *evaluation) loadRole() (capability.AWSRole, error) {
 // roleOf gives the token's file as an absolute path, which is not yet checked for reading.
 func (ev *evaluation) roleOf(doc *document) capability.AWSRole {
 	role := capability.AWSRole{
-		ARN: doc.attrs.text("iam_role"), SessionName: doc.attrs.text("iam_assume_role_session_name"),
+		ARN:              doc.attrs.text("iam_role"),
+		SessionName:      doc.attrs.text("iam_assume_role_session_name"),
 		WebIdentityToken: doc.attrs.text("iam_web_identity_token"),
 	}
 	if role.ARN == "" && !ev.opts.Gate.OverridesRoles() {
@@ -77,9 +78,10 @@ func (ev *evaluation) roleOf(doc *document) capability.AWSRole {
 	if duration, ok := doc.attrs.known("iam_assume_role_duration"); ok {
 		role.DurationSeconds, _ = duration.AsBigFloat().Int64()
 	}
-	// A path out of bounds counts as a file, so that the answer does not tell whether it exists.
-	if text := role.WebIdentityToken; text != "" {
-		if path := absolute(filepath.Dir(ev.unit), text); ev.opts.Gate.CheckRead(path) != nil || exists(path) {
+	if role.WebIdentityToken != "" {
+		// A path out of bounds counts as a file, so that the answer does not tell whether it exists.
+		path := absolute(filepath.Dir(ev.unit), role.WebIdentityToken)
+		if ev.opts.Gate.CheckRead(path) != nil || exists(path) {
 			role.WebIdentityToken = path
 		}
 	}
@@ -107,7 +109,8 @@ func (s *scope) awsFunc(ask capability.Question) function.Function {
 func (s *scope) sopsDecryptFile(args []string) (cty.Value, error) {
 	defer s.meter.Pause()()
 	path := absolute(s.dir, args[0])
-	s.filesRead[path], s.readData = true, true
+	s.filesRead[path] = true
+	s.readData = true
 	// A file that is missing is so under any grant, and try() may catch that.
 	encrypted, err := s.ReadFile(path)
 	if err != nil {
@@ -123,10 +126,11 @@ func (s *scope) sopsDecryptFile(args []string) (cty.Value, error) {
 // withoutStandIn is the result of a function for which no made-up value would do.
 func (s *scope) withoutStandIn(text string, err error) (cty.Value, error) {
 	_, refused := errors.AsType[*capability.Refusal](err)
+	outOfReach := refused || errors.Is(err, capability.ErrUnavailable) || errors.Is(err, errRoleUnknown)
 	switch {
 	case err == nil:
 		return cty.StringVal(text), nil
-	case s.mode == tolerant && (refused || errors.Is(err, capability.ErrUnavailable) || errors.Is(err, errRoleUnknown)):
+	case s.mode == tolerant && outOfReach:
 		s.opts.Gate.Degrade("a value counts as unknown: %v", err)
 		return cty.UnknownVal(cty.String), nil
 	case refused:

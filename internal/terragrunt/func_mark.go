@@ -56,7 +56,8 @@ func (e *Evaluator) ModuleFiles(unitDir, source string) []string {
 		// A source that is unreadable or too large fails the unit's run, not its discovery.
 		visited := 0
 		err := filepath.WalkDir(top, func(path string, entry fs.DirEntry, err error) error {
-			switch visited++; {
+			visited++
+			switch {
 			case visited > maxSourceFiles:
 				return filepath.SkipAll
 			case err != nil:

@@ -58,7 +58,9 @@ func (s *scope) workingDir([]string) (cty.Value, error) {
 		return s.cachedWorkingDir, nil
 	}
 	early := *s.evaluation
-	early.mode, early.findingSource, early.reads = max(s.mode, withoutOutputs), true, map[string]readResult{}
+	early.mode = max(s.mode, withoutOutputs)
+	early.findingSource = true
+	early.reads = map[string]readResult{}
 	early.reading = []string{s.own.file.path}
 	// Mistakes that do not touch the source are reported by the evaluation proper.
 	doc, diags := early.evaluate(s.own.file, outlineOnly)

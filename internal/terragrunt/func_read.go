@@ -37,29 +37,34 @@ func (s *scope) readConfigFunc() function.Function {
 			if len(args) > 2 {
 				return cty.NilVal, function.NewArgErrorf(2, "the function takes a path and at most one default")
 			}
-			path := s.locateRead(absolute(s.dir, args[0].AsString()))
-			// The files above a unit are its settings. One elsewhere may be what another unit writes.
-			s.readData = s.readData || !capability.Within(filepath.Dir(path), s.dir)
-			f, err := s.parse(path)
-			switch {
-			case errors.Is(err, fs.ErrNotExist) && len(args) == 2:
-				return args[1], nil
-			case errors.Is(err, fs.ErrNotExist):
-				return cty.NilVal, fmt.Errorf("there is no file at %s.%s", path, s.nearPath(path))
-			case err != nil:
-				return cty.NilVal, err
-			}
-			s.filesRead[path] = true
-			result, ok := s.reads[path]
-			if !ok {
-				result = s.readShared(f)
-				s.reads[path] = result
-			}
-			s.absorb(result.trace)
-			s.view.log.Absorb(result.log)
-			return result.value, result.err
+			return s.readTerragruntConfig(args[0].AsString(), args[1:])
 		},
 	})
+}
+
+// readTerragruntConfig gives the fallback, if there is one, for a file that does not exist.
+func (s *scope) readTerragruntConfig(name string, fallback []cty.Value) (cty.Value, error) {
+	path := s.locateRead(absolute(s.dir, name))
+	// The files above a unit are its settings. One elsewhere may be what another unit writes.
+	s.readData = s.readData || !capability.Within(filepath.Dir(path), s.dir)
+	f, err := s.parse(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist) && len(fallback) > 0:
+		return fallback[0], nil
+	case errors.Is(err, fs.ErrNotExist):
+		return cty.NilVal, fmt.Errorf("there is no file at %s.%s", path, s.nearPath(path))
+	case err != nil:
+		return cty.NilVal, err
+	}
+	s.filesRead[path] = true
+	result, ok := s.reads[path]
+	if !ok {
+		result = s.readShared(f)
+		s.reads[path] = result
+	}
+	s.absorb(result.trace)
+	s.view.log.Absorb(result.log)
+	return result.value, result.err
 }
 
 // locateRead returns the file that read_terragrunt_config means by path.
@@ -70,7 +75,9 @@ func (s *scope) locateRead(path string) string {
 		s.generateAbove(s.ctx, path)
 	}
 	configPath := s.view.configFile(path)
-	if stackFile := filepath.Join(path, StackFile); configPath != path && !s.view.exists(configPath) && s.view.exists(stackFile) {
+	isDir := configPath != path
+	stackFile := filepath.Join(path, StackFile)
+	if isDir && !s.view.exists(configPath) && s.view.exists(stackFile) {
 		return stackFile
 	}
 	return configPath
@@ -84,7 +91,9 @@ func (s *scope) readShared(f *file) readResult {
 		result, _ := shared.(readResult)
 		return result
 	}
-	outer, result := s.trace, readResult{trace: newTrace()}
+	// The read gets a trace of its own, which each unit that uses its result takes over.
+	outer := s.trace
+	result := readResult{trace: newTrace()}
 	s.trace = result.trace
 	defer func() { s.trace = outer }()
 	result.log = s.view.log.Apart(func() { result.value, result.err = s.readConfig(f) })
@@ -112,7 +121,8 @@ func (s *scope) readConfig(f *file) (cty.Value, error) {
 		v, diags = s.attributeValues(f, reader.newScope(f).hcl)
 	default:
 		var doc *document
-		if doc, diags = s.evaluate(f, forReader); doc != nil {
+		doc, diags = s.evaluate(f, forReader)
+		if doc != nil {
 			v = doc.value()
 		}
 	}
@@ -128,7 +138,8 @@ func (s *scope) readTFVars(args []string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	s.filesRead[path], s.readData = true, true
+	s.filesRead[path] = true
+	s.readData = true
 	ctx := s.meter.Attach(nil)
 	if filepath.Ext(path) == ".json" {
 		ctx = nil // its strings are text, not templates

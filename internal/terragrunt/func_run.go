@@ -35,10 +35,11 @@ func (s *scope) runCmd(args []string) (cty.Value, error) {
 	if err != nil {
 		return cty.NilVal, err
 	}
-	var refusal *capability.Refusal
-	if err := s.opts.Gate.Admit(s.view.programDir(s.dir), argv); errors.As(err, &refusal) {
+	err = s.opts.Gate.Admit(s.view.programDir(s.dir), argv)
+	if refusal, refused := errors.AsType[*capability.Refusal](err); refused {
 		return s.refusedProgram(refusal)
-	} else if err != nil {
+	}
+	if err != nil {
 		return cty.NilVal, err
 	}
 	gate, err := s.unitGate()

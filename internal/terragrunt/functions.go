@@ -31,7 +31,7 @@ func init() {
 
 // bind gives the scope the functions that f calls. Making all for each file of each unit took a tenth of the time.
 func (s *scope) bind(f *file) {
-	// An unknown function's error suggests another.
+	// The calls in JSON and in a template are not known, and the error for an unknown function suggests another.
 	all := filepath.Ext(f.path) == ".json" || f.uses.functions["templatefile"]
 	for name := range f.uses.functions {
 		if build := builders[name]; build != nil {
@@ -154,7 +154,8 @@ func (s *scope) getEnv(args []string) (cty.Value, error) {
 	if gate.HidesVariable(name) {
 		gate.Degrade("get_env(%q) saw an empty environment: %s", name, gate.Remedy(capability.Env))
 	}
-	switch text, ok := gate.LookupEnv(name); {
+	text, ok := gate.LookupEnv(name)
+	switch {
 	case ok:
 		return cty.StringVal(text), nil
 	case len(args) > 1:

@@ -22,7 +22,8 @@ func (c *configuration) loadIncludes() hcl.Diagnostics {
 	var parents []*scope
 	for _, syntax := range c.own.file.blocks[includeBlock] {
 		b, more := c.own.block(includeBlock, syntax)
-		if diags = append(diags, more...); more.HasErrors() {
+		diags = append(diags, more...)
+		if more.HasErrors() {
 			continue
 		}
 		if slices.ContainsFunc(parents, func(s *scope) bool { return s.include.label == b.label }) {
@@ -30,11 +31,12 @@ func (c *configuration) loadIncludes() hcl.Diagnostics {
 			continue
 		}
 		parent, more := c.openInclude(b)
-		if diags = append(diags, more...); parent != nil {
+		diags = append(diags, more...)
+		if parent != nil {
 			parents = append(parents, parent)
 		}
 	}
-	// Set last: the path functions must not see some includes while others are evaluated.
+	// The parents are set last: the path functions must not see some includes while others are evaluated.
 	c.parents = parents
 	return diags
 }

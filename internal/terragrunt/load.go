@@ -23,6 +23,7 @@ func (e *Evaluator) Load(ctx context.Context, configPath string) (*Config, error
 	if err != nil || !ev.filledIn || e.opts.Command == "render" {
 		return config, err
 	}
+	// A mock that changes nothing in the unit need not keep it from being applied.
 	if consumed, same := e.withoutFilling(ctx, configPath); same {
 		config.Consumed = consumed
 	}
@@ -38,38 +39,51 @@ func (ev *evaluation) load() (*Config, error) {
 		return nil, err
 	}
 	if ev.missingOutputs != nil {
-		// A local often holds a whole file that was read, of which the unit uses little.
-		for name, local := range doc.locals {
-			if !local.value.IsWhollyKnown() {
-				ev.opts.Gate.Degrade("parts of local.%s show as null: %v", name, ev.missingOutputs)
-				doc.locals[name] = setting{value: cty.UnknownAsNull(local.value), origin: local.origin}
-			}
-		}
-	}
-	if ev.withheld && ev.missingOutputs == nil {
+		ev.nullUnknownLocals(doc)
+	} else if ev.withheld {
 		doc.maskUnknown()
 	}
 	if diags := doc.requireKnown(); diags != nil {
-		if ev.missingOutputs != nil {
-			return nil, ev.missingOutputs
-		}
-		if ev.withheld {
-			return nil, ErrWithheld
-		}
-		return nil, diags
+		return nil, ev.explainUnknown(diags)
 	}
 	return ev.configOf(doc), nil
 }
 
+// nullUnknownLocals lets a rendering do without missing outputs that reach only locals.
+// A local often holds a whole file that was read, of which the unit uses little.
+func (ev *evaluation) nullUnknownLocals(doc *document) {
+	for name, local := range doc.locals {
+		if !local.value.IsWhollyKnown() {
+			ev.opts.Gate.Degrade("parts of local.%s show as null: %v", name, ev.missingOutputs)
+			doc.locals[name] = setting{value: cty.UnknownAsNull(local.value), origin: local.origin}
+		}
+	}
+}
+
+// explainUnknown returns the cause of the unknown values that diags point at, if the evaluation knows it.
+func (ev *evaluation) explainUnknown(diags hcl.Diagnostics) error {
+	switch {
+	case ev.missingOutputs != nil:
+		return ev.missingOutputs
+	case ev.withheld:
+		return ErrWithheld
+	}
+	return diags
+}
+
+// configOf returns the document as a Config, with what the evaluation has touched.
 func (ev *evaluation) configOf(doc *document) *Config {
 	config := doc.config(ev.unit)
-	config.Consumed, config.ReadsCommand = ev.consumed, ev.readCommand
-	config.ReadsFiles, config.RunsPrograms = ev.readData, ev.ranProgram
-	if config.Role = ev.roleOf(doc); config.RemoteState != nil {
-		config.RemoteState.Role = config.Role
-	}
+	config.Consumed = ev.consumed
+	config.ReadsCommand = ev.readCommand
+	config.ReadsFiles = ev.readData
+	config.RunsPrograms = ev.ranProgram
 	config.EnvDefaults = sortedKeys(ev.envDefaults)
 	config.RefusedPrograms = sortedKeys(ev.refusedPrograms)
+	config.Role = ev.roleOf(doc)
+	if config.RemoteState != nil {
+		config.RemoteState.Role = config.Role
+	}
 	return config
 }
 
@@ -87,8 +101,9 @@ func (e *Evaluator) Validate(ctx context.Context, configPath string) error {
 	if !ok {
 		return err
 	}
-	if diags = slices.DeleteFunc(slices.Clone(diags), isRefusal); len(diags) > 0 {
-		return diags
+	mistakes := slices.DeleteFunc(slices.Clone(diags), isRefusal)
+	if len(mistakes) > 0 {
+		return mistakes
 	}
 	return nil
 }
@@ -100,7 +115,8 @@ func isRefusal(d *hcl.Diagnostic) bool {
 		return false
 	}
 	if nested, ok := errors.AsType[hcl.Diagnostics](call.FunctionCallError()); ok {
-		return !slices.ContainsFunc(nested, func(d *hcl.Diagnostic) bool { return !isRefusal(d) })
+		hasMistake := slices.ContainsFunc(nested, func(d *hcl.Diagnostic) bool { return !isRefusal(d) })
+		return !hasMistake
 	}
 	_, refused := errors.AsType[*capability.Refusal](call.FunctionCallError())
 	return refused

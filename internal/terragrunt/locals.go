@@ -16,76 +16,92 @@ type local struct {
 	misspelt bool
 }
 
+// orderLocals returns the locals so that each follows those that it refers to.
 func orderLocals(attrs hcl.Attributes) ([]local, hcl.Diagnostics) {
-	var (
-		ordered []local
-		diags   hcl.Diagnostics
-		chain   []string
-		done    = map[string]bool{}
-		visit   func(name string)
-	)
-	visit = func(name string) {
-		l := local{Attribute: attrs[name]}
-		if finished, seen := done[name]; seen {
-			if !finished && diags == nil {
-				cycle := append(slices.Clone(chain[slices.Index(chain, name):]), name)
-				diags = errorAt(l.NameRange, "Cycle in locals", "These refer to one another: %s.", strings.Join(cycle, " -> "))
-			}
-			return
-		}
-		done[name], chain = false, append(chain, name)
-		for _, traversal := range l.Expr.Variables() {
-			switch needed, ok := stepName(traversal, 1); {
-			case traversal.RootName() != "local":
-			case !ok:
-				diags = append(diags, errorAt(traversal.SourceRange(), "Invalid use of local", "Within locals, name one local, as in local.name.")...)
-			case attrs[needed] != nil:
-				visit(needed)
-				l.needs = append(l.needs, needed)
-			default:
-				l.misspelt = true
-			}
-		}
-		done[name], chain = true, chain[:len(chain)-1]
-		ordered = append(ordered, l)
-	}
+	sorter := localSorter{attrs: attrs, finished: map[string]bool{}}
 	for _, name := range sortedKeys(attrs) {
-		visit(name)
+		sorter.visit(name)
 	}
-	return ordered, diags
+	return sorter.ordered, sorter.diags
 }
 
+// localSorter is a depth-first search through the references between locals.
+type localSorter struct {
+	attrs hcl.Attributes
+	// chain holds the locals that are being visited. For those, finished has an entry that is false.
+	chain    []string
+	finished map[string]bool
+
+	ordered []local
+	diags   hcl.Diagnostics
+}
+
+func (s *localSorter) visit(name string) {
+	if finished, seen := s.finished[name]; seen {
+		if !finished && s.diags == nil {
+			cycle := append(slices.Clone(s.chain[slices.Index(s.chain, name):]), name)
+			s.diags = errorAt(s.attrs[name].NameRange, "Cycle in locals", "These refer to one another: %s.", strings.Join(cycle, " -> "))
+		}
+		return
+	}
+	s.finished[name] = false
+	s.chain = append(s.chain, name)
+	l := local{Attribute: s.attrs[name]}
+	for _, traversal := range l.Expr.Variables() {
+		if traversal.RootName() != "local" {
+			continue
+		}
+		needed, named := stepName(traversal, 1)
+		switch {
+		case !named:
+			s.diags = append(s.diags, errorAt(traversal.SourceRange(), "Invalid use of local", "Within locals, name one local, as in local.name.")...)
+		case s.attrs[needed] == nil:
+			l.misspelt = true
+		default:
+			s.visit(needed)
+			l.needs = append(l.needs, needed)
+		}
+	}
+	s.finished[name] = true
+	s.chain = s.chain[:len(s.chain)-1]
+	s.ordered = append(s.ordered, l)
+}
+
+// loadLocals evaluates the file's locals, and defines `local`.
 func (s *scope) loadLocals() hcl.Diagnostics {
 	diags := slices.Clone(s.file.localDiags)
 	locals := settings{}
 	for _, l := range s.file.locals {
-		// Each local sees just those it names, which keeps a long block linear.
-		needed := make(map[string]cty.Value, len(l.needs))
-		for _, name := range l.needs {
-			needed[name] = cty.DynamicVal
-			if earlier, ok := locals[name]; ok {
-				needed[name] = earlier.value
-			}
-		}
-		if l.misspelt {
-			// Only so that the error can suggest one.
-			for _, other := range s.file.locals {
-				if _, ok := needed[other.Name]; !ok {
-					needed[other.Name] = cty.DynamicVal
-				}
-			}
-		}
 		ctx := s.hcl.NewChild()
-		ctx.Variables = map[string]cty.Value{"local": cty.ObjectVal(needed)}
+		ctx.Variables = map[string]cty.Value{"local": s.localsSeenBy(l, locals)}
 		v, more := s.value(l.Expr, ctx)
 		if l.misspelt && !more.HasErrors() {
 			more = errorAt(l.Range, "Unknown local", "local.%s refers to a local that is not defined, which try() and can() do not allow.", l.Name)
 		}
-		locals[l.Name], diags = setting{value: v, origin: l.Range}, append(diags, more...)
+		locals[l.Name] = setting{value: v, origin: l.Range}
+		diags = append(diags, more...)
 	}
 	if len(locals) > 0 {
 		s.doc.locals = locals
 	}
 	s.hcl.Variables["local"] = cty.ObjectVal(locals.values())
 	return diags
+}
+
+// localsSeenBy returns only the locals that l names, which keeps the time for a long block linear.
+func (s *scope) localsSeenBy(l local, evaluated settings) cty.Value {
+	seen := make(map[string]cty.Value, len(l.needs))
+	if l.misspelt {
+		// The others are there only so that the error can suggest one.
+		for _, other := range s.file.locals {
+			seen[other.Name] = cty.DynamicVal
+		}
+	}
+	for _, name := range l.needs {
+		seen[name] = cty.DynamicVal
+		if earlier, ok := evaluated[name]; ok {
+			seen[name] = earlier.value
+		}
+	}
+	return cty.ObjectVal(seen)
 }

@@ -28,7 +28,10 @@ func (e *Evaluator) Locate(dir string) (unitFile, stackFile string) {
 
 // MayMakeUnit reports whether a file of that name can make its directory a unit or a stack.
 func (e *Evaluator) MayMakeUnit(name string) bool {
-	return name == UnitFile || name == UnitFileJSON || name == StackFile || e.opts.PlainModules && module.IsCode(name)
+	if name == UnitFile || name == UnitFileJSON || name == StackFile {
+		return true
+	}
+	return e.opts.PlainModules && module.IsCode(name)
 }
 
 // LookupDir generates the stacks above the absolute path, follows its symlinks, and reports whether it is then a directory.
@@ -84,7 +87,8 @@ func (e *Evaluator) declaresBackend(path string) bool {
 func (e *Evaluator) locateUnit(ctx context.Context, path string) (dir, configPath string) {
 	resolved := e.view.resolve(path)
 	e.generateAbove(ctx, resolved)
-	switch mode, err := e.view.stat(resolved); {
+	mode, err := e.view.stat(resolved)
+	switch {
 	case err != nil:
 		return path, path
 	case !mode.IsDir():

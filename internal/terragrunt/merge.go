@@ -72,7 +72,9 @@ func (m merger) conflicts() hcl.Diagnostics {
 
 // blocks merges by label: the child's block takes the place of its namesake, or comes last.
 func (m merger) blocks(kind *blockKind) []block {
-	if _, own := m.child.single(errorsBlock); own && !m.deep && slices.Contains(errorsBlock.children, kind) {
+	// In a shallow merge, the child's errors block replaces the parent's with all its rules.
+	_, childHasErrors := m.child.single(errorsBlock)
+	if childHasErrors && !m.deep && slices.Contains(errorsBlock.children, kind) {
 		return m.child.blocks[kind]
 	}
 	inherited := m.parent.blocks[kind]
@@ -102,29 +104,38 @@ func (m merger) fields(kind *blockKind, parent, child settings) settings {
 	case !m.deep:
 		return child
 	case kind == dependencyBlock:
-		merged := overlay(parent, child, true)
-		// Terragrunt's deep merge never takes these from the child.
-		inherit(merged, parent, "mock_outputs_merge_strategy_with_state", "mock_outputs_merge_with_state")
-		joinLists(merged, "mock_outputs_allowed_terraform_commands", parent, child)
-		if path, known := child.known("config_path"); known && path.AsString() == "" {
-			inherit(merged, parent, "config_path")
-		}
-		return merged
+		return deepMergeDependency(parent, child)
 	case kind == retryBlock || kind == ignoreBlock:
-		merged := overlay(parent, child, true)
-		for _, name := range []string{"retryable_errors", "ignorable_errors"} {
-			joinLists(merged, name, child, parent)
-			if _, known := merged.known(name); known {
-				patterns := merged[name]
-				patterns.value = listOfStrings(slices.Compact(slices.Sorted(slices.Values(merged.texts(name))))...)
-				merged[name] = patterns
-			}
-		}
-		return merged
+		return deepMergeErrorRule(parent, child)
 	case kind == featureBlock || kind == engineBlock:
 		return overlay(parent, child, true)
 	}
 	return child
+}
+
+func deepMergeDependency(parent, child settings) settings {
+	merged := overlay(parent, child, true)
+	// Terragrunt's deep merge never takes these from the child.
+	inherit(merged, parent, "mock_outputs_merge_strategy_with_state", "mock_outputs_merge_with_state")
+	joinLists(merged, "mock_outputs_allowed_terraform_commands", parent, child)
+	if path, known := child.known("config_path"); known && path.AsString() == "" {
+		inherit(merged, parent, "config_path")
+	}
+	return merged
+}
+
+// deepMergeErrorRule gives a retry or ignore rule the patterns of both, sorted and once each.
+func deepMergeErrorRule(parent, child settings) settings {
+	merged := overlay(parent, child, true)
+	for _, name := range []string{"retryable_errors", "ignorable_errors"} {
+		joinLists(merged, name, child, parent)
+		if _, known := merged.known(name); known {
+			patterns := merged.texts(name)
+			slices.Sort(patterns)
+			merged[name] = setting{value: listOfStrings(slices.Compact(patterns)...), origin: merged[name].origin}
+		}
+	}
+	return merged
 }
 
 func (m merger) terraform(parent, child settings) settings {
@@ -148,17 +159,19 @@ func (m merger) dependencies(parent, child settings) settings {
 	}
 	paths := merged["paths"]
 	if m.deep {
-		// A path goes with the dependency block that the child overrides.
-		inherited := slices.DeleteFunc(parent.texts("paths"), func(path string) bool {
-			return slices.ContainsFunc(m.parent.blocks[dependencyBlock], func(b block) bool {
-				return b.text("config_path") == path && indexOfLabel(m.child.blocks[dependencyBlock], b.label) >= 0
-			})
-		})
+		inherited := slices.DeleteFunc(parent.texts("paths"), m.overridesDependencyOn)
 		paths.value = listOfStrings(append(inherited, child.texts("paths")...)...)
 	} else {
 		paths.value = listOfStrings(unique(merged.texts("paths"))...)
 	}
 	return settings{"paths": paths}
+}
+
+// overridesDependencyOn reports whether the child overrides a dependency block of the parent that has this path.
+func (m merger) overridesDependencyOn(path string) bool {
+	return slices.ContainsFunc(m.parent.blocks[dependencyBlock], func(b block) bool {
+		return b.text("config_path") == path && indexOfLabel(m.child.blocks[dependencyBlock], b.label) >= 0
+	})
 }
 
 // inherit gives the named settings the parent's value, or none if it has none.
@@ -187,9 +200,10 @@ func overlay(parent, child settings, deep bool) settings {
 func joinLists(into settings, name string, first, second settings) {
 	joined, ok := second[name]
 	if !ok {
-		if joined, ok = first[name]; !ok {
-			return
-		}
+		joined, ok = first[name]
+	}
+	if !ok {
+		return
 	}
 	joined.value = listOfStrings(append(first.texts(name), second.texts(name)...)...)
 	if first.unknown(name) != nil || second.unknown(name) != nil {

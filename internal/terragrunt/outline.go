@@ -24,7 +24,8 @@ type Outline struct {
 // Outline evaluates what discovery needs of a unit. With an error, the outline
 // holds what could be found nevertheless. Callers share it, and must not change it.
 func (e *Evaluator) Outline(ctx context.Context, configPath string) (*Outline, error) {
-	e.view.log.Spoil() // what one outline takes from another is not in its log
+	// What one outline takes from another is not in its log.
+	e.view.log.Spoil()
 	return e.outlines.Get(configPath, func() (*Outline, error) {
 		return e.cachedOutline(configPath, func(e *Evaluator) (*Outline, error) { return e.outline(ctx, configPath) })
 	})
@@ -33,7 +34,9 @@ func (e *Evaluator) Outline(ctx context.Context, configPath string) (*Outline, e
 func (e *Evaluator) outline(ctx context.Context, configPath string) (*Outline, error) {
 	if e.opts.OnDiskOnly && !e.opts.PlainModules {
 		ev := e.begin(ctx, configPath, tolerant)
-		if ev.pieced = ev.parseInPieces(configPath); ev.pieced != nil {
+		ev.pieced = ev.parseInPieces(configPath)
+		if ev.pieced != nil {
+			// The positions in pieces are wrong, so an error is found again in the whole file.
 			if outline, err := ev.outline(); err == nil {
 				return outline, nil
 			}

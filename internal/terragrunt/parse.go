@@ -55,6 +55,7 @@ func parseJSON(src []byte, path string) (*hcl.File, hcl.Diagnostics) {
 	return hcljson.Parse(src, path)
 }
 
+// parseBody parses a file whose expressions will be evaluated under a meter.
 func parseBody(path string, src []byte) (hcl.Body, hcl.Diagnostics) {
 	parsed, diags := Parse(path, src)
 	if diags != nil {
@@ -71,7 +72,8 @@ var paddedHeredoc = regexp.MustCompile(`^<<-?[\w-]+[ \t]+\r?\n`)
 // explainSpacing names the causes that cannot be seen in an editor.
 func explainSpacing(src []byte, path string, diags hcl.Diagnostics) hcl.Diagnostics {
 	// HCL would take all that follows the first comment for part of it.
-	if lines := bytes.TrimSpace(src); bytes.Contains(lines, []byte("\r")) && !bytes.Contains(lines, []byte("\n")) {
+	lines := bytes.TrimSpace(src)
+	if bytes.Contains(lines, []byte("\r")) && !bytes.Contains(lines, []byte("\n")) {
 		return errorAt(startOf(path), "Invalid line ends", "The lines end in CR alone. Save the file with LF or CRLF.")
 	}
 	if len(diags) > 0 && diags[0].Subject != nil && paddedHeredoc.Match(src[diags[0].Subject.Start.Byte:]) {

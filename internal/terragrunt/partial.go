@@ -29,7 +29,9 @@ func (e *Evaluator) LoadPlacement(ctx context.Context, configPath string) (*Conf
 		return nil, err
 	}
 	state, ok := doc.single(remoteStateBlock)
-	if !ok || state.flag("disable_dependency_optimization", false) || !doc.standInForUnknown() {
+	optimized := ok && !state.flag("disable_dependency_optimization", false)
+	doc.standInForUnknown()
+	if !optimized || !doc.isPlaced() {
 		return nil, nil //nolint:nilnil // That there is no short way is an answer, not a failure.
 	}
 	return ev.configOf(doc), nil
@@ -85,7 +87,8 @@ func (ev *evaluation) partialConfig(doc *document) (*Config, error) {
 	lacksInputs := doc.inputs.unknown() != nil || doc.attrs.unknown("inputs") != nil
 	delete(doc.attrs, "inputs")
 	maps.DeleteFunc(doc.inputs, func(_ string, input setting) bool { return !input.value.IsWhollyKnown() })
-	if !doc.standInForUnknown() {
+	doc.standInForUnknown()
+	if !doc.isPlaced() {
 		return nil, ErrUnplaced
 	}
 	config := ev.configOf(doc)
@@ -94,8 +97,7 @@ func (ev *evaluation) partialConfig(doc *document) (*Config, error) {
 }
 
 // standInForUnknown puts Unknown in the text of hooks, arguments and generated files.
-// It reports whether all else that can decide where the state is, is known.
-func (d *document) standInForUnknown() bool {
+func (d *document) standInForUnknown() {
 	for _, kind := range []*blockKind{beforeHookBlock, afterHookBlock, errorHookBlock, extraArgumentsBlock, generateBlock} {
 		for _, b := range d.blocks[kind] {
 			for name, entry := range b.settings {
@@ -103,6 +105,10 @@ func (d *document) standInForUnknown() bool {
 			}
 		}
 	}
+}
+
+// isPlaced reports whether no value that can decide where the state is remains unknown.
+func (d *document) isPlaced() bool {
 	for _, kind := range []*blockKind{remoteStateBlock, terraformBlock, beforeHookBlock, extraArgumentsBlock, generateBlock} {
 		if slices.ContainsFunc(d.blocks[kind], func(b block) bool { return b.unknown() != nil }) {
 			return false

@@ -22,19 +22,17 @@ func (ev *evaluation) parseInPieces(path string) *file {
 		return nil
 	}
 	src, err := ev.ReadFile(path)
-	if err != nil || len(src) > maxPiecedBytes || bytes.Contains(src[min(len(src), 1):], []byte("\ufeff")) {
+	if err != nil || len(src) > maxPiecedBytes {
+		return nil
+	}
+	// A byte order mark within the file is an error, which it would not be at the start of a piece.
+	if bytes.Contains(src[min(len(src), 1):], []byte("\ufeff")) {
 		return nil
 	}
 	whole := &hclsyntax.Body{Attributes: hclsyntax.Attributes{}}
 	for text := range bytes.SplitAfterSeq(withoutBOM(src), pieceEnd) {
-		piece, _ := ev.pieces.Get(string(bytes.TrimLeft(text, "\n")), func() (*hclsyntax.Body, error) {
-			body, _ := parseBody(path, text)
-			native, ok := body.(*hclsyntax.Body)
-			if ok {
-				allowBareInclude(native, nil)
-			}
-			return native, nil
-		})
+		key := string(bytes.TrimLeft(text, "\n"))
+		piece, _ := ev.pieces.Get(key, func() (*hclsyntax.Body, error) { return parsePiece(path, text), nil })
 		if piece == nil {
 			return nil
 		}
@@ -47,4 +45,15 @@ func (ev *evaluation) parseInPieces(path string) *file {
 		whole.Blocks = append(whole.Blocks, piece.Blocks...)
 	}
 	return newFile(path, src, whole, fileBody)
+}
+
+// parsePiece returns nil if the text does not parse.
+func parsePiece(path string, text []byte) *hclsyntax.Body {
+	body, _ := parseBody(path, text)
+	native, ok := body.(*hclsyntax.Body)
+	if ok {
+		// Units share the piece from now on, so it must not change later.
+		allowBareInclude(native, nil)
+	}
+	return native
 }

@@ -28,6 +28,7 @@ func (c *Config) RenderWithMetadata() cty.Value {
 		case kind == nil:
 			out[name] = withMetadata(v, d.attrs[name].origin)
 		case len(d.blocks[kind]) == 0:
+			continue
 		case kind.labelled:
 			out[name] = eachWithMetadata(v, func(label string) hcl.Range {
 				return d.blocks[kind][indexOfLabel(d.blocks[kind], label)].origin
@@ -82,7 +83,8 @@ func (d *document) value() cty.Value {
 		out["locals"] = plain(cty.ObjectVal(d.locals.values()))
 	}
 	for _, kind := range fileBody.children {
-		if _, unknown := out[kind.name]; unknown || kind == localsBlock || kind == includeBlock || kind == catalogBlock {
+		_, unknown := out[kind.name]
+		if unknown || kind == localsBlock || kind == includeBlock || kind == catalogBlock {
 			continue
 		}
 		if kind.labelled {

@@ -32,23 +32,27 @@ func (c *configuration) newScope(f *file) *scope {
 
 // loadValues defines `values` from the file beside this one. A file that is
 // included or read does not see those of the unit.
-func (s *scope) loadValues() (diags hcl.Diagnostics) {
+func (s *scope) loadValues() hcl.Diagnostics {
 	path := filepath.Join(filepath.Dir(s.file.path), valuesFile)
 	if !s.view.exists(path) {
 		return nil
 	}
-	values := cty.DynamicVal
-	if partly, ok := s.view.partlyKnownValues(path); ok {
-		values = partly
-	} else if f, err := s.parse(path); err != nil {
-		diags = errorAt(hcl.Range{Filename: path, Start: hcl.InitialPos}, "Cannot read values", "%v.", err)
-	} else {
-		s.unitBound = s.unitBound || s.dependsOnReader(f)
-		s.bind(f)
-		values, diags = s.attributeValues(f, s.hcl)
-	}
+	values, diags := s.readValues(path)
 	s.hcl.Variables["values"] = values
 	return diags
+}
+
+func (s *scope) readValues(path string) (cty.Value, hcl.Diagnostics) {
+	if values, ok := s.view.partlyKnownValues(path); ok {
+		return values, nil
+	}
+	f, err := s.parse(path)
+	if err != nil {
+		return cty.DynamicVal, errorAt(hcl.Range{Filename: path, Start: hcl.InitialPos}, "Cannot read values", "%v.", err)
+	}
+	s.unitBound = s.unitBound || s.dependsOnReader(f)
+	s.bind(f)
+	return s.attributeValues(f, s.hcl)
 }
 
 // attributeValues evaluates a file that holds only attributes.
@@ -57,7 +61,8 @@ func (ev *evaluation) attributeValues(f *file, ctx *hcl.EvalContext) (cty.Value,
 	object := map[string]cty.Value{}
 	for _, name := range sortedKeys(attrs) {
 		v, more := ev.value(attrs[name].Expr, ctx)
-		object[name], diags = v, append(diags, more...)
+		object[name] = v
+		diags = append(diags, more...)
 	}
 	return cty.ObjectVal(object), diags
 }
@@ -79,7 +84,8 @@ func (s *scope) loadBody(part selection) hcl.Diagnostics {
 	}
 	diags := slices.Clone(s.file.diags)
 	for _, kind := range fileBody.children {
-		if kind == localsBlock || kind == includeBlock || kind == featureBlock || kind == dependencyBlock {
+		loadedEarlier := kind == localsBlock || kind == includeBlock || kind == featureBlock || kind == dependencyBlock
+		if loadedEarlier {
 			continue
 		}
 		diags = append(diags, s.loadBlocks(kind)...)
@@ -96,7 +102,8 @@ func (s *scope) loadBlocks(kind *blockKind, only ...string) hcl.Diagnostics {
 	var diags hcl.Diagnostics
 	for _, syntax := range s.file.blocks[kind] {
 		b, more := s.block(kind, syntax, only...)
-		s.doc.blocks[kind], diags = append(s.doc.blocks[kind], b), append(diags, more...)
+		s.doc.blocks[kind] = append(s.doc.blocks[kind], b)
+		diags = append(diags, more...)
 	}
 	return diags
 }
@@ -106,7 +113,8 @@ func (s *scope) block(kind *blockKind, syntax *blockSyntax, only ...string) (blo
 	diags := slices.Clone(syntax.diags)
 	for _, f := range kind.fields {
 		attr, ok := syntax.attrs[f.name]
-		if !ok || only != nil && !slices.Contains(only, f.name) {
+		wanted := only == nil || slices.Contains(only, f.name)
+		if !ok || !wanted {
 			continue
 		}
 		v, more := s.value(attr.Expr, s.hcl)

@@ -40,39 +40,47 @@ func (e *Evaluator) Generate(ctx context.Context, stackFile string) (*Outline, e
 
 func (e *Evaluator) generate(ctx context.Context, stackFile string) (*stack, error) {
 	e.generateAbove(ctx, filepath.Dir(stackFile))
-	return e.stacks.Get(stackFile, func() (*stack, error) {
-		// A stack reads no outputs: they would reach its units without being recorded as consumed.
-		m := withoutOutputs
-		if e.opts.Command == "validate" {
-			m = tolerant
-		}
-		ev := e.begin(ctx, stackFile, m)
-		s := &stack{path: stackFile, trace: ev.trace, parent: e.view.componentAt(stackFile)}
-		err := ev.withFile(func(f *file) hcl.Diagnostics {
-			doc, diags := ev.evaluateStack(f)
-			for _, d := range doc.declarations {
-				if !d.broken && ev.fatal == nil {
-					diags = append(diags, ev.addComponent(s, d)...)
-				}
-			}
-			return diags
-		})
-		// Only now, so that no component is copied from another that happens to come first.
-		for _, c := range s.components {
-			e.view.add(c)
-		}
-		return s, err
-	})
+	return e.stacks.Get(stackFile, func() (*stack, error) { return e.buildStack(ctx, stackFile) })
 }
 
-// generateAbove generates the stacks that can put something at path. Their errors are Generate's to give.
+// buildStack returns the components that could be generated, also with an error.
+func (e *Evaluator) buildStack(ctx context.Context, stackFile string) (*stack, error) {
+	// A stack reads no outputs: they would reach its units without being recorded as consumed.
+	stackMode := withoutOutputs
+	if e.opts.Command == "validate" {
+		stackMode = tolerant
+	}
+	ev := e.begin(ctx, stackFile, stackMode)
+	s := &stack{path: stackFile, trace: ev.trace, parent: e.view.componentAt(stackFile)}
+	err := ev.withFile(func(f *file) hcl.Diagnostics {
+		doc, diags := ev.evaluateStack(f)
+		for _, d := range doc.declarations {
+			if !d.broken && ev.fatal == nil {
+				diags = append(diags, ev.addComponent(s, d)...)
+			}
+		}
+		return diags
+	})
+	// The components become visible only now, so that none is copied from another that happens to come first.
+	for _, c := range s.components {
+		e.view.add(c)
+	}
+	return s, err
+}
+
+// generateAbove generates the stacks that can put something at path, the outermost first.
+// It drops their errors, which Generate gives to a caller that asks for that stack.
 func (e *Evaluator) generateAbove(ctx context.Context, path string) {
 	dir := filepath.Dir(path)
-	if _, done := e.searched.Load(dir); done || e.opts.OnDiskOnly || dir == path {
+	if e.opts.OnDiskOnly || dir == path {
+		return
+	}
+	if _, done := e.searched.Load(dir); done {
 		return
 	}
 	e.generateAbove(ctx, dir)
-	if stackFile := filepath.Join(dir, StackFile); e.view.isFile(stackFile) && e.opts.Gate.CheckRead(stackFile) == nil {
+	stackFile := filepath.Join(dir, StackFile)
+	if e.view.isFile(stackFile) && e.opts.Gate.CheckRead(stackFile) == nil {
 		_, _ = e.generate(ctx, stackFile)
 	}
 	e.searched.Store(dir, true)
@@ -86,16 +94,29 @@ func (e *Evaluator) StackAbove(ctx context.Context, dir string) (string, error) 
 	for c := e.view.componentAt(dir); c != nil; c = c.stack.parent {
 		outermost = c.stack.path
 	}
-	for path := dir; path != filepath.Dir(path) && !e.opts.OnDiskOnly; path = filepath.Dir(path) {
+	if e.opts.OnDiskOnly {
+		return outermost, nil
+	}
+	return outermost, e.stackErrorAbove(ctx, dir)
+}
+
+// stackErrorAbove returns the error of the nearest stack whose GeneratedDir holds dir.
+// A component on the way there did generate, so the errors of its stack do not concern dir.
+func (e *Evaluator) stackErrorAbove(ctx context.Context, dir string) error {
+	for path := dir; path != filepath.Dir(path); path = filepath.Dir(path) {
 		if c := e.view.componentAt(path); c != nil && c.dir == path {
-			break
+			return nil
 		}
-		if stackFile := filepath.Join(filepath.Dir(path), StackFile); filepath.Base(path) == GeneratedDir && e.view.isFile(stackFile) {
+		if filepath.Base(path) != GeneratedDir {
+			continue
+		}
+		stackFile := filepath.Join(filepath.Dir(path), StackFile)
+		if e.view.isFile(stackFile) {
 			_, err := e.generate(ctx, stackFile)
-			return outermost, err
+			return err
 		}
 	}
-	return outermost, nil
+	return nil
 }
 
 // member is a unit of a stack, at any depth.
@@ -113,7 +134,8 @@ func (e *Evaluator) members(ctx context.Context, stackFile string) ([]member, er
 	}
 	var members []member
 	for _, c := range s.components {
-		switch unitFile, nestedFile := e.Locate(c.dir); {
+		unitFile, nestedFile := e.Locate(c.dir)
+		switch {
 		case c.isStack && nestedFile != "":
 			nested, err := e.members(ctx, nestedFile)
 			if err != nil {

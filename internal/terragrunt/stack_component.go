@@ -27,34 +27,29 @@ type component struct {
 	stale []string
 }
 
+// addComponent generates what d declares, and adds it to the stack.
 func (ev *evaluation) addComponent(s *stack, d *declaration) hcl.Diagnostics {
-	unknown := d.unknown("source", "path", "no_dot_terragrunt_stack", "no_validation")
-	if ev.mode != tolerant {
-		unknown = d.unknown()
-	}
-	switch {
-	case unknown != nil && ev.mode == tolerant:
-		ev.opts.Gate.Degrade("%s %q of %s was not checked: its source or path is unknown", d.kind.name, d.label, s.path)
-		return nil
-	case unknown != nil:
-		return errorAt(unknown[0].origin, "Value not known in time", "A stack cannot use dependency outputs. Put the dependency in an autoinclude block.")
+	if ev.mode == tolerant {
+		if d.unknown("source", "path", "no_dot_terragrunt_stack", "no_validation") != nil {
+			ev.opts.Gate.Degrade("%s %q of %s was not checked: its source or path is unknown", d.kind.name, d.label, s.path)
+			return nil
+		}
+	} else if unknown := d.unknown(); unknown != nil {
+		return errorAt(unknown[0].origin, "Value not known in time",
+			"A stack cannot use dependency outputs. Put the dependency in an autoinclude block.")
 	}
 	c := &component{name: d.label, dir: d.dir, isStack: d.kind == stackBlock, stack: s}
 	if err := ev.copySource(c, d); err != nil {
-		if _, refused := errors.AsType[*capability.Refusal](err); refused {
-			ev.opts.Gate.Degrade("%s %q of %s was not generated: %v", d.kind.name, d.label, s.path, err)
-			if ev.mode == tolerant {
-				return nil
-			}
-		}
-		return errorAt(d.settings["source"].origin, "Cannot generate "+d.kind.name, "%q: %v", d.label, err)
+		return ev.reportUncopied(s, d, err)
 	}
-	if diags := append(c.addValues(d), c.addAutoinclude(d)...); diags.HasErrors() {
+	diags := append(c.addValues(d), c.addAutoinclude(d)...)
+	if diags.HasErrors() {
 		return diags
 	}
 	c.stale = ev.staleFiles(c)
-	if ev.componentCount.Add(1) > maxComponents || ev.generatedCount.Add(int64(len(c.files))) > maxGeneratedFiles {
-		diags := errorAt(d.origin, "Stacks too large", "The limit is %d units and stacks, with %d files in all.", maxComponents, maxGeneratedFiles)
+	if !ev.countComponent(c) {
+		diags := errorAt(d.origin, "Stacks too large",
+			"The limit is %d units and stacks, with %d files in all.", maxComponents, maxGeneratedFiles)
 		_ = ev.fail(diags)
 		return diags
 	}
@@ -62,42 +57,77 @@ func (ev *evaluation) addComponent(s *stack, d *declaration) hcl.Diagnostics {
 	return nil
 }
 
+// reportUncopied explains why a source could not be copied. In a validation, the gate's refusal is no mistake.
+func (ev *evaluation) reportUncopied(s *stack, d *declaration, err error) hcl.Diagnostics {
+	if _, refused := errors.AsType[*capability.Refusal](err); refused {
+		ev.opts.Gate.Degrade("%s %q of %s was not generated: %v", d.kind.name, d.label, s.path, err)
+		if ev.mode == tolerant {
+			return nil
+		}
+	}
+	return errorAt(d.settings["source"].origin, "Cannot generate "+d.kind.name, "%q: %v", d.label, err)
+}
+
+// countComponent adds c to all that the evaluator has generated, and reports whether that is still within the limits.
+func (e *Evaluator) countComponent(c *component) bool {
+	if e.componentCount.Add(1) > maxComponents {
+		return false
+	}
+	return e.generatedCount.Add(int64(len(c.files))) <= maxGeneratedFiles
+}
+
+// copySource gives c the files of its source.
 func (ev *evaluation) copySource(c *component, d *declaration) error {
 	defer ev.meter.Pause()()
 	if d.text("source") == "" {
 		return errors.New("the source is empty")
 	}
-	a, err := download.Parse(d.scope.dir, d.text("source"))
+	address, err := download.Parse(d.scope.dir, d.text("source"))
 	if err != nil {
 		return err
 	}
-	if c.source = a.Root + "//" + a.Subdir + "?" + a.Query; a.Local() {
-		c.source = resolveLinks(filepath.Join(a.Root, a.Subdir))
-	}
+	c.source = canonicalSource(address)
 	if err := c.checkPlace(); err != nil {
 		return err
 	}
 	if err := ev.checkRead(c.dir); err != nil {
 		return err
 	}
-	files, err := ev.sources.Get(c.source, func() (map[string]*generatedFile, error) { return ev.listSource(a, c.source) })
+	files, err := ev.sources.Get(c.source, func() (map[string]*generatedFile, error) {
+		return ev.listSource(address, c.source)
+	})
 	if err != nil {
 		return err
 	}
 	c.files = maps.Clone(files)
-	wanted, found := UnitFile, files[UnitFile] != nil || files[UnitFileJSON] != nil
-	if c.isStack {
-		wanted, found = StackFile, files[StackFile] != nil
-	}
-	if !found && !d.flag("no_validation", false) {
-		return fmt.Errorf("the source holds no %s: correct it, or set no_validation", wanted)
+	if missing := c.missingConfig(); missing != "" && !d.flag("no_validation", false) {
+		return fmt.Errorf("the source holds no %s: correct it, or set no_validation", missing)
 	}
 	return nil
 }
 
+// canonicalSource spells a source in one way, so that its copies share a listing and a cycle is seen.
+func canonicalSource(a download.Address) string {
+	if a.Local() {
+		return resolveLinks(filepath.Join(a.Root, a.Subdir))
+	}
+	return a.Root + "//" + a.Subdir + "?" + a.Query
+}
+
+// missingConfig returns the name of the file that c lacks to be a unit or a stack, or "".
+func (c *component) missingConfig() string {
+	switch {
+	case c.isStack && c.files[StackFile] == nil:
+		return StackFile
+	case !c.isStack && c.files[UnitFile] == nil && c.files[UnitFileJSON] == nil:
+		return UnitFile
+	}
+	return ""
+}
+
 // checkPlace refuses a copy that would overwrite its own source, or never end.
 func (c *component) checkPlace() error {
-	if resolved := resolveLinks(c.dir); resolved != c.dir {
+	if resolveLinks(c.dir) != c.dir {
 		return fmt.Errorf("%s leads through a symlink: remove it, or change the path", c.dir)
 	}
 	if capability.Within(c.dir, c.source) {
@@ -115,6 +145,7 @@ func (c *component) checkPlace() error {
 	return nil
 }
 
+// addValues writes the block's values as the component's values file.
 func (c *component) addValues(d *declaration) hcl.Diagnostics {
 	given, ok := d.settings["values"]
 	if !ok {
@@ -124,7 +155,8 @@ func (c *component) addValues(d *declaration) hcl.Diagnostics {
 		c.files[valuesFile] = &generatedFile{values: &given.value}
 		return nil
 	}
-	text, attrs := hclwrite.NewEmptyFile(), given.value.AsValueMap()
+	text := hclwrite.NewEmptyFile()
+	attrs := given.value.AsValueMap()
 	for _, name := range sortedKeys(attrs) {
 		if !hclsyntax.ValidIdentifier(name) {
 			return errorAt(given.origin, "Invalid values", "%q cannot be the name of a value: use letters, digits, _ and -.", name)

@@ -1,6 +1,7 @@
 package terragrunt
 
 import (
+	"maps"
 	"path/filepath"
 	"slices"
 
@@ -38,51 +39,66 @@ func (ev *evaluation) evaluateStack(f *file) (*stackDocument, hcl.Diagnostics) {
 
 	scopes := []*scope{c.own}
 	for _, syntax := range f.blocks[stackIncludeBlock] {
-		b, more := c.own.block(stackIncludeBlock, syntax)
-		if diags = append(diags, more...); !more.HasErrors() {
-			included, more := c.openStackPart(absolute(c.dir, b.text("path")), b.settings["path"].origin)
-			scopes, diags = append(scopes, included...), append(diags, more...)
+		included, more := c.includeInStack(syntax)
+		diags = append(diags, more...)
+		if included != nil {
+			scopes = append(scopes, included)
 		}
 	}
 	for _, s := range scopes {
 		diags = append(diags, doc.declare(s, false)...)
 	}
 	if path := filepath.Join(c.dir, stackAutoincludeFile); c.view.exists(path) {
-		included, more := c.openStackPart(path, hcl.Range{Filename: path, Start: hcl.InitialPos})
+		auto, more := c.openStackPart(path, hcl.Range{Filename: path, Start: hcl.InitialPos})
 		diags = append(diags, more...)
-		for _, s := range included {
-			diags = append(diags, doc.declare(s, true)...)
+		if auto != nil {
+			diags = append(diags, doc.declare(auto, true)...)
 		}
 	}
 	diags = append(diags, doc.checkPaths()...)
-
-	units, stacks := doc.references(unitBlock), doc.references(stackBlock)
-	for _, d := range doc.declarations {
-		d.scope.hcl.Variables["unit"], d.scope.hcl.Variables["stack"] = units, stacks
-		rest, more := d.scope.block(d.kind, d.syntax, "source", "values", "no_validation", "mutable", "update_source_with_cas", "enabled")
-		d.settings, d.broken = overlay(d.settings, rest.settings, false), d.broken || more.HasErrors()
-		diags = append(diags, more...)
-	}
-	return doc, diags
+	return doc, append(diags, doc.complete()...)
 }
 
-// openStackPart returns the scope of a file whose blocks join the stack's, or none after an error.
-func (c *configuration) openStackPart(path string, at hcl.Range) ([]*scope, hcl.Diagnostics) {
+// includeInStack returns the scope of the file that an include block names, or nil after an error.
+func (c *configuration) includeInStack(syntax *blockSyntax) (*scope, hcl.Diagnostics) {
+	b, diags := c.own.block(stackIncludeBlock, syntax)
+	if diags.HasErrors() {
+		return nil, diags
+	}
+	included, more := c.openStackPart(absolute(c.dir, b.text("path")), b.settings["path"].origin)
+	return included, append(diags, more...)
+}
+
+// openStackPart returns the scope of a file whose blocks join the stack's, or nil if it cannot be read.
+func (c *configuration) openStackPart(path string, at hcl.Range) (*scope, hcl.Diagnostics) {
 	f, diags := c.parseIncluded(path, stackBody, at)
 	if f == nil {
 		return nil, diags
 	}
 	s := c.newScope(f)
-	for name, v := range c.own.hcl.Variables {
-		s.hcl.Variables[name] = v
-	}
+	maps.Copy(s.hcl.Variables, c.own.hcl.Variables)
 	if len(f.blocks[localsBlock]) > 0 {
-		return []*scope{s}, slices.Concat(f.diags, s.loadLocals())
+		return s, slices.Concat(f.diags, s.loadLocals())
 	}
-	return []*scope{s}, f.diags
+	return s, f.diags
 }
 
-// declare adds the blocks of s, with their places. The rest may refer to those.
+// complete evaluates the rest of each declaration, which may refer to the places of all of them.
+func (doc *stackDocument) complete() hcl.Diagnostics {
+	var diags hcl.Diagnostics
+	units, stacks := doc.references(unitBlock), doc.references(stackBlock)
+	for _, d := range doc.declarations {
+		d.scope.hcl.Variables["unit"] = units
+		d.scope.hcl.Variables["stack"] = stacks
+		rest, more := d.scope.block(d.kind, d.syntax, "source", "values", "no_validation", "mutable", "update_source_with_cas", "enabled")
+		d.settings = overlay(d.settings, rest.settings, false)
+		d.broken = d.broken || more.HasErrors()
+		diags = append(diags, more...)
+	}
+	return diags
+}
+
+// declare adds the blocks of s, of which it evaluates only the places. With override, a block replaces its namesake.
 func (doc *stackDocument) declare(s *scope, override bool) hcl.Diagnostics {
 	var diags hcl.Diagnostics
 	for _, kind := range []*blockKind{unitBlock, stackBlock} {
@@ -96,8 +112,10 @@ func (doc *stackDocument) declare(s *scope, override bool) hcl.Diagnostics {
 			b, more := s.block(kind, syntax, "path", "no_dot_terragrunt_stack")
 			d := &declaration{block: b, kind: kind, syntax: syntax, scope: s}
 			more = append(more, d.place()...)
-			d.broken, diags = more.HasErrors(), append(diags, more...)
-			switch i, taken := positions[d.label]; {
+			d.broken = more.HasErrors()
+			diags = append(diags, more...)
+			i, taken := positions[d.label]
+			switch {
 			case !taken:
 				positions[d.label] = len(doc.declarations)
 				doc.declarations = append(doc.declarations, d)
@@ -113,19 +131,22 @@ func (doc *stackDocument) declare(s *scope, override bool) hcl.Diagnostics {
 	return diags
 }
 
+// place sets d.dir, unless what decides it is unknown.
 func (d *declaration) place() hcl.Diagnostics {
 	if _, known := d.known("path"); !known || d.unknown("no_dot_terragrunt_stack") != nil {
 		return nil
 	}
-	path, parent := d.text("path"), filepath.Join(d.scope.dir, GeneratedDir)
+	path := d.text("path")
+	parent := filepath.Join(d.scope.dir, GeneratedDir)
 	if d.flag("no_dot_terragrunt_stack", false) {
 		parent = d.scope.dir
 	}
-	if dir := filepath.Join(parent, path); filepath.IsLocal(path) && dir != d.scope.dir {
-		d.dir = dir
-		return nil
+	dir := filepath.Join(parent, path)
+	if !filepath.IsLocal(path) || dir == d.scope.dir {
+		return errorAt(d.settings["path"].origin, "Invalid path", "%q must be a relative path to a directory under %s.", path, parent)
 	}
-	return errorAt(d.settings["path"].origin, "Invalid path", "%q must be a relative path to a directory under %s.", path, parent)
+	d.dir = dir
+	return nil
 }
 
 func (doc *stackDocument) checkPaths() hcl.Diagnostics {

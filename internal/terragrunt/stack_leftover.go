@@ -22,8 +22,10 @@ func (e *Evaluator) IsLeftover(ctx context.Context, configPath string) bool {
 	if f, _ := e.view.file(configPath); f != nil && outermost != "" {
 		return e.IsLeftover(ctx, outermost)
 	}
-	if home, _, generated := strings.Cut(dir, string(filepath.Separator)+GeneratedDir+string(filepath.Separator)); generated {
-		return e.view.isFile(filepath.Join(home, StackFile)) || e.wasGeneratedAt(dir)
+	const separator = string(filepath.Separator)
+	stackDir, _, inGeneratedDir := strings.Cut(dir, separator+GeneratedDir+separator)
+	if inGeneratedDir {
+		return e.view.isFile(filepath.Join(stackDir, StackFile)) || e.wasGeneratedAt(dir)
 	}
 	// With no_dot_terragrunt_stack, only its manifest tells it from a unit that someone wrote.
 	return e.view.hasComponents() && e.wasGeneratedAt(dir)

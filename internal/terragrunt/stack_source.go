@@ -18,10 +18,10 @@ const (
 
 // listSource returns the files that a component gets from its source, by relative path.
 func (ev *evaluation) listSource(a download.Address, dir string) (map[string]*generatedFile, error) {
-	switch {
-	case !a.Local():
+	if !a.Local() {
 		return ev.listRemote(a)
-	case ev.checkRead(dir) == nil && !ev.view.isDir(dir):
+	}
+	if err := ev.checkRead(dir); err == nil && !ev.view.isDir(dir) {
 		return nil, fmt.Errorf("there is no directory %s.%s", dir, ev.nearPath(dir))
 	}
 	return ev.listLocal(dir)
@@ -29,6 +29,8 @@ func (ev *evaluation) listSource(a download.Address, dir string) (map[string]*ge
 
 // notCopied are what tools keep in a directory for themselves.
 var notCopied = []string{".git", ".terraform", CacheDir, GeneratedDir, manifestFile}
+
+func isNotCopied(name string) bool { return slices.Contains(notCopied, name) }
 
 // listLocal follows symlinks, as Terragrunt's copy does.
 func (e *Evaluator) listLocal(top string) (map[string]*generatedFile, error) {
@@ -42,15 +44,21 @@ func (e *Evaluator) listLocal(top string) (map[string]*generatedFile, error) {
 			return fmt.Errorf("%s is more than %d directories deep: look for a symlink loop", filepath.Join(top, name), maxSourceDepth)
 		}
 		f, children, err := e.openLocal(filepath.Join(top, name))
+		if err != nil {
+			return err
+		}
 		if f != nil {
 			files[name] = f
 		}
-		for i := 0; i < len(children) && err == nil; i++ {
-			if !slices.Contains(notCopied, children[i]) {
-				err = visit(filepath.Join(name, children[i]), depth+1)
+		for _, child := range children {
+			if isNotCopied(child) {
+				continue
+			}
+			if err := visit(filepath.Join(name, child), depth+1); err != nil {
+				return err
 			}
 		}
-		return err
+		return nil
 	}
 	return files, visit(".", 0)
 }
@@ -63,7 +71,8 @@ func (e *Evaluator) openLocal(path string) (*generatedFile, []string, error) {
 	if f, _ := e.view.file(path); f != nil {
 		return f, nil, nil
 	}
-	switch mode, err := e.view.stat(path); {
+	mode, err := e.view.stat(path)
+	switch {
 	case err != nil:
 		return nil, nil, err
 	case mode.IsDir():
@@ -91,7 +100,7 @@ func (ev *evaluation) listRemote(a download.Address) (map[string]*generatedFile,
 	}
 	files, bytes := map[string]*generatedFile{}, int64(0)
 	for name, file := range fetched {
-		if slices.ContainsFunc(strings.Split(name, "/"), func(part string) bool { return slices.Contains(notCopied, part) }) {
+		if slices.ContainsFunc(strings.Split(name, "/"), isNotCopied) {
 			continue
 		}
 		if bytes += file.Size(); bytes > maxFetchedBytes {

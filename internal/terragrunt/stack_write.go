@@ -22,9 +22,8 @@ var stateFile = regexp.MustCompile(`\.tfstate((\.\d+)?\.backup)?$`)
 
 // holdsState reports whether a file, by its path in a unit, is local state or may lie beside some.
 func holdsState(name string) bool {
-	return stateFile.MatchString(name) || slices.ContainsFunc(strings.Split(name, string(filepath.Separator)), func(part string) bool {
-		return part == CacheDir || part == ".terraform"
-	})
+	parts := strings.Split(name, string(filepath.Separator))
+	return stateFile.MatchString(name) || slices.Contains(parts, CacheDir) || slices.Contains(parts, ".terraform")
 }
 
 // staleFiles returns the files in c's manifests that c no longer has.
@@ -39,14 +38,16 @@ func (e *Evaluator) staleFiles(c *component) []string {
 		content, _ := e.ReadFile(manifest) // with no list, nothing is removed
 		for _, entry := range DecodeManifest(content) {
 			name, err := filepath.Rel(c.dir, entry.Path)
-			switch {
-			case err != nil || !filepath.IsLocal(name) || holdsState(name) || seen[name]:
-			case entry.IsDir:
-				dirs = append(dirs, name)
-			case c.files[name] == nil:
-				stale = append(stale, name)
+			isInside := err == nil && filepath.IsLocal(name)
+			if !isInside || holdsState(name) || seen[name] {
+				continue
 			}
 			seen[name] = true
+			if entry.IsDir {
+				dirs = append(dirs, name)
+			} else if c.files[name] == nil {
+				stale = append(stale, name)
+			}
 		}
 	}
 	return stale
@@ -80,10 +81,10 @@ func (e *Evaluator) WriteStack(ctx context.Context, stackFile string) error {
 
 func (e *Evaluator) writeComponent(stackRoot *os.Root, c *component) error {
 	rel, err := filepath.Rel(stackRoot.Name(), c.dir)
-	if err == nil {
-		err = stackRoot.MkdirAll(rel, 0o755)
-	}
 	if err != nil {
+		return err
+	}
+	if err := stackRoot.MkdirAll(rel, 0o755); err != nil {
 		return err
 	}
 	root, err := stackRoot.OpenRoot(rel)
@@ -91,27 +92,38 @@ func (e *Evaluator) writeComponent(stackRoot *os.Root, c *component) error {
 		return err
 	}
 	defer root.Close()
-	for _, name := range c.stale {
-		// Through a link, the name might be that of state.
-		if dir := filepath.Join(c.dir, filepath.Dir(name)); resolveLinks(dir) != dir {
-			continue
-		}
-		if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
+	if err := c.removeStale(root); err != nil {
+		return err
 	}
 	var listed []string
 	for _, name := range sortedKeys(c.files) {
-		if !holdsState(name) {
+		if holdsState(name) {
+			// State is never replaced, and is left out of the manifest so that it is never removed.
+			if _, err := root.Lstat(name); err == nil {
+				continue
+			}
+		} else {
 			listed = append(listed, filepath.Join(c.dir, name))
-		} else if _, absent := root.Lstat(name); absent == nil {
-			continue
 		}
 		if err := e.writeFile(root, name, c.files[name]); err != nil {
 			return err
 		}
 	}
 	return e.writeFile(root, manifestFile, &generatedFile{content: EncodeManifest(listed), mode: 0o644})
+}
+
+func (c *component) removeStale(root *os.Root) error {
+	for _, name := range c.stale {
+		// Through a link, the name might be that of state.
+		dir := filepath.Join(c.dir, filepath.Dir(name))
+		if resolveLinks(dir) != dir {
+			continue
+		}
+		if err := root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
 }
 
 // writeFile replaces a file whole: another run may be reading it, and it may be a link to a shared store.
@@ -140,7 +152,8 @@ func (e *Evaluator) writeFile(root *os.Root, name string, f *generatedFile) erro
 		return err
 	}
 	_, err = io.Copy(out, content)
-	if err = errors.Join(err, out.Close()); err == nil {
+	err = errors.Join(err, out.Close())
+	if err == nil {
 		err = root.Rename(temporary, name)
 	}
 	if err != nil {

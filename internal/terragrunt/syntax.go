@@ -85,9 +85,12 @@ func (f *file) addContent(body hcl.Body, kind *blockKind, schema *hcl.BodySchema
 	for _, b := range content.Blocks {
 		child := kind.child(b.Type)
 		if child.experiment != "" {
-			diags = append(diags, errorAt(b.DefRange, "Unsupported block", "It belongs to the %s experiment, which is %v.", child.experiment, ErrNotSupported)...)
+			diags = append(diags, errorAt(b.DefRange, "Unsupported block",
+				"It belongs to the %s experiment, which is %v.", child.experiment, ErrNotSupported)...)
+			continue
 		}
-		if child.experiment != "" || child == autoincludeBlock {
+		if child == autoincludeBlock {
+			// It is not evaluated here: addAutoinclude writes it out from the source.
 			continue
 		}
 		syntax := &blockSyntax{label: strings.Join(b.Labels, ""), origin: b.DefRange, body: b.Body}

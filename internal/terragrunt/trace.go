@@ -14,8 +14,10 @@ type trace struct {
 	unitBound bool
 	// readCommand means that another command might have.
 	readCommand bool
-	// readData means that a function looked at a file, and ranProgram that run_cmd ran. Another unit's apply can change what they give.
-	readData, ranProgram bool
+	// readData means that a function looked at a file, which another unit's apply can change.
+	readData bool
+	// ranProgram means that run_cmd ran, whose answer another unit's apply can change too.
+	ranProgram bool
 }
 
 func newTrace() *trace {
@@ -44,13 +46,23 @@ var (
 	}
 )
 
+// isRepeatable reports whether a function's answer depends on its arguments alone.
+func isRepeatable(function string) bool {
+	_, pure := pureFunctions.Functions[function]
+	return pure && !slices.Contains(unrepeatable, function)
+}
+
 // dependsOnReader reports whether the values of f can differ between the units that read it.
 func (e *Evaluator) dependsOnReader(f *file) bool {
-	if len(f.blocks[dependencyBlock]) > 0 || f.uses.functions["get_env"] && e.opts.Gate.HasAuthProvider() {
+	if len(f.blocks[dependencyBlock]) > 0 {
+		return true
+	}
+	// An auth provider gives each unit an environment of its own.
+	if f.uses.functions["get_env"] && e.opts.Gate.HasAuthProvider() {
 		return true
 	}
 	for name := range f.uses.functions {
-		if _, pure := pureFunctions.Functions[name]; slices.Contains(unrepeatable, name) || !pure && !slices.Contains(fileBound, name) {
+		if !isRepeatable(name) && !slices.Contains(fileBound, name) {
 			return true
 		}
 	}

@@ -71,12 +71,14 @@ func (u *uses) addDependency(traversal hcl.Traversal) {
 	label, labelled := stepName(traversal, 1)
 	part, _ := stepName(traversal, 2)
 	output, single := stepName(traversal, 3)
-	switch names, seen := u.outputs[label]; {
+	names, seen := u.outputs[label]
+	usesAll := seen && names == nil
+	switch {
 	case !labelled:
 		u.everyDependency = true
 	case part != "outputs" || !single:
 		u.outputs[label] = nil
-	case !seen || names != nil:
+	case !usesAll:
 		u.outputs[label] = append(names, output)
 	}
 }
@@ -102,7 +104,8 @@ func stepName(traversal hcl.Traversal, i int) (string, bool) {
 func usedOutputs(dependency string, files []*file) (names []string, used bool) {
 	for _, f := range files {
 		some, ok := f.uses.outputs[dependency]
-		if f.uses.everyDependency || ok && some == nil {
+		usesAll := ok && some == nil
+		if usesAll || f.uses.everyDependency {
 			return nil, true
 		}
 		names = append(names, some...)

@@ -47,7 +47,9 @@ func (v *view) add(c *component) {
 	v.mu.Lock()
 	defer v.mu.Unlock()
 	if v.files == nil {
-		v.files, v.children, v.components = map[string]*generatedFile{}, map[string]map[string]bool{}, map[string]*component{}
+		v.files = map[string]*generatedFile{}
+		v.children = map[string]map[string]bool{}
+		v.components = map[string]*component{}
 	}
 	v.components[c.dir] = c
 	for _, name := range c.stale {
@@ -56,12 +58,22 @@ func (v *view) add(c *component) {
 	for name, f := range c.files {
 		path := filepath.Join(c.dir, name)
 		v.files[path] = f
-		for dir := filepath.Dir(path); dir != path && !v.children[dir][filepath.Base(path)]; path, dir = dir, filepath.Dir(dir) {
-			if v.children[dir] == nil {
-				v.children[dir] = map[string]bool{}
-			}
-			v.children[dir][filepath.Base(path)] = true
+		v.listInParents(path)
+	}
+}
+
+// listInParents enters path in its directory, and that in its own, up to one that is entered already.
+func (l *layer) listInParents(path string) {
+	for {
+		dir, name := filepath.Dir(path), filepath.Base(path)
+		if dir == path || l.children[dir][name] {
+			return
 		}
+		if l.children[dir] == nil {
+			l.children[dir] = map[string]bool{}
+		}
+		l.children[dir][name] = true
+		path = dir
 	}
 }
 
@@ -107,7 +119,7 @@ func (v *view) resolve(path string) string {
 	return v.disk.Resolve(path, v.log)
 }
 
-// workTree is capability.WorkTree.
+// workTree returns the top of the git work tree that holds dir, or "". It is capability.WorkTree through the view.
 func (v *view) workTree(dir string) string {
 	for below := ""; dir != below; below, dir = dir, filepath.Dir(dir) {
 		if v.exists(filepath.Join(dir, ".git")) {
@@ -139,7 +151,8 @@ func (v *view) readDir(dir string) ([]string, error) {
 	v.mu.RLock()
 	defer v.mu.RUnlock()
 	names := slices.Collect(maps.Keys(v.children[dir]))
-	if err != nil && (names == nil || !errors.Is(err, fs.ErrNotExist)) {
+	onlyGenerated := names != nil && errors.Is(err, fs.ErrNotExist)
+	if err != nil && !onlyGenerated {
 		return nil, err
 	}
 	for _, entry := range entries {

@@ -29,7 +29,9 @@ func (d *document) maskUnknown() {
 	}
 	for _, values := range typed {
 		for name, entry := range values {
-			if !entry.value.IsWhollyKnown() && (entry.value.IsKnown() || entry.value.Type() == cty.String) {
+			// Text can stand for a string or for a part of a collection, but not for a setting of another type.
+			takesText := entry.value.IsKnown() || entry.value.Type() == cty.String
+			if takesText && !entry.value.IsWhollyKnown() {
 				values[name] = setting{value: masked(entry.value), origin: entry.origin}
 			}
 		}

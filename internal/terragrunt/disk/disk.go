@@ -97,7 +97,12 @@ func (s *Snapshot) Resolve(path string, log *Log) string {
 
 // WillRead makes the log rest on a file's content. Call it before the file is read.
 func (s *Snapshot) WillRead(path string, log *Log) {
-	if log != nil && time.Since(time.Unix(0, log.add(s.ask(question{ofVersion, path})).version.changed)) < settling {
+	if log == nil {
+		return
+	}
+	f := log.add(s.ask(question{ofVersion, path}))
+	changed := time.Unix(0, f.version.changed)
+	if time.Since(changed) < settling {
 		log.Spoil()
 	}
 }
@@ -140,7 +145,8 @@ func (s *Snapshot) find(q question) *fact {
 }
 
 func (s *Snapshot) typeOf(path string) (fs.FileMode, error) {
-	switch entry, known := s.listed(path); {
+	entry, known := s.listed(path)
+	switch {
 	case known && entry == nil:
 		return 0, &fs.PathError{Op: "stat", Path: path, Err: unix.ENOENT}
 	case known:
@@ -177,12 +183,20 @@ func (s *Snapshot) listed(path string) (entry fs.DirEntry, known bool) {
 		return nil, false
 	}
 	s.mu.RLock()
-	entries, known := s.listings[strings.TrimSuffix(dir, string(filepath.Separator))]
+	entries, isListed := s.listings[strings.TrimSuffix(dir, string(filepath.Separator))]
 	s.mu.RUnlock()
-	if i, found := slices.BinarySearchFunc(entries, name, func(e fs.DirEntry, name string) int { return strings.Compare(e.Name(), name) }); found {
-		return entries[i], entries[i].Type()&fs.ModeSymlink == 0
+	i, found := slices.BinarySearchFunc(entries, name, func(e fs.DirEntry, name string) int {
+		return strings.Compare(e.Name(), name)
+	})
+	if found {
+		isLink := entries[i].Type()&fs.ModeSymlink != 0
+		return entries[i], !isLink
 	}
-	return nil, known && isASCII(name) && !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), name) })
+	if !isListed || !isASCII(name) {
+		return nil, false
+	}
+	inOtherCase := slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), name) })
+	return nil, !inOtherCase
 }
 
 func isASCII(name string) bool {

@@ -32,16 +32,23 @@ func (e *evaluated) Value(*hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 }
 
 func (c *call) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-	m := of(ctx)
+	m := meterOf(ctx)
 	if m == nil {
 		return c.call.Value(ctx)
 	}
 	if m.OnCall != nil {
 		m.OnCall(c.call.Name)
 	}
-	ready := *c.call
-	if !m.spend(0, c) || !takesExpressions(ready.Name) && !c.prepare(m, ctx, &ready) {
+	if !m.spend(0, c) {
 		return cty.DynamicVal, nil
+	}
+	// Units share the syntax tree, so the values of the arguments go into a copy.
+	ready := *c.call
+	if !takesExpressions(ready.Name) {
+		mayRun := c.prepare(m, ctx, &ready)
+		if !mayRun {
+			return cty.DynamicVal, nil
+		}
 	}
 	if waits(ready.Name) {
 		defer m.Pause()()
@@ -51,11 +58,11 @@ func (c *call) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 		return v, diags
 	}
 	v, diags := ready.Value(ctx)
-	var s size
+	var made size
 	if !selects(ready.Name) {
-		s, _ = m.measure(v, c)
+		made, _ = m.measure(v, c)
 	}
-	if !m.spend(s.bytes(), c) {
+	if !m.spend(made.bytes(), c) {
 		return cty.DynamicVal, nil
 	}
 	return v, diags
@@ -71,7 +78,8 @@ func (c *call) prepare(m *Meter, ctx *hcl.EvalContext, ready *hclsyntax.Function
 		if m.err != nil || !m.admit(total.add(v, 0), arg) {
 			return false
 		}
-		ready.Args[i], args[i] = &evaluated{Expression: arg, value: v, diags: diags}, v
+		ready.Args[i] = &evaluated{Expression: arg, value: v, diags: diags}
+		args[i] = v
 	}
 	if last := len(args) - 1; ready.ExpandFinal && length(args[last]) > 0 {
 		args = append(args[:last], args[last].AsValueSlice()...)
@@ -79,10 +87,13 @@ func (c *call) prepare(m *Meter, ctx *hcl.EvalContext, ready *hclsyntax.Function
 	if !keepsTypes(ready.Name) && !m.admit(total.checkConvertible(), c) {
 		return false
 	}
-	check := forecasts[ready.Name]
-	return (check == nil || m.admit(check(args), c)) && m.spend(0, c)
+	if forecast := forecasts[ready.Name]; forecast != nil && !m.admit(forecast(args), c) {
+		return false
+	}
+	return m.spend(0, c)
 }
 
+// takesExpressions reports whether a function evaluates its arguments itself.
 func takesExpressions(function string) bool {
 	return function == "try" || function == "can"
 }

@@ -20,7 +20,8 @@ const (
 // diagnosticBytes is about what an error holds on to, its EvalContext included.
 const diagnosticBytes = 2 << 10
 
-// checkpoint embeds parentheses because only HCL's own nodes can be walked.
+// checkpoint evaluates an expression, and ends the evaluation if the value passes a limit.
+// It embeds parentheses because only HCL's own nodes can be walked.
 type checkpoint struct {
 	hclsyntax.ParenthesesExpr
 	role role
@@ -38,7 +39,7 @@ func (c *checkpoint) UnwrapExpression() hcl.Expression {
 }
 
 func (c *checkpoint) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
-	m := of(ctx)
+	m := meterOf(ctx)
 	if m == nil {
 		return c.Expression.Value(ctx)
 	}
@@ -52,6 +53,7 @@ func (c *checkpoint) Value(ctx *hcl.EvalContext) (cty.Value, hcl.Diagnostics) {
 	return v, diags
 }
 
+// check reports whether the evaluation may go on with v.
 func (c *checkpoint) check(m *Meter, v cty.Value, diagnostics int) bool {
 	if c.role == repeated {
 		return m.spend(c.bytes+diagnostics*diagnosticBytes, c)
@@ -63,7 +65,7 @@ func (c *checkpoint) check(m *Meter, v cty.Value, diagnostics int) bool {
 	case converted:
 		return m.admit(s.checkConvertible(), c)
 	case copied:
-		// A buffer that grows, and the string made of it.
+		// The text goes into a buffer that doubles, and then into a string.
 		return m.spend(3*s.text, c)
 	default:
 		return ok

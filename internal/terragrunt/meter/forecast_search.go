@@ -1,19 +1,38 @@
 package meter
 
 import (
-	"fmt"
 	"regexp"
 	"regexp/syntax"
 	"strings"
 )
 
+func forecastRegex(a arguments) error {
+	return checkSearch(a.text(0), a.text(1))
+}
+
+func forecastRegexAll(a arguments) error {
+	pattern, text := a.text(0), a.text(1)
+	matches, err := countMatches(pattern, text)
+	if err != nil {
+		return err
+	}
+	groups := 1 + strings.Count(pattern, "(")
+	return within(matches*groups, maxElements, errElements)
+}
+
 func forecastReplace(a arguments) error {
 	text, old, replacement := a.text(0), a.text(1), a.text(2)
-	if len(old) < 2 || old[0] != '/' || old[len(old)-1] != '/' {
+	isPattern := len(old) >= 2 && old[0] == '/' && old[len(old)-1] == '/'
+	if !isPattern {
 		return within(strings.Count(text, old)*len(replacement), maxTextBytes, errText)
 	}
 	matches, err := countMatches(old[1:len(old)-1], text)
-	return firstOf(err, within(matches*len(replacement)+strings.Count(replacement, "$")*len(text), maxTextBytes, errText))
+	if err != nil {
+		return err
+	}
+	// Over all matches, each reference to a group can copy the whole text.
+	copied := strings.Count(replacement, "$") * len(text)
+	return within(matches*len(replacement)+copied, maxTextBytes, errText)
 }
 
 // shortText is too short for a search to matter.
@@ -23,19 +42,29 @@ func checkSearch(pattern, text string) error {
 	if len(text) <= shortText {
 		return nil
 	}
-	states := 0
-	if parsed, err := syntax.Parse(pattern, syntax.Perl); err == nil {
-		if program, err := syntax.Compile(parsed.Simplify()); err == nil {
-			states = len(program.Inst)
-		}
+	return within(countStates(pattern)*len(text), maxSteps, errSteps)
+}
+
+// countStates returns 0 for an invalid pattern, which is the function's to report.
+func countStates(pattern string) int {
+	parsed, err := syntax.Parse(pattern, syntax.Perl)
+	if err != nil {
+		return 0
 	}
-	return within(states*len(text), maxSteps, fmt.Errorf("the limit for a search is %d bytes of text times states of the pattern", maxSteps))
+	program, err := syntax.Compile(parsed.Simplify())
+	if err != nil {
+		return 0
+	}
+	return len(program.Inst)
 }
 
 // countMatches returns at least the number of matches.
 func countMatches(pattern, text string) (int, error) {
-	if err := checkSearch(pattern, text); err != nil || len(text) <= shortText {
-		return len(text) + 1, err
+	if len(text) <= shortText {
+		return len(text) + 1, nil
+	}
+	if err := checkSearch(pattern, text); err != nil {
+		return 0, err
 	}
 	matches := 0
 	if re, err := regexp.Compile(pattern); err == nil {

@@ -47,7 +47,8 @@ func (in *instrumenter) visit(expr hclsyntax.Expression) hclsyntax.Expression {
 		}
 		e.ValExpr = repeat(e.ValExpr)
 	case *hclsyntax.SplatExpr:
-		e.Source, e.Each = in.guard(e.Source, walked), repeat(e.Each)
+		e.Source = in.guard(e.Source, walked)
+		e.Each = repeat(e.Each)
 	case *hclsyntax.TemplateExpr:
 		for i, part := range e.Parts {
 			e.Parts[i] = in.guard(part, copied)
@@ -57,17 +58,21 @@ func (in *instrumenter) visit(expr hclsyntax.Expression) hclsyntax.Expression {
 	case *hclsyntax.TemplateWrapExpr:
 		e.Wrapped = in.visit(e.Wrapped)
 	case *hclsyntax.ConditionalExpr:
-		e.Condition, e.TrueResult, e.FalseResult = in.visit(e.Condition), in.guard(e.TrueResult, converted), in.guard(e.FalseResult, converted)
+		e.Condition = in.visit(e.Condition)
+		e.TrueResult = in.guard(e.TrueResult, converted)
+		e.FalseResult = in.guard(e.FalseResult, converted)
 	case *hclsyntax.BinaryOpExpr:
 		operands := numeric
 		if e.Op == hclsyntax.OpEqual || e.Op == hclsyntax.OpNotEqual {
 			operands = walked
 		}
-		e.LHS, e.RHS = in.guard(e.LHS, operands), in.guard(e.RHS, operands)
+		e.LHS = in.guard(e.LHS, operands)
+		e.RHS = in.guard(e.RHS, operands)
 	case *hclsyntax.UnaryOpExpr:
 		e.Val = in.guard(e.Val, numeric)
 	case *hclsyntax.IndexExpr:
-		e.Collection, e.Key = in.visit(e.Collection), in.guard(e.Key, walked)
+		e.Collection = in.visit(e.Collection)
+		e.Key = in.guard(e.Key, walked)
 	case *hclsyntax.ScopeTraversalExpr:
 		return refuseHugeIndex(e, e.Traversal)
 	case *hclsyntax.RelativeTraversalExpr:
@@ -80,7 +85,7 @@ func (in *instrumenter) visit(expr hclsyntax.Expression) hclsyntax.Expression {
 			e.Exprs[i] = in.visit(element)
 		}
 	case *hclsyntax.ObjectConsExpr:
-		in.bytes += 8 * elementBytes // two maps
+		in.bytes += 8 * elementBytes // An object is two maps: its values and its type.
 		for i, item := range e.Items {
 			e.Items[i] = hclsyntax.ObjectConsItem{KeyExpr: in.visit(item.KeyExpr), ValueExpr: in.visit(item.ValueExpr)}
 		}
@@ -93,14 +98,17 @@ func (in *instrumenter) visit(expr hclsyntax.Expression) hclsyntax.Expression {
 	return expr
 }
 
+// guard puts a checkpoint around expr. The literal text of a template needs none: its size is known now.
 func (in *instrumenter) guard(expr hclsyntax.Expression, r role) hclsyntax.Expression {
-	if literal, ok := expr.(*hclsyntax.LiteralValueExpr); ok && literal.Val.Type() == cty.String && r == copied {
+	literal, isLiteral := expr.(*hclsyntax.LiteralValueExpr)
+	if isLiteral && literal.Val.Type() == cty.String && r == copied {
 		in.bytes += len(literal.Val.AsString())
 		return expr
 	}
 	return &checkpoint{ParenthesesExpr: parenthesize(in.visit(expr)), role: r}
 }
 
+// repeat puts a checkpoint around the body of a loop, which charges for each round.
 func repeat(expr hclsyntax.Expression) hclsyntax.Expression {
 	var body instrumenter
 	expr = body.visit(expr)
@@ -110,7 +118,12 @@ func repeat(expr hclsyntax.Expression) hclsyntax.Expression {
 // refuseHugeIndex turns x[1e999999999], which HCL would print in full, into a checkpoint that fails.
 func refuseHugeIndex(expr hclsyntax.Expression, traversal hcl.Traversal) hclsyntax.Expression {
 	for _, step := range traversal {
-		if index, ok := step.(hcl.TraverseIndex); ok && new(size).add(index.Key, 0) != nil {
+		index, isIndex := step.(hcl.TraverseIndex)
+		if !isIndex {
+			continue
+		}
+		var key size
+		if err := key.add(index.Key, 0); err != nil {
 			return new(instrumenter).guard(&hclsyntax.LiteralValueExpr{Val: index.Key, SrcRange: expr.Range()}, walked)
 		}
 	}

@@ -23,17 +23,19 @@ func FromJSON(expr hcl.Expression) hclsyntax.Expression {
 		}
 		return object
 	}
+	return scalarFromJSON(expr)
+}
+
+func scalarFromJSON(expr hcl.Expression) hclsyntax.Expression {
 	at := expr.Range()
 	v, diags := expr.Value(nil)
-	if text, ok := knownText(v); ok && text != "" {
-		var template hclsyntax.Expression
+	var native hclsyntax.Expression = &hclsyntax.LiteralValueExpr{Val: v, SrcRange: at}
+	if text, _ := knownText(v); text != "" {
 		afterQuote := hcl.Pos{Line: at.Start.Line, Column: at.Start.Column + 1, Byte: at.Start.Byte + 1}
-		if template, diags = hclsyntax.ParseTemplate([]byte(text), at.Filename, afterQuote); !diags.HasErrors() {
-			return template
-		}
+		native, diags = hclsyntax.ParseTemplate([]byte(text), at.Filename, afterQuote)
 	}
 	if diags.HasErrors() {
 		return &hclsyntax.ExprSyntaxError{Placeholder: cty.DynamicVal, ParseDiags: diags, SrcRange: at}
 	}
-	return &hclsyntax.LiteralValueExpr{Val: v, SrcRange: at}
+	return native
 }

@@ -51,8 +51,8 @@ func (m *Meter) Attach(parent *hcl.EvalContext) *hcl.EvalContext {
 	return ctx
 }
 
-// of returns the meter attached to ctx, or nil.
-func of(ctx *hcl.EvalContext) *Meter {
+// meterOf returns the meter attached to ctx, or nil.
+func meterOf(ctx *hcl.EvalContext) *Meter {
 	for ; ctx != nil; ctx = ctx.Parent() {
 		if v, ok := ctx.Variables[variable]; ok {
 			m, _ := v.EncapsulatedValue().(*Meter)
@@ -94,11 +94,13 @@ func (m *Meter) Evaluate(expr hcl.Expression, ctx *hcl.EvalContext) (cty.Value, 
 // ranged is what a limit is blamed on.
 type ranged interface{ Range() hcl.Range }
 
-// spend is a checkpoint. It reports whether the evaluation may go on.
+// spend adds bytes to the estimate, checks the limits, and reports whether the evaluation may go on.
 func (m *Meter) spend(bytes int, at ranged) bool {
 	m.bytes += bytes
+	if m.err != nil {
+		return false
+	}
 	switch {
-	case m.err != nil:
 	case m.ctx.Err() != nil:
 		m.err = m.ctx.Err()
 	case m.bytes > m.limits.Bytes:
@@ -109,17 +111,19 @@ func (m *Meter) spend(bytes int, at ranged) bool {
 	return m.err == nil
 }
 
-// measure is a checkpoint for a value that something is about to walk.
+// measure checks a value that something is about to walk, and reports whether the evaluation may go on.
 func (m *Meter) measure(v cty.Value, at ranged) (size, bool) {
 	var s size
 	if m.err != nil {
 		return s, false
 	}
-	ok := m.admit(s.add(v, 0), at) && m.spend(0, at)
-	return s, ok
+	if err := s.add(v, 0); !m.admit(err, at) {
+		return s, false
+	}
+	return s, m.spend(0, at)
 }
 
-// admit ends the evaluation if err is set.
+// admit ends the evaluation if err is set, and reports whether it may go on.
 func (m *Meter) admit(err error, at ranged) bool {
 	if err != nil {
 		m.refuse(at, "Value too large", err)
@@ -130,8 +134,10 @@ func (m *Meter) admit(err error, at ranged) bool {
 func (m *Meter) refuse(at ranged, summary string, cause error) {
 	if m.err == nil {
 		m.err = hcl.Diagnostics{{
-			Severity: hcl.DiagError, Summary: summary, Subject: new(at.Range()),
-			Detail: fmt.Sprintf("Evaluation stopped here: %v. Make the expression work on less.", cause),
+			Severity: hcl.DiagError,
+			Summary:  summary,
+			Subject:  new(at.Range()),
+			Detail:   fmt.Sprintf("Evaluation stopped here: %v. Make the expression work on less.", cause),
 		}}
 	}
 }

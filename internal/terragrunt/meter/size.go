@@ -56,9 +56,11 @@ func (s *size) count(depth int) error {
 	return nil
 }
 
+// add walks v, and stops at the first limit that the total passes.
 func (s *size) add(v cty.Value, depth int) error {
 	typ := v.Type()
-	if !v.IsKnown() || v.IsNull() || typ.IsCollectionType() && v.LengthInt() == 0 {
+	hasOnlyType := !v.IsKnown() || v.IsNull() || typ.IsCollectionType() && v.LengthInt() == 0
+	if hasOnlyType {
 		return s.addType(typ, depth)
 	}
 	if err := s.count(depth); err != nil {
@@ -94,7 +96,9 @@ func (s *size) add(v cty.Value, depth int) error {
 
 // addType measures a value that has no elements, whose type can still be huge.
 func (s *size) addType(typ cty.Type, depth int) error {
-	err := s.count(depth)
+	if err := s.count(depth); err != nil {
+		return err
+	}
 	var inner []cty.Type
 	switch {
 	case typ.IsCollectionType():
@@ -106,10 +110,12 @@ func (s *size) addType(typ cty.Type, depth int) error {
 			inner = append(inner, attribute)
 		}
 	}
-	for i := 0; i < len(inner) && err == nil; i++ {
-		err = s.addType(inner[i], depth+1)
+	for _, innerType := range inner {
+		if err := s.addType(innerType, depth+1); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
 
 func (s *size) checkConvertible() error {
@@ -138,9 +144,14 @@ func checkExponent(n *big.Float) error {
 // checkNumeric is for a value that is about to be converted to a number.
 func checkNumeric(v cty.Value) error {
 	text, ok := knownText(v)
-	if !ok || len(text) < 300 && !strings.ContainsAny(text, "eEpP") {
+	if !ok {
 		return nil
 	}
+	isSurelySmall := len(text) < 300 && !strings.ContainsAny(text, "eEpP")
+	if isSurelySmall {
+		return nil
+	}
+	// Parsing so many digits would itself take too long.
 	if len(text) > maxExponent && strings.Trim(text[:maxExponent], "+-.0123456789") == "" {
 		return errExponent
 	}
