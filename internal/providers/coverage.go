@@ -26,6 +26,13 @@ const (
 	usedData     = "data"
 )
 
+func (used usedType) findIn(catalog Catalog) (Entry, bool) {
+	if used.kind == usedData {
+		return find(catalog, used.name, DataSource)
+	}
+	return find(catalog, used.name, Resource)
+}
+
 // ParseUsage reads the output of `show -json`, for a plan or a state.
 func ParseUsage(text string) (*Usage, error) {
 	var parsed any
@@ -37,8 +44,10 @@ func ParseUsage(text string) (*Usage, error) {
 	if !ok {
 		values, ok = document["planned_values"].(map[string]any)
 	}
-	// That alone is what `show -json` prints of a state that was never written.
-	if _, empty := document["format_version"]; !ok && (!empty || len(document) > 1) {
+	// Of a state that was never written, `show -json` prints only the version.
+	_, hasVersion := document["format_version"]
+	isEmptyState := hasVersion && len(document) == 1
+	if !ok && !isEmptyState {
 		return nil, errors.New(`input has neither "values" nor "planned_values"; give the output of "show -json" for a state or a saved plan, not the state file itself`)
 	}
 	u := &Usage{counts: map[string]map[usedType]int{}, unparseable: []string{}}
@@ -51,11 +60,13 @@ func (u *Usage) addModule(address string, node any) {
 	resources, _ := module["resources"].([]any)
 	for i, entry := range resources {
 		resource, _ := entry.(map[string]any)
-		used := usedType{kind: usedResource}
-		if used.name, _ = resource["type"].(string); used.name == "" {
-			u.unparseable = append(u.unparseable, fmt.Sprintf("%s: %s has no type", address, addressOf(resource, fmt.Sprintf("resource %d", i+1))))
+		typeName, _ := resource["type"].(string)
+		if typeName == "" {
+			label := addressOf(resource, fmt.Sprintf("resource %d", i+1))
+			u.unparseable = append(u.unparseable, fmt.Sprintf("%s: %s has no type", address, label))
 			continue
 		}
+		used := usedType{name: typeName, kind: usedResource}
 		if resource["mode"] == usedData {
 			used.kind = usedData
 		}
@@ -120,16 +131,18 @@ type ModuleCoverage struct {
 
 // CoveredBy compares the usage with a catalog. Types are listed with the largest count first.
 func (u *Usage) CoveredBy(catalog Catalog) *Coverage {
-	lookUp := func(used usedType) (Entry, bool) {
-		return find(catalog, used.name, map[string]Kind{usedResource: Resource, usedData: DataSource}[used.kind])
+	c := &Coverage{
+		Supported:    []SupportedType{},
+		NotInCatalog: []MissingType{},
+		PerModule:    map[string]ModuleCoverage{},
+		Unparseable:  u.unparseable,
 	}
-	c := &Coverage{Supported: []SupportedType{}, NotInCatalog: []MissingType{}, PerModule: map[string]ModuleCoverage{}, Unparseable: u.unparseable}
 	totals := map[usedType]int{}
 	for address, counts := range u.counts {
 		var module ModuleCoverage
 		for used, count := range counts {
 			totals[used] += count
-			if _, ok := lookUp(used); ok {
+			if _, ok := used.findIn(catalog); ok {
 				module.Supported += count
 			} else {
 				module.NotInCatalog += count
@@ -139,18 +152,21 @@ func (u *Usage) CoveredBy(catalog Catalog) *Coverage {
 		c.Summary.SupportedOccurrences += module.Supported
 		c.Summary.TotalOccurrences += module.Supported + module.NotInCatalog
 	}
-	for _, used := range slices.SortedFunc(maps.Keys(totals), func(a, b usedType) int {
+	commonestFirst := func(a, b usedType) int {
 		return cmp.Or(totals[b]-totals[a], strings.Compare(a.name, b.name), strings.Compare(b.kind, a.kind))
-	}) {
-		if e, ok := lookUp(used); ok {
+	}
+	for _, used := range slices.SortedFunc(maps.Keys(totals), commonestFirst) {
+		if e, ok := used.findIn(catalog); ok {
 			c.Supported = append(c.Supported, SupportedType{used.name, used.kind, totals[used], e.ClassName, e.Barrel})
 		} else {
 			c.NotInCatalog = append(c.NotInCatalog, MissingType{used.name, used.kind, totals[used], product(used.name)})
 		}
 	}
 	s := &c.Summary
-	s.DistinctTypes, s.SupportedTypes = len(totals), len(c.Supported)
-	s.CoverageByTypePct, s.CoverageByOccurrencePct = percent(s.SupportedTypes, s.DistinctTypes), percent(s.SupportedOccurrences, s.TotalOccurrences)
+	s.DistinctTypes = len(totals)
+	s.SupportedTypes = len(c.Supported)
+	s.CoverageByTypePct = percent(s.SupportedTypes, s.DistinctTypes)
+	s.CoverageByOccurrencePct = percent(s.SupportedOccurrences, s.TotalOccurrences)
 	return c
 }
 

@@ -68,14 +68,16 @@ func find(c Catalog, typeName string, kind Kind) (Entry, bool) {
 // a few edits away, they are those that hold it, as google_pubsub_topic holds pubsub_topic.
 func Suggest(c Catalog, name string) []string {
 	name = strings.TrimPrefix(name, dataPrefix)
+	looksLikeClass := name != strings.ToLower(name) && !strings.Contains(name, "_")
 	near, holding := map[string]int{}, map[string]int{}
 	for _, e := range c.Entries() {
 		spelling := e.Type
-		if e.ClassName != "" && name != strings.ToLower(name) && !strings.Contains(name, "_") {
+		if looksLikeClass && e.ClassName != "" {
 			spelling = e.ClassName
 		}
 		surplus := len(spelling) - len(name)
-		if max(surplus, -surplus) <= maxDistance && lettersDiffer(name, spelling) <= 2*maxDistance {
+		mayBeNear := max(surplus, -surplus) <= maxDistance && lettersDiffer(name, spelling) <= 2*maxDistance
+		if mayBeNear {
 			if distance := levenshtein.Distance(name, spelling, nil); distance <= maxDistance {
 				near[e.Type] = distance
 			}

@@ -108,23 +108,32 @@ func (c *Providers) Describe(e Entry) (Description, error) { return c.DescribeBl
 
 // DescribeBlock describes only the nested block at the dotted path, or all for "".
 func (c *Providers) DescribeBlock(e Entry, blockPath string) (Description, error) {
-	p := c.providers[slices.IndexFunc(c.providers, func(p *Provider) bool { return p.schemas[e.Kind][e.Type] != nil })]
+	first := slices.IndexFunc(c.providers, func(p *Provider) bool { return p.schemas[e.Kind][e.Type] != nil })
+	p := c.providers[first]
 	var decoded tfjson.Schema
 	if err := json.Unmarshal(p.schemas[e.Kind][e.Type], &decoded); err != nil {
 		return Description{}, fmt.Errorf("decode the schema of %s: %w", e.Type, err)
 	}
 	block := cmp.Or(decoded.Block, &tfjson.SchemaBlock{})
-	header := fmt.Sprintf(`%s %q "example"`, map[Kind]string{Resource: "resource", DataSource: "data"}[e.Kind], e.Type)
+	keyword := "resource"
+	if e.Kind == DataSource {
+		keyword = "data"
+	}
+	header := fmt.Sprintf(`%s %q "example"`, keyword, e.Type)
 	prefix := ""
 	for name := range strings.FieldsFuncSeq(blockPath, func(r rune) bool { return r == '.' }) {
 		nested := block.NestedBlocks[name]
 		if nested == nil || nested.Block == nil {
-			return Description{}, fmt.Errorf("%s has no block %q; those in that place are %q", e.Type, prefix+name, slices.Sorted(maps.Keys(block.NestedBlocks)))
+			others := slices.Sorted(maps.Keys(block.NestedBlocks))
+			return Description{}, fmt.Errorf("%s has no block %q; those in that place are %q", e.Type, prefix+name, others)
 		}
-		block, header, prefix = nested.Block, blockHeader(name, nested), prefix+name+"."
+		block = nested.Block
+		header = blockHeader(name, nested)
+		prefix += name + "."
 	}
 	d := describeBlock(header, prefix, block)
-	if d.DocComment = strings.TrimSpace(block.Description + "\n\nFrom the provider " + p.Name + "."); block.Deprecated {
+	d.DocComment = strings.TrimSpace(block.Description + "\n\nFrom the provider " + p.Name + ".")
+	if block.Deprecated {
 		d.DocComment = "Deprecated. " + d.DocComment
 	}
 	return d, nil

@@ -236,6 +236,7 @@ func sensitivePaths(paths []string, prefix string, attributes map[string]*tfjson
 	for name, a := range attributes {
 		switch {
 		case a == nil:
+			continue
 		case a.Sensitive:
 			paths = append(paths, prefix+name)
 		case a.AttributeNestedType != nil:

@@ -29,10 +29,12 @@ func (e *Evaluator) LoadPlacement(ctx context.Context, configPath string) (*Conf
 		return nil, err
 	}
 	state, ok := doc.single(remoteStateBlock)
-	optimized := ok && !state.flag("disable_dependency_optimization", false)
-	doc.standInForUnknown()
-	if !optimized || !doc.isPlaced() {
+	if !ok || state.flag("disable_dependency_optimization", false) {
 		return nil, nil //nolint:nilnil // That there is no short way is an answer, not a failure.
+	}
+	doc.standInForUnknown()
+	if !doc.isPlaced() {
+		return nil, nil //nolint:nilnil // Nor is it a failure that the short way needs outputs.
 	}
 	return ev.configOf(doc), nil
 }

@@ -55,13 +55,13 @@ func (c *Providers) Open(ctx context.Context, ev *terragrunt.Evaluator, root str
 		return nil, nil, err
 	}
 	wanted, err := c.finder.Providers(ctx, ev, root)
-	if err == nil && len(wanted) == 0 {
-		err = ErrNoProviders
-	}
-	if err == nil {
-		err = c.turn.take(ctx)
-	}
 	if err != nil {
+		return nil, nil, err
+	}
+	if len(wanted) == 0 {
+		return nil, nil, ErrNoProviders
+	}
+	if err := c.turn.take(ctx); err != nil {
 		return nil, nil, err
 	}
 	defer c.turn.release()
@@ -72,17 +72,20 @@ func (c *Providers) Open(ctx context.Context, ev *terragrunt.Evaluator, root str
 	var loaded []*providers.Provider
 	var names []string
 	for _, p := range wanted {
-		if known := c.known[p.String()]; known.err != nil {
+		known := c.known[p.String()]
+		if known.err != nil {
 			gate.Degrade("the schema of %s could not be read: %v", p, known.err)
-		} else {
-			loaded, names = append(loaded, known.Provider), append(names, known.Name)
+			continue
 		}
+		loaded = append(loaded, known.Provider)
+		names = append(names, known.Name)
 	}
 	if len(loaded) == 0 {
 		return nil, nil, errors.New("no provider's schema could be read")
 	}
 	if !slices.Equal(loaded, c.joined) {
-		c.catalog, c.joined = providers.Join(loaded), loaded
+		c.catalog = providers.Join(loaded)
+		c.joined = loaded
 	}
 	return c.catalog, names, nil
 }
@@ -90,8 +93,9 @@ func (c *Providers) Open(ctx context.Context, ev *terragrunt.Evaluator, root str
 // refresh makes known hold the wanted providers, and no other.
 func (c *Providers) refresh(ctx context.Context, wanted []run.Provider, read SchemaReader) error {
 	maps.DeleteFunc(c.known, func(name string, known knownProvider) bool {
-		return known.err != nil && time.Now().After(known.retry) ||
-			!slices.ContainsFunc(wanted, func(p run.Provider) bool { return p.String() == name })
+		isWanted := slices.ContainsFunc(wanted, func(p run.Provider) bool { return p.String() == name })
+		mayRetry := known.err != nil && time.Now().After(known.retry)
+		return !isWanted || mayRetry
 	})
 	missing := slices.DeleteFunc(slices.Clone(wanted), func(p run.Provider) bool {
 		_, known := c.known[p.String()]
@@ -108,18 +112,23 @@ func (c *Providers) refresh(ctx context.Context, wanted []run.Provider, read Sch
 	if c.known == nil {
 		c.known = map[string]knownProvider{}
 	}
-	retry := time.Now().Add(min(max(pausePerAttempt*time.Since(began), minPause), maxPause))
+	pause := min(max(pausePerAttempt*time.Since(began), minPause), maxPause)
+	retry := time.Now().Add(pause)
 	for _, p := range missing {
-		known := knownProvider{retry: retry}
-		switch i := slices.IndexFunc(schemas.Providers, func(s run.ProviderSchema) bool { return s.Required == p.String() }); {
-		case i < 0:
-			known.err = errors.New("as the plan identity evaluates them, the units do not require it")
-		case schemas.Providers[i].Error != "":
-			known.err = errors.New(schemas.Providers[i].Error)
-		default:
-			known.Provider, known.err = providers.ParseProvider(p.Source, schemas.Providers[i].Version, schemas.Providers[i].Schema)
-		}
-		c.known[p.String()] = known
+		provider, err := parseSchemaOf(p, schemas)
+		c.known[p.String()] = knownProvider{Provider: provider, err: err, retry: retry}
 	}
 	return nil
+}
+
+func parseSchemaOf(p run.Provider, schemas *run.Schemas) (*providers.Provider, error) {
+	i := slices.IndexFunc(schemas.Providers, func(s run.ProviderSchema) bool { return s.Required == p.String() })
+	if i < 0 {
+		return nil, errors.New("as the plan identity evaluates them, the units do not require it")
+	}
+	found := schemas.Providers[i]
+	if found.Error != "" {
+		return nil, errors.New(found.Error)
+	}
+	return providers.ParseProvider(p.Source, found.Version, found.Schema)
 }

@@ -53,7 +53,8 @@ func (t *TerraDart) Open(ctx context.Context, gate *capability.Gate, root string
 	defer t.turn.release()
 	if o.Source == "" {
 		for _, project := range dartProjects(root, maxProjectDepth) {
-			if catalog, err := t.openLocal(project, terradart.Options{Within: o.Within, ProjectOnly: true}); !errors.Is(err, terradart.ErrNotFound) {
+			catalog, err := t.openLocal(project, terradart.Options{Within: o.Within, ProjectOnly: true})
+			if !errors.Is(err, terradart.ErrNotFound) {
 				return catalog, err
 			}
 		}
@@ -69,8 +70,9 @@ func (t *TerraDart) Open(ctx context.Context, gate *capability.Gate, root string
 
 func (t *TerraDart) openNamed(ctx context.Context, gate *capability.Gate, root string, o Origin) (*terradart.Catalog, error) {
 	if match := pubSource.FindStringSubmatch(o.Source); match != nil {
+		names, version := strings.Split(match[1], ","), match[2]
 		return t.fetched(gate, capability.HTTP, o, func() (*terradart.Catalog, error) {
-			return openPublished(ctx, gate, cmp.Or(o.PubURL, download.DefaultPubURL), strings.Split(match[1], ","), match[2])
+			return openPublished(ctx, gate, cmp.Or(o.PubURL, download.DefaultPubURL), names, version)
 		})
 	}
 	if strings.HasPrefix(o.Source, "pub:") {
@@ -141,12 +143,14 @@ func openPublished(ctx context.Context, gate *capability.Gate, repository string
 	if err != nil {
 		return nil, err
 	}
-	for _, name := range slices.Compact(slices.Sorted(slices.Values(append(names, corePackage)))) {
+	names = append(names, corePackage)
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
 		files, err := download.FetchDartPackage(ctx, gate, repository, name, version)
-		if err == nil {
-			err = os.CopyFS(filepath.Join(dir, name), os.DirFS(files))
-		}
 		if err != nil {
+			return nil, err
+		}
+		if err := os.CopyFS(filepath.Join(dir, name), os.DirFS(files)); err != nil {
 			return nil, err
 		}
 	}

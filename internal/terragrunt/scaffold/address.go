@@ -35,7 +35,7 @@ var (
 	// An ssh user is no secret, but an https user is often a token.
 	sshPassword = regexp.MustCompile(`^((?:\w+::)?ssh://[^/:@]*):[^/]*@`)
 	login       = regexp.MustCompile(`^((?:\w+::)?\w+://)[^/]*@`)
-	gitRemote   = regexp.MustCompile(`^git::(https?|ssh)://(?:[^/]*@)?([^/:]+)(:\d+)?/(.+)$`)
+	gitURL      = regexp.MustCompile(`^git::(https?|ssh)://(?:[^/]*@)?([^/:]+)(:\d+)?/(.+)$`)
 )
 
 func publicAddress(a download.Address) address {
@@ -46,7 +46,8 @@ func publicAddress(a download.Address) address {
 	query, _ := url.ParseQuery(a.Query) // what does not parse is left out
 	given := len(query)
 	maps.DeleteFunc(query, func(name string, _ []string) bool { return !slices.Contains(harmless, name) })
-	return address{root: root, subdir: a.Subdir, query: query, local: a.Local(), stripped: root != a.Root || len(query) < given}
+	stripped := root != a.Root || len(query) < given
+	return address{root: root, subdir: a.Subdir, query: query, local: a.Local(), stripped: stripped}
 }
 
 func (a address) String() string {
@@ -64,47 +65,66 @@ func (a address) ref() string { return a.query.Get("ref") }
 
 func (a address) isGit() bool { return strings.HasPrefix(a.root, "git::") }
 
+// relativeTo spells a local address as it is seen from dir.
 func (a address) relativeTo(dir string) address {
-	if rel, err := filepath.Rel(dir, a.root); a.local && err == nil {
-		// Without the dot, a path could be taken for a host.
-		if a.root = filepath.ToSlash(rel); rel != "." && filepath.IsLocal(rel) {
-			a.root = "./" + a.root
-		}
+	rel, err := filepath.Rel(dir, a.root)
+	if !a.local || err != nil {
+		return a
+	}
+	a.root = filepath.ToSlash(rel)
+	// Without the dot, a path could be taken for a host.
+	if rel != "." && filepath.IsLocal(rel) {
+		a.root = "./" + a.root
 	}
 	return a
+}
+
+// gitRemote is the URL of a git repository, without its login. The port has its colon.
+type gitRemote struct{ scheme, host, port, path string }
+
+func (a address) gitRemote() (gitRemote, bool) {
+	match := gitURL.FindStringSubmatch(a.root)
+	if match == nil {
+		return gitRemote{}, false
+	}
+	return gitRemote{scheme: match[1], host: match[2], port: match[3], path: match[4]}, true
 }
 
 // withTransport changes how a git repository is reached. A port belongs to the old way, and goes.
 func (a address) withTransport(urlType, sshUser string) address {
-	switch remote := gitRemote.FindStringSubmatch(a.root); {
-	case remote == nil:
-	case urlType == gitSSH && remote[1] != "ssh":
-		a.root = "git::ssh://" + url.User(sshUser).String() + "@" + remote[2] + "/" + remote[4]
-	case urlType == gitHTTPS && remote[1] == "ssh":
-		a.root = "git::https://" + remote[2] + "/" + remote[4]
+	remote, ok := a.gitRemote()
+	if !ok {
+		return a
+	}
+	switch {
+	case urlType == gitSSH && remote.scheme != "ssh":
+		a.root = "git::ssh://" + url.User(sshUser).String() + "@" + remote.host + "/" + remote.path
+	case urlType == gitHTTPS && remote.scheme == "ssh":
+		a.root = "git::https://" + remote.host + "/" + remote.path
 	}
 	return a
 }
 
+// treeViews holds, by host, the part of a page's path between the repository and the ref.
+var treeViews = map[string]string{"github.com": "tree", "gitlab.com": "-/tree", "bitbucket.org": "src"}
+
 // page returns where people can browse the directory, on the hosts whose layout is known.
 func (a address) page() string {
-	remote := gitRemote.FindStringSubmatch(a.root)
-	if remote == nil {
-		return ""
-	}
-	view, known := map[string]string{"github.com": "tree", "gitlab.com": "-/tree", "bitbucket.org": "src"}[remote[2]]
+	remote, _ := a.gitRemote()
+	view, known := treeViews[remote.host]
 	if !known {
 		return ""
 	}
-	page := url.URL{Scheme: "https", Host: remote[2], Path: path.Join(strings.TrimSuffix(remote[4], ".git"), view, cmp.Or(a.ref(), "HEAD"), a.subdir)}
+	repository := strings.TrimSuffix(remote.path, ".git")
+	page := url.URL{Scheme: "https", Host: remote.host, Path: path.Join(repository, view, cmp.Or(a.ref(), "HEAD"), a.subdir)}
 	return page.String()
 }
 
 // repository is the same for all the ways to write one git repository.
 func (a address) repository() string {
 	root := a.root
-	if remote := gitRemote.FindStringSubmatch(root); remote != nil {
-		root = remote[2] + remote[3] + "/" + remote[4]
+	if remote, ok := a.gitRemote(); ok {
+		root = remote.host + remote.port + "/" + remote.path
 	}
 	return strings.TrimSuffix(strings.TrimSuffix(root, "/"), ".git")
 }

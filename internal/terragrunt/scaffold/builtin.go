@@ -47,7 +47,8 @@ func (u *newUnit) builtIn() (*Result, error) {
 	fmt.Fprintf(&text, "inputs = {\n%s}\n", strings.Join(slices.Concat(required, optional), "\n"))
 	content, err := formatted(terragrunt.UnitFile, []byte(text.String()))
 	slices.Sort(todo)
-	return &Result{Kind: Module, Files: map[string]repository.File{terragrunt.UnitFile: {Content: content, Mode: 0o644}}, Todo: todo}, err
+	files := map[string]repository.File{terragrunt.UnitFile: {Content: content, Mode: 0o644}}
+	return &Result{Kind: Module, Files: files, Todo: todo}, err
 }
 
 func objectKey(name string) string {

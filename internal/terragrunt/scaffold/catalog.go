@@ -47,19 +47,7 @@ type Failure struct {
 
 // Catalog lists the components of the catalog block's sources, then those of the git repositories among unitSources.
 func (s *Scaffolder) Catalog(ctx context.Context, unitSources []UnitSource) ([]Component, []Failure) {
-	var failures []Failure
-	block, err := s.Evaluator.Catalog(ctx, s.WorkingDir)
-	if err = errors.Join(err, block.URLsErr); err != nil {
-		failures = append(failures, Failure{Source: "the catalog block", Err: err})
-	}
-	var sources []download.Address
-	for i, text := range block.URLs {
-		if a, err := parseSource(block.Dir, text); err != nil {
-			failures = append(failures, Failure{Source: fmt.Sprintf("catalog.urls[%d]", i), Err: err})
-		} else if !slices.Contains(sources, a) {
-			sources = append(sources, a)
-		}
-	}
+	sources, failures := s.listedSources(ctx)
 	sources = withRepositories(sources, unitSources)
 
 	found, errs := make([][]Component, len(sources)), make([]error, len(sources))
@@ -83,6 +71,25 @@ func (s *Scaffolder) Catalog(ctx context.Context, unitSources []UnitSource) ([]C
 	return slices.Concat(found...), failures
 }
 
+// listedSources returns the sources of the catalog block, once each.
+func (s *Scaffolder) listedSources(ctx context.Context) ([]download.Address, []Failure) {
+	var failures []Failure
+	block, err := s.Evaluator.Catalog(ctx, s.WorkingDir)
+	if err != nil || block.URLsErr != nil {
+		failures = append(failures, Failure{Source: "the catalog block", Err: errors.Join(err, block.URLsErr)})
+	}
+	var sources []download.Address
+	for i, text := range block.URLs {
+		a, err := parseSource(block.Dir, text)
+		if err != nil {
+			failures = append(failures, Failure{Source: fmt.Sprintf("catalog.urls[%d]", i), Err: err})
+		} else if !slices.Contains(sources, a) {
+			sources = append(sources, a)
+		}
+	}
+	return sources, failures
+}
+
 // withRepositories adds the whole of each git repository that a unit uses, unless it is listed already.
 func withRepositories(sources []download.Address, unitSources []UnitSource) []download.Address {
 	listed := map[string]bool{}
@@ -91,7 +98,8 @@ func withRepositories(sources []download.Address, unitSources []UnitSource) []do
 	}
 	for _, u := range unitSources {
 		a, err := parseSource(u.Dir, u.Source)
-		if public := publicAddress(a); err == nil && public.isGit() && !listed[public.repository()] {
+		public := publicAddress(a)
+		if err == nil && public.isGit() && !listed[public.repository()] {
 			listed[public.repository()] = true
 			sources = append(sources, download.Address{Root: a.Root, Subdir: "."})
 		}
@@ -115,8 +123,9 @@ func (s *Scaffolder) list(ctx context.Context, a download.Address) ([]Component,
 			return nil, fmt.Errorf("the limit is %d directories in a catalog: name a directory after //", maxCatalogDirs)
 		}
 		dir := pending[0]
+		pending = pending[1:]
 		entries, err := t.entries(dir)
-		if pending = pending[1:]; err != nil {
+		if err != nil {
 			return components, err
 		}
 		if kind := kindOf(entries); kind != "" && !rules.ignores(dir) {
@@ -138,13 +147,19 @@ func (s *Scaffolder) list(ctx context.Context, a download.Address) ([]Component,
 
 func (s *Scaffolder) component(t *tree, dir string, kind Kind, entries []fs.DirEntry) Component {
 	a := t.address
-	if a.subdir = dir; s.Confined {
+	a.subdir = dir
+	if s.Confined {
 		// The checkout's path changes with each commit and patch.
 		a = a.relativeTo(s.WorkingDir)
 	}
 	c := Component{
-		Kind: kind, Title: strings.TrimSuffix(path.Base(path.Join(t.address.root, dir)), ".git"),
-		Source: a.root, Dir: dir, Version: a.ref(), URL: a.page(), Address: a.String(),
+		Kind:    kind,
+		Title:   strings.TrimSuffix(path.Base(path.Join(t.address.root, dir)), ".git"),
+		Source:  a.root,
+		Dir:     dir,
+		Version: a.ref(),
+		URL:     a.page(),
+		Address: a.String(),
 	}
 	i := slices.IndexFunc(entries, func(e fs.DirEntry) bool {
 		return strings.EqualFold(e.Name(), "README.md") || strings.EqualFold(e.Name(), "README.adoc")

@@ -24,8 +24,7 @@ func copyComponent(ctx context.Context, t *tree, kind Kind, values map[string]st
 	if err != nil {
 		return nil, err
 	}
-	configs := []string{terragrunt.StackFile, terragrunt.UnitFile, terragrunt.UnitFileJSON}
-	config := configs[max(0, slices.IndexFunc(configs, func(name string) bool { return files[name].Mode != 0 }))]
+	config := configFileAmong(files)
 	f, err := t.parse(path.Join(t.dir, config))
 	if err != nil {
 		return nil, err
@@ -47,12 +46,14 @@ func copyComponent(ctx context.Context, t *tree, kind Kind, values map[string]st
 	result := &Result{Kind: kind, Files: files}
 	var added strings.Builder
 	for _, name := range slices.Compact(names) {
-		switch use := uses.byName[name]; {
+		use := uses.byName[name]
+		switch {
 		case !hclsyntax.ValidIdentifier(name):
 			return nil, fmt.Errorf("%s cannot set %q: a value's name is made of letters, digits, _ and -", valuesFile, name)
 		case values[name] != "":
 			fmt.Fprintf(&added, "%s = %s\n", name, values[name])
 		case slices.Contains(ownNames, name):
+			continue // The component's own values file sets it.
 		case use.required:
 			fmt.Fprintf(&added, "%s = \"TODO\"\n", name)
 			result.Todo = append(result.Todo, name)
@@ -62,12 +63,24 @@ func copyComponent(ctx context.Context, t *tree, kind Kind, values map[string]st
 			fmt.Fprintf(&added, "# %s is optional: see %s\n", name, config)
 		}
 	}
-	if added.Len() > 0 || uses.whole && own == nil {
-		content, err := formatted(valuesFile, append(own, added.String()...))
-		files[valuesFile] = repository.File{Content: content, Mode: 0o644}
-		return result, err
+	// A component that uses `values` as a whole needs the file, even an empty one.
+	lacksFile := uses.whole && own == nil
+	if added.Len() == 0 && !lacksFile {
+		return result, nil
 	}
-	return result, nil
+	content, err := formatted(valuesFile, append(own, added.String()...))
+	files[valuesFile] = repository.File{Content: content, Mode: 0o644}
+	return result, err
+}
+
+// configFileAmong returns the name of the file that makes the component a stack or a unit.
+func configFileAmong(files map[string]repository.File) string {
+	for _, name := range []string{terragrunt.StackFile, terragrunt.UnitFile, terragrunt.UnitFileJSON} {
+		if _, ok := files[name]; ok {
+			return name
+		}
+	}
+	return terragrunt.StackFile
 }
 
 // ownValues returns a component's own values file without what the caller sets, and all the names that it had.

@@ -20,30 +20,25 @@ func parseSource(base, source string) (download.Address, error) {
 		return download.Address{}, errors.New("it is empty: give a directory or an address")
 	}
 	// A password with / or ? in it would be taken for a part of the path, and shown.
-	if _, rest, remote := strings.Cut(source, "://"); remote && strings.Contains(rest, "@") {
-		if _, err := url.Parse("//" + rest); err != nil && !strings.Contains(source, "ssh://") {
+	_, rest, _ := strings.Cut(source, "://")
+	hasLogin := strings.Contains(rest, "@") && !strings.Contains(source, "ssh://")
+	if hasLogin {
+		if _, err := url.Parse("//" + rest); err != nil {
 			return download.Address{}, errors.New("it is not a valid URL: percent-encode the special characters in its login")
 		}
 	}
 	return terragrunt.UnitSource(base, source)
 }
 
-// open makes a source readable. A git source without a ref gets the one given, or else its newest release.
+// open makes a source readable. ref is for a git source that has none.
 func (s *Scaffolder) open(ctx context.Context, a download.Address, ref string) (*tree, error) {
 	if a.Local() {
 		return s.openLocal(a)
 	}
 	gate := s.Evaluator.Gate()
-	var err error
-	if public := publicAddress(a); public.isGit() && public.ref() == "" {
-		if ref == "" {
-			if ref, err = download.NewestRelease(ctx, gate, a); err != nil {
-				return nil, err
-			}
-		}
-		if ref != "" {
-			a.Query = strings.TrimPrefix(a.Query+"&ref="+url.QueryEscape(ref), "&")
-		}
+	a, err := pin(ctx, gate, a, ref)
+	if err != nil {
+		return nil, err
 	}
 	top, err := download.Fetch(ctx, gate, a)
 	if err != nil {
@@ -53,11 +48,32 @@ func (s *Scaffolder) open(ctx context.Context, a download.Address, ref string) (
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", publicAddress(a), err)
 	}
-	t := &tree{address: publicAddress(a)}
-	if t.dir, err = filepath.Rel(top, dir); err == nil {
-		t.root, err = os.OpenRoot(top)
+	subdir, err := filepath.Rel(top, dir)
+	if err != nil {
+		return nil, err
 	}
-	return t, err
+	root, err := os.OpenRoot(top)
+	if err != nil {
+		return nil, err
+	}
+	return &tree{root: root, dir: subdir, address: publicAddress(a)}, nil
+}
+
+// pin gives a git source without a ref the one given, or else its newest release, if it has one.
+func pin(ctx context.Context, gate *capability.Gate, a download.Address, ref string) (download.Address, error) {
+	public := publicAddress(a)
+	if !public.isGit() || public.ref() != "" {
+		return a, nil
+	}
+	if ref == "" {
+		newest, err := download.NewestRelease(ctx, gate, a)
+		if err != nil || newest == "" {
+			return a, err
+		}
+		ref = newest
+	}
+	a.Query = strings.TrimPrefix(a.Query+"&ref="+url.QueryEscape(ref), "&")
+	return a, nil
 }
 
 func (s *Scaffolder) openLocal(a download.Address) (*tree, error) {
@@ -97,7 +113,9 @@ func (s *Scaffolder) writtenSource(t *tree, req Request, opts options) string {
 	}
 	// A path within the repository must hold in every other checkout too.
 	workTree := capability.WorkTree(req.OutputDir)
-	if s.Confined || !filepath.IsAbs(strings.TrimSpace(req.Source)) || workTree != "" && capability.Within(workTree, t.root.Name()) {
+	inSameRepository := workTree != "" && capability.Within(workTree, t.root.Name())
+	givenAsRelative := !filepath.IsAbs(strings.TrimSpace(req.Source))
+	if s.Confined || givenAsRelative || inSameRepository {
 		a = a.relativeTo(req.OutputDir)
 	}
 	return a.withTransport(opts.urlType, opts.sshUser).String()

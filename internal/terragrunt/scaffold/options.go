@@ -42,17 +42,23 @@ func (s *Scaffolder) readOptions(vars map[string]any, outputDir string) (options
 		}
 		return fmt.Sprint(vars[name])
 	}
-	o := options{ref: text("Ref"), urlType: text("SourceUrlType"), sshUser: cmp.Or(text("SourceGitSshUser"), "git"), rootFile: text("RootFileName")}
+	o := options{
+		ref:      text("Ref"),
+		urlType:  text("SourceUrlType"),
+		sshUser:  cmp.Or(text("SourceGitSshUser"), "git"),
+		rootFile: text("RootFileName"),
+	}
 	if _, rounded := vars["Ref"].(float64); rounded {
 		return o, fmt.Errorf("the variable Ref was read as the number %s, which may have lost digits: put it in quotes", o.ref)
 	}
 	if o.urlType != "" && o.urlType != gitHTTPS && o.urlType != gitSSH {
 		return o, fmt.Errorf("the variable SourceUrlType is %q: use %s or %s", o.urlType, gitHTTPS, gitSSH)
 	}
-	var err error
-	if o.includeRoot, err = strconv.ParseBool(cmp.Or(text("EnableRootInclude"), "true")); err != nil {
+	includeRoot, err := strconv.ParseBool(cmp.Or(text("EnableRootInclude"), "true"))
+	if err != nil {
 		return o, fmt.Errorf("the variable EnableRootInclude is %q: use true or false", text("EnableRootInclude"))
 	}
+	o.includeRoot = includeRoot
 	if o.rootFile == "" {
 		name, found := s.Evaluator.RootFileName(outputDir)
 		o.rootFile, o.rootMissing = name, !found

@@ -96,10 +96,16 @@ func (u *newUnit) templateData() (map[string]any, error) {
 		entry.DefaultValue = noInterpolation.Replace(string(encoded))
 		optional = append(optional, entry)
 	}
-	// Templates put these two between quotes.
-	escaped := func(text string) string { q := quoted(text); return q[1 : len(q)-1] }
+	// Templates put the source and the root file between quotes of their own.
+	escaped := func(text string) string {
+		inQuotes := quoted(text)
+		return inQuotes[1 : len(inQuotes)-1]
+	}
 	return map[string]any{
-		"sourceUrl": escaped(u.source), "RootFileName": escaped(u.rootFile), "EnableRootInclude": u.includeRoot,
-		"requiredVariables": required, "optionalVariables": optional,
+		"sourceUrl":         escaped(u.source),
+		"RootFileName":      escaped(u.rootFile),
+		"EnableRootInclude": u.includeRoot,
+		"requiredVariables": required,
+		"optionalVariables": optional,
 	}, nil
 }

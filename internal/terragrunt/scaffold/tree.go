@@ -32,14 +32,15 @@ type tree struct {
 
 // resolve follows the symlinks in name, and refuses those that lead out or into .git.
 func (t *tree) resolve(name string) (string, fs.FileInfo, error) {
-	top := t.root.Name()
-	resolved, err := filepath.EvalSymlinks(filepath.Join(top, name))
-	if _, missing := t.root.Lstat(name); errors.Is(missing, fs.ErrNotExist) {
+	if _, err := t.root.Lstat(name); errors.Is(err, fs.ErrNotExist) {
 		return "", nil, fmt.Errorf("%s in %s: %w", name, t.address.root, fs.ErrNotExist)
 	}
-	// A link to nothing gets the same answer, which so tells nothing of the files outside.
+	top := t.root.Name()
+	resolved, err := filepath.EvalSymlinks(filepath.Join(top, name))
 	inner, _ := filepath.Rel(top, resolved)
-	if err != nil || !capability.Within(top, resolved) || inGit(inner) {
+	// A link to nothing counts as escaping, so that the answer tells nothing of the files outside.
+	escapes := err != nil || !capability.Within(top, resolved) || inGit(inner)
+	if escapes {
 		return "", nil, fmt.Errorf("%s is a symlink that escapes the source: replace it with a copy, or put // after a directory that holds its target too", name)
 	}
 	info, err := t.root.Stat(inner)
@@ -79,8 +80,9 @@ func (t *tree) read(name string) (repository.File, error) {
 
 // leftBehind reports whether a name is of what tools keep for themselves. A copied state would give resources two owners.
 func leftBehind(name string) bool {
-	return inGit(name) || slices.Contains([]string{".terraform", terragrunt.CacheDir, terragrunt.GeneratedDir, "terraform.tfstate.d"}, name) ||
-		strings.HasSuffix(name, ".tfstate") || strings.HasSuffix(name, ".tfstate.backup")
+	toolDirs := []string{".terraform", terragrunt.CacheDir, terragrunt.GeneratedDir, "terraform.tfstate.d"}
+	isState := strings.HasSuffix(name, ".tfstate") || strings.HasSuffix(name, ".tfstate.backup")
+	return isState || inGit(name) || slices.Contains(toolDirs, name)
 }
 
 // walk calls visit for all under dir, with paths relative to dir. It follows symlinks.
@@ -104,13 +106,16 @@ func (t *tree) walk(dir string, visit func(name string, isDir bool) error) error
 			}
 			name := path.Join(parent, entry.Name())
 			_, info, err := t.resolve(path.Join(dir, name))
-			if err == nil {
-				err = visit(name, info.IsDir())
-			}
-			if err == nil && info.IsDir() {
-				err = descend(name, depth+1)
-			}
 			if err != nil {
+				return err
+			}
+			if err := visit(name, info.IsDir()); err != nil {
+				return err
+			}
+			if !info.IsDir() {
+				continue
+			}
+			if err := descend(name, depth+1); err != nil {
 				return err
 			}
 		}

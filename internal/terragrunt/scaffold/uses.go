@@ -81,7 +81,8 @@ func (w *useWalker) Enter(node hclsyntax.Node) hcl.Diagnostics {
 		w.enterCall(n)
 	case *hclsyntax.ScopeTraversalExpr:
 		ref := reference{traversal: n.Traversal, guarded: w.guards > 0}
-		if fallback := w.fallbacks[n.Range()]; len(n.Traversal) == 2 && fallback != nil && len(fallback.Variables()) == 0 {
+		fallback := w.fallbacks[n.Range()]
+		if len(n.Traversal) == 2 && fallback != nil && len(fallback.Variables()) == 0 {
 			ref.fallback = fallback
 		}
 		if n.Traversal.RootName() == "values" {

@@ -76,29 +76,40 @@ func (b *budget) meter(functions template.FuncMap) template.FuncMap {
 	metered := template.FuncMap{}
 	for name, function := range functions {
 		f := reflect.ValueOf(function)
-		call := f.Call
-		if f.Type().IsVariadic() {
-			call = f.CallSlice
-		}
 		metered[name] = reflect.MakeFunc(f.Type(), func(args []reflect.Value) []reflect.Value {
-			_, err := b.step()
-			abortOn(err)
-			for i, arg := range args {
-				copied, err := b.pay(arg)
-				if abortOn(err); i > 0 || !inPlace[name] {
-					args[i] = copied
-				}
-			}
-			if forecast(name, args) > maxValueBytes {
-				abortOn(errValueTooLarge)
-			}
-			results := call(args)
-			_, err = b.pay(results[0])
+			results, err := b.call(name, f, args)
 			abortOn(err)
 			return results
 		}).Interface()
 	}
 	return metered
+}
+
+// call calls a function of the template if the budget allows it. The error is the budget's, not the function's.
+func (b *budget) call(name string, f reflect.Value, args []reflect.Value) ([]reflect.Value, error) {
+	if _, err := b.step(); err != nil {
+		return nil, err
+	}
+	for i, arg := range args {
+		copied, err := b.pay(arg)
+		if err != nil {
+			return nil, err
+		}
+		isChangedInPlace := i == 0 && inPlace[name]
+		if !isChangedInPlace {
+			args[i] = copied
+		}
+	}
+	if forecast(name, args) > maxValueBytes {
+		return nil, errValueTooLarge
+	}
+	call := f.Call
+	if f.Type().IsVariadic() {
+		call = f.CallSlice
+	}
+	results := call(args)
+	_, err := b.pay(results[0])
+	return results, err
 }
 
 // abortOn fails a function that returns no error: text/template turns the panic into one.
@@ -131,7 +142,8 @@ func (c *copier) copy(v reflect.Value, depth int) reflect.Value {
 	if v.Kind() == reflect.Interface && !v.IsNil() {
 		v = v.Elem()
 	}
-	if c.bytes += elementBytes; v.Kind() == reflect.String {
+	c.bytes += elementBytes
+	if v.Kind() == reflect.String {
 		c.bytes += v.Len()
 	}
 	switch kind := v.Kind(); {

@@ -34,16 +34,21 @@ func (r *renderer) render(name, text string, data any) (string, error) {
 	if !strings.Contains(text, "{{") {
 		return text, nil
 	}
-	t, err := r.shared.Clone()
-	if err == nil {
-		t, err = r.parse(t, name, text)
+	set, err := r.shared.Clone()
+	if err != nil {
+		return "", err
 	}
+	t, err := r.parse(set, name, text)
 	if err != nil {
 		return "", err
 	}
 	r.rendering = append(r.rendering, t)
-	// After an error no _leave runs, and a variable that failed is tried again.
-	defer func(depth int) { r.rendering, r.budget.depth = r.rendering[:len(r.rendering)-1], depth }(r.budget.depth)
+	depth := r.budget.depth
+	defer func() {
+		r.rendering = r.rendering[:len(r.rendering)-1]
+		// After an error no _leave runs, and a variable that failed is tried again.
+		r.budget.depth = depth
+	}()
 	out := &output{budget: r.budget}
 	// The checkpoints are added after the parsing, so that a template cannot call them itself.
 	if err := t.Funcs(r.budget.checkpoints()).Execute(out, data); err != nil {
@@ -73,17 +78,29 @@ func (r *renderer) parse(set *template.Template, name, text string) (*template.T
 
 func (r *renderer) loadPartials(globs []string, data map[string]any) error {
 	for _, glob := range globs {
-		glob, err := r.render(ConfigFile, glob, data)
-		if err == nil {
-			glob, err = inside(".", glob)
-		}
-		for _, name := range slices.Sorted(maps.Keys(r.Files)) {
-			if err == nil && matches([]string{glob}, name) {
-				_, err = r.parse(r.shared, path.Base(name), string(r.Files[name]))
-			}
-		}
-		if err != nil {
+		if err := r.loadMatching(glob, data); err != nil {
 			return fmt.Errorf("partials: %w", err)
+		}
+	}
+	return nil
+}
+
+// loadMatching parses the partials that a glob matches. The glob may be a template itself.
+func (r *renderer) loadMatching(glob string, data map[string]any) error {
+	glob, err := r.render(ConfigFile, glob, data)
+	if err != nil {
+		return err
+	}
+	glob, err = inside(".", glob)
+	if err != nil {
+		return err
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Files)) {
+		if !matches([]string{glob}, name) {
+			continue
+		}
+		if _, err := r.parse(r.shared, path.Base(name), string(r.Files[name])); err != nil {
+			return err
 		}
 	}
 	return nil
@@ -139,15 +156,17 @@ func (r *renderer) snippet(name string, marker ...string) (string, error) {
 	if err != nil || len(marker) == 0 {
 		return text, err
 	}
-	lines, start := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n"), 0
+	lines := strings.Split(strings.ReplaceAll(text, "\r\n", "\n"), "\n")
+	start := 0
 	for i, line := range lines {
-		switch found := snippetMarker.FindStringSubmatch(line); {
-		case found == nil || found[1] != marker[0]:
-		case start == 0:
-			start = i + 1
-		default:
+		found := snippetMarker.FindStringSubmatch(line)
+		if found == nil || found[1] != marker[0] {
+			continue
+		}
+		if start > 0 {
 			return strings.Join(lines[start:i], "\n"), nil
 		}
+		start = i + 1
 	}
 	return "", fmt.Errorf("%s has no two lines with \"boilerplate-snippet: %s\"", name, marker[0])
 }

@@ -136,7 +136,8 @@ func (r *renderer) unskipped(rules []skipRule, data map[string]any) ([]string, e
 		}
 	}
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.Files)), func(name string) bool {
-		return name == ConfigFile || covers(skipped, name) || kept != nil && !matches(kept, name)
+		isKept := kept == nil || matches(kept, name)
+		return name == ConfigFile || covers(skipped, name) || !isKept
 	}), nil
 }
 

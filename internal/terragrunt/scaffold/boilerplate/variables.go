@@ -20,30 +20,16 @@ type variable struct {
 
 // resolveVariables returns the data of the template's files.
 func (r *renderer) resolveVariables(declared []variable) (map[string]any, error) {
-	pending, byName := map[string]any{}, map[string]variable{}
-	maps.Copy(pending, r.Vars)
-	var missing []string
-	for _, v := range declared {
-		_, given := r.Vars[v.Name]
-		_, fixed := r.Data[v.Name]
-		switch byName[v.Name] = v; {
-		case v.Name == "":
-			return nil, fmt.Errorf("%s has a variable without a name", ConfigFile)
-		case given || fixed:
-		case v.Reference != "":
-			pending[v.Name] = reference(v.Reference)
-		case v.Default != nil:
-			pending[v.Name] = v.Default
-		default:
-			missing = append(missing, strings.TrimSuffix(fmt.Sprintf("%s (%s): %s", v.Name, cmp.Or(v.Type, "string"), v.Description), ": "))
-		}
+	pending, err := r.unresolvedValues(declared)
+	if err != nil {
+		return nil, err
 	}
-	if missing != nil {
-		return nil, fmt.Errorf("these variables have no default, so set them in vars:\n- %s", strings.Join(missing, "\n- "))
+	byName := map[string]variable{}
+	for _, v := range declared {
+		byName[v.Name] = v
 	}
 	data := map[string]any{}
 	maps.Copy(data, r.Data)
-	maps.DeleteFunc(pending, func(name string, _ any) bool { _, fixed := data[name]; return fixed })
 	// Values may refer to one another in any order, so each pass resolves those that it can.
 	for len(pending) > 0 {
 		var failures []error
@@ -64,6 +50,37 @@ func (r *renderer) resolveVariables(declared []variable) (map[string]any, error)
 	return data, nil
 }
 
+// unresolvedValues returns what the caller or the declaration gives each variable that Data does not fix.
+func (r *renderer) unresolvedValues(declared []variable) (map[string]any, error) {
+	values := map[string]any{}
+	maps.Copy(values, r.Vars)
+	var missing []string
+	for _, v := range declared {
+		_, given := r.Vars[v.Name]
+		_, fixed := r.Data[v.Name]
+		switch {
+		case v.Name == "":
+			return nil, fmt.Errorf("%s has a variable without a name", ConfigFile)
+		case given || fixed:
+			continue
+		case v.Reference != "":
+			values[v.Name] = reference(v.Reference)
+		case v.Default != nil:
+			values[v.Name] = v.Default
+		default:
+			line := fmt.Sprintf("%s (%s): %s", v.Name, cmp.Or(v.Type, "string"), v.Description)
+			missing = append(missing, strings.TrimSuffix(line, ": "))
+		}
+	}
+	if missing != nil {
+		return nil, fmt.Errorf("these variables have no default, so set them in vars:\n- %s", strings.Join(missing, "\n- "))
+	}
+	for name := range r.Data {
+		delete(values, name)
+	}
+	return values, nil
+}
+
 // reference stands for the value of the variable with that name.
 type reference string
 
@@ -74,7 +91,8 @@ func (r *renderer) resolve(value any, v variable, data map[string]any) (any, err
 	}
 	name, refers := value.(reference)
 	if refers {
-		if value = data[string(name)]; value == nil {
+		value = data[string(name)]
+		if value == nil {
 			return nil, fmt.Errorf("it refers to %s, which has no value", name)
 		}
 	}
@@ -127,13 +145,18 @@ func (v variable) convert(value any) (converted any, err error) {
 		return nil, errors.New("its value is empty: give one, or leave the variable out")
 	}
 	text, isText := value.(string)
-	if isText && (v.Type == "list" || v.Type == "map") && DecodeYAML([]byte(text), &value) != nil {
-		value = text
+	if isText && (v.Type == "list" || v.Type == "map") {
+		// A list or a map may be given as YAML. Other text stays, and is refused below.
+		if err := DecodeYAML([]byte(text), &value); err != nil {
+			value = text
+		}
 	}
 	_, isList := value.([]any)
 	_, isMap := value.(map[string]any)
 	scalar := !isList && !isMap
-	text, kind, ok := fmt.Sprint(value), cmp.Or(v.Type, "string"), true
+	text = fmt.Sprint(value)
+	kind := cmp.Or(v.Type, "string")
+	ok := true
 	switch kind {
 	case "string":
 		converted, ok = text, scalar
@@ -148,7 +171,8 @@ func (v variable) convert(value any) (converted any, err error) {
 	case "map":
 		converted, ok = value, isMap
 	case "enum":
-		if converted = text; !slices.Contains(v.Options, text) {
+		converted = text
+		if !slices.Contains(v.Options, text) {
 			return nil, fmt.Errorf("%.100q is not one of %s", text, strings.Join(v.Options, ", "))
 		}
 	default:
