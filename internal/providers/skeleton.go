@@ -50,7 +50,8 @@ func (s *skeleton) line(level int, text string) {
 }
 
 func (s *skeleton) comment(level int, text string) {
-	if text = oneLine(text); text != "" {
+	text = oneLine(text)
+	if text != "" {
 		s.line(level, "# "+text)
 	}
 }

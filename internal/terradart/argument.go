@@ -43,7 +43,8 @@ func (t *translation) argument(s slot, v tfmodule.Value) (code, error) {
 		// Within a block only a string that is one interpolation counts as no literal.
 		v = tfmodule.Value{Kind: tfmodule.Expression, Text: v.HCL(), Reads: v.Addresses(), Target: v.Target, Attribute: v.Attribute}
 	}
-	switch c := s.class(); {
+	c := s.class()
+	switch {
 	case s.typ.Name == "TfArg":
 		return t.tfArg(s, v)
 	case c != nil && c.Enum:
@@ -57,7 +58,8 @@ func (t *translation) argument(s slot, v tfmodule.Value) (code, error) {
 // tfArg writes a literal where the type argument allows it, and else leaves the value to Terraform.
 func (t *translation) tfArg(s slot, v tfmodule.Value) (code, error) {
 	inner := s.of(s.typ.Argument(0))
-	if _, isDart := t.dartLocal(inner, v); !isDart && v.Kind == tfmodule.Expression && !t.isDartString(inner, v) {
+	_, isDartLocal := t.dartLocal(inner, v)
+	if !isDartLocal && v.Kind == tfmodule.Expression && !t.isDartString(inner, v) {
 		return t.symbolic(inner, v)
 	}
 	var literal code
@@ -84,8 +86,7 @@ func (t *translation) plain(s slot, v tfmodule.Value) (code, error) {
 		return t.dartString(s, v)
 	case "int", "double", "num", "bool":
 		v, inlined := t.inline(v)
-		isBool := v.Text == "true" || v.Text == "false"
-		if v.Kind != tfmodule.Expression && (s.typ.Name == "bool" && isBool || s.typ.Name != "bool" && fitsNumber(v.Text, s.typ.Name)) {
+		if v.Kind != tfmodule.Expression && fitsScalar(v.Text, s.typ.Name) {
 			return text(v.Text).Needing(inlined...), nil
 		}
 	case "List", "Iterable":
@@ -98,7 +99,8 @@ func (t *translation) plain(s slot, v tfmodule.Value) (code, error) {
 		}
 		if v.Kind == tfmodule.Object && s.typ.Argument(0).Name == "String" {
 			return t.dartMap(s.of(s.typ.Argument(1)), v)
-		} else if v.Block || v.Kind == tfmodule.List && t.module.JSON {
+		}
+		if v.Block || v.Kind == tfmodule.List && t.module.JSON {
 			return code{}, fmt.Errorf("%s is repeated, and its parameter takes one block", s.path)
 		}
 	case "dynamic", "Object":
@@ -109,15 +111,28 @@ func (t *translation) plain(s slot, v tfmodule.Value) (code, error) {
 	return code{}, notWrittenOut(s)
 }
 
+// fitsScalar reports whether text is a Dart literal of the type, which is bool or one of the numbers.
+func fitsScalar(text, typeName string) bool {
+	if typeName == "bool" {
+		return text == "true" || text == "false"
+	}
+	return fitsNumber(text, typeName)
+}
+
 // fitsNumber reports whether Dart holds a decimal number exactly, and writes it so that Terraform reads the same.
 func fitsNumber(number, typeName string) bool {
 	if whole, err := strconv.ParseInt(number, 10, 64); err == nil && typeName != "double" {
 		return strconv.FormatInt(whole, 10) == number
 	}
-	const exactDigits = 15
 	float, err := strconv.ParseFloat(number, 64)
-	return err == nil && typeName != "int" && strconv.FormatFloat(float, 'f', -1, 64) == number &&
-		strings.Trim(number, "-.0123456789") == "" && number != "-0" && (strings.Contains(number, ".") || len(number) <= exactDigits)
+	if err != nil || typeName == "int" {
+		return false
+	}
+	const exactDigits = 15
+	roundTrips := strconv.FormatFloat(float, 'f', -1, 64) == number
+	isDecimal := strings.Trim(number, "-.0123456789") == "" && number != "-0"
+	isLongWhole := !strings.Contains(number, ".") && len(number) > exactDigits
+	return roundTrips && isDecimal && !isLongWhole
 }
 
 // elementsOf reads v as a list. JSON may write a single block as an object.
@@ -164,7 +179,8 @@ func (t *translation) dartMap(element slot, v tfmodule.Value) (code, error) {
 		v, _ = v.Body()
 	}
 	for i, key := range v.Keys {
-		value, at := v.Items[i], slot{element.typ, element.library, within(element.path, key)}
+		value := v.Items[i]
+		at := slot{element.typ, element.library, within(element.path, key)}
 		if mayBeBlocks && key == "dynamic" && value.Kind == tfmodule.Object {
 			return code{}, errors.New("it has a dynamic block")
 		}

@@ -15,8 +15,9 @@ func (t *translation) enumMember(c *class, s slot, v tfmodule.Value) (code, erro
 		return code{}, notWrittenOut(s)
 	}
 	for _, member := range c.Members() {
-		isMember := member.Kind == dart.EnumValue && c.find("terraformValue") != nil || c.Alias && member.Static && member.Kind == dart.Field
-		if isMember && firstString(dart.Expression(member.Body)) == v.Text && v.Text != "" {
+		isEnumValue := member.Kind == dart.EnumValue && c.find("terraformValue") != nil
+		isAliasConstant := c.Alias && member.Static && member.Kind == dart.Field
+		if (isEnumValue || isAliasConstant) && firstString(dart.Expression(member.Body)) == v.Text && v.Text != "" {
 			return text(c.Name + "." + member.Name).Needing(append(inlined, need{class: c})...), nil
 		}
 	}
@@ -44,16 +45,20 @@ func (t *translation) carrier(c *class, s slot, v tfmodule.Value) (code, error) 
 		inner.typ = s.typ.Argument(0)
 	}
 	target := t.instances[v.Target]
-	switch isEnum := c.Alias && c.hasMembers() && c.library.pkg.Name != coreName; {
+	isEnum := c.Alias && c.hasMembers() && c.library.pkg.Name != coreName
+	isAttributeInStack := v.Attribute != "" && target.isInStack()
+	isOfWantedWrapper := isAttributeInStack && target.wrapper.Name == s.typ.Argument(0).Name
+	switch {
 	case c.barrel == "":
+		return code{}, noWayToMake(c, s.path)
 	case isEnum && v.Kind == tfmodule.String:
 		return t.enumMember(c, s, v)
 	case v.Kind == tfmodule.String && c.own("literal") != nil:
 		return c.call("literal", t.template(inner, v)), nil
-	case c.find("pinned") != nil && v.Attribute != "" && target.isInStack() && target.wrapper.Name == s.typ.Argument(0).Name && target.wrapper.find("ref") != nil:
+	case isOfWantedWrapper && c.find("pinned") != nil && target.wrapper.find("ref") != nil:
 		// Without pinned, the wrapper would choose the attribute, and the plan could change.
 		return call(target.variable+".ref.pinned", quoted(v.Attribute)).Needing(need{handle: v.Target}), nil
-	case t.core.ref.is(c.Name) && v.Attribute != "" && target.isInStack():
+	case isAttributeInStack && t.core.ref.is(c.Name):
 		return t.attribute(target, v.Attribute, inner.typ, false), nil
 	case t.isVariable(v) && c.own("variable") != nil:
 		return c.call("variable", quoted(variableName(v))).Needing(need{read: v.Target}), nil
@@ -64,7 +69,11 @@ func (t *translation) carrier(c *class, s slot, v tfmodule.Value) (code, error) 
 	case t.core.arg.own("expression") != nil && s.library.lookup(t.core.arg.own("expression").Type.Name).is(c.Name):
 		return t.core.arg.call("expression", t.expressionText(inner, v)), nil
 	}
-	return code{}, fmt.Errorf("no way to make the %s for %s is understood", c.Name, s.path)
+	return code{}, noWayToMake(c, s.path)
+}
+
+func noWayToMake(c *class, path string) error {
+	return fmt.Errorf("no way to make the %s for %s is understood", c.Name, path)
 }
 
 // hasMembers reports whether an extension type has constants.

@@ -85,7 +85,8 @@ func open(d *disk, dir string) (*Catalog, error) {
 		if err != nil {
 			return nil, fmt.Errorf("read %s: %w", at.Name, err)
 		}
-		if c.skipped = append(c.skipped, skipped...); p.Name == coreName {
+		c.skipped = append(c.skipped, skipped...)
+		if p.Name == coreName {
 			c.core = p
 		} else {
 			c.packages = append(c.packages, p)
@@ -113,8 +114,10 @@ func (c *Catalog) index() {
 			} else if !wrapper.is("Resource") {
 				continue
 			}
-			switch key.typ = wrapper.terraformType(); {
+			key.typ = wrapper.terraformType()
+			switch {
 			case key.typ == "":
+				continue
 			case module.ImpliedProvider(key.typ) == p.provider():
 				c.wrappers[key] = slices.Insert(c.wrappers[key], 0, wrapper)
 			default:
@@ -158,10 +161,10 @@ func (c *Catalog) Version() string { return c.core.Version }
 // Skipped names each exported file that is missing or could not be read as Dart, with the cause.
 func (c *Catalog) Skipped() []string { return c.skipped }
 
-// Entries implements schema.Catalog.
+// Entries implements providers.Catalog.
 func (c *Catalog) Entries() []providers.Entry { return c.entries }
 
-// Describe implements schema.Catalog.
+// Describe implements providers.Catalog.
 func (c *Catalog) Describe(entry providers.Entry) (providers.Description, error) {
 	wrappers := c.wrappers[wrapperKey{entry.Type, entry.Kind}]
 	if wrappers == nil {
@@ -194,7 +197,7 @@ func signature(wrapper *class) string {
 	return wrapper.Name + "(" + strings.Join(positional, ", ") + ")"
 }
 
-// Express implements schema.Catalog. Blocks that this version cannot say follow the Stack, as a comment.
+// Express implements providers.Catalog. Blocks that this version cannot say follow the Stack, as a comment.
 func (c *Catalog) Express(quickstart providers.Quickstart) (string, error) {
 	migration, err := c.Migrate(Module{Source: quickstart.Module, Name: quickstart.Scenario})
 	if err != nil {

@@ -2,7 +2,6 @@ package terradart
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/mcpenv/mcpenv/internal/terradart/dart"
@@ -39,7 +38,8 @@ func (b *binding) chooseBySpread(e entry, choice *class, body tfmodule.Value, pa
 			if failure == nil {
 				argument, failure = inner.finish(branch)
 			}
-			if failure == nil && len(left.Keys) < len(rest.Keys) {
+			takesMore := failure == nil && len(left.Keys) < len(rest.Keys)
+			if takesMore {
 				best, rest, err = argument, left, nil
 			} else if failure != nil && errors.Is(err, errNoChoice) {
 				err = failure
@@ -65,36 +65,44 @@ func (c *class) stringGetter(name string) (value string) {
 // helper writes the object of class c, or only of the subclass made, whose member gives v.
 func (t *translation) helper(c *class, member string, v tfmodule.Value, path string, made *class) (code, error) {
 	var failure error
-	known := false
+	failureKnowsKey := false
 	for _, ctor := range t.constructorsOf(c) {
 		if made != nil && ctor.made != made {
 			continue
 		}
 		for _, branch := range t.branchesOf(ctor.made, member) {
-			b := t.bind(ctor)
-			err := b.match(branch.encoding, v, path)
+			argument, err := t.bind(ctor).construct(branch, v, path)
 			if err == nil {
-				var argument code
-				if argument, err = b.finish(branch); err == nil {
-					return argument, nil
-				}
+				return argument, nil
 			}
-			// Of several choices, the one that knows a key of the block has the better reason.
-			if body, _ := v.Body(); failure == nil || !known && branch.mayWrite(body) {
-				known = branch.mayWrite(body)
+			// Of several choices, the first that knows a key of the block has the best reason.
+			body, _ := v.Body()
+			knowsKey := branch.mayWrite(body)
+			if failure == nil || knowsKey && !failureKnowsKey {
 				failure = err
+				failureKnowsKey = knowsKey
 			}
 		}
 	}
 	if failure == nil {
-		failure = fmt.Errorf("no way to make the %s for %s is understood", c.Name, path)
+		failure = noWayToMake(c, path)
 	}
 	return code{}, failure
 }
 
+// construct writes the call of the constructor with which the branch gives the whole of v.
+func (b *binding) construct(taken branch, v tfmodule.Value, path string) (code, error) {
+	if err := b.match(taken.encoding, v, path); err != nil {
+		return code{}, err
+	}
+	return b.finish(taken)
+}
+
 // finish writes the constructor's call.
 func (b *binding) finish(taken branch) (code, error) {
-	if taken.given != "" && !b.isGiven(taken.given) || taken.absent != "" && !b.isUnset(taken.absent) {
+	lacksArgument := taken.given != "" && !b.isGiven(taken.given)
+	hasStrayArgument := taken.absent != "" && !b.isUnset(taken.absent)
+	if lacksArgument || hasStrayArgument {
 		return code{}, b.notUnderstood("")
 	}
 	ordered, err := b.given.fill(b.ctor.params, b.ctor.owner.Name)
@@ -113,7 +121,8 @@ func (m *migrator) branchesOf(c *class, name string) []branch {
 	member := c.find(name)
 	if member == nil {
 		return nil
-	} else if member.Kind == dart.Field {
+	}
+	if member.Kind == dart.Field {
 		return []branch{{encoding: encoding{form: use, name: name}}}
 	}
 	if _, ok := m.branches[member]; !ok {

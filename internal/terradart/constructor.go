@@ -33,16 +33,14 @@ func (c *class) constructors() (all []constructor) {
 			members = append(slices.Clip(members), dart.Member{Kind: dart.Constructor})
 		}
 		for i, member := range members {
-			makes := member.Kind == dart.Constructor || member.Kind == dart.Method && member.Static && member.Type.Name == c.Name
+			isStaticMaker := member.Kind == dart.Method && member.Static && member.Type.Name == c.Name
+			makes := member.Kind == dart.Constructor || isStaticMaker
 			if !makes || strings.HasPrefix(member.Name, "_") {
 				continue
 			}
 			ctor := constructor{owner: owner, name: member.Name, params: owner.params(&members[i]), fields: map[string]string{}}
-			passed := map[string]string{}
-			for _, param := range ctor.params {
-				passed[param.Name] = param.Name
-			}
-			if ctor.made = ctor.follow(owner, &members[i], passed, 0); ctor.made != nil && !ctor.made.Abstract {
+			ctor.made = ctor.follow(owner, &members[i], identity(ctor.params), 0)
+			if ctor.made != nil && !ctor.made.Abstract {
 				all = append(all, ctor)
 			}
 		}
@@ -88,7 +86,9 @@ func (ctor *constructor) follow(c *class, member *dart.Member, passed map[string
 		body := returned(dart.Expression(member.Body))
 		callee, arguments, isCall := body.Call()
 		if !isCall {
-			callee, arguments = strings.Join(strings.Fields(member.Body), ""), forwarded(member.Params, func(dart.Param) bool { return true })
+			// A redirecting factory names a constructor, which gets all its arguments.
+			callee = strings.Join(strings.Fields(member.Body), "")
+			arguments = forwarded(member.Params, func(dart.Param) bool { return true })
 		}
 		className, name, _ := strings.Cut(callee, ".")
 		return ctor.call(c.library.lookup(className), name, arguments, passed, depth)
@@ -98,11 +98,13 @@ func (ctor *constructor) follow(c *class, member *dart.Member, passed map[string
 	initializers := dart.Expression(member.Initializers).Split(",")
 	for _, initializer := range initializers {
 		callee, arguments, _ := initializer.Call()
-		switch target, name, _ := strings.Cut(callee, "."); target {
+		target, name, _ := strings.Cut(callee, ".")
+		switch target {
 		case "this":
 			return ctor.call(c, name, arguments, passed, depth)
 		case "super":
-			superName, superArguments = name, append(superArguments, arguments...)
+			superName = name
+			superArguments = append(superArguments, arguments...)
 		}
 	}
 	ctor.call(c.library.lookup(c.Extends), superName, superArguments, passed, depth)
@@ -148,12 +150,14 @@ func (ctor *constructor) call(c *class, name string, arguments []dart.Argument, 
 // forwarded makes the arguments that pass some parameters on as they are.
 func forwarded(params []dart.Param, include func(dart.Param) bool) (arguments []dart.Argument) {
 	for _, param := range params {
-		if argument := (dart.Argument{Value: dart.Expression(param.Name)}); include(param) {
-			if param.Named {
-				argument.Name = param.Name
-			}
-			arguments = append(arguments, argument)
+		if !include(param) {
+			continue
 		}
+		argument := dart.Argument{Value: dart.Expression(param.Name)}
+		if param.Named {
+			argument.Name = param.Name
+		}
+		arguments = append(arguments, argument)
 	}
 	return arguments
 }

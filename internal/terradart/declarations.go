@@ -17,6 +17,11 @@ var dartTypes = map[string]string{
 	"list(string)": "List<String>", "list(number)": "List<num>", "map(string)": "Map<String, String>", "map(number)": "Map<String, num>",
 }
 
+// dartKinds holds the kind of value that each of those Dart types takes.
+var dartKinds = map[string]tfmodule.Kind{
+	"String": tfmodule.String, "num": tfmodule.Number, "bool": tfmodule.Bool, "List": tfmodule.List, "Map": tfmodule.Object,
+}
+
 // verbatim writes a constant for a place where Terraform evaluates no templates.
 func verbatim(v tfmodule.Value) (result code, ok bool) {
 	switch v.Kind {
@@ -35,7 +40,8 @@ func verbatim(v tfmodule.Value) (result code, ok bool) {
 		element, ok := verbatim(item)
 		if !ok {
 			return code{}, false
-		} else if v.Kind == tfmodule.Object {
+		}
+		if v.Kind == tfmodule.Object {
 			element = element.After(dart.Quote(v.Keys[i]) + ": ")
 		}
 		result.Items = append(result.Items, element)
@@ -48,21 +54,23 @@ func describing(body tfmodule.Value) (arguments, error) {
 	given := arguments{}
 	for i, key := range body.Keys {
 		v := body.Items[i]
-		if key == "description" && v.Kind == tfmodule.String || (key == "sensitive" || key == "nullable") && v.Kind == tfmodule.Bool {
-			given[key], _ = verbatim(v)
-		} else {
+		isDescription := key == "description" && v.Kind == tfmodule.String
+		isFlag := (key == "sensitive" || key == "nullable") && v.Kind == tfmodule.Bool
+		if !isDescription && !isFlag {
 			return nil, fmt.Errorf("its %s cannot be written in a Stack", key)
 		}
+		given[key], _ = verbatim(v)
 	}
 	return given, nil
 }
 
 // variableHandleType is the T of the handle that variable<T> returns for u, or "".
 func (m *migrator) variableHandleType(u *unit) string {
-	if typ, _ := u.Attribute("type"); m.core.has("variable") {
-		return dartTypes[typ.Text]
+	if !m.core.has("variable") {
+		return ""
 	}
-	return ""
+	typ, _ := u.Attribute("type")
+	return dartTypes[typ.Text]
 }
 
 func (t *translation) variable(in *instance, body tfmodule.Value) (code, error) {
@@ -74,14 +82,16 @@ func (t *translation) variable(in *instance, body tfmodule.Value) (code, error) 
 	if err != nil {
 		return code{}, err
 	}
-	if value := body.Get("default"); slices.Contains(body.Keys, "default") {
-		var ok bool
+	if slices.Contains(body.Keys, "default") {
 		if body.Get("sensitive").Text == "true" {
 			return code{}, errors.New("its default is a literal secret")
-		} else if given["defaultValue"], ok = verbatim(value); !ok {
+		}
+		value, ok := verbatim(body.Get("default"))
+		if !ok {
 			// A null default would be left out, which makes the variable required.
 			return code{}, errors.New("its default holds a null, or is no constant that Dart can hold")
 		}
+		given["defaultValue"] = value
 	}
 	typ, name := body.Get("type"), quoted(t.unit.Name())
 	if !t.core.has("variable") {
@@ -102,11 +112,13 @@ func (t *translation) variable(in *instance, body tfmodule.Value) (code, error) 
 
 // fitsType reports whether a constant, as verbatim writes it, has one of dartTypes.
 func fitsType(v tfmodule.Value, typ string) bool {
-	collection, element, _ := strings.Cut(strings.TrimSuffix(typ, ">"), "<")
-	kinds := map[string]tfmodule.Kind{"String": tfmodule.String, "num": tfmodule.Number, "bool": tfmodule.Bool, "List": tfmodule.List, "Map": tfmodule.Object}
-	return v.Kind == tfmodule.Null || v.Kind == kinds[collection] && !slices.ContainsFunc(v.Items, func(item tfmodule.Value) bool {
-		return item.Kind != kinds[strings.TrimPrefix(element, "String, ")]
-	})
+	if v.Kind == tfmodule.Null {
+		return true
+	}
+	outer, typeArguments, _ := strings.Cut(strings.TrimSuffix(typ, ">"), "<")
+	element := strings.TrimPrefix(typeArguments, "String, ")
+	isMisfit := func(item tfmodule.Value) bool { return item.Kind != dartKinds[element] }
+	return v.Kind == dartKinds[outer] && !slices.ContainsFunc(v.Items, isMisfit)
 }
 
 // method calls a method of Stack whose first parameters are positional.
@@ -181,11 +193,16 @@ func (t *translation) moved(body tfmodule.Value) (code, error) {
 	from, to := body.Get("from"), body.Get("to")
 	if !t.core.has("addMoved") {
 		return code{}, t.core.lacks("addMoved")
-	} else if len(body.Keys) != 2 || from.Kind != tfmodule.Expression || to.Attribute != "" || !t.instances[to.Target].isInStack() {
+	}
+	endsInStack := to.Attribute == "" && t.instances[to.Target].isInStack()
+	if len(body.Keys) != 2 || from.Kind != tfmodule.Expression || !endsInStack {
 		return code{}, errors.New("it does not move to a resource in the Stack")
 	}
 	return call("addMoved", quoted(from.Text), quoted(to.Text)), nil
 }
+
+// callMetaArguments are the arguments of a module block that are no inputs.
+var callMetaArguments = []string{"source", "version", "depends_on", "count", "for_each", "providers", "lifecycle"}
 
 // moduleCall writes addModule(ModuleCall(…)).
 func (t *translation) moduleCall(body tfmodule.Value) (code, error) {
@@ -197,12 +214,14 @@ func (t *translation) moduleCall(body tfmodule.Value) (code, error) {
 	given := arguments{"localName": quoted(t.unit.Name())}
 	for i, key := range body.Keys {
 		var err error
-		switch v, param := body.Items[i], moduleCall.param(camelCase(key)); {
+		v := body.Items[i]
+		param := moduleCall.param(camelCase(key))
+		switch {
 		case (key == "source" || key == "version") && isPlainText(v):
 			given[key] = quoted(v.Text)
 		case key == "depends_on" && param != nil:
 			given[param.Name], err = t.dependsOn(*param, v)
-		case v.Block || slices.Contains([]string{"source", "version", "depends_on", "count", "for_each", "providers", "lifecycle"}, key):
+		case v.Block || slices.Contains(callMetaArguments, key):
 			err = fmt.Errorf("its %s cannot be written for TerraDart %s", key, t.Version())
 		}
 		if err != nil {
@@ -210,7 +229,8 @@ func (t *translation) moduleCall(body tfmodule.Value) (code, error) {
 		}
 	}
 	var err error
-	if body = body.Without("source", "version", "depends_on"); len(body.Keys) > 0 {
+	body = body.Without("source", "version", "depends_on")
+	if len(body.Keys) > 0 {
 		body.Block = false
 		given["inputs"], err = t.argument(slot{inputs.Type, moduleCall.library, ""}, body)
 	}

@@ -27,7 +27,8 @@ func (d *disk) resolve(path string) (string, error) {
 	if err != nil {
 		resolved = path
 	}
-	if relative, _ := filepath.Rel(d.root, resolved); d.root != "" && !filepath.IsLocal(relative) {
+	relative, _ := filepath.Rel(d.root, resolved)
+	if d.root != "" && !filepath.IsLocal(relative) {
 		return "", fmt.Errorf("%s leads outside %s; fetched TerraDart packages must hold all their files", path, d.root)
 	}
 	return resolved, err
@@ -35,7 +36,8 @@ func (d *disk) resolve(path string) (string, error) {
 
 // open opens a directory or a regular file. Anything else could block.
 func (d *disk) open(path string) (*os.File, error) {
-	if d.files++; d.files > maxFiles {
+	d.files++
+	if d.files > maxFiles {
 		return nil, fmt.Errorf("more than %d files and directories to read; name the directory that holds the TerraDart packages", maxFiles)
 	}
 	resolved, err := d.resolve(path)
@@ -62,7 +64,8 @@ func (d *disk) read(path string) ([]byte, error) {
 	if len(content) > maxFileBytes {
 		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxFileBytes>>20)
 	}
-	if d.bytes += len(content); d.bytes > maxTotalBytes {
+	d.bytes += len(content)
+	if d.bytes > maxTotalBytes {
 		return nil, fmt.Errorf("the TerraDart packages are larger than %d MiB; name fewer", maxTotalBytes>>20)
 	}
 	return content, err

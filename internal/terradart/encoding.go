@@ -72,31 +72,48 @@ func returned(body dart.Tokens) dart.Tokens {
 
 // readMethod reads a body that returns one expression, or one of two as a variable is null or not.
 func readMethod(body dart.Tokens) []branch {
-	var condition, first, second dart.Tokens
-	inside, _, _ := body.Group("{")
-	body = returned(body)
-	if test, rest, ok := inside.Skip("if").Group("("); ok && inside.At(0) == "if" && inside.Index(";") >= 0 {
-		condition = test
-		if _, after, isBlock := rest.Group("{"); isBlock {
-			first, rest = returned(rest[:len(rest)-len(after)]), after
-		} else if end := rest.Index(";"); rest.At(0) == "return" {
-			first, rest = rest[1:end], rest[end+1:]
-		}
-		if rest.At(0) == "return" && rest.Index(";") == len(rest)-1 {
-			second = rest[1 : len(rest)-1]
-		}
-	} else if colon := body.Index(":"); body.At(2) == "null" && body.At(3) == "?" && colon > 3 {
-		condition, first, second = body[:3], body[4:colon], body[colon+1:]
-	} else {
-		return []branch{{encoding: readEncoding(body)}}
+	condition, whenTrue, whenFalse, forks := readFork(body)
+	if !forks {
+		return []branch{{encoding: readEncoding(returned(body))}}
 	}
 	name, test := condition.Word()
-	if test.Is("!=", "null") {
-		first, second = second, first
-	} else if !test.Is("==", "null") {
-		return []branch{{}}
+	var whenNull, whenGiven dart.Tokens
+	switch {
+	case test.Is("==", "null"):
+		whenNull, whenGiven = whenTrue, whenFalse
+	case test.Is("!=", "null"):
+		whenNull, whenGiven = whenFalse, whenTrue
+	default:
+		return []branch{{encoding: encoding{form: opaque}}}
 	}
-	return []branch{{encoding: readEncoding(first), absent: name}, {encoding: readEncoding(second), given: name}}
+	return []branch{{encoding: readEncoding(whenNull), absent: name}, {encoding: readEncoding(whenGiven), given: name}}
+}
+
+// readFork reads { if (condition) return a; return b; } or x == null ? a : b. An arm that is not understood is empty.
+func readFork(body dart.Tokens) (condition, whenTrue, whenFalse dart.Tokens, forks bool) {
+	inside, _, _ := body.Group("{")
+	condition, rest, hasCondition := inside.Skip("if").Group("(")
+	startsWithIf := hasCondition && inside.At(0) == "if" && inside.Index(";") >= 0
+	if !startsWithIf {
+		expr := returned(body)
+		colon := expr.Index(":")
+		if expr.At(2) != "null" || expr.At(3) != "?" || colon <= 3 {
+			return nil, nil, nil, false
+		}
+		return expr[:3], expr[4:colon], expr[colon+1:], true
+	}
+	if _, after, isBlock := rest.Group("{"); isBlock {
+		whenTrue = returned(rest[:len(rest)-len(after)])
+		rest = after
+	} else if rest.At(0) == "return" {
+		end := rest.Index(";")
+		whenTrue = rest[1:end]
+		rest = rest[end+1:]
+	}
+	if rest.At(0) == "return" && rest.Index(";") == len(rest)-1 {
+		whenFalse = rest[1 : len(rest)-1]
+	}
+	return condition, whenTrue, whenFalse, true
 }
 
 func readEncoding(t dart.Tokens) encoding {
@@ -116,19 +133,27 @@ func readEncoding(t dart.Tokens) encoding {
 		return readObject(elements)
 	}
 	if elements, ok := t.Collection("["); ok && len(elements) == 1 {
-		if head, body, isLoop := elements[0].Skip("for").Group("("); isLoop && elements[0].At(0) == "for" {
-			in := max(0, head.Index("in"))
-			if name, rest := readVariable(head[in:].Skip("in")); in > 0 && len(rest) == 0 {
-				return iterate(name, head.At(in-1), body)
-			}
-			return encoding{}
-		}
-		if inner := readEncoding(elements[0]); inner.form != opaque {
-			return encoding{form: single, inner: &inner}
-		}
-		return encoding{}
+		return readListOf(elements[0])
 	}
 	return readUse(t)
+}
+
+// readListOf reads the one element of a list literal, which may be a for loop.
+func readListOf(element dart.Tokens) encoding {
+	head, body, hasHead := element.Skip("for").Group("(")
+	if hasHead && element.At(0) == "for" {
+		in := max(0, head.Index("in"))
+		name, rest := readVariable(head[in:].Skip("in"))
+		if in == 0 || len(rest) > 0 {
+			return encoding{}
+		}
+		return iterate(name, head.At(in-1), body)
+	}
+	inner := readEncoding(element)
+	if inner.form == opaque {
+		return encoding{}
+	}
+	return encoding{form: single, inner: &inner}
 }
 
 // readVariable cuts x, x! or this.x.
@@ -149,6 +174,7 @@ func readUse(t dart.Tokens) encoding {
 	_, isText := arguments.StringValue()
 	switch {
 	case name == "" || !dotted || member == "":
+		return encoding{}
 	case member == "map" && after.Skip("?").At(1) == "toList":
 		_, end, _ := after.Skip("?")[2:].Group("(")
 		if lambda := arguments.Split(","); len(lambda) == 1 && len(end) == 0 {
@@ -196,8 +222,10 @@ func readObject(elements []dart.Tokens) encoding {
 			}
 		}
 		// Under 'k': ?x… and ...?x…, nothing is written without x, whatever follows it.
-		if aware := t[min(max(colon+1, 1), len(t)):]; e.guard.anyOf == nil && aware.At(0) == "?" && t.Index("else", "??") < 0 {
-			if name, _ := readVariable(aware[1:]); name != "" {
+		value := t[min(max(colon+1, 1), len(t)):]
+		isNullAware := value.At(0) == "?" && t.Index("else", "??") < 0
+		if isNullAware && e.guard.anyOf == nil {
+			if name, _ := readVariable(value[1:]); name != "" {
 				e.guard.anyOf = []string{name}
 			}
 		}

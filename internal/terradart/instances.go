@@ -2,7 +2,6 @@ package terradart
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/mcpenv/mcpenv/internal/terradart/tfmodule"
@@ -13,56 +12,76 @@ const maxDeclarations = 20_000
 
 // declare gives each unit its instances and their names.
 func (m *migrator) declare() error {
-	// A Stack that writes itself imports two libraries under the first two names, and Dart takes main for a function.
-	addresses, variables := names{}, names{"convert": 1, "io": 1, "main": 1}
-	for _, owner := range m.core.stack.lineage() {
-		for _, member := range owner.Members() {
-			variables[member.Name] = 1
-		}
-	}
+	addresses, variables := m.takenAddresses(), m.takenVariables()
+	refused := map[*unit]error{}
+	total := 0
 	for _, u := range m.units {
-		// An address that is only mentioned may be in the state, and be moved or removed.
-		for _, address := range append(slices.Clip(u.Reads), u.Address) {
-			addresses[address] = 1
-		}
-	}
-	refused, total := map[*unit]error{}, 0
-	for _, u := range m.units {
-		in := instance{unit: u, address: u.Address}
-		switch {
-		case u.isResource():
-			if in.wrapper, refused[u] = m.wrapperOf(u.Block); refused[u] == nil {
-				refused[u] = m.unroll(u, addresses)
-			}
-		case u.Kind == tfmodule.Variable:
-			in.handleType = m.variableHandleType(u)
-		case u.Kind == tfmodule.Local:
-			if value, _ := u.Attribute("value"); value.Constant() {
-				in.constant, in.handleType = value, localType(value)
-			}
-		}
-		if total += max(1, len(u.unrolled)); total > maxDeclarations {
+		refused[u] = m.instantiate(u, addresses)
+		total += len(u.instances)
+		if total > maxDeclarations {
 			return fmt.Errorf("source has more than %d blocks, locals and instances; migrate it in parts", maxDeclarations)
 		}
-		u.instances = []*instance{&in}
-		if u.unrolled != nil {
-			u.instances = nil
-			for _, of := range u.unrolled {
-				u.instances = append(u.instances, &instance{unit: u, address: of.Address, of: of, wrapper: in.wrapper})
-			}
-		}
 		for _, in := range u.instances {
-			if m.instances[in.address] = in; u.isResource() || in.handleType != "" {
+			m.instances[in.address] = in
+			if u.isResource() || in.handleType != "" {
 				in.variable = variables.claimVariable(in.name(), u.noun())
 			}
 		}
 	}
+	// Keeping a unit reaches others, so it waits until all of them are unrolled.
 	for _, u := range m.units {
 		if refused[u] != nil {
 			m.keep(u, refused[u])
 		} else if u.Kind == tfmodule.Moved {
 			m.pin(u)
 		}
+	}
+	return nil
+}
+
+// takenAddresses includes those that are only mentioned, which may be in the state and be moved or removed.
+func (m *migrator) takenAddresses() names {
+	addresses := names{}
+	for _, u := range m.units {
+		addresses[u.Address] = 1
+		for _, address := range u.Reads {
+			addresses[address] = 1
+		}
+	}
+	return addresses
+}
+
+// takenVariables returns the Dart names that mean something else within a Stack.
+func (m *migrator) takenVariables() names {
+	// A Stack that writes itself imports two libraries under the first two names, and Dart takes main for a function.
+	variables := names{"convert": 1, "io": 1, "main": 1}
+	for _, owner := range m.core.stack.lineage() {
+		for _, member := range owner.Members() {
+			variables[member.Name] = 1
+		}
+	}
+	return variables
+}
+
+// instantiate gives u at least one instance. An error says why u cannot go into the Stack.
+func (m *migrator) instantiate(u *unit, addresses names) error {
+	whole := &instance{unit: u, address: u.Address}
+	u.instances = []*instance{whole}
+	switch {
+	case u.Kind == tfmodule.Variable:
+		whole.handleType = m.variableHandleType(u)
+	case u.Kind == tfmodule.Local:
+		if value, _ := u.Attribute("value"); value.Constant() {
+			whole.constant = value
+			whole.handleType = localType(value)
+		}
+	case u.isResource():
+		wrapper, err := m.wrapperOf(u.Block)
+		if err != nil {
+			return err
+		}
+		whole.wrapper = wrapper
+		return m.unroll(u, wrapper, addresses)
 	}
 	return nil
 }
@@ -77,7 +96,8 @@ func (u *unit) noun() string {
 	return u.Kind
 }
 
-func (m *migrator) unroll(u *unit, addresses names) error {
+// unroll replaces the one instance of a block that has a literal count or for_each by one for each repetition.
+func (m *migrator) unroll(u *unit, wrapper *class, addresses names) error {
 	meta, instances, err := u.Instances()
 	if meta == "" {
 		return err
@@ -88,6 +108,11 @@ func (m *migrator) unroll(u *unit, addresses names) error {
 	for i, of := range instances {
 		instances[i].Address = addresses.claim("_", u.Address+"_"+notInLabels.ReplaceAllString(of.Key.Text, "_"))
 	}
-	u.meta, u.unrolled = meta, instances
+	u.meta = meta
+	u.unrolled = instances
+	u.instances = nil
+	for _, of := range instances {
+		u.instances = append(u.instances, &instance{unit: u, address: of.Address, of: of, wrapper: wrapper})
+	}
 	return nil
 }

@@ -63,7 +63,8 @@ func (d *disk) readPackage(at location) (_ *pkg, skipped []string, err error) {
 	}
 	var barrels []string
 	for _, entry := range entries {
-		if name := strings.TrimSuffix(entry.Name(), ".dart"); barrelFile.MatchString(entry.Name()) && name != p.Name && p.Name != coreName {
+		name := strings.TrimSuffix(entry.Name(), ".dart")
+		if barrelFile.MatchString(entry.Name()) && name != p.Name && p.Name != coreName {
 			barrels = append(barrels, name)
 		}
 	}
@@ -75,7 +76,9 @@ func (d *disk) readPackage(at location) (_ *pkg, skipped []string, err error) {
 		}
 		for _, c := range lib.visible {
 			if c.barrel == "" {
-				c.barrel, p.exported, p.byName[c.Name] = barrel, append(p.exported, c), c
+				c.barrel = barrel
+				p.exported = append(p.exported, c)
+				p.byName[c.Name] = c
 			}
 		}
 	}
@@ -91,21 +94,26 @@ func (d *disk) readPackage(at location) (_ *pkg, skipped []string, err error) {
 // parse gives an empty file for one that is missing or is no Dart: the rest of the package still serves.
 func (r *packageReader) parse(name string) (*dart.File, error) {
 	content, err := r.read(filepath.Join(r.pkg.lib, name))
+	isOptional := name == providerMeta || name == r.pkg.Name+".dart"
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && (name == providerMeta || name == r.pkg.Name+".dart"):
+	case errors.Is(err, fs.ErrNotExist) && isOptional:
 		return &dart.File{}, nil
 	case errors.Is(err, fs.ErrNotExist):
-		err = fs.ErrNotExist
+		return r.skip(name, fs.ErrNotExist), nil
 	case err != nil:
 		return nil, err
-	default:
-		var file *dart.File
-		if file, err = dart.Parse(string(content)); err == nil {
-			return file, nil
-		}
 	}
-	r.skipped = append(r.skipped, fmt.Sprintf("%s/%s: %v", r.pkg.Name, name, err))
-	return &dart.File{}, nil
+	file, err := dart.Parse(string(content))
+	if err != nil {
+		return r.skip(name, err), nil
+	}
+	return file, nil
+}
+
+// skip notes why a file was not read, and returns an empty one in its place.
+func (r *packageReader) skip(name string, cause error) *dart.File {
+	r.skipped = append(r.skipped, fmt.Sprintf("%s/%s: %v", r.pkg.Name, name, cause))
+	return &dart.File{}
 }
 
 func (r *packageReader) library(name string) (*library, error) {
@@ -140,7 +148,8 @@ func (r *packageReader) library(name string) (*library, error) {
 		}
 		for _, c := range other.visible {
 			if !seen[c] && export.Admits(c.Name) {
-				lib.visible, seen[c] = append(lib.visible, c), true
+				lib.visible = append(lib.visible, c)
+				seen[c] = true
 			}
 		}
 	}
@@ -164,11 +173,14 @@ func (l *library) add(file *dart.File) {
 	maps.Copy(l.constants, file.Constants)
 	for _, declared := range file.Classes {
 		c := &class{Class: declared, library: l}
-		l.classes, l.byName[c.Name] = append(l.classes, c), c
-		if !strings.HasPrefix(c.Name, "_") {
-			if l.visible = append(l.visible, c); l.pkg.byName[c.Name] == nil {
-				l.pkg.byName[c.Name] = c
-			}
+		l.classes = append(l.classes, c)
+		l.byName[c.Name] = c
+		if strings.HasPrefix(c.Name, "_") {
+			continue
+		}
+		l.visible = append(l.visible, c)
+		if l.pkg.byName[c.Name] == nil {
+			l.pkg.byName[c.Name] = c
 		}
 	}
 }

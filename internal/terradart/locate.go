@@ -53,9 +53,11 @@ func (d *disk) locate(dir string) ([]location, error) {
 	// The second name is that of pub's cache.
 	for _, name := range []string{coreName, coreName + "-" + self.Version} {
 		beside := filepath.Join(filepath.Dir(dir), name)
-		if core, err := d.packageAt(beside, filepath.Join(beside, "lib")); err != nil {
+		core, err := d.packageAt(beside, filepath.Join(beside, "lib"))
+		if err != nil {
 			return nil, err
-		} else if core != nil {
+		}
+		if core != nil {
 			return []location{*self, *core}, nil
 		}
 	}
@@ -68,7 +70,8 @@ func (d *disk) configured(dir string) (found []location, err error) {
 	content, err := d.read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	var config struct {
@@ -89,9 +92,11 @@ func (d *disk) configured(dir string) (found []location, err error) {
 		if _, err := d.resolve(root); err != nil {
 			return nil, fmt.Errorf("find %s, which %s names: %w", entry.Name, path, withPubHint(err))
 		}
-		if at, err := d.packageAt(root, filepath.Join(root, entry.PackageURI)); err != nil {
+		at, err := d.packageAt(root, filepath.Join(root, entry.PackageURI))
+		if err != nil {
 			return nil, err
-		} else if at != nil {
+		}
+		if at != nil {
 			found = append(found, *at)
 		}
 	}
@@ -108,7 +113,8 @@ func withPubHint(err error) error {
 // search returns the packages nearest to dir. Those further down are examples and fixtures.
 func (d *disk) search(dir string) (found []location, err error) {
 	level := []string{dir}
-	for depth := 0; depth < maxSearchDepth && !slices.ContainsFunc(found, func(l location) bool { return l.Name != coreName }); depth++ {
+	wrapsProvider := func(l location) bool { return l.Name != coreName }
+	for depth := 0; depth < maxSearchDepth && !slices.ContainsFunc(found, wrapsProvider); depth++ {
 		var below []string
 		for _, parent := range level {
 			entries, err := d.list(parent)
@@ -120,9 +126,11 @@ func (d *disk) search(dir string) (found []location, err error) {
 				if info, err := os.Stat(path); err != nil || !info.IsDir() || strings.HasPrefix(entry.Name(), ".") {
 					continue
 				}
-				if at, err := d.packageAt(path, filepath.Join(path, "lib")); err != nil {
+				at, err := d.packageAt(path, filepath.Join(path, "lib"))
+				if err != nil {
 					return nil, err
-				} else if at != nil {
+				}
+				if at != nil {
 					found = append(found, *at)
 				} else if entry.IsDir() {
 					below = append(below, path)
@@ -139,17 +147,19 @@ func (d *disk) packageAt(dir, lib string) (*location, error) {
 	if _, err := d.resolve(dir); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	if !slices.ContainsFunc([]string{coreName + ".dart", providerMeta, "provider.dart"}, func(name string) bool {
+	isInLib := func(name string) bool {
 		_, err := os.Lstat(filepath.Join(lib, name))
 		return err == nil
-	}) {
+	}
+	if !isInLib(coreName+".dart") && !isInLib(providerMeta) && !isInLib("provider.dart") {
 		return nil, nil
 	}
 	path := filepath.Join(dir, "pubspec.yaml")
 	content, err := d.read(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	at := location{lib: lib}

@@ -49,7 +49,8 @@ func (b *binding) isGiven(variable string) bool {
 func (b *binding) isUnset(variable string) bool {
 	_, traced := b.ctor.fields[variable]
 	param := b.param(variable)
-	return traced && !b.isGiven(variable) && (param == nil || param.Default == "" || param.Default == "null")
+	defaultsToNull := param == nil || param.Default == "" || param.Default == "null"
+	return traced && !b.isGiven(variable) && defaultsToNull
 }
 
 func (b *binding) notUnderstood(path string) error {
@@ -117,19 +118,13 @@ func (b *binding) match(e encoding, v tfmodule.Value, path string) error {
 // encoded writes the argument that a use or an each turns into v.
 func (b *binding) encoded(e encoding, s slot, v tfmodule.Value) (code, error) {
 	if e.form == use {
-		switch c := s.class(); {
-		case c != nil && c.Enum && e.member == "terraformValue":
-		case c.isHelper() && e.member != "":
-			return b.helper(c, e.member, v, s.path, b.only)
-		case c != nil && (c.Enum || c.isHelper()), !slices.Contains([]string{"", "toTfJson", "encodeAs"}, e.member):
-			return code{}, b.notUnderstood(s.path)
-		}
-		return b.argument(s, v)
+		return b.used(e.member, s, v)
 	}
 	elements, ok := elementsOf(v)
 	if s.typ.Name != "List" && s.typ.Name != "Iterable" {
 		return code{}, b.notUnderstood(s.path)
-	} else if !ok {
+	}
+	if !ok {
 		return code{}, notWrittenOut(s)
 	}
 	result := list()
@@ -138,12 +133,29 @@ func (b *binding) encoded(e encoding, s slot, v tfmodule.Value) (code, error) {
 		loop := b.bind(constructor{owner: b.ctor.owner, params: params, fields: identity(params)})
 		if err := loop.match(*e.inner, element, s.path); err != nil {
 			return code{}, err
-		} else if !loop.isGiven(e.element) {
+		}
+		if !loop.isGiven(e.element) {
 			return code{}, b.notUnderstood(s.path)
 		}
 		result.Items = append(result.Items, loop.given[e.element])
 	}
 	return result, nil
+}
+
+// used writes the argument whose member gives v. With no member, that is the argument itself.
+func (b *binding) used(member string, s slot, v tfmodule.Value) (code, error) {
+	c := s.class()
+	isEnum := c != nil && c.Enum
+	keepsValue := member == "" || member == "toTfJson" || member == "encodeAs"
+	switch {
+	case isEnum && member == "terraformValue":
+		return b.argument(s, v)
+	case c.isHelper() && member != "":
+		return b.helper(c, member, v, s.path, b.only)
+	case !isEnum && !c.isHelper() && keepsValue:
+		return b.argument(s, v)
+	}
+	return code{}, b.notUnderstood(s.path)
 }
 
 // isHelper tells a class that stands for a block from one that carries a single argument. c may be nil.
@@ -153,37 +165,49 @@ func (c *class) isHelper() bool {
 
 // matchEntries takes from body what the entries can write, and returns the rest.
 func (b *binding) matchEntries(entries []entry, body tfmodule.Value, path string) (rest tfmodule.Value, err error) {
-	if b.attempts++; b.attempts > maxAttempts || b.depth > dart.MaxNesting {
+	b.attempts++
+	if b.attempts > maxAttempts || b.depth > dart.MaxNesting {
 		return body, b.notUnderstood(path)
 	}
 	b.depth++
 	defer func() { b.depth-- }()
-	written := make([]bool, len(entries))
 	// Named keys choose first, and a free-form map takes what nothing else does.
-	for _, pass := range []func(entry) bool{
+	passes := []func(entry) bool{
 		func(e entry) bool { return e.key != "" },
 		func(e entry) bool { return e.key == "" && !b.isFreeForm(e) },
 		b.isFreeForm,
-	} {
+	}
+	written := make([]bool, len(entries))
+	for _, isInPass := range passes {
 		for i, e := range entries {
-			if !pass(e) || len(body.Keys) == 0 && e.key != "" {
+			before := len(body.Keys)
+			nothingToName := before == 0 && e.key != ""
+			if !isInPass(e) || nothingToName {
 				continue
 			}
-			before := len(body.Keys)
-			if body, err = b.matchEntry(e, body, path); err != nil {
+			body, err = b.matchEntry(e, body, path)
+			if err != nil {
 				return body, err
 			}
-			written[i] = len(body.Keys) < before || e.key == "" && b.isGiven(e.value.variable())
+			tookKeys := len(body.Keys) < before
+			written[i] = tookKeys || e.key == "" && b.isGiven(e.value.variable())
 		}
 	}
+	return body, b.checkGuards(entries, written, path)
+}
+
+// checkGuards returns an error unless, with the arguments given, Dart writes just the entries that are marked as written.
+func (b *binding) checkGuards(entries []entry, written []bool, path string) error {
 	for i, e := range entries {
-		if written[i] && e.guard.anyOf != nil && !slices.ContainsFunc(e.guard.anyOf, b.isGiven) {
-			return body, fmt.Errorf("%s cannot write an empty %s", b.ctor.owner.Name, within(path, e.key))
-		} else if !written[i] && !b.isSilent(e) {
-			return body, fmt.Errorf("%s always writes %s, which the block does not set", b.ctor.owner.Name, describeEntry(e, path))
+		guardFails := e.guard.anyOf != nil && !slices.ContainsFunc(e.guard.anyOf, b.isGiven)
+		if written[i] && guardFails {
+			return fmt.Errorf("%s cannot write an empty %s", b.ctor.owner.Name, within(path, e.key))
+		}
+		if !written[i] && !b.isSilent(e) {
+			return fmt.Errorf("%s always writes %s, which the block does not set", b.ctor.owner.Name, describeEntry(e, path))
 		}
 	}
-	return body, nil
+	return nil
 }
 
 func describeEntry(e entry, path string) string {
@@ -201,44 +225,66 @@ func (b *binding) isFreeForm(e entry) bool {
 // isSilent reports whether an entry writes nothing, or null, with the arguments given so far.
 func (b *binding) isSilent(e entry) bool {
 	if e.guard.anyOf == nil {
-		return !e.guard.unknown && (e.value.form == use || e.value.form == each) && b.isUnset(e.value.name)
+		readsVariable := e.value.form == use || e.value.form == each
+		return !e.guard.unknown && readsVariable && b.isUnset(e.value.name)
 	}
-	return !slices.ContainsFunc(e.guard.anyOf, func(variable string) bool {
-		param := b.param(variable)
-		if param == nil || b.isGiven(variable) {
-			return !b.isUnset(variable)
-		}
-		elements, isList := dart.Expression(param.Default).Collection("[")
-		return !b.isUnset(variable) && (!e.guard.flag || param.Default != "false") && (!e.guard.nonEmpty || !isList || len(elements) > 0)
-	})
+	return !slices.ContainsFunc(e.guard.anyOf, func(variable string) bool { return b.mayPass(e.guard, variable) })
 }
 
+// mayPass reports whether a variable could make a guard hold, by its argument or else by its default.
+func (b *binding) mayPass(g guard, variable string) bool {
+	if b.isUnset(variable) {
+		return false
+	}
+	param := b.param(variable)
+	if param == nil || b.isGiven(variable) {
+		return true
+	}
+	elements, isList := dart.Expression(param.Default).Collection("[")
+	defaultsToFalse := g.flag && param.Default == "false"
+	defaultsToEmpty := g.nonEmpty && isList && len(elements) == 0
+	return !defaultsToFalse && !defaultsToEmpty
+}
+
+// matchEntry takes from body what one entry can write, and returns the rest.
 func (b *binding) matchEntry(e entry, body tfmodule.Value, path string) (tfmodule.Value, error) {
+	if e.key != "" {
+		return b.matchNamedEntry(e, body, within(path, e.key))
+	}
 	param := b.param(e.value.variable())
-	switch v := body.Get(e.key); {
-	case e.key != "" && v.Kind == tfmodule.Null:
+	if param == nil || e.guard.unknown {
 		return body, nil
-	case e.key != "":
-		path = within(path, e.key)
-		if e.guard.unknown || e.guard.nonEmpty && len(v.Items) == 0 && v.Text == "" {
+	}
+	if !b.isFreeForm(e) {
+		return b.matchChoice(e, param, body, path)
+	}
+	if len(body.Keys) == 0 {
+		return body, nil
+	}
+	return tfmodule.Value{}, b.match(e.value, body, path)
+}
+
+func (b *binding) matchNamedEntry(e entry, body tfmodule.Value, path string) (tfmodule.Value, error) {
+	v := body.Get(e.key)
+	if v.Kind == tfmodule.Null {
+		return body, nil
+	}
+	wouldBeDropped := e.guard.nonEmpty && len(v.Items) == 0 && v.Text == ""
+	if e.guard.unknown || wouldBeDropped {
+		return body, b.notUnderstood(path)
+	}
+	if e.guard.flag {
+		flag := b.param(e.guard.anyOf[0])
+		if flag == nil || e.value.variable() != "" {
 			return body, b.notUnderstood(path)
 		}
-		if e.guard.flag {
-			if flag := b.param(e.guard.anyOf[0]); flag != nil && e.value.variable() == "" {
-				b.given[flag.Name] = text("true")
-			} else {
-				return body, b.notUnderstood(path)
-			}
-		}
-		return body.Without(e.key), b.match(e.value, v, path)
-	case param == nil || e.guard.unknown:
-		return body, nil
-	case b.isFreeForm(e):
-		if len(body.Keys) == 0 {
-			return body, nil
-		}
-		return tfmodule.Value{}, b.match(e.value, body, path)
+		b.given[flag.Name] = text("true")
 	}
+	return body.Without(e.key), b.match(e.value, v, path)
+}
+
+// matchChoice is for an entry whose keys depend on which subclass param is given.
+func (b *binding) matchChoice(e entry, param *dart.Param, body tfmodule.Value, path string) (tfmodule.Value, error) {
 	choice := b.slot(param.Type, path).class()
 	if !choice.isHelper() {
 		return body, nil

@@ -12,25 +12,35 @@ import (
 
 // metaArguments binds what Terraform itself reads in a resource, and returns the rest.
 func (t *translation) metaArguments(b *binding, body tfmodule.Value) (tfmodule.Value, error) {
-	for _, meta := range []struct {
+	metas := []struct {
 		key       string
 		translate func(dart.Param, tfmodule.Value) (code, error)
-	}{{"provider", t.providerArgument}, {"depends_on", t.dependsOn}, {"lifecycle", t.lifecycle}, {"timeouts", t.timeouts}} {
-		v, param := body.Get(meta.key), paramNamed(b.ctor.params, camelCase(meta.key))
-		switch {
-		case v.Kind == tfmodule.Null || meta.key == "timeouts" && (param == nil || !param.Super):
+	}{
+		{"provider", t.providerArgument},
+		{"depends_on", t.dependsOn},
+		{"lifecycle", t.lifecycle},
+		{"timeouts", t.timeouts},
+	}
+	for _, meta := range metas {
+		v := body.Get(meta.key)
+		param := paramNamed(b.ctor.params, camelCase(meta.key))
+		// Unless the wrapper passes timeouts on to Resource, they are a block like any other.
+		isOrdinary := meta.key == "timeouts" && (param == nil || !param.Super)
+		if v.Kind == tfmodule.Null || isOrdinary {
 			continue
-		case meta.key == "provider" && v.Text == module.ImpliedProvider(t.unit.Labels[0]):
-		case param == nil:
-			return body, fmt.Errorf("%s takes no %s", b.ctor.owner.Name, meta.key)
-		default:
-			argument, err := meta.translate(*param, v)
-			if err != nil {
-				return body, err
-			}
-			b.given[param.Name] = argument
 		}
 		body = body.Without(meta.key)
+		if meta.key == "provider" && v.Text == module.ImpliedProvider(t.unit.Labels[0]) {
+			continue
+		}
+		if param == nil {
+			return body, fmt.Errorf("%s takes no %s", b.ctor.owner.Name, meta.key)
+		}
+		argument, err := meta.translate(*param, v)
+		if err != nil {
+			return body, err
+		}
+		b.given[param.Name] = argument
 	}
 	return body, nil
 }
@@ -40,7 +50,8 @@ func (t *translation) providerArgument(param dart.Param, v tfmodule.Value) (code
 		return code{}, t.core.lacks("provider argument that is understood")
 	}
 	if strings.Contains(v.Text, ".") {
-		if configuration := t.instances[tfmodule.Provider+"."+v.Text]; configuration == nil || configuration.unit.kept != "" {
+		configuration := t.instances[tfmodule.Provider+"."+v.Text]
+		if configuration == nil || configuration.unit.kept != "" {
 			return code{}, fmt.Errorf("its provider, %s, is not in the Stack", v.Text)
 		}
 	}
@@ -51,7 +62,8 @@ func (t *translation) providerArgument(param dart.Param, v tfmodule.Value) (code
 func (t *translation) targets(key string, v tfmodule.Value) (found []tfmodule.Value, err error) {
 	if v.Kind == tfmodule.Expression && t.instances[v.Target].isInStack() {
 		return []tfmodule.Value{v}, nil
-	} else if v.Kind != tfmodule.List && v.Kind != tfmodule.Object {
+	}
+	if v.Kind != tfmodule.List && v.Kind != tfmodule.Object {
 		return nil, fmt.Errorf("its %s names %s, which is not a resource in the Stack", key, v.HCL())
 	}
 	for _, item := range v.Items {
@@ -66,12 +78,18 @@ func (t *translation) targets(key string, v tfmodule.Value) (found []tfmodule.Va
 
 func (t *translation) dependsOn(param dart.Param, v tfmodule.Value) (code, error) {
 	targets, err := t.targets("depends_on", v)
-	result, dependency := list(), t.core.class("ResourceDependency")
+	if err != nil {
+		return code{}, err
+	}
+	result := list()
+	dependency := t.core.class("ResourceDependency")
 	wraps := dependency.params(dependency.own(""))
+	// Where Data inherits the address of a resource, the address of a data source lacks "data.".
+	misnamesData := t.core.class("Data").find("tfAddress") == t.core.class("Resource").find("tfAddress")
 	for _, v := range targets {
-		switch target, data := t.instances[v.Target], t.core.class("Data"); {
-		case target.unit.Kind == tfmodule.Data && data.find("tfAddress") == t.core.class("Resource").find("tfAddress"):
-			// Its address would lack "data.".
+		target := t.instances[v.Target]
+		switch {
+		case target.unit.Kind == tfmodule.Data && misnamesData:
 			return code{}, t.core.lacks("way to depend on a data source")
 		case len(wraps) > 0 && target.wrapper.is(wraps[0].Type.Name):
 			result.Items = append(result.Items, dependency.call("", target.handle()))
@@ -81,7 +99,7 @@ func (t *translation) dependsOn(param dart.Param, v tfmodule.Value) (code, error
 			return code{}, t.core.lacks("way to depend on " + v.Target)
 		}
 	}
-	return result, err
+	return result, nil
 }
 
 func (t *translation) lifecycle(param dart.Param, v tfmodule.Value) (code, error) {
@@ -93,7 +111,9 @@ func (t *translation) lifecycle(param dart.Param, v tfmodule.Value) (code, error
 	given := arguments{}
 	for i, key := range body.Keys {
 		var err error
-		switch v, option := body.Items[i], options.param(camelCase(key)); {
+		v := body.Items[i]
+		option := options.param(camelCase(key))
+		switch {
 		case option != nil && key == "ignore_changes":
 			given[option.Name], err = t.ignoreChanges(*option, v)
 		case option != nil && key == "replace_triggered_by":
@@ -115,7 +135,8 @@ func (t *translation) ignoreChanges(option dart.Param, v tfmodule.Value) (code, 
 	for _, item := range v.Items {
 		paths.Items = append(paths.Items, quoted(item.Text))
 	}
-	switch all := choices.own("all"); {
+	all := choices.own("all")
+	switch {
 	case v.Kind == tfmodule.List && option.Type.Name == "List":
 		return paths, nil
 	case v.Kind == tfmodule.List && choices.own("of") != nil:
@@ -128,9 +149,14 @@ func (t *translation) ignoreChanges(option dart.Param, v tfmodule.Value) (code, 
 
 func (t *translation) replaceTriggeredBy(option dart.Param, v tfmodule.Value) (code, error) {
 	targets, err := t.targets("replace_triggered_by", v)
-	result, takes := list(), option.Type.Argument(0).Name
+	if err != nil {
+		return code{}, err
+	}
+	result := list()
+	takes := option.Type.Argument(0).Name
 	for _, v := range targets {
-		switch target := t.instances[v.Target]; {
+		target := t.instances[v.Target]
+		switch {
 		case v.Attribute != "" && t.core.ref.is(takes):
 			result.Items = append(result.Items, t.attribute(target, v.Attribute, dart.Type{Name: "dynamic"}, false))
 		case v.Attribute == "" && t.core.ref.is(takes) && t.core.ref.own("resource") != nil:
@@ -141,12 +167,13 @@ func (t *translation) replaceTriggeredBy(option dart.Param, v tfmodule.Value) (c
 			return code{}, t.core.lacks("way to be replaced with " + v.Text)
 		}
 	}
-	return result, err
+	return result, nil
 }
 
 func (t *translation) timeouts(param dart.Param, v tfmodule.Value) (code, error) {
 	body, ok := v.Body()
-	if timeouts := t.core.class(param.Type.Name); ok && body.Constant() && timeouts.own("") != nil {
+	timeouts := t.core.class(param.Type.Name)
+	if ok && body.Constant() && timeouts.own("") != nil {
 		return t.settings(timeouts, body, "timeouts")
 	}
 	return code{}, errors.New("its timeouts are not constant")

@@ -30,9 +30,15 @@ type migrator struct {
 
 func newMigrator(c *Catalog, core coreAPI, module *tfmodule.Module, allowTODO bool) *migrator {
 	m := &migrator{
-		Catalog: c, core: core, module: module, allowTODO: allowTODO,
-		byAddress: map[string]*unit{}, instances: map[string]*instance{},
-		constructors: map[*class][]constructor{}, branches: map[*dart.Member][]branch{}, argMaps: map[*class]encoding{},
+		Catalog:      c,
+		core:         core,
+		module:       module,
+		allowTODO:    allowTODO,
+		byAddress:    map[string]*unit{},
+		instances:    map[string]*instance{},
+		constructors: map[*class][]constructor{},
+		branches:     map[*dart.Member][]branch{},
+		argMaps:      map[*class]encoding{},
 	}
 	m.resolver.Unrolled = func(address string) []tfmodule.Instance {
 		if u := m.byAddress[address]; u != nil && u.kept == "" {
@@ -42,7 +48,8 @@ func newMigrator(c *Catalog, core coreAPI, module *tfmodule.Module, allowTODO bo
 	}
 	for _, block := range module.Blocks {
 		u := &unit{Block: block}
-		m.units, m.byAddress[u.Address] = append(m.units, u), u
+		m.units = append(m.units, u)
+		m.byAddress[u.Address] = u
 	}
 	for _, u := range m.units {
 		for _, read := range m.needed(u) {
@@ -58,10 +65,11 @@ func (m *migrator) needed(u *unit) (units []*unit) {
 	if u.isResource() {
 		addresses = append(addresses, tfmodule.Provider+"."+providerOf(u.Block))
 	}
-	seen := map[*unit]bool{nil: true}
+	seen := map[*unit]bool{}
 	for _, address := range addresses {
-		if read := m.byAddress[address]; !seen[read] {
-			units, seen[read] = append(units, read), true
+		if read := m.byAddress[address]; read != nil && !seen[read] {
+			units = append(units, read)
+			seen[read] = true
 		}
 	}
 	return units
@@ -81,9 +89,11 @@ func (m *migrator) decide() error {
 		m.stale = nil
 		for _, u := range slices.Backward(round) {
 			u.stale = false
-			if err := m.translate(u); errors.Is(err, tfmodule.ErrTooLarge) {
+			err := m.translate(u)
+			if errors.Is(err, tfmodule.ErrTooLarge) {
 				return err
-			} else if err != nil {
+			}
+			if err != nil {
 				m.keep(u, err)
 			}
 		}
@@ -96,10 +106,12 @@ func (m *migrator) decide() error {
 
 func (m *migrator) markStale(u *unit) {
 	if !u.stale && u.kept == "" {
-		u.stale, m.stale = true, append(m.stale, u)
+		u.stale = true
+		m.stale = append(m.stale, u)
 	}
 }
 
+// keep leaves u out of the Stack for good. The first reason stands.
 func (m *migrator) keep(u *unit, reason error) {
 	if u.kept != "" {
 		return
@@ -123,39 +135,56 @@ func (m *migrator) pin(u *unit) {
 // ordered lists the units so that each follows what it mentions, and otherwise as in the source.
 // It keeps a unit that closes a ring, since Dart cannot declare those.
 func (m *migrator) ordered() (order []*unit) {
-	const open, done = 1, 2
+	const unvisited, open, done = 0, 1, 2
 	state := map[*unit]int{}
 	var visit func(*unit)
 	visit = func(u *unit) {
 		state[u] = open
 		for _, read := range m.needed(u) {
-			if state[read] == open && read.Kind != tfmodule.Provider && u.Kind != tfmodule.Variable {
-				m.keep(u, fmt.Errorf("it and %s refer to each other", read.Address))
-			} else if state[read] == 0 && read.Kind != tfmodule.Provider {
+			if read.Kind == tfmodule.Provider {
+				continue // Providers are made before the Stack declares anything.
+			}
+			if state[read] == unvisited {
 				visit(read)
+			} else if state[read] == open && u.Kind != tfmodule.Variable {
+				m.keep(u, fmt.Errorf("it and %s refer to each other", read.Address))
 			}
 		}
-		state[u], order = done, append(order, u)
+		state[u] = done
+		order = append(order, u)
 	}
-	for _, first := range []func(*unit) bool{
-		func(u *unit) bool { return u.Kind == tfmodule.RequiredVersion },
-		func(u *unit) bool { return u.Kind == tfmodule.Variable },
-		func(u *unit) bool { return u.Kind != tfmodule.Output && u.Kind != tfmodule.Moved },
-		func(*unit) bool { return true },
-	} {
-		for _, u := range m.units {
-			if state[u] == 0 && first(u) {
-				visit(u)
-			}
+	bySection := slices.Clone(m.units)
+	slices.SortStableFunc(bySection, func(a, b *unit) int { return cmp.Compare(a.section(), b.section()) })
+	for _, u := range bySection {
+		if state[u] == unvisited {
+			visit(u)
 		}
 	}
 	return order
 }
 
+// section ranks the parts of a Stack: the required version, the variables, the resources, and last what is said of those.
+func (u *unit) section() int {
+	switch u.Kind {
+	case tfmodule.RequiredVersion:
+		return 0
+	case tfmodule.Variable:
+		return 1
+	case tfmodule.Output, tfmodule.Moved:
+		return 3
+	default:
+		return 2
+	}
+}
+
 // providers lists the packages whose provider the Stack registers.
 func (m *migrator) providers() (used []*pkg) {
 	for _, p := range m.packages {
-		if slices.ContainsFunc(m.units, func(u *unit) bool { return u.instances[0].isInStack() && u.instances[0].wrapper.library.pkg == p }) {
+		isWrappedByIt := func(u *unit) bool {
+			first := u.instances[0]
+			return first.isInStack() && first.wrapper.library.pkg == p
+		}
+		if slices.ContainsFunc(m.units, isWrappedByIt) {
 			used = append(used, p)
 		}
 	}
@@ -184,7 +213,8 @@ func (m *migrator) keepUnused() {
 	providers, handles := m.providers(), m.handles()
 	imported := map[string]*class{}
 	for _, u := range m.units {
-		switch isProvider := u.Kind == tfmodule.Provider || u.Kind == tfmodule.RequiredProvider; {
+		isProvider := u.Kind == tfmodule.Provider || u.Kind == tfmodule.RequiredProvider
+		switch {
 		case u.kept != "":
 			continue
 		case len(providers) == 0:
@@ -194,17 +224,23 @@ func (m *migrator) keepUnused() {
 		case u.Kind == tfmodule.Local && !handles[u.Address]:
 			m.keep(u, errors.New("a Stack has no locals, and nothing in it uses this one"))
 		}
-		for _, in := range u.instances {
-			in.code.EachNeed(func(n need) {
-				if n.class == nil {
-					return
-				}
-				if other := cmp.Or(imported[n.class.Name], m.core.class(n.class.Name), n.class); other != n.class {
-					m.keep(u, fmt.Errorf("%s and %s both declare %s", other.importURI(), n.class.importURI(), other.Name))
-				} else {
-					imported[other.Name] = other
-				}
-			})
-		}
+		m.claimImports(u, imported)
+	}
+}
+
+// claimImports adds the classes that u needs to imported, and keeps u if one of their names is taken.
+func (m *migrator) claimImports(u *unit, imported map[string]*class) {
+	for _, in := range u.instances {
+		in.code.EachNeed(func(n need) {
+			if n.class == nil {
+				return
+			}
+			owner := cmp.Or(imported[n.class.Name], m.core.class(n.class.Name), n.class)
+			if owner != n.class {
+				m.keep(u, fmt.Errorf("%s and %s both declare %s", owner.importURI(), n.class.importURI(), owner.Name))
+				return
+			}
+			imported[owner.Name] = owner
+		})
 	}
 }

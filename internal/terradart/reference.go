@@ -53,15 +53,8 @@ func reads(v tfmodule.Value) (needs []need) {
 // attribute writes a TfRef: the wrapper's getter if that has the type, and else one by name.
 func (t *translation) attribute(target *instance, name string, typ dart.Type, explicit bool) code {
 	for _, getter := range target.wrapper.Members() {
-		gives := getter.Type.Argument(0).String()
-		if getter.Kind != dart.Getter || getter.Type.Name != "TfRef" || gives != typ.String() && typ.Name != "dynamic" && (typ.Name != "num" || gives != "int") {
-			continue
-		}
-		callee, arguments, _ := returned(dart.Expression(getter.Body)).Call()
-		if (callee == "TfRef.attribute" || callee == "TfRef.data") && len(arguments) == 2 && arguments[0].Value.Is("this") {
-			if key, _ := arguments[1].Value.StringValue(); key == name {
-				return text(target.variable + "." + getter.Name).Needing(need{handle: target.address})
-			}
+		if givesRef(getter, typ) && refersTo(getter, name) {
+			return text(target.variable + "." + getter.Name).Needing(need{handle: target.address})
 		}
 	}
 	member := "attribute"
@@ -72,6 +65,26 @@ func (t *translation) attribute(target *instance, name string, typ dart.Type, ex
 		member += "<" + typ.String() + ">"
 	}
 	return t.core.ref.call(member, target.handle(), quoted(name))
+}
+
+// givesRef reports whether a member is a getter whose TfRef can stand where one of typ is asked for.
+func givesRef(member dart.Member, typ dart.Type) bool {
+	if member.Kind != dart.Getter || member.Type.Name != "TfRef" {
+		return false
+	}
+	gives := member.Type.Argument(0).String()
+	return gives == typ.String() || typ.Name == "dynamic" || typ.Name == "num" && gives == "int"
+}
+
+// refersTo reports whether a getter returns a reference to the named attribute of its own object.
+func refersTo(getter dart.Member, attribute string) bool {
+	callee, arguments, _ := returned(dart.Expression(getter.Body)).Call()
+	makesRef := callee == "TfRef.attribute" || callee == "TfRef.data"
+	if !makesRef || len(arguments) != 2 || !arguments[0].Value.Is("this") {
+		return false
+	}
+	key, _ := arguments[1].Value.StringValue()
+	return key == attribute
 }
 
 // expressionText writes v as a template with an interpolation in it, as TfArg.expression demands.
@@ -89,8 +102,11 @@ func (t *translation) template(s slot, v tfmodule.Value) code {
 	parts, interpolates := v.Parts(), false
 	for i, part := range parts {
 		if local := t.stringLocal(s, part); local != nil {
-			needs, interpolates = append(needs, need{handle: local.address}), true
-			if next := parts[min(i+1, len(parts)-1)]; next.Kind == tfmodule.String && strings.IndexAny(next.Text, "-./:@ ") != 0 {
+			needs = append(needs, need{handle: local.address})
+			interpolates = true
+			// Without braces, Dart could take the text that follows for more of the name.
+			next := parts[min(i+1, len(parts)-1)]
+			if next.Kind == tfmodule.String && strings.IndexAny(next.Text, "-./:@ ") != 0 {
 				escaped.WriteString("${" + local.variable + "}")
 			} else {
 				escaped.WriteString("$" + local.variable)
@@ -134,8 +150,10 @@ func (t *translation) dartLocal(s slot, v tfmodule.Value) (code, bool) {
 
 // inline replaces a constant local by its value, for a parameter that takes nothing else.
 func (t *translation) inline(v tfmodule.Value) (tfmodule.Value, []need) {
-	if local := t.instances[v.Target]; local != nil && local.constant.Kind != tfmodule.Null && v.Attribute == "" {
-		return local.constant, []need{{warning: fmt.Sprintf("%s has the value of %s written in, since its parameter takes only a constant", t.unit.Address, v.Target)}}
+	local := t.instances[v.Target]
+	if local == nil || local.constant.Kind == tfmodule.Null || v.Attribute != "" {
+		return v, nil
 	}
-	return v, nil
+	warning := fmt.Sprintf("%s has the value of %s written in, since its parameter takes only a constant", t.unit.Address, v.Target)
+	return local.constant, []need{{warning: warning}}
 }

@@ -51,11 +51,19 @@ type Move struct {
 
 func (m *migrator) report(name, className string, staying []tfmodule.Noted) Report {
 	r := Report{
-		Module: name, StackClass: className, Complete: len(staying) == 0,
-		Migrated: []Migrated{}, Kept: []Kept{}, Warnings: m.warnings(staying), Packages: []string{}, Providers: []string{}, Expanded: []Expansion{},
+		Module:     name,
+		StackClass: className,
+		Complete:   len(staying) == 0,
+		Migrated:   []Migrated{},
+		Kept:       []Kept{},
+		Warnings:   m.warnings(staying),
+		Packages:   []string{},
+		Providers:  []string{},
+		Expanded:   []Expansion{},
 	}
 	for _, p := range m.providers() {
-		r.Packages, r.Providers = append(r.Packages, p.Name), append(r.Providers, p.provider())
+		r.Packages = append(r.Packages, p.Name)
+		r.Providers = append(r.Providers, p.provider())
 	}
 	for _, noted := range staying {
 		r.Kept = append(r.Kept, Kept{noted.Block.Address, noted.Note})
@@ -65,29 +73,39 @@ func (m *migrator) report(name, className string, staying []tfmodule.Noted) Repo
 		if u.kept != "" {
 			continue
 		}
-		expansion := Expansion{Address: u.Address, Meta: u.meta}
 		for _, in := range u.instances {
-			migrated, move := Migrated{Address: in.address}, Move{Key: in.of.Key.Text, From: in.oldAddress(), To: in.address}
+			migrated := Migrated{Address: in.address}
 			if handles[in.address] {
 				migrated.DartName = in.variable
 			}
-			if in.of.Key.Kind == tfmodule.Number {
-				move.Key = json.Number(in.of.Key.Text)
-			}
-			r.Migrated, expansion.Instances = append(r.Migrated, migrated), append(expansion.Instances, move)
+			r.Migrated = append(r.Migrated, migrated)
 		}
 		if u.meta != "" {
-			r.Expanded = append(r.Expanded, expansion)
+			r.Expanded = append(r.Expanded, u.expansion())
 		}
 	}
 	return r
 }
 
+func (u *unit) expansion() Expansion {
+	expansion := Expansion{Address: u.Address, Meta: u.meta}
+	for _, in := range u.instances {
+		move := Move{Key: in.of.Key.Text, From: in.oldAddress(), To: in.address}
+		if in.of.Key.Kind == tfmodule.Number {
+			move.Key = json.Number(in.of.Key.Text)
+		}
+		expansion.Instances = append(expansion.Instances, move)
+	}
+	return expansion
+}
+
 func (m *migrator) warnings(staying []tfmodule.Noted) []string {
-	warnings, seen := []string{}, map[string]bool{"": true}
+	warnings := []string{}
+	seen := map[string]bool{}
 	warn := func(warning string) {
-		if !seen[warning] {
-			warnings, seen[warning] = append(warnings, warning), true
+		if warning != "" && !seen[warning] {
+			warnings = append(warnings, warning)
+			seen[warning] = true
 		}
 	}
 	if m.allowTODO && len(staying) > 0 {
@@ -95,25 +113,38 @@ func (m *migrator) warnings(staying []tfmodule.Noted) []string {
 	}
 	m.eachNeed(func(n need) { warn(n.warning) })
 	for _, u := range m.units {
-		source, _ := u.Attribute("source")
-		isLocal := u.Kind == tfmodule.Call && strings.HasPrefix(source.Text, ".") || u.Kind == tfmodule.Backend && slices.Equal(u.Labels, []string{"local"})
-		if u.UsesPaths || isLocal {
+		if u.namesFiles() {
 			warn(u.Address + " names files; relative paths now start from tf-out/")
 		}
 		if u.moves() && !m.core.has("addMoved") {
 			warn("the moved blocks of " + u.Address + " are in the sidecar; without them its instances would be replaced")
 		}
-		if u.kept != "" {
+		if u.kept != "" || u.Kind == tfmodule.Moved {
 			continue
 		}
 		for _, address := range u.Reads {
-			kind, _, _ := strings.Cut(address, ".")
-			if m.byAddress[address] == nil && u.Kind != tfmodule.Moved && (kind == tfmodule.Variable || kind == tfmodule.Local || m.packageOf(module.ImpliedProvider(kind)) != nil) {
+			if m.isUndeclared(address) {
 				warn(address + " is used but not declared; pass the whole module as one source, or put its declaration in tf-out/")
 			}
 		}
 	}
 	return warnings
+}
+
+func (u *unit) namesFiles() bool {
+	source, _ := u.Attribute("source")
+	isLocalCall := u.Kind == tfmodule.Call && strings.HasPrefix(source.Text, ".")
+	isLocalBackend := u.Kind == tfmodule.Backend && slices.Equal(u.Labels, []string{"local"})
+	return u.UsesPaths || isLocalCall || isLocalBackend
+}
+
+// isUndeclared reports whether the module lacks a variable, a local, or a resource of a provider that a package wraps.
+func (m *migrator) isUndeclared(address string) bool {
+	if m.byAddress[address] != nil {
+		return false
+	}
+	kind, _, _ := strings.Cut(address, ".")
+	return kind == tfmodule.Variable || kind == tfmodule.Local || m.packageOf(module.ImpliedProvider(kind)) != nil
 }
 
 func (r Report) text(placements map[string]string) string {

@@ -36,10 +36,11 @@ func (m *migrator) wrapperOf(b *tfmodule.Block) (*class, error) {
 
 func (t *translation) resource(in *instance, body tfmodule.Value) (code, error) {
 	wrapper := in.wrapper
-	var ok bool
-	if t.sensitive, ok = wrapper.sensitivePaths(); !ok {
+	sensitive, readable := wrapper.sensitivePaths()
+	if !readable {
 		return code{}, fmt.Errorf("the sensitive fields of %s cannot be read, so a secret could be lost", wrapper.Name)
 	}
+	t.sensitive = sensitive
 	for _, key := range []string{"dynamic", "provisioner", "connection"} {
 		if body.Get(key).Kind == tfmodule.Object || body.Get(key).Kind == tfmodule.List {
 			return code{}, fmt.Errorf("it has a %s block", key)

@@ -21,7 +21,8 @@ func (c *Catalog) packageOf(provider string) *pkg {
 
 // providerCode returns the Stack's default configuration of a package's provider.
 func (m *migrator) providerCode(p *pkg) (code, error) {
-	if configured := m.instances[tfmodule.Provider+"."+p.provider()]; configured != nil && configured.unit.kept == "" {
+	configured := m.instances[tfmodule.Provider+"."+p.provider()]
+	if configured != nil && configured.unit.kept == "" {
 		return configured.code, nil
 	}
 	provider := p.providerClass()
@@ -51,7 +52,8 @@ func (t *translation) provider(body tfmodule.Value) (code, error) {
 
 // routesProviders tells the versions that write aliases from those that take one and drop it.
 func (core coreAPI) routesProviders() bool {
-	return core.class("Resource").param("provider") != nil && core.class("Resource").param("provider").Type.Name == "String"
+	param := core.class("Resource").param("provider")
+	return param != nil && param.Type.Name == "String"
 }
 
 func (t *translation) backend(body tfmodule.Value) (code, error) {
@@ -63,7 +65,8 @@ func (t *translation) backend(body tfmodule.Value) (code, error) {
 		// OpenTofu reads a backend's JSON strings as templates, and Terraform does not.
 		if !v.Constant() || v.Kind == tfmodule.String && !isPlainText(v) {
 			return code{}, fmt.Errorf("its %s is not plain text", body.Keys[i])
-		} else if slices.Contains(backendSecrets, body.Keys[i]) {
+		}
+		if slices.Contains(backendSecrets, body.Keys[i]) {
 			return code{}, fmt.Errorf("its %s is a literal secret", body.Keys[i])
 		}
 	}
@@ -90,8 +93,9 @@ func (t *translation) requiredProvider(body tfmodule.Value) (code, error) {
 	}
 	source := cmp.Or(entry.Get("source").Text, "hashicorp/"+t.unit.Name())
 	version := cmp.Or(entry.Get("version").Text, p.constraint)
-	if entry.Kind != tfmodule.Object || len(entry.Without("source", "version").Keys) > 0 || !strings.EqualFold(source, p.source) ||
-		strings.ReplaceAll(version, " ", "") != strings.ReplaceAll(p.constraint, " ", "") {
+	saysNoMore := entry.Kind == tfmodule.Object && len(entry.Without("source", "version").Keys) == 0
+	sameVersion := strings.ReplaceAll(version, " ", "") == strings.ReplaceAll(p.constraint, " ", "")
+	if !saysNoMore || !strings.EqualFold(source, p.source) || !sameVersion {
 		return code{}, fmt.Errorf("it differs from what %s requires, %s %s, and so overrides that", p.Name, p.source, p.constraint)
 	}
 	return code{}, nil
@@ -111,11 +115,11 @@ func (t *translation) settings(c *class, body tfmodule.Value, path string) (code
 		}
 		given[param.Name] = argument
 	}
-	if i := slices.IndexFunc(c.own("").Params, func(p dart.Param) bool {
-		_, isGiven := given[p.Name]
-		return !isGiven && firstString(dart.Expression(p.Default)) != ""
-	}); i >= 0 {
-		return code{}, fmt.Errorf("%s has a default for %s, which the block does not set", c.Name, c.own("").Params[i].Name)
+	for _, param := range c.own("").Params {
+		_, isGiven := given[param.Name]
+		if !isGiven && firstString(dart.Expression(param.Default)) != "" {
+			return code{}, fmt.Errorf("%s has a default for %s, which the block does not set", c.Name, param.Name)
+		}
 	}
 	return c.construct(given)
 }

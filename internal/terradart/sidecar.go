@@ -13,7 +13,8 @@ func (m *migrator) staying() (blocks []tfmodule.Noted) {
 			blocks = append(blocks, tfmodule.Noted{Block: u.Block, Note: u.kept})
 		} else if u.moves() && !m.core.has("addMoved") {
 			for _, in := range u.instances {
-				blocks = append(blocks, tfmodule.Noted{Block: m.module.Move(in.oldAddress(), in.address), Note: m.core.lacks("addMoved").Error()})
+				moved := m.module.Move(in.oldAddress(), in.address)
+				blocks = append(blocks, tfmodule.Noted{Block: moved, Note: m.core.lacks("addMoved").Error()})
 			}
 		}
 	}
@@ -32,7 +33,8 @@ func (m *migrator) sidecar(staying []tfmodule.Noted) (files, placements map[stri
 			name += ".json"
 		}
 		noted.Note = oneLine(noted.Block.Address) + ": " + noted.Note
-		contents[name], placements[noted.Block.Address] = append(contents[name], noted), name
+		contents[name] = append(contents[name], noted)
+		placements[noted.Block.Address] = name
 	}
 	for name, blocks := range contents {
 		files[name] = m.module.Write(blocks)
@@ -43,10 +45,11 @@ func (m *migrator) sidecar(staying []tfmodule.Noted) (files, placements map[stri
 func (m *migrator) sidecarFile(b *tfmodule.Block, providers []*pkg) string {
 	// Only an override file may repeat what the Stack's own file says.
 	const override = "terradart_override.tf"
+	isDefaultProvider := b.Kind == tfmodule.Provider && b.Address == b.Kind+"."+b.Name()
 	switch {
 	case b.Kind == tfmodule.RequiredProvider && len(providers) > 0:
 		return override
-	case b.Kind == tfmodule.Provider && b.Address == b.Kind+"."+b.Name() && slices.Contains(providers, m.packageOf(b.Name())):
+	case isDefaultProvider && slices.Contains(providers, m.packageOf(b.Name())):
 		return override
 	case b.Kind == tfmodule.Backend:
 		return "backend.tf"

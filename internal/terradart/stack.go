@@ -101,10 +101,18 @@ func (w *stackWriter) write(out *strings.Builder, indent string, c code) {
 	c.EachNeed(func(n need) {
 		if n.helper != "" {
 			w.helpers[n.helper] = helperSources[n.helper]
-		} else if n.class != nil && n.class.library.pkg != w.core.pkg && !slices.Contains(w.shown[n.class.importURI()], n.class.Name) {
-			w.shown[n.class.importURI()] = append(w.shown[n.class.importURI()], n.class.Name)
+		} else if n.class != nil {
+			w.show(n.class)
 		}
 	})
+}
+
+// show adds a class to the imports. The core is imported whole.
+func (w *stackWriter) show(c *class) {
+	uri := c.importURI()
+	if c.library.pkg != w.core.pkg && !slices.Contains(w.shown[uri], c.Name) {
+		w.shown[uri] = append(w.shown[uri], c.Name)
+	}
 }
 
 func (w *stackWriter) statement(out *strings.Builder, indent string, comment []string, c code) {
@@ -149,6 +157,7 @@ func (w *stackWriter) superCall() code {
 	for _, u := range w.units {
 		switch {
 		case u.kept != "":
+			continue
 		case u.Kind == tfmodule.Provider && u.Address != tfmodule.Provider+"."+u.Name():
 			providers.Items = append(providers.Items, u.instances[0].code)
 		case u.Kind == tfmodule.Backend:
@@ -169,6 +178,7 @@ func (w *stackWriter) preamble(out *strings.Builder, packageName string) {
 		exports = exports || u.Kind == tfmodule.Output && u.kept == ""
 		switch {
 		case u.kept == "" || !read[u.Address]:
+			continue
 		case u.Kind == tfmodule.Variable && w.core.has("externalVariable"):
 			w.statement(out, bodyIndent, nil, call("externalVariable<"+cmp.Or(u.instances[0].handleType, "Object")+">", quoted(u.Name())))
 		case u.Kind == tfmodule.Variable && w.core.has("addExternalVariable"):
@@ -203,7 +213,8 @@ func (w *stackWriter) unit(out *strings.Builder, u *unit) {
 			statement = statement.After("final " + in.variable + " = ")
 		}
 		w.statement(out, bodyIndent, comment, statement)
-		if comment = nil; u.moves() && w.core.has("addMoved") {
+		comment = nil // Only the first instance gets the block's comment.
+		if u.moves() && w.core.has("addMoved") {
 			w.statement(out, bodyIndent, nil, call("addMoved", quoted(in.oldAddress()), quoted(in.address)))
 		}
 	}

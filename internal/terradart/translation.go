@@ -9,8 +9,10 @@ import (
 // translation is the state of translating one instance.
 type translation struct {
 	*migrator
-	unit            *unit
-	sensitive       []string
+	unit *unit
+	// sensitive holds the paths at which the wrapper refuses a literal.
+	sensitive []string
+	// attempts and depth bound the search in matchEntries.
 	attempts, depth int
 }
 
@@ -23,7 +25,9 @@ func (m *migrator) translate(u *unit) error {
 		if err != nil {
 			return err
 		}
-		if in.code, err = (&translation{migrator: m, unit: u}).block(in, body); err != nil {
+		t := &translation{migrator: m, unit: u}
+		in.code, err = t.block(in, body)
+		if err != nil {
 			return err
 		}
 	}
@@ -38,7 +42,9 @@ func (m *migrator) translate(u *unit) error {
 }
 
 func (t *translation) block(in *instance, body tfmodule.Value) (code, error) {
-	switch kind, named := t.unit.Kind, len(t.unit.Labels) == 1; {
+	kind := t.unit.Kind
+	named := len(t.unit.Labels) == 1
+	switch {
 	case t.unit.isResource():
 		return t.resource(in, body)
 	case kind == tfmodule.Call:

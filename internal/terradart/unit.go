@@ -13,9 +13,10 @@ type unit struct {
 	// meta and unrolled are set for a literal count or for_each.
 	meta     string
 	unrolled []tfmodule.Instance
-	// readers are the units that mention it. stale says that one that it mentions has been kept since it was translated.
+	// readers are the units that mention it.
 	readers []*unit
-	stale   bool
+	// stale means that it must be translated again, because a unit that it mentions has been kept since.
+	stale bool
 }
 
 func (u *unit) isResource() bool { return u.Kind == tfmodule.Resource || u.Kind == tfmodule.Data }
@@ -26,8 +27,10 @@ type instance struct {
 	address string
 	of      tfmodule.Instance
 	wrapper *class
-	// variable is its Dart name. handleType is what that holds, for a variable or a local.
-	variable, handleType string
+	// variable is its Dart name.
+	variable string
+	// handleType is the Dart type of the value of a variable or a local, if it has one.
+	handleType string
 	// constant is the value of a local, if that is known.
 	constant tfmodule.Value
 	code     code

@@ -8,14 +8,18 @@ import (
 
 // superArgument returns what a wrapper's constructor passes to its superclass under a name.
 func (c *class) superArgument(name string) dart.Tokens {
-	if constructor := c.own(""); constructor != nil {
-		for _, initializer := range dart.Expression(constructor.Initializers).Split(",") {
-			if callee, arguments, _ := initializer.Call(); callee == "super" {
-				for _, argument := range arguments {
-					if argument.Name == name {
-						return argument.Value
-					}
-				}
+	constructor := c.own("")
+	if constructor == nil {
+		return nil
+	}
+	for _, initializer := range dart.Expression(constructor.Initializers).Split(",") {
+		callee, arguments, _ := initializer.Call()
+		if callee != "super" {
+			continue
+		}
+		for _, argument := range arguments {
+			if argument.Name == name {
+				return argument.Value
 			}
 		}
 	}

@@ -135,7 +135,8 @@ func (c *component) checkPlace() error {
 	}
 	depth := 1
 	for outer := c.stack.parent; outer != nil; outer = outer.stack.parent {
-		if depth++; depth > maxStackDepth {
+		depth++
+		if depth > maxStackDepth {
 			return fmt.Errorf("the limit is %d stacks within one another", maxStackDepth)
 		}
 		if c.isStack && outer.source == c.source {

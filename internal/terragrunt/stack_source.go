@@ -37,7 +37,8 @@ func (e *Evaluator) listLocal(top string) (map[string]*generatedFile, error) {
 	files, visited := map[string]*generatedFile{}, 0
 	var visit func(name string, depth int) error
 	visit = func(name string, depth int) error {
-		if visited++; visited > maxSourceFiles {
+		visited++
+		if visited > maxSourceFiles {
 			return fmt.Errorf("the limit is %d files in the source %s", maxSourceFiles, top)
 		}
 		if depth > maxSourceDepth {
@@ -103,7 +104,8 @@ func (ev *evaluation) listRemote(a download.Address) (map[string]*generatedFile,
 		if slices.ContainsFunc(strings.Split(name, "/"), isNotCopied) {
 			continue
 		}
-		if bytes += file.Size(); bytes > maxFetchedBytes {
+		bytes += file.Size()
+		if bytes > maxFetchedBytes {
 			return nil, fmt.Errorf("the limit is %d MiB in the remote source of a unit or stack block: name a directory after //", maxFetchedBytes>>20)
 		}
 		content, err := os.ReadFile(file.Path)

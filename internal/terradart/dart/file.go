@@ -95,7 +95,9 @@ func declarations(t Tokens) (all []Tokens) {
 		}
 		if ends {
 			end := i + t[i].span + 1
-			all, start, inExpression, inInitializers = append(all, t[start:end]), end, false, false
+			all = append(all, t[start:end])
+			start = end
+			inExpression, inInitializers = false, false
 		}
 	}
 	return all

@@ -64,7 +64,8 @@ func (t Type) String() string {
 	}
 	arguments := make([]string, len(t.Arguments))
 	for i, argument := range t.Arguments {
-		if arguments[i] = argument.String(); argument.Nullable {
+		arguments[i] = argument.String()
+		if argument.Nullable {
 			arguments[i] += "?"
 		}
 	}
@@ -141,7 +142,8 @@ func readMember(source, class string, t Tokens) []Member {
 		member.Kind, member.Params, rest = max(member.Kind, Method), readParams(source, params), after
 	}
 
-	switch rest = rest.Skip("async"); rest.At(0) {
+	rest = rest.Skip("async")
+	switch rest.At(0) {
 	case ":":
 		member.Initializers = withoutBody(rest[1:]).in(source)
 	case "=", "=>":
@@ -178,7 +180,8 @@ func readParams(source string, t Tokens) (params []Param) {
 			param.Type, part = part.Skip("required", "final", "covariant").typeBeforeName()
 			part, param.This = part.Cut("this", ".")
 			part, param.Super = part.Cut("super", ".")
-			if param.Name, part = part.Word(); part.At(0) == "=" {
+			param.Name, part = part.Word()
+			if part.At(0) == "=" {
 				param.Default = part[1:].in(source)
 			}
 			params = append(params, param)

@@ -37,7 +37,8 @@ func Scan(source string) (Tokens, error) {
 			}
 			return tokens, nil
 		case "(", "[", "{":
-			if open = append(open, len(tokens)); len(open) > MaxNesting {
+			open = append(open, len(tokens))
+			if len(open) > MaxNesting {
 				return nil, s.errorAt(token.offset, "brackets nest deeper than %d", MaxNesting)
 			}
 		case ")", "]", "}":
@@ -134,7 +135,8 @@ func (s *scanner) skipBlockComment() error {
 			s.at += 2
 		case "*/":
 			s.at += 2
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return nil
 			}
 		default:
@@ -156,7 +158,8 @@ func stringOpening(literal string) (raw bool, quote string) {
 func (s *scanner) skipString(depth int) error {
 	start := s.at
 	raw, quote := stringOpening(s.source[start:])
-	if s.at += len(quote); raw {
+	s.at += len(quote)
+	if raw {
 		s.at++
 	}
 	for s.at < len(s.source) {

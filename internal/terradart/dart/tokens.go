@@ -93,7 +93,8 @@ func (t Tokens) Split(separator string) []Tokens {
 	for i := 0; i < len(t); i += t[i].span + 1 {
 		switch t[i].Text {
 		case separator:
-			parts, start = append(parts, t[start:i]), i+1
+			parts = append(parts, t[start:i])
+			start = i + 1
 		case "<":
 			if end := t[i:].angleEnd(); end > 0 {
 				i += end
@@ -117,7 +118,8 @@ func (t Tokens) angleEnd() int {
 		case "<":
 			depth++
 		case ">":
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i
 			}
 		case ",", "?", ".", "(":
@@ -147,7 +149,8 @@ type Argument struct {
 // Call reads a run that is one call, such as TfRef.attribute<T>(a, b), and names it without type arguments.
 func (t Tokens) Call() (callee string, arguments []Argument, ok bool) {
 	callee, t = t.Skip("const").Word()
-	if t = t.SkipTypeArguments(); t.At(0) == "." {
+	t = t.SkipTypeArguments()
+	if t.At(0) == "." {
 		var member string
 		member, t = t[1:].Word()
 		callee += "." + member

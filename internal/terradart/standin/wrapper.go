@@ -219,7 +219,8 @@ func (w wrapperWriter) element(param Param, key string, top bool) string {
 	x, guard := param.Name, ""
 	optional := strings.HasSuffix(param.Type, "?")
 	if optional {
-		if guard = "if (" + x + " != null) "; !top {
+		guard = "if (" + x + " != null) "
+		if !top {
 			x += "!"
 		}
 	}
@@ -253,11 +254,13 @@ func (w wrapperWriter) element(param Param, key string, top bool) string {
 	case "enums":
 		value = x + ".map((e) => e" + enumValue + ").toList()"
 	case "block":
-		if member = encode; len(x)%3 != 0 {
+		member = encode
+		if len(x)%3 != 0 {
 			value = "[" + x + encode + "]"
 		}
 	case "blocks":
-		if value = x + ".map((item) => item" + encode + ").toList()"; len(x)%2 == 0 {
+		value = x + ".map((item) => item" + encode + ").toList()"
+		if len(x)%2 == 0 {
 			value = "[for (final e in " + x + ") e" + encode + "]"
 		}
 	default:
@@ -308,7 +311,8 @@ func (w wrapperWriter) wrapper() string {
 	for _, getter := range entry.Getters {
 		name := getter.Name
 		if w.Form == V32 {
-			if name = strings.TrimSuffix(name, "Ref"); slices.Contains([]string{"kind", "default", "ref", "provider"}, name) {
+			name = strings.TrimSuffix(name, "Ref")
+			if slices.Contains([]string{"kind", "default", "ref", "provider"}, name) {
 				name += "Attr"
 			}
 		}

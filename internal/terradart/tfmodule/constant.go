@@ -3,7 +3,6 @@ package tfmodule
 import (
 	"fmt"
 	"math/big"
-	"slices"
 	"strconv"
 
 	"github.com/hashicorp/hcl/v2"
@@ -31,40 +30,48 @@ func (s *resolution) fold(expr hclsyntax.Expression) (cty.Value, bool) {
 	return value, !isConditional || value.Type().IsPrimitiveType() || value.IsNull()
 }
 
-func (s *resolution) foldable(nodes *int, exprs ...hclsyntax.Expression) bool {
-	return !slices.ContainsFunc(exprs, func(expr hclsyntax.Expression) bool {
-		if *nodes--; *nodes < 0 {
-			return true
+// foldable reports whether all the expressions are cheap to evaluate. It counts nodesLeft down, and gives up at 0.
+func (s *resolution) foldable(nodesLeft *int, exprs ...hclsyntax.Expression) bool {
+	for _, expr := range exprs {
+		*nodesLeft--
+		if *nodesLeft < 0 || !s.foldableNode(nodesLeft, expr) {
+			return false
 		}
-		switch expr := expr.(type) {
-		case *hclsyntax.LiteralValueExpr:
-			return convertsSlowly(expr.Val)
-		case *hclsyntax.ScopeTraversalExpr:
-			if _, bound := s.bound[expr.Traversal.RootName()]; !bound || s.shadowed[expr.Traversal.RootName()] > 0 {
-				return true
-			}
-			value, problems := expr.Value(&hcl.EvalContext{Variables: s.bound})
-			return problems.HasErrors() || convertsSlowly(value)
-		case *hclsyntax.ParenthesesExpr:
-			return !s.foldable(nodes, expr.Expression)
-		case *hclsyntax.TemplateWrapExpr:
-			return !s.foldable(nodes, expr.Wrapped)
-		case *hclsyntax.TemplateExpr:
-			return !expr.IsStringLiteral() || !s.foldable(nodes, expr.Parts...)
-		case *hclsyntax.UnaryOpExpr:
-			return !s.foldable(nodes, expr.Val)
-		case *hclsyntax.BinaryOpExpr:
-			return !s.foldable(nodes, expr.LHS, expr.RHS)
-		case *hclsyntax.ConditionalExpr:
-			return !s.foldable(nodes, expr.Condition, expr.TrueResult, expr.FalseResult)
+	}
+	return true
+}
+
+func (s *resolution) foldableNode(nodesLeft *int, expr hclsyntax.Expression) bool {
+	switch expr := expr.(type) {
+	case *hclsyntax.LiteralValueExpr:
+		return !convertsSlowly(expr.Val)
+	case *hclsyntax.ScopeTraversalExpr:
+		root := expr.Traversal.RootName()
+		if _, bound := s.bound[root]; !bound || s.shadowed[root] > 0 {
+			return false
 		}
-		return true
-	})
+		value, problems := expr.Value(&hcl.EvalContext{Variables: s.bound})
+		return !problems.HasErrors() && !convertsSlowly(value)
+	case *hclsyntax.ParenthesesExpr:
+		return s.foldable(nodesLeft, expr.Expression)
+	case *hclsyntax.TemplateWrapExpr:
+		return s.foldable(nodesLeft, expr.Wrapped)
+	case *hclsyntax.TemplateExpr:
+		return expr.IsStringLiteral() && s.foldable(nodesLeft, expr.Parts...)
+	case *hclsyntax.UnaryOpExpr:
+		return s.foldable(nodesLeft, expr.Val)
+	case *hclsyntax.BinaryOpExpr:
+		return s.foldable(nodesLeft, expr.LHS, expr.RHS)
+	case *hclsyntax.ConditionalExpr:
+		return s.foldable(nodesLeft, expr.Condition, expr.TrueResult, expr.FalseResult)
+	}
+	return false
 }
 
 func (s *resolution) constant(value cty.Value) (v Value) {
 	switch typ := value.Type(); {
 	case value.IsNull() || s.err != nil:
+		v = Value{Kind: Null}
 	case typ == cty.String:
 		v = Value{Kind: String, Text: value.AsString()}
 	case typ == cty.Number:
@@ -77,7 +84,8 @@ func (s *resolution) constant(value cty.Value) (v Value) {
 			v.Kind = Object
 		}
 		for key, element := range value.Elements() {
-			if v.Items = append(v.Items, s.constant(element)); v.Kind == Object {
+			v.Items = append(v.Items, s.constant(element))
+			if v.Kind == Object {
 				v.Keys = append(v.Keys, key.AsString())
 				s.spend(len(key.AsString()))
 			}

@@ -28,7 +28,8 @@ func (m *Module) readJSON(source, name string) {
 		return
 	}
 	root, problems := hcljson.ParseExpression([]byte(source), name)
-	if m.problems = problems; !problems.HasErrors() {
+	m.problems = problems
+	if !problems.HasErrors() {
 		jsonReader{m, source}.container(root, nil)
 	}
 }
@@ -77,6 +78,7 @@ func (r jsonReader) container(expr hcl.Expression, within []string) {
 		}
 		switch {
 		case member.name == commentKey:
+			continue
 		case !hclsyntax.ValidIdentifier(member.name):
 			r.problem(member.key.Range(), "Invalid name %q", member.name)
 		case isContainer(path):

@@ -124,7 +124,8 @@ func (m *Module) add(b *Block, at hcl.Range) {
 		}
 	case len(b.Labels) == 0:
 		// These may repeat, and are told apart by number.
-		if m.unnamed[b.Kind]++; m.unnamed[b.Kind] > 1 || len(b.within) == 0 {
+		m.unnamed[b.Kind]++
+		if m.unnamed[b.Kind] > 1 || len(b.within) == 0 {
 			b.Address += "." + strconv.Itoa(m.unnamed[b.Kind])
 		}
 	}
@@ -133,7 +134,8 @@ func (m *Module) add(b *Block, at hcl.Range) {
 		return
 	}
 	b.noteReads(b.body)
-	m.Blocks, m.byAddress[b.Address] = append(m.Blocks, b), b
+	m.Blocks = append(m.Blocks, b)
+	m.byAddress[b.Address] = b
 }
 
 func (b *Block) noteReads(body []item) {

@@ -18,7 +18,8 @@ func (m *Module) readNative(source, name string) {
 		return
 	}
 	file, problems := hclsyntax.ParseConfig([]byte(source), name, hcl.InitialPos)
-	if m.problems = problems; problems.HasErrors() {
+	m.problems = problems
+	if problems.HasErrors() {
 		return
 	}
 	for _, node := range inOrder(file.Body.(*hclsyntax.Body)) {
@@ -52,7 +53,9 @@ func (m *Module) addNative(source string, node hclsyntax.Node, within []string) 
 		}
 		name, b.Labels, b.body = node.Type, node.Labels, nativeItems(node.Body)
 	}
-	if _, isBlock := node.(*hclsyntax.Block); !b.classify(within, name) && isBlock {
+	_, isBlock := node.(*hclsyntax.Block)
+	mayBeBlock := b.classify(within, name)
+	if isBlock && !mayBeBlock {
 		m.problem(at, "Unexpected %s block; %s holds only arguments", name, within[len(within)-1])
 		return
 	}
@@ -77,7 +80,9 @@ func (b *Block) classify(within []string, name string) bool {
 	case "terraform":
 		b.Kind = "terraform." + name
 	default:
-		if b.Kind = name; name == Local {
+		b.Kind = name
+		if name == Local {
+			// A block of this type must not pass for an attribute of a locals block.
 			b.Kind = "unknown." + name
 		}
 	}
@@ -109,14 +114,16 @@ func inOrder(body *hclsyntax.Body) (nodes []hclsyntax.Node) {
 
 // commentAbove finds the line comments that touch the declaration at offset, and where they start.
 func commentAbove(source string, offset int) (start int, lines []string) {
-	for start = offset; ; {
+	start = offset
+	for {
 		before, startsLine := strings.CutSuffix(strings.TrimRight(source[:start], " \t"), "\n")
 		line := strings.TrimLeft(before[strings.LastIndexByte(before, '\n')+1:], " \t")
-		text := strings.TrimLeft(line, "#/")
-		if !startsLine || !strings.HasPrefix(line, "#") && !strings.HasPrefix(line, "//") {
+		isComment := strings.HasPrefix(line, "#") || strings.HasPrefix(line, "//")
+		if !startsLine || !isComment {
 			slices.Reverse(lines)
 			return start, lines
 		}
-		start, lines = len(before)-len(line), append(lines, strings.TrimSpace(text))
+		start = len(before) - len(line)
+		lines = append(lines, strings.TrimSpace(strings.TrimLeft(line, "#/")))
 	}
 }

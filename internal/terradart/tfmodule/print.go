@@ -132,10 +132,12 @@ func (s *resolution) printObject(object *hclsyntax.ObjectConsExpr) string {
 func (s *resolution) printFor(loop *hclsyntax.ForExpr) string {
 	text, done := s.enterFor(loop)
 	defer done()
-	if text += " : "; loop.KeyExpr != nil {
+	text += " : "
+	if loop.KeyExpr != nil {
 		text += s.print(loop.KeyExpr) + " => "
 	}
-	if text += s.print(loop.ValExpr); loop.Group {
+	text += s.print(loop.ValExpr)
+	if loop.Group {
 		text += " ..."
 	}
 	if loop.CondExpr != nil {

@@ -2,7 +2,6 @@ package tfmodule
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -42,11 +41,21 @@ func (r *Resolver) Body(b *Block, instance Instance) (Value, error) {
 
 // Attribute resolves one attribute by itself, and reports whether b has it.
 func (b *Block) Attribute(name string) (Value, bool) {
-	i := slices.IndexFunc(b.body, func(it item) bool { return it.name == name && it.expr != nil })
-	if i < 0 {
+	expr := b.expression(name)
+	if expr == nil {
 		return Value{}, false
 	}
-	return b.resolveAlone(b.body[i].expr), true
+	return b.resolveAlone(expr), true
+}
+
+// expression returns that of the named attribute, or nil.
+func (b *Block) expression(name string) hclsyntax.Expression {
+	for _, it := range b.body {
+		if it.name == name && it.expr != nil {
+			return it.expr
+		}
+	}
+	return nil
 }
 
 // resolveAlone has no Resolver's allowance to draw on, and so takes one in proportion to the block.
@@ -68,7 +77,8 @@ func (s *resolution) fail(err error) {
 // spend accounts for text that was made, and reports whether to go on.
 func (s *resolution) spend(bytes int) bool {
 	const perNode = 16
-	if s.work += bytes + perNode; s.work > maxWork {
+	s.work += bytes + perNode
+	if s.work > maxWork {
 		s.err = ErrTooLarge
 	}
 	return s.err == nil
@@ -79,11 +89,15 @@ func (s *resolution) body(items []item) Value {
 	for _, it := range items {
 		i, repeated := index[it.name]
 		if !repeated {
-			i, index[it.name] = len(body.Keys), len(body.Keys)
-			body.Keys, body.Items = append(body.Keys, it.name), append(body.Items, Value{Kind: List, Block: true})
+			i = len(body.Keys)
+			index[it.name] = i
+			body.Keys = append(body.Keys, it.name)
+			body.Items = append(body.Items, Value{Kind: List, Block: true})
+		}
+		if !s.spend(len(it.name)) {
+			continue
 		}
 		switch {
-		case !s.spend(len(it.name)):
 		case it.labelled:
 			s.fail(fmt.Errorf("it has a %s block", it.name))
 		case repeated && (it.expr != nil || !body.Items[i].Block):
@@ -142,15 +156,19 @@ func (s *resolution) constantKeys(object *hclsyntax.ObjectConsExpr) (keys []stri
 	seen := map[string]bool{}
 	for _, pair := range object.Items {
 		key := Value{Kind: String, Text: bareKey(pair.KeyExpr)}
-		if constant, ok := s.fold(keyExpression(pair.KeyExpr)); key.Text == "" && ok {
+		if key.Text == "" {
+			constant, ok := s.fold(keyExpression(pair.KeyExpr))
+			if !ok {
+				return nil, false
+			}
 			key = s.constant(constant)
-		} else if key.Text == "" {
+		}
+		isText := key.Kind == String || key.Kind == Number
+		if !isText || seen[key.Text] {
 			return nil, false
 		}
-		if key.Kind != String && key.Kind != Number || seen[key.Text] {
-			return nil, false
-		}
-		keys, seen[key.Text] = append(keys, key.Text), true
+		keys = append(keys, key.Text)
+		seen[key.Text] = true
 	}
 	return keys, true
 }
@@ -181,7 +199,8 @@ func (s *resolution) template(exprs []hclsyntax.Expression) Value {
 		}
 	}
 	for _, expr := range exprs {
-		if part := s.value(expr); part.Kind == String || part.Kind == Number || part.Kind == Bool {
+		part := s.value(expr)
+		if part.Kind == String || part.Kind == Number || part.Kind == Bool {
 			text.WriteString(part.Text)
 		} else {
 			flush()
@@ -191,7 +210,8 @@ func (s *resolution) template(exprs []hclsyntax.Expression) Value {
 	if len(parts) == 0 {
 		return Value{Kind: String, Text: text.String()}
 	}
-	if flush(); len(parts) == 1 {
+	flush()
+	if len(parts) == 1 {
 		// A lone interpolation would keep its type, where this template makes a string of it.
 		parts = append(parts, Value{Kind: Expression, Text: `""`})
 	}

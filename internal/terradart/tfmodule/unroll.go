@@ -64,7 +64,7 @@ func (b *Block) Instances() (meta string, instances []Instance, err error) {
 
 // eachElements reads a for_each that is a constant object, or toset of constant strings.
 func (b *Block) eachElements() (map[string]cty.Value, bool) {
-	expr := b.body[slices.IndexFunc(b.body, func(it item) bool { return it.name == "for_each" && it.expr != nil })].expr
+	expr := b.expression("for_each")
 	if wrapped, ok := expr.(*hclsyntax.TemplateWrapExpr); ok {
 		expr = wrapped.Wrapped
 	}
@@ -130,8 +130,10 @@ func (s *resolution) unrolledReference(instances []Instance, rest hcl.Traversal)
 	}
 	all := Value{Kind: List}
 	for _, instance := range instances {
-		if all.Items = append(all.Items, s.referenceTo(instance.Address, nil)); instance.Key.Kind == String {
-			all.Kind, all.Keys = Object, append(all.Keys, instance.Key.Text)
+		all.Items = append(all.Items, s.referenceTo(instance.Address, nil))
+		if instance.Key.Kind == String {
+			all.Kind = Object
+			all.Keys = append(all.Keys, instance.Key.Text)
 		}
 	}
 	if len(rest) == 0 {

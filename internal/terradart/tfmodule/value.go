@@ -56,7 +56,8 @@ func (v Value) keeping(keep func(string, Value) bool) Value {
 	rest := Value{Kind: Object, Block: v.Block}
 	for i, key := range v.Keys {
 		if keep(key, v.Items[i]) {
-			rest.Keys, rest.Items = append(rest.Keys, key), append(rest.Items, v.Items[i])
+			rest.Keys = append(rest.Keys, key)
+			rest.Items = append(rest.Items, v.Items[i])
 		}
 	}
 	return rest
@@ -94,7 +95,8 @@ func (v Value) HCL() string {
 	case List, Object:
 		items := make([]string, len(v.Items))
 		for i, item := range v.Items {
-			if items[i] = item.HCL(); v.Kind == Object {
+			items[i] = item.HCL()
+			if v.Kind == Object {
 				items[i] = Quote(v.Keys[i]) + " = " + items[i]
 			}
 		}

@@ -30,7 +30,9 @@ func (m *Module) Write(blocks []Noted) string {
 		within := strings.Join(noted.Block.within, ".")
 		i, ok := shared[within]
 		if !ok || within == "" {
-			i, shared[within], groups = len(groups), len(groups), append(groups, nil)
+			i = len(groups)
+			shared[within] = i
+			groups = append(groups, nil)
 		}
 		groups[i] = append(groups[i], noted)
 	}
@@ -69,7 +71,8 @@ func writeJSON(groups [][]Noted) string {
 	for _, group := range groups {
 		var members []string
 		for _, noted := range group {
-			notes, members = append(notes, noted.Note), append(members, noted.Block.text)
+			notes = append(notes, noted.Note)
+			members = append(members, noted.Block.text)
 		}
 		text := strings.Join(members, ",\n      ")
 		for within := group[0].Block.within; len(within) > 0; within = within[:len(within)-1] {

@@ -68,7 +68,8 @@ func (s *size) add(v cty.Value, depth int) error {
 	}
 	switch {
 	case typ == cty.String:
-		if s.text += len(v.AsString()); s.text > maxTextBytes {
+		s.text += len(v.AsString())
+		if s.text > maxTextBytes {
 			return errText
 		}
 	case typ == cty.Number:

@@ -16,7 +16,8 @@ import (
 
 // parseSource reads a source as a unit's is read, and resolves a local one against base.
 func parseSource(base, source string) (download.Address, error) {
-	if source = strings.TrimSpace(source); source == "" {
+	source = strings.TrimSpace(source)
+	if source == "" {
 		return download.Address{}, errors.New("it is empty: give a directory or an address")
 	}
 	// A password with / or ? in it would be taken for a part of the path, and shown.

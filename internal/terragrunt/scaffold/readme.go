@@ -55,7 +55,8 @@ func (c *Component) describe(readme string) (err error) {
 		title = found[1] + found[2]
 	}
 	for _, text := range paragraph.Split(heading.ReplaceAllString(prose, "\n"), -1) {
-		if opening = strings.TrimSpace(text); opening != "" {
+		opening = strings.TrimSpace(text)
+		if opening != "" {
 			break
 		}
 	}

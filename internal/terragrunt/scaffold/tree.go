@@ -101,7 +101,8 @@ func (t *tree) walk(dir string, visit func(name string, isDir bool) error) error
 			if leftBehind(entry.Name()) {
 				continue
 			}
-			if visited++; visited > maxFiles {
+			visited++
+			if visited > maxFiles {
 				return fmt.Errorf("the limit is %d files in a source or template: name a directory inside it", maxFiles)
 			}
 			name := path.Join(parent, entry.Name())
@@ -132,7 +133,8 @@ func (t *tree) load(dir string, check func(name string) error) (map[string]repos
 			return err
 		}
 		files[name], err = t.read(path.Join(dir, name))
-		if size += len(files[name].Content); size > maxTreeBytes {
+		size += len(files[name].Content)
+		if size > maxTreeBytes {
 			return fmt.Errorf("the limit is %d MiB in a source or template: name a directory inside it", maxTreeBytes>>20)
 		}
 		return err

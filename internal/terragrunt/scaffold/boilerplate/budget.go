@@ -33,14 +33,16 @@ type budget struct {
 }
 
 func (b *budget) step() (string, error) {
-	if b.steps++; b.steps > maxSteps {
+	b.steps++
+	if b.steps > maxSteps {
 		return "", fmt.Errorf("the limit is %d loop turns, branches and calls in a template", maxSteps)
 	}
 	return "", b.stop()
 }
 
 func (b *budget) enter() (string, error) {
-	if b.depth++; b.depth > maxCallDepth {
+	b.depth++
+	if b.depth > maxCallDepth {
 		return "", fmt.Errorf("the limit is %d templates called or included within one another", maxCallDepth)
 	}
 	return b.step()
@@ -61,7 +63,8 @@ type output struct {
 }
 
 func (o *output) Write(p []byte) (int, error) {
-	if o.written += len(p); o.written > maxOutputBytes {
+	o.written += len(p)
+	if o.written > maxOutputBytes {
 		return 0, fmt.Errorf("the limit is %d MiB of output from a template", maxOutputBytes>>20)
 	}
 	return o.text.Write(p)
@@ -127,7 +130,8 @@ func (b *budget) pay(v reflect.Value) (reflect.Value, error) {
 }
 
 func (b *budget) spend(bytes int) error {
-	if b.work += bytes; b.work > maxWorkBytes {
+	b.work += bytes
+	if b.work > maxWorkBytes {
 		return fmt.Errorf("the limit is %d MiB of work for a template, in parsing and in what its functions take and give", maxWorkBytes>>20)
 	}
 	return nil
