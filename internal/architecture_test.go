@@ -9,30 +9,63 @@ import (
 
 const module = "github.com/mcpenv/mcpenv/"
 
-// layers are the packages from the top down. A package imports only from the layers below its own.
-var layers = [][]string{
-	{"cmd", "hack"},
-	{"internal/plugin/review", "internal/plugin/granter", "internal/plugin/doctor", "internal/pod/job", "controllers"},
-	{"mcp"},
-	{"runner", "internal/terragrunt/scaffold", "internal/operator/broker", "internal/pod", "internal/terminal", "internal/test/mcptest"},
-	{"internal/operator/audit", "internal/operator/drain", "internal/kube/statelock", "internal/providers"},
-	{"internal/terragrunt/estate", "internal/kube/workload", "internal/kube/grant", "internal/kube/approval", "internal/kube/session"},
-	{"internal/terragrunt", "internal/protocol"},
-	{"internal/run", "internal/terragrunt/download", "internal/docsrelay"},
-	{"internal/git/repository", "internal/capability", "runner/internal/unitlog", "internal/version", "api"},
-	{"internal/git/patch"},
+// The programs, by the folders under cmd.
+const (
+	// server evaluates repositories, and so is trusted with no Kubernetes right.
+	server = "mcpenv"
+	// operator and plugin hold Kubernetes rights, and so evaluate nothing.
+	operator = "mcpenv-operator"
+	plugin   = "kubectl-mcpenv"
+)
+
+var (
+	everyProgram = []string{server, operator, plugin}
+	noProgram    = []string{}
+)
+
+// layers gives each folder the programs that may link it. A package belongs to the longest
+// folder that holds it, and imports only from that folder and from the layers below.
+var layers = []map[string][]string{
+	{"cmd": everyProgram, "hack": noProgram, "internal/test": noProgram},
+	{"controllers": {operator}, "internal/plugin": {plugin}, "internal/pod/job": {server}},
+	{"internal/operator": {operator}, "mcp/bridge": {plugin}, "mcp": {server}},
+	{"internal/kube": {operator, plugin}, "internal/pod": {server}, "runner": {server}, "mcp/stdio": {server, plugin}, "mcp/internal/form": {server, plugin}},
+	{"api": {operator, plugin}, "internal/protocol": everyProgram, "internal/providers/origin": {server}},
+	{"internal/terradart": {server}},
+	{"internal/providers": {server}},
+	{"internal/terragrunt": {server}, "internal/helper": {server}, "internal/docsrelay": {server}, "internal/terminal": everyProgram},
+	{"internal/run": everyProgram, "internal/hcl": {server}, "internal/git/repository": {server}},
+	{"internal/capability": everyProgram, "internal/git/secret": {server}},
+	{"internal/git": everyProgram, "internal/once": everyProgram, "internal/version": everyProgram},
 }
 
-// place returns the longest entry of layers that holds the package, and its layer.
-func place(pkg string) (entry string, layer int) {
-	for i, entries := range layers {
-		for _, e := range entries {
-			if strings.HasPrefix(pkg+"/", module+e+"/") && len(e) > len(entry) {
-				entry, layer = e, i
+// forbiddenLibraries are those that would give a program what its trust rules out.
+var forbiddenLibraries = map[string][]string{
+	server:   {"k8s.io/", "sigs.k8s.io/controller-runtime"},
+	operator: {"github.com/hashicorp/hcl", "github.com/hashicorp/terraform-exec"},
+	plugin:   {"github.com/hashicorp/hcl", "github.com/hashicorp/terraform-exec"},
+}
+
+type folder struct {
+	path     string
+	layer    int
+	programs []string
+}
+
+func folderOf(t *testing.T, pkg string) folder {
+	t.Helper()
+	var found folder
+	for layer, folders := range layers {
+		for path, programs := range folders {
+			if strings.HasPrefix(pkg+"/", module+path+"/") && len(path) > len(found.path) {
+				found = folder{path, layer, programs}
 			}
 		}
 	}
-	return entry, layer
+	if found.path == "" {
+		t.Fatalf("%s is in no folder of layers; give it one, here and in docs/architecture.md", pkg)
+	}
+	return found
 }
 
 func goList(t *testing.T, args ...string) []string {
@@ -44,17 +77,22 @@ func goList(t *testing.T, args ...string) []string {
 	return strings.Split(strings.TrimSpace(string(out)), "\n")
 }
 
+// imports lists, for each package that has more than tests, what it imports of this module.
+func imports(t *testing.T) map[string][]string {
+	t.Helper()
+	byPackage := map[string][]string{}
+	for _, line := range goList(t, "-f", `{{if .GoFiles}}{{.ImportPath}} {{join .Imports " "}}{{end}}`, module+"...") {
+		words := strings.Fields(line)
+		byPackage[words[0]] = slices.DeleteFunc(words[1:], func(pkg string) bool { return !strings.HasPrefix(pkg, module) })
+	}
+	return byPackage
+}
+
 func TestImportsRunDownward(t *testing.T) {
-	for _, line := range goList(t, "-f", `{{.ImportPath}} {{join .Imports " "}}`, module+"...") {
-		pkg, imports, _ := strings.Cut(line, " ")
-		entry, layer := place(pkg)
-		for imported := range strings.FieldsSeq(imports) {
-			if !strings.HasPrefix(imported, module) {
-				continue
-			}
-			if other, otherLayer := place(imported); entry == "" || other == "" {
-				t.Errorf("%s imports %s; give both a layer", pkg, imported)
-			} else if other != entry && otherLayer <= layer {
+	for pkg, all := range imports(t) {
+		own := folderOf(t, pkg)
+		for _, imported := range all {
+			if other := folderOf(t, imported); other.path != own.path && other.layer <= own.layer {
 				t.Errorf("%s imports %s, which is not below it", pkg, imported)
 			}
 		}
@@ -62,18 +100,21 @@ func TestImportsRunDownward(t *testing.T) {
 }
 
 func TestProgramsLinkOnlyWhatTheirTrustAllows(t *testing.T) {
-	kubernetes := []string{"k8s.io/", "sigs.k8s.io/controller-runtime", module + "api/"}
-	evaluator := []string{module + "internal/terragrunt", module + "internal/git/repository", module + "runner", "github.com/hashicorp/hcl"}
-	for pkg, forbidden := range map[string][]string{
-		"cmd/mcpenv":          kubernetes,
-		"cmd/mcpenv-operator": evaluator,
-		"cmd/kubectl-mcpenv":  evaluator,
-		"runner":              {module + "internal/protocol"},
-	} {
-		for _, linked := range goList(t, "-deps", module+pkg) {
-			if slices.ContainsFunc(forbidden, func(prefix string) bool { return strings.HasPrefix(linked, prefix) }) {
-				t.Errorf("%s links %s", pkg, linked)
+	for _, program := range everyProgram {
+		for _, linked := range goList(t, "-deps", module+"cmd/"+program) {
+			forbidden := slices.ContainsFunc(forbiddenLibraries[program], func(prefix string) bool { return strings.HasPrefix(linked, prefix) })
+			if strings.HasPrefix(linked, module) {
+				forbidden = !slices.Contains(folderOf(t, linked).programs, program)
+			}
+			if forbidden {
+				t.Errorf("%s links %s", program, linked)
 			}
 		}
+	}
+}
+
+func TestTheRunnerKnowsNothingOfTheBroker(t *testing.T) {
+	if slices.Contains(goList(t, "-deps", module+"runner"), module+"internal/protocol") {
+		t.Error("runner links internal/protocol, though local runs have no broker")
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -115,7 +116,8 @@ func (s *search) generatedBy(block terragrunt.Generate) *requirements {
 
 // generatedCode returns no file for a block whose contents do not parse: a plan says what is wrong with it.
 func generatedCode(block terragrunt.Generate) module.Files {
-	if block.Disable || !module.IsCode(block.Path) {
+	isAboveModule := strings.HasPrefix(filepath.ToSlash(filepath.Clean(block.Path)), "../")
+	if block.Disable || isAboveModule || !module.IsCode(block.Path) {
 		return nil
 	}
 	file, diags := terragrunt.Parse(block.Path, []byte(block.Contents))

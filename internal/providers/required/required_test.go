@@ -76,6 +76,10 @@ generate "versions" {
 			files: mcptest.Files{"terragrunt.hcl": `generate = { a = { path = "./a.tf", if_exists = "skip", contents = "provider \"aws\" {}" } }`},
 			want:  "[hashicorp/aws]",
 		},
+		"a file that is generated above the module does not count": {
+			files: mcptest.Files{"terragrunt.hcl": `generate = { a = { path = "../a.tf", if_exists = "skip", contents = "provider \"aws\" {}" } }`},
+			want:  "[]",
+		},
 		"as many modules as the limit": {files: chain(500), want: "[hashicorp/aws]"},
 		"one module more":              {files: chain(501), want: "[]", notes: "limit of 500 local modules"},
 		"a locked version wins, then the commonest": {

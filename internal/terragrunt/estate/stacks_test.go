@@ -13,6 +13,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 var stackTree = map[string]string{
@@ -109,9 +110,7 @@ func liveFiles(t *testing.T, root string) map[string]string {
 
 // Each program generates over the other's work, so each must read the other's manifests.
 func TestWriteStacksAgreesWithTerragrunt(t *testing.T) {
-	if _, err := exec.LookPath("terragrunt"); err != nil && os.Getenv("CI") != "true" {
-		t.Skip("terragrunt is not on the PATH: `make test` provides it")
-	}
+	mcptest.Need(t, "terragrunt")
 	theirs := func(root string) error {
 		cmd := exec.CommandContext(t.Context(), "terragrunt", "stack", "generate")
 		cmd.Dir, cmd.Env = filepath.Join(root, "live"), []string{"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "AWS_EC2_METADATA_DISABLED=true", "CHECKPOINT_DISABLE=1"}
