@@ -24,9 +24,9 @@ func (i *interim) note(news runner.UnitNews) {
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	// The sender may be reading the slice that latest gave it.
-	others := slices.Clone(i.units)
-	others = slices.DeleteFunc(others, func(old runner.UnitNews) bool { return old.Path == news.Path })
-	i.units = append(others, news)
+	i.units = slices.Clone(i.units)
+	i.units = slices.DeleteFunc(i.units, func(old runner.UnitNews) bool { return old.Path == news.Path })
+	i.units = append(i.units, news)
 }
 
 func (i *interim) latest() []runner.UnitNews {

@@ -30,7 +30,7 @@ func (j *job) help(ctx context.Context) error {
 	r.OnUnit = nil
 	_, err = j.planShards(working, r)
 	if working.Err() != nil || planHasEnded(err) {
-		return nil //nolint:nilerr // The first pod reports how the plan ended.
+		return nil
 	}
 	return err
 }
