@@ -16,6 +16,8 @@ import (
 	"github.com/mcpenv/mcpenv/internal/once"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
+	"github.com/mcpenv/mcpenv/runner/internal/plandiff"
+	"github.com/mcpenv/mcpenv/runner/internal/secrets"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 
@@ -152,11 +154,11 @@ func (a *applier) checkUnit(ctx context.Context, n *node, unit savedUnit) error 
 	if err != nil {
 		return err
 	}
-	if !n.Diff.Describes(diffOf(plan, noSecrets{})) {
+	if !n.Diff.Describes(plandiff.Of(plan, plandiff.NoSecrets{})) {
 		return errForged
 	}
-	concealPlan(a.Gate, a.nameOf(w), plan)
-	w.createsSecrets = createsSecrets(plan)
+	secrets.ConcealPlan(a.Gate, a.nameOf(w), plan)
+	w.createsSecrets = secrets.MayBeCreatedBy(plan)
 	n.Warnings = a.unusedVariables(w)
 	return nil
 }

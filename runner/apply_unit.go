@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/mcpenv/mcpenv/runner/internal/secrets"
 	"github.com/mcpenv/mcpenv/runner/internal/unitlog"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
@@ -94,7 +95,7 @@ func (a *applier) concealCreated(ctx context.Context, cli tofu.CLI, w *workdir, 
 	if unpushed != nil {
 		state, err := tofu.ParseState(unpushed)
 		if err == nil {
-			concealStored(a.Gate, a.nameOf(w), state)
+			secrets.ConcealState(a.Gate, a.nameOf(w), state)
 		}
 		return err == nil && state.Ciphertext == ""
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/mcpenv/mcpenv/internal/once"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
+	"github.com/mcpenv/mcpenv/runner/internal/secrets"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 
@@ -70,7 +71,7 @@ func (d *directReader) read(ctx context.Context, configPath string) (map[string]
 		if err := json.Unmarshal(encoded, &outputs); err != nil {
 			return nil, fmt.Errorf("decode the state's outputs: %w", err)
 		}
-		concealOutputs(d.Gate, estate.Relative(d.Root, dir), outputs)
+		secrets.ConcealOutputs(d.Gate, estate.Relative(d.Root, dir), outputs)
 		return outputs, nil
 	})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/runner/internal/plandiff"
 )
 
 // The plans of a round tell which outputs the next will find. A deferred unit
@@ -37,8 +38,8 @@ func forecastOf(plan *tfjson.Plan) *forecast {
 		}
 	}
 	for name, change := range plan.OutputChanges {
-		f.Keys[name] = keysOf(positionOf(change))
-		if change.After == nil && !marked(change.AfterUnknown) {
+		f.Keys[name] = keysOf(plandiff.PositionOf(change))
+		if change.After == nil && !plandiff.Marked(change.AfterUnknown) {
 			delete(f.Keys, name)
 		}
 	}
@@ -46,17 +47,17 @@ func forecastOf(plan *tfjson.Plan) *forecast {
 }
 
 // keysOf is nil for a value that is no map or object, or is wholly unknown.
-func keysOf(p position) any {
-	after, isMapping := p.after.(map[string]any)
+func keysOf(p plandiff.Position) any {
+	after, isMapping := p.After.(map[string]any)
 	if !isMapping {
 		return nil
 	}
 	keys := map[string]any{}
-	unknown, _ := p.unknown.(map[string]any)
+	unknown, _ := p.Unknown.(map[string]any)
 	for _, present := range []map[string]any{after, unknown} {
 		for key := range present {
 			if _, done := keys[key]; !done {
-				keys[key] = keysOf(p.child(key))
+				keys[key] = keysOf(p.Child(key))
 			}
 		}
 	}

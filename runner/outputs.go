@@ -11,6 +11,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/runner/internal/secrets"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 
@@ -37,7 +38,7 @@ func (s *step) readOutputs(ctx context.Context, w *workdir) (outputs map[string]
 		if outputs, err = cli.Outputs(ctx); err != nil {
 			return err
 		}
-		concealOutputs(s.Gate, s.nameOf(w), outputs)
+		secrets.ConcealOutputs(s.Gate, s.nameOf(w), outputs)
 		// An output that is not marked may repeat an attribute that is. A plan has told those already.
 		if len(outputs) > 0 && !w.planned && !s.applying {
 			_ = s.concealState(ctx, cli, w) // An identity may be allowed the outputs alone.

@@ -14,6 +14,8 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/runner/internal/declared"
+	"github.com/mcpenv/mcpenv/runner/internal/plandiff"
+	"github.com/mcpenv/mcpenv/runner/internal/secrets"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 
@@ -123,11 +125,11 @@ func (p *planner) record(u *plannedUnit, cfg *terragrunt.Config, w *workdir, mad
 	u.hadState = made.PriorState != nil && made.PriorState.Values != nil
 	u.workdir = w
 	u.Consumed = cfg.Consumed
-	u.secrets = p.Gate.SecretsIn(textOf(decodeJSON(made.document)))
+	u.secrets = p.Gate.SecretsIn(plandiff.Text(plandiff.Decode(made.document)))
 	u.Forecast = forecastOf(made.Plan)
 	u.Diff = &run.Diff{}
 	if made.changes {
-		u.Diff = diffOf(made.Plan, p.Gate)
+		u.Diff = plandiff.Of(made.Plan, p.Gate)
 	}
 	u.Warnings = append(u.Warnings, p.warnings(cfg, w, made.Plan)...)
 	return nil
@@ -168,7 +170,7 @@ func (p *planner) makePlan(ctx context.Context, cli tofu.CLI, u *plannedUnit, w 
 		p.concealAfterFailure(ctx, cli, w, planFile)
 		return made, err
 	}
-	concealPlan(p.Gate, p.nameOf(w), made.Plan)
+	secrets.ConcealPlan(p.Gate, p.nameOf(w), made.Plan)
 	pin(cli, w, made.Plan, how.command)
 	p.copyPlan(ctx, cli, w, planFile)
 	return made, nil
@@ -184,7 +186,7 @@ func (p *planner) concealAfterFailure(ctx context.Context, cli tofu.CLI, w *work
 	}
 	cli.Log = p.logOf(w.UnitDir + asideSuffix)
 	if partial, _, err := cli.Show(ctx, planFile); err == nil {
-		concealPlan(p.Gate, p.nameOf(w), partial)
+		secrets.ConcealPlan(p.Gate, p.nameOf(w), partial)
 	}
 }
 

@@ -7,11 +7,8 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync/atomic"
 	"testing"
-
-	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/run"
@@ -115,44 +112,6 @@ func TestAnApplysErrorIsWithheldIfItsSecretsCannotBeRead(t *testing.T) {
 	mcptest.Omits(t, cause, "told")
 }
 
-func TestAWholeResourceInASensitiveOutputIsMaskedByItsOwnMarks(t *testing.T) {
-	resource := map[string]any{"id": "db-primary", "engine": "postgres", "password": "marked-password"}
-	plan := &tfjson.Plan{
-		ResourceChanges: []*tfjson.ResourceChange{{Address: "db.main", Change: &tfjson.Change{After: resource, AfterSensitive: map[string]any{"password": true}}}},
-		OutputChanges:   map[string]*tfjson.Change{"all": {After: map[string]any{"db": resource, "token": "marked-token"}, AfterSensitive: true}},
-	}
-	gate := bench{t, t.TempDir()}.withEnvironment("").Gate
-	concealPlan(gate, "db", plan)
-	if got, want := gate.Mask("postgres marked-password marked-token"), "postgres (sensitive) (sensitive)"; got != want {
-		t.Errorf("got %q, want %q", got, want)
-	}
-}
-
-func BenchmarkReviewWithSecrets(b *testing.B) {
-	plan := &tfjson.Plan{}
-	for i := range 3000 {
-		after := map[string]any{"name": fmt.Sprint("resource-", i), "policy": strings.Repeat(`{"Action":"s3:GetObject"}`, 20), "tags": map[string]any{"team": "platform"}}
-		plan.ResourceChanges = append(plan.ResourceChanges, &tfjson.ResourceChange{
-			Address: fmt.Sprintf("a.b[%d]", i), Change: &tfjson.Change{Actions: tfjson.Actions{tfjson.ActionCreate}, After: after},
-		})
-	}
-	for _, count := range []int{0, 1000, 4000} {
-		b.Run(fmt.Sprint(count, " secrets"), func(b *testing.B) {
-			for b.Loop() {
-				gate, err := capability.NewGate(capability.Options{Root: b.TempDir()})
-				if err != nil {
-					b.Fatal(err)
-				}
-				for i := range count {
-					gate.Conceal(run.Hash(fmt.Append(nil, i))[7:31])
-				}
-				concealPlan(gate, "unit", plan)
-				diffOf(plan, gate)
-			}
-		})
-	}
-}
-
 func TestNothingThatIsMadeOfASecretIsInAFailedCommandsError(t *testing.T) {
 	t.Parallel()
 	mcptest.Need(t, "tofu")
@@ -174,20 +133,5 @@ func TestNothingThatIsMadeOfASecretIsInAFailedCommandsError(t *testing.T) {
 	for _, unit := range report.Units {
 		mcptest.Says(t, unit.Cause, "Error running command")
 		mcptest.Omits(t, unit.Cause+mcptest.Read(t, out, run.LogArtifact(unit.Path)), "planted-secret", base64.StdEncoding.EncodeToString([]byte("planted-secret")))
-	}
-}
-
-func TestSecretsInsideJSONAreKnownOneByOne(t *testing.T) {
-	gate := bench{t, t.TempDir()}.withEnvironment("", capability.Secret{Value: "new&token"}).Gate
-	concealPlan(gate, "unit", &tfjson.Plan{
-		ResourceChanges: []*tfjson.ResourceChange{
-			{Change: &tfjson.Change{After: `{"pw":"in-a-login"}`, AfterSensitive: true}},
-			{Change: &tfjson.Change{After: `{"Statement":[{"Action":"s3:GetObject"}]}`, AfterSensitive: true}},
-			{Change: &tfjson.Change{Before: `{"t":"old\u0026token"}`, After: `{"t":"new\u0026token"}`}},
-		},
-		OutputChanges: map[string]*tfjson.Change{"o": {After: `{"db":{"pw":"in-an-output"}}`, AfterSensitive: true}},
-	})
-	if got, want := gate.Mask("in-a-login s3:GetObject old&token in-an-output"), "(sensitive) s3:GetObject (sensitive) (sensitive)"; got != want {
-		t.Errorf("got %q, want %q", got, want)
 	}
 }

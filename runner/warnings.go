@@ -10,6 +10,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
+	"github.com/mcpenv/mcpenv/runner/internal/plandiff"
 )
 
 var (
@@ -47,7 +48,7 @@ func (p *planner) frozenIdentities(w *workdir, plan *tfjson.Plan) []string {
 		}
 	}
 	for setting, value := range w.backend.Config {
-		if identitySetting.MatchString(setting) && len(leaves(value)) > 0 {
+		if identitySetting.MatchString(setting) && len(plandiff.Leaves(value)) > 0 {
 			places = append(places, fmt.Sprintf("%s of backend %q", setting, w.backend.Type))
 		}
 	}

@@ -1,4 +1,4 @@
-package runner
+package plandiff
 
 import (
 	"encoding/json"
@@ -14,7 +14,7 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
-var unmasked = noSecrets{}
+var unmasked = NoSecrets{}
 
 // known masks one word.
 type known string
@@ -63,7 +63,7 @@ func TestDiffOf(t *testing.T) {
 		},
 		Outputs: []run.Change{{Address: "gone", Actions: []string{"delete"}, Attributes: []run.Attribute{{Before: `"x"`}}}},
 	}
-	got := diffOf(&plan, unmasked)
+	got := Of(&plan, unmasked)
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
 	}
@@ -112,14 +112,14 @@ func TestADiffHidesEverySecretAndNoChange(t *testing.T) {
 		change.After, change.AfterSensitive = randomTree(rng, 3, false)
 		plan := &tfjson.Plan{OutputChanges: map[string]*tfjson.Change{"o": change}}
 
-		diff := diffOf(plan, mask)
+		diff := Of(plan, mask)
 		shown := encode(diff)
 		switch {
 		case strings.Contains(shown, "marked") || strings.Contains(shown, "known"):
 			t.Fatalf("seed %d shows a secret: %s", seed, shown)
 		case (len(diff.Outputs[0].Attributes) == 0) != cmp.Equal(change.Before, change.After):
 			t.Fatalf("seed %d: %s -> %s shows as %s", seed, encode(change.Before), encode(change.After), shown)
-		case !diff.Describes(diffOf(plan, unmasked)):
+		case !diff.Describes(Of(plan, unmasked)):
 			t.Fatalf("seed %d: an apply that knows no secret would refuse this plan", seed)
 		}
 	}
