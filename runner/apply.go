@@ -2,240 +2,192 @@ package runner
 
 import (
 	"archive/zip"
-	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
+	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/once"
 	"github.com/mcpenv/mcpenv/internal/run"
-	"github.com/mcpenv/mcpenv/internal/terragrunt"
-	"github.com/mcpenv/mcpenv/runner/internal/plandiff"
-	"github.com/mcpenv/mcpenv/runner/internal/secrets"
-	"github.com/mcpenv/mcpenv/runner/tofu"
+	"github.com/mcpenv/mcpenv/runner/internal/archive"
+	"github.com/mcpenv/mcpenv/runner/internal/schedule"
+	"github.com/mcpenv/mcpenv/runner/internal/workdir"
 )
 
-var errForged = errors.New("the saved plans do not match the review that was approved; nothing was applied")
-
-// applier is the apply stage of one round.
+// applier is the apply stage of one round. It has no evaluator: all that it runs comes from the archive.
 type applier struct {
 	*step
-	command  string
-	archive  fs.FS
-	index    *index
-	workdirs once.Map[string, *workdir]
-	// readers holds a *sync.Mutex for each workdir, so that the hooks of two readers do not cross.
-	readers sync.Map
+	// command is the run's: apply, destroy or unlock.
+	command string
+	archive *archive.Reader
+	// workdirs is keyed by configuration file.
+	workdirs once.Map[string, *restoredWorkdir]
+}
+
+type restoredWorkdir struct {
+	*workdir.Workdir
+	// reading is held while its outputs are read, so that the hooks of two readers do not cross.
+	reading sync.Mutex
+}
+
+// approvedUnit is a unit that the review shows with changes.
+type approvedUnit struct {
+	*schedule.Node
+	saved archive.Unit
+
+	// These are filled in when the unit is checked.
+	workdir  *workdir.Workdir
+	planFile string
+	// createsSecrets means that applying its plan may make a sensitive value.
+	createsSecrets bool
+
+	// unsavedState says what became of a state that its apply could not push.
+	unsavedState error
 }
 
 // Apply applies exactly the approved plans, and writes its artifacts to the directory out.
 func (r *Runner) Apply(ctx context.Context, approved Approved, out string) (*run.Report, error) {
-	return r.perform(out, func(s *step) ([]run.Unit, error) {
-		if err := approved.Request.Authorize(r.Gate); err != nil {
-			return nil, err
-		}
-		review, err := approved.verify()
-		if err != nil {
-			return nil, err
-		}
-		archive, err := zip.OpenReader(filepath.Join(approved.Dir, run.PlansArtifact))
-		if err != nil {
-			return nil, fmt.Errorf("open the saved plans: %w", err)
-		}
-		defer archive.Close()
-		s.changing, s.applying = true, true
-		a := &applier{step: s, command: approved.Request.Operation.Command(), archive: archive}
-		if a.index, err = readIndex(archive); err != nil {
-			return nil, fmt.Errorf("read the saved plans: %w", err)
-		}
-		if approved.Request.Operation == run.Unlock {
-			return a.unlock(ctx, review, approved.Request.LockID)
-		}
-		return a.applyAll(ctx, review, approved.Request.Parallelism)
+	// Whatever the operation, this stage changes things.
+	return r.perform(run.Apply.Command(), out, func(s *step, report *run.Report) (err error) {
+		report.Units, err = applyApproved(ctx, s, approved)
+		return err
 	})
 }
 
-func (a *applier) applyAll(ctx context.Context, review *run.Report, parallelism int) ([]run.Unit, error) {
-	for _, w := range a.index.Workdirs {
-		if w == nil {
-			return nil, errForged
-		}
-		for _, secret := range w.Secrets {
-			a.Gate.Conceal(secret)
-		}
+func applyApproved(ctx context.Context, s *step, approved Approved) ([]run.Unit, error) {
+	request := approved.Request
+	if err := request.Authorize(s.Gate); err != nil {
+		return nil, err
 	}
-	// The plan stage ran the repository's code, so its account is checked, not believed.
-	var nodes []*node
-	byPath, saved := map[string]*node{}, map[*node]savedUnit{}
+	review, err := approved.verify()
+	if err != nil {
+		return nil, err
+	}
+	plans, err := zip.OpenReader(filepath.Join(approved.Dir, run.PlansArtifact))
+	if err != nil {
+		return nil, fmt.Errorf("open the saved plans: %w", err)
+	}
+	defer plans.Close()
+	saved, err := archive.NewReader(plans)
+	if err != nil {
+		return nil, fmt.Errorf("read the saved plans: %w", err)
+	}
+
+	a := &applier{step: s, command: request.Operation.Command(), archive: saved}
+	if request.Operation == run.Unlock {
+		return a.unlock(ctx, review, request.LockID)
+	}
+	return a.applyAll(ctx, review, request.Parallelism)
+}
+
+// applyAll checks every unit before it applies any.
+// The plan stage ran the repository's code, so its account is checked, not believed.
+func (a *applier) applyAll(ctx context.Context, review *run.Report, parallelism int) ([]run.Unit, error) {
+	for _, w := range a.archive.Workdirs {
+		if w == nil {
+			return nil, archive.ErrForged
+		}
+		concealAll(a.Gate, w.Secrets)
+	}
+	nodes, units, err := a.matchReview(review)
+	if err != nil {
+		return nil, err
+	}
+
+	// The nodes have no edges yet, so all are checked at once.
+	schedule.Run(ctx, nodes, parallelism, func(n *schedule.Node) {
+		a.attempt(ctx, &n.Unit, n.Dir, func() error { return a.checkUnit(ctx, units[n.Path]) })
+	})
+	if failed := schedule.FirstUnsuccessful(nodes); failed != nil {
+		for _, n := range nodes {
+			if n.Result == run.ResultSucceeded {
+				n.SkipFor(failed)
+			}
+		}
+		return schedule.Results(nodes), nil
+	}
+
+	if err := addEdges(nodes, units); err != nil {
+		return nil, err
+	}
+	a.runUnits(ctx, run.StageApply, nodes, parallelism, func(n *schedule.Node) error {
+		return a.applyUnit(ctx, units[n.Path])
+	})
+	return schedule.Results(nodes), nil
+}
+
+// matchReview finds the saved unit for each that the review shows with changes, and requires that the review shows its hooks.
+// It returns their nodes in the review's order, and the units by path.
+func (a *applier) matchReview(review *run.Report) ([]*schedule.Node, map[string]*approvedUnit, error) {
+	var nodes []*schedule.Node
+	units := map[string]*approvedUnit{}
 	for _, reviewed := range review.Units {
 		if !reviewed.Pending() {
 			continue
 		}
-		i := slices.IndexFunc(a.index.Units, func(u savedUnit) bool { return u.Path == reviewed.Path })
-		if i < 0 || byPath[reviewed.Path] != nil {
-			return nil, errForged
+		saved, found := a.archive.FindUnit(reviewed.Path)
+		repeated := units[reviewed.Path] != nil
+		if !found || repeated {
+			return nil, nil, archive.ErrForged
 		}
-		unit := a.index.Units[i]
-		for _, secret := range unit.Secrets {
-			a.Gate.Conceal(secret)
+		concealAll(a.Gate, saved.Secrets)
+		if !reviewed.ShowsHooks(a.archive.HooksOfApply(saved, a.command)) {
+			return nil, nil, archive.ErrForged
 		}
-		if !reviewed.ShowsHooks(a.hooksOfApply(a.index, unit, a.command)) {
-			return nil, errForged
+		node := &schedule.Node{
+			Unit: run.Unit{Path: saved.Path, Diff: reviewed.Diff},
+			Dir:  filepath.Dir(saved.ConfigPath),
 		}
-		n := &node{Unit: run.Unit{Path: unit.Path, Diff: reviewed.Diff}, dir: filepath.Dir(unit.ConfigPath)}
-		nodes, byPath[unit.Path], saved[n] = append(nodes, n), n, unit
+		nodes = append(nodes, node)
+		units[saved.Path] = &approvedUnit{Node: node, saved: saved}
 	}
-
-	// Every unit is checked before any is applied.
-	schedule(ctx, nodes, parallelism, func(n *node) {
-		a.attempt(ctx, &n.Unit, n.dir, func() error { return a.checkUnit(ctx, n, saved[n]) })
-	})
-	if i := slices.IndexFunc(nodes, func(n *node) bool { return n.Result != run.ResultSucceeded }); i >= 0 {
-		for _, n := range nodes {
-			if n.Result == run.ResultSucceeded {
-				n.Result, n.Reason, n.Cause = run.ResultEarlyExit, run.ReasonAncestorError, nodes[i].Path
-			}
-		}
-		return inOrder(nodes), nil
-	}
-
-	for i, n := range nodes {
-		for _, path := range saved[n].After {
-			// The review is in running order; anything else could be a cycle.
-			if !slices.Contains(nodes[:i], byPath[path]) {
-				return nil, errForged
-			}
-			n.after = append(n.after, byPath[path])
-		}
-	}
-	a.scheduleWithProgress(ctx, nodes, parallelism, func(n *node) {
-		a.attempt(ctx, &n.Unit, n.dir, func() error { return a.applyUnit(ctx, n, saved[n]) })
-	})
-	return inOrder(nodes), nil
+	return nodes, units, nil
 }
 
-// checkUnit restores a unit, and recomputes its change list from its plan.
-func (a *applier) checkUnit(ctx context.Context, n *node, unit savedUnit) error {
-	w, err := a.restore(ctx, unit.ConfigPath)
-	if err != nil {
-		return err
-	}
-	if err := a.checkHooks(a.hooks(w, a.command)); err != nil {
-		return err
-	}
-	for _, c := range unit.Consumed {
-		if err := a.checkDependency(ctx, c); err != nil {
-			return fmt.Errorf("dependency %q: %w", c.Name, err)
+// addEdges makes each node wait for those that the archive names. A review is in
+// running order, so an edge to any but an earlier node is forged, and could be a cycle.
+func addEdges(nodes []*schedule.Node, units map[string]*approvedUnit) error {
+	earlier := map[string]*schedule.Node{}
+	for _, n := range nodes {
+		for _, path := range units[n.Path].saved.After {
+			if earlier[path] == nil {
+				return archive.ErrForged
+			}
+			n.After = append(n.After, earlier[path])
 		}
+		earlier[n.Path] = n
 	}
-	content, _, err := archivedFile{unit.Plan, a.archive}.read()
-	if err != nil {
-		return err
-	}
-	planFile := a.scratchFile(n.Path, ".tfplan")
-	if err := os.WriteFile(planFile, content, 0o600); err != nil {
-		return err
-	}
-	cli := a.cli(w)
-	cli.Overrides = w.overrides(a.command)
-	if err := checkPlace(ctx, cli, w); err != nil {
-		return err
-	}
-	if cli.StateOptions, err = a.stateOptions(ctx, cli, w); err != nil {
-		return err
-	}
-	plan, _, err := cli.Show(ctx, planFile)
-	if err != nil {
-		return err
-	}
-	if !n.Diff.Describes(plandiff.Of(plan, plandiff.NoSecrets{})) {
-		return errForged
-	}
-	secrets.ConcealPlan(a.Gate, a.nameOf(w), plan)
-	w.createsSecrets = secrets.MayBeCreatedBy(plan)
-	n.Warnings = a.unusedVariables(w)
 	return nil
 }
 
-// checkDependency readies the reading of a dependency's outputs.
-func (a *applier) checkDependency(ctx context.Context, c consumption) error {
-	w, err := a.restore(ctx, c.ConfigPath)
-	if err != nil {
-		return err
-	}
-	return a.checkHooks(a.readingHooks(w))
-}
-
-// restore makes a saved workdir again, and initializes it.
-func (a *applier) restore(ctx context.Context, configPath string) (*workdir, error) {
-	return a.workdirs.Get(configPath, func() (*workdir, error) {
-		w := a.index.Workdirs[configPath]
-		if w == nil || w.UnitDir != filepath.Dir(configPath) || !filepath.IsLocal(w.Subdir) ||
-			w.Tree != "" && !strings.HasPrefix(filepath.Clean(w.Tree), terragrunt.CacheDir+"/") {
-			return nil, errForged
-		}
-		if err := a.Gate.CheckRead(w.UnitDir); err != nil {
+// restore makes a saved workdir again and initializes it, once for all who need it.
+func (a *applier) restore(ctx context.Context, configPath string) (*restoredWorkdir, error) {
+	return a.workdirs.Get(configPath, func() (*restoredWorkdir, error) {
+		image, err := a.archive.Image(configPath)
+		if err != nil {
 			return nil, err
 		}
-		if w.DownloadDir != "" && w.DownloadDir != a.DownloadDir {
-			if err := a.Gate.CheckRead(w.DownloadDir); err != nil {
-				return nil, err
-			}
-		}
-		for file, saved := range w.Scripts {
-			if err := a.checkScript(file, saved); err != nil {
-				return nil, err
-			}
-		}
-		files := map[string]archivedFile{}
-		for name, file := range w.Files {
-			files[name] = archivedFile{file, a.archive}
-		}
-		if err := errors.Join(populate(a.step, w, files, w.Dirs), a.restoreOutside(w), a.restoreVariables(w)); err != nil {
+		w, err := a.host.Restore(ctx, image, a.commandFor(configPath))
+		if err != nil {
 			return nil, err
 		}
-		w.command = "output"
-		if slices.ContainsFunc(a.index.Units, func(u savedUnit) bool { return u.ConfigPath == configPath }) {
-			w.command = a.command
-		}
-		// A unit that could not be checked stops the whole apply, whatever it would ignore.
-		preparing := *w
-		preparing.Rules.Ignore = nil
-		if err := a.afterReading(ctx, &preparing); err != nil {
-			return nil, err
-		}
-		if err := a.initialize(ctx, &preparing); err != nil {
-			return nil, err
-		}
-		w.backend, w.initialized = preparing.backend, preparing.initialized
-		return w, a.restoreWorkspace(w)
+		return &restoredWorkdir{Workdir: w}, nil
 	})
 }
 
-// restoreWorkspace selects the plan's workspace, unless a variable of the unit names it. What chose it may not run again.
-func (a *applier) restoreWorkspace(w *workdir) error {
-	ambient, _ := a.Gate.LookupEnv(tofu.WorkspaceVariable)
-	if w.Workspace == "" || cmp.Or(ambient, w.Rules.variables(w.command)[tofu.WorkspaceVariable]) != "" {
-		return nil
+// commandFor is output for a dependency that is only read.
+func (a *applier) commandFor(configPath string) string {
+	if slices.ContainsFunc(a.archive.Units, func(u archive.Unit) bool { return u.ConfigPath == configPath }) {
+		return a.command
 	}
-	return tofu.SelectWorkspace(a.dirOf(w), w.Workspace)
+	return "output"
 }
 
-func (a *applier) restoreOutside(w *workdir) error {
-	for file, saved := range w.Outside {
-		content, _, err := archivedFile{saved, a.archive}.read()
-		if err = cmp.Or(err, a.checkWrite(file)); err != nil {
-			return err
-		}
-		if err := a.writeOutside(file, content); err != nil {
-			return err
-		}
+// concealAll masks secrets that were saved with the plans, which this process could not know otherwise.
+func concealAll(gate *capability.Gate, secrets []string) {
+	for _, secret := range secrets {
+		gate.Conceal(secret)
 	}
-	return nil
 }

@@ -4,8 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
-	"sync"
 	"time"
 
 	"github.com/mcpenv/mcpenv/runner/internal/secrets"
@@ -13,112 +11,127 @@ import (
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 
-// stateReadTimeout bounds the reading of a state after its apply, which goes on when the run is cancelled.
+// stateReadTimeout bounds the reading of a state for its secrets, which goes on when the run is cancelled.
 const stateReadTimeout = 2 * time.Minute
 
+// errNotApplied is the failure that hooks are told of when a check has stopped the apply.
+var errNotApplied = errors.New("the unit was not applied")
+
 // applyUnit makes one attempt: after a failed one, the saved plan no longer says what would happen.
-func (a *applier) applyUnit(ctx context.Context, n *node, unit savedUnit) error {
-	for _, c := range unit.Consumed {
-		if err := a.checkConsumed(ctx, c); err != nil {
+func (a *applier) applyUnit(ctx context.Context, u *approvedUnit) error {
+	for _, dependency := range u.saved.Consumed {
+		if err := a.checkConsumed(ctx, dependency); err != nil {
 			return err
 		}
 	}
-	w, err := a.restore(ctx, unit.ConfigPath)
+
+	w := u.workdir
+	beforeHooks := w.HashVarFiles(a.command)
+	var refusal error
+	err := w.Run(ctx, a.command, func(cli tofu.CLI) error {
+		// The before hooks have run by now, and may have changed what the plan meant.
+		refusal = errors.Join(w.CheckPlace(ctx, cli), w.CheckVariables(a.command, beforeHooks))
+		if refusal != nil {
+			return errNotApplied
+		}
+		return a.applyPlan(ctx, cli, u)
+	})
+	if err == nil {
+		return nil
+	}
+
+	// No errors block may ignore a refusal, or a state that may lack what was done.
+	if refusal != nil {
+		return refusal
+	}
+	if u.unsavedState != nil || u.Killed {
+		return errors.Join(u.unsavedState, err)
+	}
+	if u.Applied {
+		err = fmt.Errorf("the changes were applied, but then: %w", err)
+	}
+	return w.MarkIfIgnored(ctx, err)
+}
+
+// applyPlan runs the apply, and records in the unit how it ended.
+// What OpenTofu prints is passed on only once the secrets that it has made are known.
+func (a *applier) applyPlan(ctx context.Context, cli tofu.CLI, u *approvedUnit) error {
+	cli, err := u.workdir.WithStateOptions(ctx, cli)
 	if err != nil {
 		return err
 	}
-	// No errors block may ignore this one.
-	var grave error
-	before := a.varFileValues(w)
-	err = a.withHooks(ctx, w, a.command, func(cli tofu.CLI) (err error) {
-		if grave = errors.Join(checkPlace(ctx, cli, w), a.checkVariables(w, before)); grave != nil {
-			return errNotApplied
-		}
-		grave, err = a.applyPlan(ctx, cli, n, w)
-		return err
-	})
-	switch {
-	case err == nil:
-		return nil
-	case errors.Is(err, errNotApplied):
-		return grave
-	case grave != nil || n.Killed:
-		return errors.Join(grave, err)
-	case n.Applied:
-		err = fmt.Errorf("the changes were applied, but then: %w", err)
-	}
-	return a.ignoring(ctx, w, err)
-}
-
-var errNotApplied = errors.New("the unit was not applied")
-
-// applyPlan runs the apply. What OpenTofu prints at its end is passed on only once the secrets that it has made are known.
-func (a *applier) applyPlan(ctx context.Context, cli tofu.CLI, n *node, w *workdir) (unpushed, err error) {
-	if cli.StateOptions, err = a.stateOptions(ctx, cli, w); err != nil {
-		return nil, err
-	}
-	began := false
-	spool := &unitlog.Spool{Clean: tofu.WithoutStates, Passes: func(line []byte) bool {
-		began = began || tofu.BeginsChange(line)
-		return tofu.IsProgress(line) || !w.createsSecrets && !tofu.BeginsClosing(line)
-	}}
 	applying := cli
-	if applying.Options, err = a.applyOptions(ctx, cli, w); err != nil {
-		return nil, err
+	applying.OnlyOptions = true
+	if applying.Options, err = u.workdir.ApplyOptions(ctx, cli, a.command); err != nil {
+		return err
 	}
-	applying.OnlyOptions, applying.Log.Spool = true, spool
-	err = applying.Apply(ctx, a.scratchFile(n.Path, ".tfplan"))
+	output := newApplyOutput(u.createsSecrets)
+	applying.Log.Spool = output.Spool
 
-	var state []byte
-	if n.Applied = err == nil; !n.Applied {
-		n.Lock, n.Killed = tofu.LockIn(err), tofu.Killed(err)
-		file, printed := filepath.Join(cli.Dir, erroredState), tofu.DumpedState(spool.Held())
-		if state, unpushed = unpushedState(file, printed); state != nil {
-			unpushed = a.rescue(n.Path, file, state, printed == nil)
-		}
+	err = applying.Apply(ctx, u.planFile)
+	u.Applied = err == nil
+	var unpushed []byte
+	if err != nil {
+		u.Lock = tofu.LockIn(err)
+		u.Killed = tofu.Killed(err)
+		unpushed, u.unsavedState = a.rescuer().rescueAfterFailure(u.Path, cli.Dir, output.Held())
 	}
-	if a.concealCreated(ctx, cli, w, state) || !began || !w.createsSecrets {
-		spool.Release(cli.Log)
-		return unpushed, err
+
+	secretsAreKnown := a.concealCreated(ctx, cli, u, unpushed)
+	if !secretsAreKnown && output.mayHoldNewSecrets() {
+		return withholdOutput(cli.Log, err)
 	}
-	const withheld = "the rest of its output is withheld, because the state cannot be read to tell which secrets the apply has made"
-	cli.Log.Note(withheld)
-	if failure, ok := errors.AsType[*unitlog.ProgramError](err); ok {
-		failure.Withhold()
-		err = fmt.Errorf("%w; %s", err, withheld)
-	}
-	return unpushed, err
+	output.Release(cli.Log)
+	return err
 }
 
 // concealCreated masks the secrets in the state that an apply has left, or could not push. It reports whether it could.
-func (a *applier) concealCreated(ctx context.Context, cli tofu.CLI, w *workdir, unpushed []byte) bool {
-	if unpushed != nil {
-		state, err := tofu.ParseState(unpushed)
-		if err == nil {
-			secrets.ConcealState(a.Gate, a.nameOf(w), state)
-		}
-		return err == nil && state.Ciphertext == ""
+func (a *applier) concealCreated(ctx context.Context, cli tofu.CLI, u *approvedUnit, unpushed []byte) bool {
+	if unpushed == nil {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stateReadTimeout)
+		defer cancel()
+		return u.workdir.ConcealState(ctx, cli) == nil
 	}
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stateReadTimeout)
-	defer cancel()
-	return a.concealState(ctx, cli, w) == nil
+	state, err := tofu.ParseState(unpushed)
+	if err != nil {
+		return false
+	}
+	secrets.ConcealState(a.Gate, u.workdir.Name(), state)
+	return state.Ciphertext == ""
 }
 
-func (a *applier) checkConsumed(ctx context.Context, c consumption) error {
-	w, err := a.restore(ctx, c.ConfigPath)
-	if err != nil {
-		return fmt.Errorf("dependency %q: %w", c.Name, err)
+// applyOutput holds back what an apply prints, from the first line that could hold a secret which is not known yet.
+type applyOutput struct {
+	*unitlog.Spool
+	createsSecrets bool
+	// changeBegan means that work on a resource has begun.
+	changeBegan bool
+}
+
+func newApplyOutput(createsSecrets bool) *applyOutput {
+	o := &applyOutput{createsSecrets: createsSecrets}
+	o.Spool = &unitlog.Spool{Clean: tofu.WithoutStates, Passes: o.passes}
+	return o
+}
+
+func (o *applyOutput) passes(line []byte) bool {
+	o.changeBegan = o.changeBegan || tofu.BeginsChange(line)
+	if tofu.IsProgress(line) {
+		return true
 	}
-	reading, _ := a.readers.LoadOrStore(w, &sync.Mutex{})
-	reading.(*sync.Mutex).Lock()
-	outputs, err := a.readOutputs(ctx, w)
-	reading.(*sync.Mutex).Unlock()
-	if err != nil {
-		return fmt.Errorf("dependency %q: %w", c.Name, err)
+	return !o.createsSecrets && !tofu.BeginsClosing(line)
+}
+
+func (o *applyOutput) mayHoldNewSecrets() bool { return o.createsSecrets && o.changeBegan }
+
+// withholdOutput says in the log why the rest of an apply's output is missing, and keeps it out of the apply's error, if any.
+func withholdOutput(log unitlog.Log, err error) error {
+	const reason = "the rest of its output is withheld, because the state cannot be read to tell which secrets the apply has made"
+	log.Note(reason)
+	failure, ok := errors.AsType[*unitlog.ProgramError](err)
+	if !ok {
+		return err
 	}
-	hash, err := hashOutputs(outputs, c.Outputs)
-	if err == nil && hash != c.Hash {
-		err = fmt.Errorf("the outputs of dependency %q have changed since this unit was planned; it was not applied, plan again", c.Name)
-	}
-	return err
+	failure.Withhold()
+	return fmt.Errorf("%w; %s", err, reason)
 }

@@ -5,14 +5,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"slices"
 
 	tfjson "github.com/hashicorp/terraform-json"
 	"github.com/zclconf/go-cty/cty"
 
-	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/runner/internal/plandiff"
+	"github.com/mcpenv/mcpenv/runner/internal/schedule"
 )
 
 // The plans of a round tell which outputs the next will find. A deferred unit
@@ -38,9 +37,11 @@ func forecastOf(plan *tfjson.Plan) *forecast {
 		}
 	}
 	for name, change := range plan.OutputChanges {
-		f.Keys[name] = keysOf(plandiff.PositionOf(change))
+		// A state keeps no output that is null.
 		if change.After == nil && !plandiff.Marked(change.AfterUnknown) {
 			delete(f.Keys, name)
+		} else {
+			f.Keys[name] = keysOf(plandiff.PositionOf(change))
 		}
 	}
 	return f
@@ -65,28 +66,28 @@ func keysOf(p plandiff.Position) any {
 }
 
 // checkForecasts fails each deferred unit that refers to what its dependencies will not have.
-func (p *planner) checkForecasts(ctx context.Context, nodes []*node) {
-	evaluator := p.newEvaluator(p.request.Operation.Command(), forecaster{p})
-	failures := map[*node]error{}
-	for _, n := range nodes {
-		if n.Deferred == "" || !p.awaitsOutputs(p.units[n.dir]) {
+func (p *planner) checkForecasts(ctx context.Context) {
+	evaluator := p.newEvaluator(p.command(), forecaster{p})
+	failures := map[*schedule.Node]error{}
+	for _, n := range p.nodes {
+		if n.Deferred == "" || !p.awaitsOutputs(p.units[n.Dir]) {
 			continue
 		}
-		if err := evaluator.CheckReferences(ctx, n.configPath); err != nil {
+		if err := evaluator.CheckReferences(ctx, n.ConfigPath); err != nil {
 			failures[n] = err
 		}
 	}
-	// Only now, since a forecast depends on whether its unit is deferred.
+	// No unit fails before all are checked, since a forecast depends on whether its unit is deferred.
 	for n, err := range failures {
-		cause := fmt.Sprintf("it would fail once its dependencies are applied: %v", err)
-		n.Result, n.Reason, n.Cause, n.Deferred = run.ResultFailed, run.ReasonRunError, p.Gate.Mask(cause), ""
+		n.Fail(p.Gate.Mask(fmt.Sprintf("it would fail once its dependencies are applied: %v", err)))
 	}
 }
 
 // awaitsOutputs reports whether all that the unit lacks, or has only mocks of, is to come from units of this run.
 func (p *planner) awaitsOutputs(u *plannedUnit) bool {
 	for _, c := range u.Consumed {
-		if c.Mocked && (c.Skipped || p.units[filepath.Dir(c.ConfigPath)] == nil) {
+		mayCome := !c.Skipped && p.unitOf(c.ConfigPath) != nil
+		if c.Mocked && !mayCome {
 			return false
 		}
 	}
@@ -100,7 +101,7 @@ var errNoForecast = errors.New("the unit has no plan")
 
 // Outputs implements terragrunt.OutputReader.
 func (f forecaster) Outputs(ctx context.Context, configPath string) (map[string]cty.Value, error) {
-	source := f.units[filepath.Dir(configPath)]
+	source := f.unitOf(configPath)
 	switch {
 	case source == nil:
 		return f.loader.Outputs(ctx, configPath)

@@ -10,21 +10,34 @@ import (
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/runner/internal/declared"
+	"github.com/mcpenv/mcpenv/runner/internal/fspath"
+	"github.com/mcpenv/mcpenv/runner/internal/option"
+	"github.com/mcpenv/mcpenv/runner/internal/schedule"
+	"github.com/mcpenv/mcpenv/runner/internal/workdir"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 
 // Terragrunt plans a unit only after those before it are applied. A unit that could tell the difference waits for a later round.
 
 // lookupsOf reads the unit's module and its arguments.
-func (p *planner) lookupsOf(w *workdir) declared.Lookups {
-	dir := p.dirOf(w)
+func lookupsOf(w *workdir.Workdir) declared.Lookups {
+	dir := w.Dir()
 	lookups := declared.LookupsOf(dir, tofu.DataDir)
 	for _, block := range w.Rules.Arguments {
-		for _, file := range slices.Concat(filesOf(block.Options, "var-file", dir), block.OptionalVarFiles) {
-			lookups.Files = lookups.Files || !capability.Within(p.treeOf(w), absolute(dir, file))
+		for _, file := range slices.Concat(option.Files(block.Options, "var-file", dir), block.OptionalVarFiles) {
+			if !capability.Within(w.TreeDir(), fspath.Absolute(dir, file)) {
+				lookups.Files = true
+			}
 		}
 	}
 	return lookups
+}
+
+// hookMayHaveLookedUp reports whether a hook has written what the plan read. It may have asked anything for that.
+func hookMayHaveLookedUp(u *plannedUnit, w *workdir.Workdir) bool {
+	wroteCode := slices.ContainsFunc(u.Carried, workdir.IsCode)
+	mayHaveWrittenData := u.Lookups.Files && len(w.Rules.ActiveBeforeHooks("plan")) > 0
+	return wroteCode || mayHaveWrittenData
 }
 
 // stateOnlyProviders keep their resources nowhere but in the state.
@@ -47,20 +60,33 @@ func (p *planner) awaitedLookup(u *plannedUnit) string {
 	if !u.Lookups.Any() {
 		return ""
 	}
-	for _, n := range predecessorsFirst(u.after) {
+	for _, n := range schedule.PredecessorsFirst(u.After) {
 		if !n.Pending() {
 			continue
 		}
-		switch before := p.units[n.dir]; {
-		case u.Lookups.States && before.changedOutput(nil) != "":
-			return fmt.Sprintf("it reads terraform_remote_state, and the plan of %s changes outputs", before.Path)
-		case u.Lookups.Resources && (before.RunsHooks || len(before.Diff.Resources) > 0):
-			return fmt.Sprintf("planning it looks things up, and %s must be applied first", before.Path)
-		case u.Lookups.Refresh && slices.ContainsFunc(before.Diff.Resources, run.Change.Destructive):
-			return fmt.Sprintf("its resources may go with those that %s deletes or replaces", before.Path)
-		case u.Lookups.Files && (before.RunsHooks || slices.ContainsFunc(before.Diff.Resources, writesFiles)):
-			return fmt.Sprintf("it reads files, and applying %s may write some", before.Path)
+		if reason := reasonToAwait(p.units[n.Dir], u.Lookups); reason != "" {
+			return reason
 		}
+	}
+	return ""
+}
+
+// reasonToAwait says how applying a unit would change what the lookups find, or is empty.
+func reasonToAwait(before *plannedUnit, lookups declared.Lookups) string {
+	changes := before.Diff.Resources
+	changesOutputs := before.changedOutput(nil) != ""
+	changesResources := before.RunsHooks || len(changes) > 0
+	deletesResources := slices.ContainsFunc(changes, run.Change.Destructive)
+	mayWriteFiles := before.RunsHooks || slices.ContainsFunc(changes, writesFiles)
+	switch {
+	case lookups.States && changesOutputs:
+		return fmt.Sprintf("it reads terraform_remote_state, and the plan of %s changes outputs", before.Path)
+	case lookups.Resources && changesResources:
+		return fmt.Sprintf("planning it looks things up, and %s must be applied first", before.Path)
+	case lookups.Refresh && deletesResources:
+		return fmt.Sprintf("its resources may go with those that %s deletes or replaces", before.Path)
+	case lookups.Files && mayWriteFiles:
+		return fmt.Sprintf("it reads files, and applying %s may write some", before.Path)
 	}
 	return ""
 }

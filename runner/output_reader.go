@@ -2,57 +2,55 @@ package runner
 
 import (
 	"context"
-	"os"
 	"sync"
 
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
+	"github.com/mcpenv/mcpenv/runner/internal/loader"
+	"github.com/mcpenv/mcpenv/runner/internal/workdir"
 )
 
 // OutputReader reads dependencies' outputs for an evaluation that is no run. It reads each state once.
 func (r *Runner) OutputReader(command string) terragrunt.OutputReader {
-	return &outputReader{loader: detachedLoader(&step{Runner: r}, command)}
-}
-
-func detachedLoader(s *step, command string) *loader {
-	l := newLoader(s, command)
-	l.detached = true
-	return l
+	host := r.newHost(command)
+	return &outputReader{host: host, loader: r.newDetachedLoader(host, command)}
 }
 
 // outputReader has a scratch directory only while it reads, so it needs no
 // closing. What its loader has read, it answers without the disk.
 type outputReader struct {
-	loader *loader
+	host   *workdir.Host
+	loader *loader.Loader
 
-	mu      sync.Mutex
-	reading int
+	mu sync.Mutex
+	// readers counts the calls that are under way.
+	readers int
 }
 
 func (r *outputReader) Outputs(ctx context.Context, configPath string) (map[string]cty.Value, error) {
-	err := r.enter()
-	defer r.leave()
-	if err != nil {
+	if err := r.enter(); err != nil {
 		return nil, err
 	}
+	defer r.leave()
 	return r.loader.Outputs(ctx, configPath)
 }
 
-func (r *outputReader) enter() (err error) {
+func (r *outputReader) enter() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.reading++; r.loader.scratch == "" {
-		r.loader.scratch, err = os.MkdirTemp("", "mcpenv-step-")
+	if err := r.host.OpenScratch(); err != nil {
+		return err
 	}
-	return err
+	r.readers++
+	return nil
 }
 
 func (r *outputReader) leave() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.reading--; r.reading == 0 {
-		r.loader.close()
-		r.loader.scratch = ""
+	r.readers--
+	if r.readers == 0 {
+		r.host.CloseScratch()
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/mcpenv/mcpenv/internal/run"
@@ -15,25 +14,35 @@ import (
 // Output does the work of an Output or Schema run, and writes its artifacts to the directory
 // out. Outputs hold no sensitive value unless the request includes those.
 func (r *Runner) Output(ctx context.Context, request run.Request, out string) (*run.Report, error) {
-	return r.perform(out, func(*step) ([]run.Unit, error) {
+	return r.perform(request.Operation.Command(), out, func(s *step, _ *run.Report) error {
 		if err := request.Authorize(r.Gate); err != nil {
-			return nil, err
+			return err
 		}
 		read, err := r.read(ctx, request)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		data, err := json.Marshal(read)
-		switch {
-		case err != nil:
-			return nil, err
-		case request.Operation == run.Schema && len(data) > run.MaxSchemasBytes:
-			return nil, fmt.Errorf("the providers' schemas have %d bytes, and the limit is %d MiB; serve a narrower path", len(data), run.MaxSchemasBytes>>20)
-		case request.Operation == run.Output && len(data) > run.MaxOutputsBytes:
-			return nil, fmt.Errorf("the outputs have %d bytes, and the limit is %d MiB; keep large values out of outputs", len(data), run.MaxOutputsBytes>>20)
+		if err != nil {
+			return err
 		}
-		return nil, os.WriteFile(filepath.Join(out, request.OutputsArtifact()), data, 0o600)
+		if err := checkArtifactSize(request.Operation, len(data)); err != nil {
+			return err
+		}
+		return os.WriteFile(s.artifact(request.OutputsArtifact()), data, 0o600)
 	})
+}
+
+func checkArtifactSize(operation run.Operation, size int) error {
+	switch {
+	case operation == run.Schema && size > run.MaxSchemasBytes:
+		return fmt.Errorf("the providers' schemas have %d bytes, and the limit is %d MiB; "+
+			"serve a narrower path", size, run.MaxSchemasBytes>>20)
+	case operation == run.Output && size > run.MaxOutputsBytes:
+		return fmt.Errorf("the outputs have %d bytes, and the limit is %d MiB; "+
+			"keep large values out of outputs", size, run.MaxOutputsBytes>>20)
+	}
+	return nil
 }
 
 func (r *Runner) read(ctx context.Context, request run.Request) (any, error) {
@@ -63,7 +72,7 @@ func (r *Runner) readValues(ctx context.Context, request run.Request) (*run.Valu
 		return nil, err
 	}
 	estate.OnEveryCore(slices.Concat(found.Units, found.Stacks), func(_ int, u *estate.Unit) {
-		_ = evaluator.Validate(ctx, u.ConfigPath) // whoever evaluates with the values meets the same mistakes
+		_ = evaluator.Validate(ctx, u.ConfigPath) // Whoever evaluates with the values meets the same mistakes.
 	})
 	return &run.Values{Format: run.Format, Answers: r.Gate.Answers()}, ctx.Err()
 }

@@ -3,29 +3,44 @@ package runner
 import (
 	"context"
 	"errors"
-	"fmt"
-	"slices"
+	"path/filepath"
 
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
 	"github.com/mcpenv/mcpenv/runner/internal/declared"
+	"github.com/mcpenv/mcpenv/runner/internal/loader"
+	"github.com/mcpenv/mcpenv/runner/internal/schedule"
+	"github.com/mcpenv/mcpenv/runner/internal/workdir"
 )
 
 // planner is the plan stage of one round.
 type planner struct {
-	*loader
+	*step
 	request run.Request
-	// units is keyed by directory.
+	loader  *loader.Loader
+	// previewer evaluates as for a plan, where mocks are usually allowed.
+	previewer *terragrunt.Evaluator
+
+	// These are filled in by discover.
+
+	// dir is the request's working directory, from the server root.
+	dir   string
+	nodes []*schedule.Node
+	// units has the unit of each node, by directory.
 	units map[string]*plannedUnit
+	// excluded are the results of the units that an exclude block leaves out.
+	excluded []run.Unit
 }
 
 type plannedUnit struct {
-	*node
+	*schedule.Node
 	findings
 	// broken is why discovery could not tell all that the unit depends on.
-	broken  error
-	workdir *workdir
+	broken error
+	// workdir is nil until the unit has a plan.
+	workdir *workdir.Workdir
+	// secrets are those in its plan.
 	secrets []string
 	// hadState means that its plan began from a state that holds something.
 	hadState bool
@@ -48,50 +63,21 @@ type findings struct {
 // Plan plans the request's units, or only those of them in the list if it is
 // not nil, and writes the round's artifacts to the directory out.
 func (r *Runner) Plan(ctx context.Context, request run.Request, only []string, out string) (*run.Report, error) {
-	return r.perform(out, func(s *step) ([]run.Unit, error) {
+	return r.perform(request.Operation.Command(), out, func(s *step, report *run.Report) (err error) {
 		if request.Operation == run.FindLocks || request.Operation == run.Unlock {
-			if err := r.Check(ctx, request); err != nil {
-				return nil, err
-			}
-			return s.findLocks(ctx, request, only)
+			report.Units, err = newLockFinder(s, request).findAll(ctx, only)
+			return err
 		}
-		p, nodes, excluded, err := s.newPlanner(ctx, request, only)
+		p := newPlanner(s, request)
+		err = p.discover(ctx, only)
+		report.Dir = p.dir
 		if err != nil {
-			return nil, err
+			return err
 		}
-		p.planAll(ctx, nodes)
-		return p.conclude(ctx, nodes, excluded, p.save)
+		p.planAll(ctx)
+		report.Units, err = p.conclude(ctx, p.saveUnit)
+		return err
 	})
-}
-
-func (s *step) newPlanner(ctx context.Context, request run.Request, only []string) (p *planner, nodes []*node, excluded []run.Unit, err error) {
-	if err := s.Check(ctx, request); err != nil {
-		return nil, nil, nil, err
-	}
-	p = &planner{loader: newLoader(s, request.Operation.Command()), request: request, units: map[string]*plannedUnit{}}
-	nodes, excluded, err = p.graph(ctx, only)
-	return p, nodes, excluded, err
-}
-
-func (p *planner) planAll(ctx context.Context, nodes []*node) {
-	p.scheduleWithProgress(ctx, nodes, p.request.Parallelism, func(n *node) {
-		p.attempt(ctx, &n.Unit, n.dir, func() error { return p.planUnit(ctx, p.units[n.dir]) })
-	})
-}
-
-// CountUnits says about how many units a request that Check admits would run. It evaluates only what the filter needs.
-func (r *Runner) CountUnits(ctx context.Context, request run.Request) int {
-	defer r.Gate.Close()
-	evaluator := r.newEvaluator(request.Operation.Command(), nil)
-	dir, err := estate.ResolveGeneratedDir(ctx, evaluator, r.Root, request.WorkingDir)
-	if err != nil {
-		return 0
-	}
-	found, err := estate.Discover(ctx, evaluator, estate.Query{Root: r.Root, WorkingDir: dir, Filter: request.Filter, Hidden: true, PathsOnly: true})
-	if err != nil {
-		return 0 // the run says why
-	}
-	return len(found.Units)
 }
 
 // Check refuses a request that cannot run. It evaluates no unit.
@@ -103,73 +89,72 @@ func (r *Runner) Check(ctx context.Context, request run.Request) error {
 	if request.Parallelism < 0 {
 		return errors.New("parallelism is negative; give a positive number, or leave it out")
 	}
-	if _, err := estate.ResolveGeneratedDir(ctx, r.newEvaluator(request.Operation.Command(), nil), r.Root, request.WorkingDir); err != nil {
+	evaluator := r.newEvaluator(request.Operation.Command(), nil)
+	if _, err := estate.ResolveGeneratedDir(ctx, evaluator, r.Root, request.WorkingDir); err != nil {
 		return err
 	}
 	return estate.CheckFilter(request.Filter)
 }
 
+// CountUnits says about how many units a request that Check admits would run. It evaluates only what the filter needs.
+func (r *Runner) CountUnits(ctx context.Context, request run.Request) int {
+	defer r.Gate.Close()
+	evaluator := r.newEvaluator(request.Operation.Command(), nil)
+	dir, err := estate.ResolveGeneratedDir(ctx, evaluator, r.Root, request.WorkingDir)
+	if err != nil {
+		return 0
+	}
+	query := estate.Query{Root: r.Root, WorkingDir: dir, Filter: request.Filter, Hidden: true, PathsOnly: true}
+	found, err := estate.Discover(ctx, evaluator, query)
+	if err != nil {
+		return 0 // The run says why.
+	}
+	return len(found.Units)
+}
+
+func newPlanner(s *step, request run.Request) *planner {
+	l := loader.New(s.loaderOptions(s.host, request.Operation.Command()))
+	return &planner{
+		step:      s,
+		request:   request,
+		loader:    l,
+		previewer: s.newEvaluator("plan", l),
+		units:     map[string]*plannedUnit{},
+	}
+}
+
+func (p *planner) planAll(ctx context.Context) {
+	p.runUnits(ctx, run.StagePlan, p.nodes, p.request.Parallelism, func(n *schedule.Node) error {
+		return p.planUnit(ctx, p.units[n.Dir])
+	})
+}
+
+// conclude ends a round whose units are all planned, and returns their results.
+func (p *planner) conclude(ctx context.Context, save saver) ([]run.Unit, error) {
+	if p.request.Operation != run.Destroy {
+		p.settleDeferrals()
+		p.checkForecasts(ctx)
+	}
+	unsaved := run.Report{Units: p.results()}
+	err := p.saveIfAppliable(unsaved.Summary(), save)
+	// Saving has added to the results the hooks that the apply may run.
+	return p.results(), err
+}
+
+func (p *planner) results() []run.Unit { return append(schedule.Results(p.nodes), p.excluded...) }
+
+// command is the run's own.
+func (p *planner) command() string { return p.request.Operation.Command() }
+
 // applyCommand is the command whose hooks and arguments applying the plans would have.
 func (p *planner) applyCommand() string {
-	if p.changing {
-		return p.request.Operation.Command()
+	if changesThings(p.command()) {
+		return p.command()
 	}
 	return "apply"
 }
 
-// graph finds the units to plan, and those that an exclude block leaves out.
-func (p *planner) graph(ctx context.Context, only []string) (nodes []*node, excluded []run.Unit, err error) {
-	dir, err := estate.ResolveGeneratedDir(ctx, p.evaluator, p.Root, p.request.WorkingDir)
-	if err != nil {
-		return nil, nil, err
-	}
-	p.dir = estate.Relative(p.Root, dir)
-	found, err := estate.Discover(ctx, p.evaluator, estate.Query{
-		Root: p.Root, WorkingDir: dir, Filter: p.request.Filter, Command: p.request.Operation.Command(), Hidden: true,
-	})
-	if err != nil {
-		return nil, nil, err
-	}
-	if broken := found.BrokenStacks; len(broken) > 0 {
-		return nil, nil, fmt.Errorf("the stack %s does not generate, so units may be missing; fix it, or choose a working_dir without it: %w", broken[0].Path, broken[0].Err)
-	}
-	if err := found.WriteStacks(ctx); err != nil {
-		return nil, nil, err
-	}
-	for _, u := range found.Removed {
-		p.Gate.Degrade("unit %s was removed in the git range and is not run; what it made stays", u.Path)
-	}
-	blockers, err := found.Blockers(p.request.Operation == run.Destroy)
-	if err != nil {
-		return nil, nil, err
-	}
-	for _, u := range found.Units {
-		unit := run.Unit{Path: u.Path}
-		if exclude := u.Outline.Exclude; !p.changing && exclude.Applies("plan") != exclude.Applies("apply") {
-			unit.Unappliable = "its exclude block differs between plan and apply" + planAgain
-		}
-		switch {
-		case only != nil && !slices.Contains(only, u.Path):
-		case u.Excluded:
-			unit.Result, unit.Reason = run.ResultExcluded, run.ReasonExcludeBlock
-			excluded = append(excluded, unit)
-		default:
-			n := &node{Unit: unit, dir: u.Dir, configPath: u.ConfigPath}
-			nodes, p.units[u.Dir] = append(nodes, n), &plannedUnit{node: n, broken: u.Err}
-		}
-	}
-	for u, before := range blockers {
-		for _, b := range before {
-			if unit, blocker := p.units[u.Dir], p.units[b.Dir]; unit != nil && blocker != nil {
-				unit.after = append(unit.after, blocker.node)
-			}
-		}
-	}
-	if len(nodes) < len(only) {
-		return nil, nil, fmt.Errorf("of the deferred units %q, some are no longer selected; start another run", only)
-	}
-	if len(found.Units) == 0 {
-		p.Gate.Degrade("no unit was selected; call discover with the same working_dir and filter to see why")
-	}
-	return nodes, excluded, nil
-}
+// unitOf returns the unit with the configuration file, or nil if it is not in this round.
+func (p *planner) unitOf(configPath string) *plannedUnit { return p.units[filepath.Dir(configPath)] }
+
+func (p *planner) planFile(u *plannedUnit) string { return p.host.ScratchFile(u.Dir, ".tfplan") }

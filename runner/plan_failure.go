@@ -12,6 +12,7 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/runner/internal/unitlog"
+	"github.com/mcpenv/mcpenv/runner/internal/workdir"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 
@@ -26,7 +27,7 @@ func (p *planner) refuseApply(u *plannedUnit, refusal error) error {
 	if refusal == nil {
 		return nil
 	}
-	if p.changing {
+	if changesThings(p.command()) {
 		return finalError{refusal}
 	}
 	u.Unappliable = cmp.Or(u.Unappliable, p.Gate.Mask(refusal.Error()))
@@ -45,12 +46,13 @@ var (
 	declares = regexp.MustCompile(`(?m)^\s*(locals|variable|resource|data|module)\b`)
 )
 
-// excuses reports whether applying other units could make a failed plan succeed. It notes what the failure shows that the unit looks up.
-func (p *planner) excuses(ctx context.Context, u *plannedUnit, cfg *terragrunt.Config, err error) bool {
-	_, refused := errors.AsType[*capability.Refusal](err)
-	_, final := errors.AsType[finalError](err)
-	_, ignored := errors.AsType[*ignoredError](err)
-	if err == nil || refused || final || tofu.Killed(err) || ignored && u.Deferred == "" {
+// isExcusable reports whether applying other units could make a failed plan succeed.
+// It notes what the failure shows that the unit looks up.
+func (p *planner) isExcusable(ctx context.Context, u *plannedUnit, cfg *terragrunt.Config, err error) bool {
+	if err == nil || isFinal(err) {
+		return false
+	}
+	if _, ignored := errors.AsType[*workdir.IgnoredError](err); ignored && u.Deferred == "" {
 		return false
 	}
 	if failure, ok := errors.AsType[*unitlog.ProgramError](err); ok {
@@ -62,8 +64,19 @@ func (p *planner) excuses(ctx context.Context, u *plannedUnit, cfg *terragrunt.C
 			u.Lookups.Resources = true
 		}
 	}
-	// A plan on mocks that fails is a finding of the tool plan, unless it is only a preview.
-	return p.request.Operation != run.Plan || u.Missing != nil || u.Lookups.Any() && mocked(u.Consumed) == nil
+	if p.request.Operation != run.Plan {
+		return true
+	}
+	// To the tool plan, a failure on mocks is a finding, unless the plan was only a preview.
+	isPreview := u.Missing != nil
+	mayHaveFailedOnLookup := u.Lookups.Any() && firstMocked(u.Consumed) == nil
+	return isPreview || mayHaveFailedOnLookup
+}
+
+func isFinal(err error) bool {
+	_, refused := errors.AsType[*capability.Refusal](err)
+	_, final := errors.AsType[finalError](err)
+	return refused || final || tofu.Killed(err)
 }
 
 var unsetVariable = regexp.MustCompile(`Error: No value for required variable\n\n.*\n.*variable "([\w-]+)"`)
@@ -74,11 +87,14 @@ func (p *planner) lacksVariable(ctx context.Context, u *plannedUnit, cfg *terrag
 	if match == nil || u.Lookups.Files || u.Lookups.Resources {
 		return false
 	}
-	generates := slices.ContainsFunc(cfg.Generate, func(block terragrunt.Generate) bool { return strings.Contains(block.Path, ".tfvars") })
-	return !generates && p.evaluator.LacksInput(ctx, cfg.Path, match[1])
+	generatesVariables := slices.ContainsFunc(cfg.Generate, func(block terragrunt.Generate) bool {
+		return strings.Contains(block.Path, ".tfvars")
+	})
+	return !generatesVariables && p.loader.Evaluator.LacksInput(ctx, cfg.Path, match[1])
 }
 
-// hasMistake is false where generated code rests on outputs, which may then be what the mistake comes from.
+// hasMistake reports whether the plan failed on the module's text.
+// It is false where generated code rests on outputs, which may then be what the mistake comes from.
 func hasMistake(printed string, cfg *terragrunt.Config) bool {
 	for _, match := range mistake.FindAllStringSubmatch(printed, -1) {
 		summary, file := match[1], match[len(match)-1]
@@ -90,8 +106,10 @@ func hasMistake(printed string, cfg *terragrunt.Config) bool {
 }
 
 func mayComeFromGenerated(summary, file string, blocks []terragrunt.Generate) bool {
+	isUndeclared := strings.HasPrefix(summary, "Reference to undeclared")
 	for _, block := range blocks {
-		if block.Path == file || strings.HasPrefix(summary, "Reference to undeclared") && declares.MatchString(block.Contents) {
+		mayLackDeclaration := isUndeclared && declares.MatchString(block.Contents)
+		if block.Path == file || mayLackDeclaration {
 			return true
 		}
 	}

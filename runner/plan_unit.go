@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"slices"
 
 	tfjson "github.com/hashicorp/terraform-json"
@@ -14,13 +13,17 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/runner/internal/declared"
+	"github.com/mcpenv/mcpenv/runner/internal/fspath"
 	"github.com/mcpenv/mcpenv/runner/internal/plandiff"
+	"github.com/mcpenv/mcpenv/runner/internal/rules"
 	"github.com/mcpenv/mcpenv/runner/internal/secrets"
+	"github.com/mcpenv/mcpenv/runner/internal/workdir"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 
 const cannotPlanYet = "it cannot be planned yet: "
 
+// planUnit plans a unit, or defers it to a later round.
 func (p *planner) planUnit(ctx context.Context, u *plannedUnit) error {
 	if u.broken != nil {
 		return u.broken
@@ -28,79 +31,100 @@ func (p *planner) planUnit(ctx context.Context, u *plannedUnit) error {
 	if p.request.Operation == run.Destroy {
 		return p.planDestroy(ctx, u)
 	}
-	err := p.planChange(ctx, u)
-	if unplanned := u.workdir == nil; unplanned && (err == nil || u.Excusable) {
-		refusal := p.checkHooksAhead(ctx, u)
-		if err := p.refuseApply(u, refusal); err != nil {
+	failure := p.planChange(ctx, u)
+	if failure != nil && !u.Excusable {
+		return failure
+	}
+	if u.workdir == nil {
+		if err := p.checkHooksAhead(ctx, u); err != nil {
 			u.Excusable = false
 			return err
 		}
 	}
-	if u.Deferred == "" && (err == nil || u.Excusable) {
+	if u.Deferred == "" {
 		// Only now is it known what the unit looks up.
 		u.Deferred = p.deferral(u)
 	}
-	if u.Deferred != "" && u.Excusable {
+	if failure != nil && u.Deferred != "" {
 		// A provider need not accept a mock, and what is looked up need not exist yet. The later round has both.
-		u.Warnings = append(u.Warnings, cannotPlanYet+p.Gate.Mask(err.Error()))
+		u.Warnings = append(u.Warnings, cannotPlanYet+p.Gate.Mask(failure.Error()))
 		return nil
 	}
-	return err
+	return failure
 }
 
+// checkHooksAhead checks the hooks of a unit that has no plan.
+func (p *planner) checkHooksAhead(ctx context.Context, u *plannedUnit) error {
+	cfg := p.loader.Evaluator.LoadTolerantly(ctx, u.ConfigPath)
+	if cfg == nil {
+		return nil
+	}
+	return p.refuseApply(u, p.host.CheckHooksAhead(ctx, cfg))
+}
+
+// planChange evaluates and plans a unit. If that fails, it notes whether the failure is excusable.
 func (p *planner) planChange(ctx context.Context, u *plannedUnit) error {
-	cfg, err := p.evaluator.Load(ctx, u.configPath)
+	cfg, err := p.loader.Evaluator.Load(ctx, u.ConfigPath)
 	if missing, ok := errors.AsType[*terragrunt.MissingOutputsError](err); ok && p.mayProvide(missing) {
-		u.Missing = missing
-		u.Deferred = fmt.Sprintf("it needs outputs of dependency %q that are still to come", missing.Name)
-		if cfg, err = p.previewer.Load(ctx, u.configPath); err != nil {
-			return nil //nolint:nilerr // Without mocks there is no preview, and the later round has the outputs.
-		}
-	} else if err != nil {
+		return p.preview(ctx, u, missing)
+	}
+	if err != nil {
 		u.Lookups.Files, u.Lookups.Resources = terragrunt.FailedLookups(err)
 		u.Excusable = u.Lookups.Any()
 		return err
-	} else if err := p.judge(u, cfg); err != nil {
+	}
+	if err := p.judgeConsumed(u, cfg); err != nil {
 		return err
 	}
 	err = p.planConfig(ctx, u, cfg)
-	u.Excusable = p.excuses(ctx, u, cfg, err)
+	u.Excusable = p.isExcusable(ctx, u, cfg, err)
 	return err
 }
 
-// judge defers a unit for the outputs that it has read, and refuses mocks that no round would replace.
-func (p *planner) judge(u *plannedUnit, cfg *terragrunt.Config) error {
+// preview defers a unit that lacks outputs, and plans it on its mocks if it has any.
+func (p *planner) preview(ctx context.Context, u *plannedUnit, missing *terragrunt.MissingOutputsError) error {
+	u.Missing = missing
+	u.Deferred = fmt.Sprintf("it needs outputs of dependency %q that are still to come", missing.Name)
+	cfg, err := p.previewer.Load(ctx, u.ConfigPath)
+	if err != nil {
+		return nil //nolint:nilerr // Without mocks there is no preview, and the later round has the outputs.
+	}
+	err = p.planConfig(ctx, u, cfg)
+	u.Excusable = p.isExcusable(ctx, u, cfg, err)
+	return err
+}
+
+// judgeConsumed defers a unit for the outputs that it has read, and refuses mocks that no round would replace.
+func (p *planner) judgeConsumed(u *plannedUnit, cfg *terragrunt.Config) error {
 	u.Consumed = cfg.Consumed
 	u.Deferred = p.deferral(u)
-	switch mock := mocked(cfg.Consumed); {
-	case mock == nil || !mock.Skipped:
-	case p.request.Operation != run.Plan:
-		return errors.New(u.Deferred)
-	default:
-		u.Unappliable = u.Deferred
+	if mock := firstMocked(cfg.Consumed); mock == nil || !mock.Skipped {
+		return nil
 	}
+	if p.request.Operation != run.Plan {
+		return errors.New(u.Deferred)
+	}
+	u.Unappliable = u.Deferred
 	return nil
 }
 
+// planConfig makes the unit's workdir from the configuration, and plans there.
 func (p *planner) planConfig(ctx context.Context, u *plannedUnit, cfg *terragrunt.Config) error {
 	u.Lookups = declared.Lookups{Files: cfg.ReadsFiles, Resources: cfg.RunsPrograms}
-	return p.withModule(ctx, cfg, p.request.Operation.Command(), func(w *workdir) error {
-		u.Lookups.Add(p.lookupsOf(w))
-		u.RunsHooks = slices.ContainsFunc(p.hooks(w, p.applyCommand()), func(h boundHook) bool { return !isInert(h) })
-		if !p.changing {
-			u.Unappliable = cmp.Or(u.Unappliable, p.unappliable(ctx, cfg, w))
-		} else if err := cmp.Or(p.checkHooks(p.hooks(w, p.applyCommand())), p.checkUnplannedHooks(w, p.applyCommand())); err != nil {
-			return finalError{err}
+	return p.loader.WithModule(ctx, cfg, p.command(), func(w *workdir.Workdir) error {
+		u.Lookups.Add(lookupsOf(w))
+		u.RunsHooks = slices.ContainsFunc(w.Rules.HooksFor(p.applyCommand()), func(h rules.BoundHook) bool { return !h.IsInert() })
+		if err := p.checkAppliable(ctx, u, cfg, w); err != nil {
+			return err
 		}
 		var made savedPlan
-		err := p.retrying(ctx, w, func() error {
-			return p.withHooks(ctx, w, "plan", func(cli tofu.CLI) (err error) {
-				made, err = p.makePlan(ctx, cli, u, w)
-				return err
-			})
+		err := w.RunWithRetries(ctx, "plan", func(cli tofu.CLI) (err error) {
+			made, err = p.makePlan(ctx, cli, u, w)
+			return err
 		})
-		// A local approval covers the later rounds too.
-		u.Hooks = p.maskAll(describeHooks(p.hooks(w, applyCommands(p.applyCommand())...), ""))
+		// Hooks are shown even without a plan, since a local approval covers the later rounds too.
+		hooks := w.Rules.HooksFor(rules.ApplyCommands(p.applyCommand())...)
+		u.Hooks = p.maskAll(rules.Describe(hooks, ""))
 		if err != nil {
 			return err
 		}
@@ -108,30 +132,19 @@ func (p *planner) planConfig(ctx context.Context, u *plannedUnit, cfg *terragrun
 	})
 }
 
-// record gives the unit what its plan says.
-func (p *planner) record(u *plannedUnit, cfg *terragrunt.Config, w *workdir, made savedPlan) (err error) {
-	if p.request.IncludeSensitive {
-		if err := os.WriteFile(filepath.Join(p.out, run.PlanJSONArtifact(u.Path)), made.document, 0o600); err != nil {
-			return err
-		}
-		u.HasPlanJSON = true
+// checkAppliable refuses a unit whose plan could not be applied exactly. A Plan run only notes why.
+func (p *planner) checkAppliable(ctx context.Context, u *plannedUnit, cfg *terragrunt.Config, w *workdir.Workdir) error {
+	if !changesThings(p.command()) {
+		reason := p.unappliable(ctx, cfg, w)
+		u.Unappliable = cmp.Or(u.Unappliable, reason)
+		return nil
 	}
-	if u.Carried, err = p.carried(w); err != nil {
-		return err
+	if err := w.CheckHooks(w.Rules.HooksFor(p.command())); err != nil {
+		return finalError{err}
 	}
-	// A hook may have looked up what it wrote.
-	hookWrote := slices.ContainsFunc(u.Carried, codeFile.MatchString) || u.Lookups.Files && len(p.hooksBefore(w, "plan")) > 0
-	u.Lookups.Add(declared.Lookups{Resources: hookWrote, Refresh: refreshes(made.Plan)})
-	u.hadState = made.PriorState != nil && made.PriorState.Values != nil
-	u.workdir = w
-	u.Consumed = cfg.Consumed
-	u.secrets = p.Gate.SecretsIn(plandiff.Text(plandiff.Decode(made.document)))
-	u.Forecast = forecastOf(made.Plan)
-	u.Diff = &run.Diff{}
-	if made.changes {
-		u.Diff = plandiff.Of(made.Plan, p.Gate)
+	if err := w.CheckUnplannedHooks(p.command()); err != nil {
+		return finalError{err}
 	}
-	u.Warnings = append(u.Warnings, p.warnings(cfg, w, made.Plan)...)
 	return nil
 }
 
@@ -143,64 +156,74 @@ type savedPlan struct {
 }
 
 // makePlan plans with the arguments and variables of the run's own command, so that an apply does what Terragrunt's would.
-func (p *planner) makePlan(ctx context.Context, cli tofu.CLI, u *plannedUnit, w *workdir) (made savedPlan, err error) {
-	how, err := p.planningOf(ctx, cli, w, p.request.Operation.Command())
+func (p *planner) makePlan(ctx context.Context, cli tofu.CLI, u *plannedUnit, w *workdir.Workdir) (savedPlan, error) {
+	planning, err := w.Rules.PlanningFor(ctx, cli, p.command())
 	if err != nil {
-		return made, err
+		return savedPlan{}, err
 	}
-	cli.Options, cli.OnlyOptions = how.options, true
-	cli.Overrides = environ(w.Rules.variables(how.command))
-	if err := cmp.Or(p.takeOptions(w, how.options), p.notePlace(ctx, cli, w)); err != nil {
-		return made, err
+	if cli, err = w.BeginPlan(ctx, cli, planning); err != nil {
+		return savedPlan{}, err
 	}
-	if cli.StateOptions, err = p.stateOptions(ctx, cli, w); err != nil {
-		return made, err
-	}
-	w.planned = true
-	refusal := checkOtherWorkspaces(ctx, cli, p.hooksBefore(w, p.applyCommand(), "plan"))
+	refusal := workdir.CheckOtherWorkspaces(ctx, cli, w.Rules.ActiveBeforeHooks(p.applyCommand(), "plan"))
 	if err := p.refuseApply(u, refusal); err != nil {
-		return made, err
+		return savedPlan{}, err
 	}
 
-	planFile := p.scratchFile(w.UnitDir, ".tfplan")
-	if made.changes, err = cli.Plan(ctx, planFile, p.request.Operation == run.Destroy); err == nil {
-		made.Plan, made.document, err = cli.Show(ctx, planFile)
-	}
+	planFile := p.planFile(u)
+	made, err := planAndShow(ctx, cli, planFile, p.request.Operation == run.Destroy)
 	if err != nil {
 		p.concealAfterFailure(ctx, cli, w, planFile)
-		return made, err
+		return savedPlan{}, err
 	}
-	secrets.ConcealPlan(p.Gate, p.nameOf(w), made.Plan)
-	pin(cli, w, made.Plan, how.command)
-	p.copyPlan(ctx, cli, w, planFile)
+	secrets.ConcealPlan(p.Gate, w.Name(), made.Plan)
+	w.PinVariables(cli, made.Plan, planning)
+	w.CopyPlan(ctx, cli, planFile)
 	return made, nil
 }
 
+func planAndShow(ctx context.Context, cli tofu.CLI, planFile string, destroy bool) (savedPlan, error) {
+	changes, err := cli.Plan(ctx, planFile, destroy)
+	if err != nil {
+		return savedPlan{}, err
+	}
+	plan, document, err := cli.Show(ctx, planFile)
+	return savedPlan{Plan: plan, document: document, changes: changes}, err
+}
+
 // concealAfterFailure learns what it can of the secrets that a failed plan may have printed.
-func (p *planner) concealAfterFailure(ctx context.Context, cli tofu.CLI, w *workdir, planFile string) {
+func (p *planner) concealAfterFailure(ctx context.Context, cli tofu.CLI, w *workdir.Workdir, planFile string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), stateReadTimeout)
 	defer cancel()
-	_ = p.concealState(ctx, cli, w) // What kept the plan from the state keeps this from it too.
-	if !exists(planFile) {
+	_ = w.ConcealState(ctx, cli) // What kept the plan from the state keeps this from it too.
+	if !fspath.Exists(planFile) {
 		return
 	}
-	cli.Log = p.logOf(w.UnitDir + asideSuffix)
-	if partial, _, err := cli.Show(ctx, planFile); err == nil {
-		secrets.ConcealPlan(p.Gate, p.nameOf(w), partial)
+	if partial, _, err := w.Unlogged(cli).Show(ctx, planFile); err == nil {
+		secrets.ConcealPlan(p.Gate, w.Name(), partial)
 	}
 }
 
-// copyPlan puts the plan where -out would, for the hooks that check it.
-func (p *planner) copyPlan(ctx context.Context, cli tofu.CLI, w *workdir, planFile string) {
-	cli.Overrides = environ(w.Rules.variables("plan"))
-	options, _ := w.Rules.optionsOf(ctx, cli, "plan") // Without them, nothing is asked for.
-	for _, file := range filesOf(options, "out", cli.Dir) {
-		content, err := os.ReadFile(planFile)
-		if err == nil {
-			err = p.replaceFile(file, content, 0o600)
+// record gives the unit what its plan says.
+func (p *planner) record(u *plannedUnit, cfg *terragrunt.Config, w *workdir.Workdir, made savedPlan) (err error) {
+	if p.request.IncludeSensitive {
+		if err := os.WriteFile(p.artifact(run.PlanJSONArtifact(u.Path)), made.document, 0o600); err != nil {
+			return err
 		}
-		if err != nil {
-			p.Gate.Degrade("a plan was not copied to where extra_arguments ask for it: %v", err)
-		}
+		u.HasPlanJSON = true
 	}
+	if u.Carried, err = w.Carried(); err != nil {
+		return err
+	}
+	u.Lookups.Add(declared.Lookups{Resources: hookMayHaveLookedUp(u, w), Refresh: refreshes(made.Plan)})
+	u.hadState = made.PriorState != nil && made.PriorState.Values != nil
+	u.workdir = w
+	u.Consumed = cfg.Consumed
+	u.secrets = p.Gate.SecretsIn(plandiff.Text(plandiff.Decode(made.document)))
+	u.Forecast = forecastOf(made.Plan)
+	u.Diff = &run.Diff{}
+	if made.changes {
+		u.Diff = plandiff.Of(made.Plan, p.Gate)
+	}
+	u.Warnings = append(u.Warnings, p.warnings(cfg, w, made.Plan)...)
+	return nil
 }

@@ -7,30 +7,11 @@ import (
 	"sync"
 
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/runner/internal/schedule"
 )
 
 // maxNamedUnits bounds how many running units a progress message names.
 const maxNamedUnits = 5
-
-// scheduleWithProgress is schedule for the pass that does a step's work.
-func (s *step) scheduleWithProgress(ctx context.Context, nodes []*node, parallelism int, work func(*node)) {
-	if s.OnProgress == nil {
-		schedule(ctx, nodes, parallelism, work)
-		return
-	}
-	t := &tally{report: s.OnProgress, total: len(nodes)}
-	s.tally = t
-	defer func() { s.tally = nil }()
-	schedule(ctx, nodes, parallelism, func(n *node) {
-		t.start(n.Path)
-		defer t.finish(n.Path)
-		s.tell(n, run.ResultRunning)
-		work(n)
-		s.tell(n, n.Result)
-	})
-	// The units that never started are done too.
-	s.OnProgress(run.Progress{Done: len(nodes), Total: len(nodes)})
-}
 
 // UnitNews is that a unit has begun or ended.
 type UnitNews struct {
@@ -40,70 +21,111 @@ type UnitNews struct {
 	Log func() (text string, truncated bool)
 }
 
-func (s *step) tell(n *node, result run.Result) {
+// runUnits is the pass that does a step's work: it attempts work for each node in the graph's order, and tells of its progress.
+func (s *step) runUnits(ctx context.Context, stage run.Stage, nodes []*schedule.Node, parallelism int, work func(*schedule.Node) error) {
+	attempt := func(n *schedule.Node) {
+		s.attempt(ctx, &n.Unit, n.Dir, func() error { return work(n) })
+	}
+	if s.OnProgress == nil {
+		schedule.Run(ctx, nodes, parallelism, attempt)
+		return
+	}
+	s.progress.begin(len(nodes))
+	defer s.progress.end()
+	schedule.Run(ctx, nodes, parallelism, func(n *schedule.Node) {
+		s.progress.unitStarted(n.Path)
+		defer s.progress.unitEnded(n.Path)
+		s.announce(stage, n, run.ResultRunning)
+		attempt(n)
+		s.announce(stage, n, n.Result)
+	})
+}
+
+func (s *step) announce(stage run.Stage, n *schedule.Node, result run.Result) {
 	if s.OnUnit == nil {
 		return
 	}
 	news := UnitNews{Path: n.Path, Result: result}
-	if s.applying || result != run.ResultRunning {
+	secretsAreKnown := stage == run.StageApply || result != run.ResultRunning
+	if secretsAreKnown {
+		log := s.host.Log(n.Dir)
 		news.Log = func() (string, bool) {
-			text, truncated, _ := s.logOf(n.dir).Tail(maxLogBytes) // the step's report tells of a failure
-			return text[:strings.LastIndexByte(text, '\n')+1], truncated
+			text, truncated, _ := log.Tail(maxLogBytes) // The step's report tells of a failure.
+			wholeLines := text[:strings.LastIndexByte(text, '\n')+1]
+			return wholeLines, truncated
 		}
 	}
 	s.OnUnit(news)
 }
 
-type tally struct {
-	report func(run.Progress)
+// progress counts the units of a pass. Outside of one, it tells nothing.
+type progress struct {
+	onChange func(run.Progress)
 
 	mu          sync.Mutex
+	active      bool
 	done, total int
-	running     []string
+	units       []string
 	// hooks names those that are running, so that one which hangs is seen.
 	hooks []string
 }
 
-func (t *tally) start(unit string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.running = append(t.running, unit)
-	t.report(t.progress())
+func (p *progress) begin(total int) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.active = true
+	p.total = total
 }
 
-func (t *tally) finish(unit string) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.done++
-	t.running = slices.DeleteFunc(t.running, func(other string) bool { return other == unit })
-	t.report(t.progress())
+func (p *progress) end() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.active = false
+	// The units that never started are done too.
+	p.onChange(run.Progress{Done: p.total, Total: p.total})
 }
 
-// enter notes that a hook runs, until leave is called. A nil tally notes nothing.
-func (t *tally) enter(hook string) (leave func()) {
-	if t == nil {
-		return func() {}
-	}
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.hooks = append(t.hooks, hook)
-	t.report(t.progress())
+func (p *progress) unitStarted(unit string) {
+	p.update(func() { p.units = append(p.units, unit) })
+}
+
+func (p *progress) unitEnded(unit string) {
+	p.update(func() {
+		p.done++
+		p.units = withoutFirst(p.units, unit)
+	})
+}
+
+func (p *progress) hookStarted(hook string) (ended func()) {
+	p.update(func() { p.hooks = append(p.hooks, hook) })
 	return func() {
-		t.mu.Lock()
-		defer t.mu.Unlock()
-		i := slices.Index(t.hooks, hook)
-		t.hooks = slices.Delete(t.hooks, i, i+1)
-		t.report(t.progress())
+		p.update(func() { p.hooks = withoutFirst(p.hooks, hook) })
 	}
 }
 
-func (t *tally) progress() run.Progress {
-	message := strings.Join(t.running[:min(len(t.running), maxNamedUnits)], ", ")
-	if len(t.running) > maxNamedUnits {
+func (p *progress) update(change func()) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	change()
+	if p.active {
+		p.onChange(run.Progress{Done: p.done, Total: p.total, Message: p.message()})
+	}
+}
+
+func (p *progress) message() string {
+	named := p.units[:min(len(p.units), maxNamedUnits)]
+	message := strings.Join(named, ", ")
+	if len(named) < len(p.units) {
 		message += " and others"
 	}
-	if len(t.hooks) > 0 {
-		message += "; waiting for " + t.hooks[0]
+	if len(p.hooks) > 0 {
+		message += "; waiting for " + p.hooks[0]
 	}
-	return run.Progress{Done: t.done, Total: t.total, Message: message}
+	return message
+}
+
+// withoutFirst removes one occurrence of a name that the list has.
+func withoutFirst(names []string, name string) []string {
+	i := slices.Index(names, name)
+	return slices.Delete(names, i, i+1)
 }

@@ -12,6 +12,8 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
+	"github.com/mcpenv/mcpenv/runner/internal/loader"
+	"github.com/mcpenv/mcpenv/runner/internal/workdir"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 
@@ -21,82 +23,95 @@ func (r *Runner) ReadOutputs(ctx context.Context, request run.Request) (*run.Out
 	if err != nil {
 		return nil, err
 	}
-	s, err := r.newStep("")
-	if err != nil {
+	host := r.newHost("output")
+	if err := host.OpenScratch(); err != nil {
 		return nil, err
 	}
-	defer s.close()
-	c := &collector{step: s, read: run.Outputs{Format: run.Format, States: map[string]run.StateOutputs{}}}
+	defer host.CloseScratch()
+
+	read := &run.Outputs{Format: run.Format, States: map[string]run.StateOutputs{}}
 	if request.OutputsOf == run.OfDependencies {
-		return &c.read, c.collectDependencies(ctx, unit.ConfigPath)
+		return read, r.readDependencies(ctx, host, unit.ConfigPath, read.States)
 	}
-	outputs, err := s.ownOutputs(ctx, unit.ConfigPath)
-	c.record(unit.ConfigPath, outputs, nil)
-	return &c.read, err
+	outputs, err := r.readOwnOutputs(ctx, host, unit.ConfigPath)
+	read.States[r.stateKey(unit.ConfigPath)] = stateOutputs(outputs)
+	return read, err
 }
 
-// ownOutputs reads a state through OpenTofu under exec, and otherwise directly.
-func (s *step) ownOutputs(ctx context.Context, configPath string) (map[string]tofu.Output, error) {
-	if s.Gate.Has(capability.Exec) {
-		outputs, err := detachedLoader(s, "output").rawOutputs(ctx, configPath)
-		if err != nil && !s.Gate.Has(capability.Env) {
-			s.Gate.Degrade("OpenTofu runs with an empty environment; if the state needs credentials from it, %s", s.Gate.Remedy(capability.Env))
-		}
-		return outputs, err
+// readOwnOutputs reads a state through OpenTofu under exec, and otherwise directly.
+func (r *Runner) readOwnOutputs(ctx context.Context, host *workdir.Host, configPath string) (map[string]tofu.Output, error) {
+	if !r.Gate.Has(capability.Exec) {
+		return r.readDirectly(ctx, host, configPath)
 	}
-	outputs, err := newDirectReader(s.Runner).read(ctx, configPath)
+	outputs, err := r.newDetachedLoader(host, "output").RawOutputs(ctx, configPath)
+	if err != nil && !r.Gate.Has(capability.Env) {
+		r.Gate.Degrade("OpenTofu runs with an empty environment; if the state needs credentials from it, %s",
+			r.Gate.Remedy(capability.Env))
+	}
+	return outputs, err
+}
+
+func (r *Runner) readDirectly(ctx context.Context, host *workdir.Host, configPath string) (map[string]tofu.Output, error) {
+	outputs, err := loader.NewDirect(r.loaderOptions(host, "output")).RawOutputs(ctx, configPath)
 	_, refused := errors.AsType[*capability.Refusal](err)
-	_, missing := errors.AsType[*terragrunt.MissingOutputsError](err)
+	_, lacksOutputs := errors.AsType[*terragrunt.MissingOutputsError](err)
 	switch {
 	case refused:
-		s.Gate.Degrade("no outputs were read: %v", err)
-	case missing || errors.Is(err, capability.ErrNeedsOpenTofu):
-		s.Gate.Degrade("no outputs were read: %v; to read the state through OpenTofu, %s", err, s.Gate.Remedy(capability.Exec))
+		r.Gate.Degrade("no outputs were read: %v", err)
+	case lacksOutputs || errors.Is(err, capability.ErrNeedsOpenTofu):
+		r.Gate.Degrade("no outputs were read: %v; to read the state through OpenTofu, %s", err, r.Gate.Remedy(capability.Exec))
 	default:
 		return outputs, err
 	}
-	return nil, nil //nolint:nilnil // no outputs is the answer, and degraded says why
+	return nil, nil //nolint:nilnil // No outputs is the answer, and degraded says why.
 }
 
-// collector keeps the states that are read.
-type collector struct {
-	*step
-	loader *loader
-
-	mu   sync.Mutex
-	read run.Outputs
-}
-
-// collectDependencies renders the unit, since only that tells which states it reads.
-func (c *collector) collectDependencies(ctx context.Context, configPath string) error {
-	c.loader = detachedLoader(c.step, "render")
-	_, err := c.newEvaluator("render", c).Load(ctx, configPath)
-	if len(c.read.States) > 0 {
+// readDependencies adds to states those that the unit reads. It renders the unit, since only that tells which they are.
+func (r *Runner) readDependencies(ctx context.Context, host *workdir.Host, configPath string, states map[string]run.StateOutputs) error {
+	c := &collector{runner: r, loader: r.newDetachedLoader(host, "render"), states: states}
+	_, err := r.newEvaluator("render", c).Load(ctx, configPath)
+	if len(states) > 0 {
 		// Whoever renders with these meets the unit's mistakes too, and in words that can quote no withheld value.
 		return ctx.Err()
 	}
 	return err
 }
 
-// Outputs implements terragrunt.OutputReader.
-func (c *collector) Outputs(ctx context.Context, configPath string) (map[string]cty.Value, error) {
-	outputs, err := c.loader.rawOutputs(ctx, configPath)
-	if c.record(configPath, outputs, err); err != nil {
-		return nil, err
-	}
-	return outputValues(outputs)
+// collector keeps the states that an evaluation reads.
+type collector struct {
+	runner *Runner
+	loader *loader.Loader
+
+	mu     sync.Mutex
+	states map[string]run.StateOutputs
 }
 
-func (c *collector) record(configPath string, outputs map[string]tofu.Output, failure error) {
+// Outputs implements terragrunt.OutputReader.
+func (c *collector) Outputs(ctx context.Context, configPath string) (map[string]cty.Value, error) {
+	outputs, err := c.loader.RawOutputs(ctx, configPath)
+	state := stateOutputs(outputs)
+	if err != nil {
+		state.Error = c.runner.Gate.Mask(err.Error())
+	}
+	c.mu.Lock()
+	c.states[c.runner.stateKey(configPath)] = state
+	c.mu.Unlock()
+	if err != nil {
+		return nil, err
+	}
+	return loader.Values(outputs)
+}
+
+// stateKey is the unit's key in run.Outputs.States.
+func (r *Runner) stateKey(configPath string) string {
+	key, _ := filepath.Rel(r.Root, configPath) // Both are absolute.
+	return key
+}
+
+func stateOutputs(outputs map[string]tofu.Output) run.StateOutputs {
 	state := run.StateOutputs{Outputs: map[string]run.OutputValue{}}
 	for name, output := range outputs {
 		state.Outputs[name] = run.OutputValue(output)
 	}
-	if failure != nil {
-		state.Error = c.Gate.Mask(failure.Error())
-	}
-	key, _ := filepath.Rel(c.Root, configPath) // both are absolute
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.read.States[key] = state
+	return state
 }

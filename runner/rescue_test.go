@@ -7,6 +7,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/test/mcptest"
+	"github.com/mcpenv/mcpenv/runner/internal/workdir"
 )
 
 func TestAStateThatAPodsDiskDoesNotTakeIsUploadedAtOnce(t *testing.T) {
@@ -27,7 +28,7 @@ func TestAStateThatAPodsDiskDoesNotTakeIsUploadedAtOnce(t *testing.T) {
 			unwritable := filepath.Join(t.TempDir(), "gone")
 			a := &applier{step: &step{Runner: &Runner{EphemeralDisk: true, Rescue: upload}, out: unwritable}}
 
-			err := a.rescue("db", erroredState, []byte(state), false)
+			err := a.rescuer().rescue("db", workdir.ErroredState, []byte(state), false)
 
 			mcptest.Says(t, err.Error(), c.says)
 			mcptest.Omits(t, err.Error(), "unsaved")

@@ -9,6 +9,7 @@ import (
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/test/mcptest"
+	"github.com/mcpenv/mcpenv/runner/internal/fspath"
 )
 
 func TestPlansOverTheLimitFailAnApplyAndNotAPlan(t *testing.T) {
@@ -26,7 +27,7 @@ func TestPlansOverTheLimitFailAnApplyAndNotAPlan(t *testing.T) {
 		if report, err = r.Plan(t.Context(), run.Request{Operation: operation}, nil, out); err != nil {
 			t.Fatal(err)
 		}
-		return report, exists(filepath.Join(out, run.PlansArtifact))
+		return report, fspath.Exists(filepath.Join(out, run.PlansArtifact))
 	}
 	if report, saved := plan(run.Plan, 1<<20); !saved {
 		t.Errorf("under the limit: %+v", report)

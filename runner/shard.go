@@ -2,13 +2,12 @@ package runner
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"os"
-	"path/filepath"
 	"slices"
 
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/runner/internal/schedule"
 )
 
 // Planning a unit needs only the state of its dependencies, not their plans. So a round can be cut
@@ -31,50 +30,48 @@ type shardUnit struct {
 
 // PlanShard plans a part of what Plan would, and writes the shard's artifacts to the directory out.
 func (r *Runner) PlanShard(ctx context.Context, request run.Request, only []string, shard run.Shard, out string) error {
-	s, err := r.newStep(out)
+	s, err := r.newStep(request.Operation.Command(), out)
 	if err != nil {
 		return err
 	}
 	defer s.close()
-	defer r.Gate.Close()
-	p, nodes, _, err := s.newPlanner(ctx, request, only)
-	if err != nil {
-		return shardResult{Format: run.Format, Error: r.Gate.Mask(err.Error())}.write(shard, out)
-	}
-	nodes = cut(nodes, shard)
-	p.planAll(ctx, nodes)
-
 	result := shardResult{Format: run.Format}
-	if err := p.saveAll(nodes, p.save); err != nil {
+	resultFile := s.artifact(shard.ResultArtifact())
+
+	p := newPlanner(s, request)
+	if err := p.discover(ctx, only); err != nil {
+		result.Error = r.Gate.Mask(err.Error())
+		return writeJSON(resultFile, result)
+	}
+	p.nodes = nodesOfShard(p.nodes, shard)
+	p.planAll(ctx)
+
+	plans := s.artifact(run.PlansArtifact)
+	if err := p.saveAll(p.saveUnit); err != nil {
 		result.Unsaved = r.Gate.Mask(err.Error())
-	} else if err := os.Rename(filepath.Join(out, run.PlansArtifact), filepath.Join(out, shard.PlansArtifact())); err != nil {
+	} else if err := os.Rename(plans, s.artifact(shard.PlansArtifact())); err != nil {
 		return err
 	}
-	for _, n := range nodes {
-		result.Units = append(result.Units, shardUnit{n.Unit, p.units[n.dir].findings})
+	for _, n := range p.nodes {
+		result.Units = append(result.Units, shardUnit{n.Unit, p.units[n.Dir].findings})
 	}
 	result.Degraded = r.Gate.Degraded()
-	return errors.Join(result.write(shard, out), os.RemoveAll(filepath.Join(out, run.PlansArtifact)))
+	// A save that failed may have left a part of an archive.
+	return errors.Join(writeJSON(resultFile, result), os.RemoveAll(plans))
 }
 
-func (r shardResult) write(shard run.Shard, out string) error {
-	data, err := json.Marshal(r)
-	if err != nil {
-		return err
-	}
-	return os.WriteFile(filepath.Join(out, shard.ResultArtifact()), data, 0o600)
-}
-
-// cut returns the shard's nodes, which then wait only for one another. Neighbours
-// stay together, because they tend to share providers and dependencies.
-func cut(nodes []*node, shard run.Shard) []*node {
-	own := nodes[len(nodes)*shard.Index/shard.Count : len(nodes)*(shard.Index+1)/shard.Count]
-	inShard := map[*node]bool{}
+// nodesOfShard returns the shard's nodes, which then wait only for one another.
+// Neighbours stay together, because they tend to share providers and dependencies.
+func nodesOfShard(nodes []*schedule.Node, shard run.Shard) []*schedule.Node {
+	first := len(nodes) * shard.Index / shard.Count
+	end := len(nodes) * (shard.Index + 1) / shard.Count
+	own := nodes[first:end]
+	inShard := map[*schedule.Node]bool{}
 	for _, n := range own {
 		inShard[n] = true
 	}
 	for _, n := range own {
-		n.after = slices.DeleteFunc(n.after, func(before *node) bool { return !inShard[before] })
+		n.After = slices.DeleteFunc(n.After, func(before *schedule.Node) bool { return !inShard[before] })
 	}
 	return own
 }

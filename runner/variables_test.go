@@ -12,6 +12,7 @@ import (
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/test/mcptest"
+	"github.com/mcpenv/mcpenv/runner/internal/archive"
 )
 
 // withEnvironment returns a runner that gives programs this process's environment, as a Job's does.
@@ -102,23 +103,23 @@ func TestPlansOfTheFirstReleaseAreApplied(t *testing.T) {
 		Format, Units any
 		Workdirs      map[string]firstWorkdir
 	}
-	archive := filepath.Join(approved.Dir, run.PlansArtifact)
-	old, err := zip.OpenReader(archive)
+	plans := filepath.Join(approved.Dir, run.PlansArtifact)
+	old, err := zip.OpenReader(plans)
 	b.must(err)
 	defer old.Close()
-	b.must(os.Remove(archive))
-	file, err := os.Create(archive)
+	b.must(os.Remove(plans))
+	file, err := os.Create(plans)
 	b.must(err)
 	rewritten := zip.NewWriter(file)
 	for _, entry := range old.File {
-		if entry.Name != indexEntry {
+		if entry.Name != archive.IndexEntry {
 			b.must(rewritten.Copy(entry))
 		}
 	}
-	data, err := fs.ReadFile(old, indexEntry)
+	data, err := fs.ReadFile(old, archive.IndexEntry)
 	b.must(err)
 	b.must(json.Unmarshal(data, &first))
-	entry, err := rewritten.Create(indexEntry)
+	entry, err := rewritten.Create(archive.IndexEntry)
 	b.must(err)
 	b.must(json.NewEncoder(entry).Encode(first))
 	b.must(rewritten.Close())

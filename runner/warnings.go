@@ -10,7 +10,11 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
+	"github.com/mcpenv/mcpenv/runner/internal/module"
 	"github.com/mcpenv/mcpenv/runner/internal/plandiff"
+	"github.com/mcpenv/mcpenv/runner/internal/rules"
+	"github.com/mcpenv/mcpenv/runner/internal/workdir"
+	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 
 var (
@@ -21,13 +25,14 @@ var (
 )
 
 // warnings lists what an approver would not expect of a unit's plan.
-func (p *planner) warnings(cfg *terragrunt.Config, w *workdir, plan *tfjson.Plan) []string {
+func (p *planner) warnings(cfg *terragrunt.Config, w *workdir.Workdir, plan *tfjson.Plan) []string {
 	var warnings []string
 	for _, place := range p.frozenIdentities(w, plan) {
-		warnings = append(warnings, place+" is frozen into the plan, so the apply acts as the same identity; leave it to the environment to have two")
+		warnings = append(warnings, place+" is frozen into the plan, so the apply acts as the same identity; "+
+			"leave it to the environment to have two")
 	}
-	if w.unlocked {
-		warnings = append(warnings, "it has no "+lockFile+", so another plan may get other provider versions; commit one")
+	if w.Unlocked() {
+		warnings = append(warnings, "it has no "+module.LockFile+", so another plan may get other provider versions; commit one")
 	}
 	for _, name := range cfg.EnvDefaults {
 		warnings = append(warnings, fmt.Sprintf("get_env(%q) fell to its default", name))
@@ -36,23 +41,9 @@ func (p *planner) warnings(cfg *terragrunt.Config, w *workdir, plan *tfjson.Plan
 }
 
 // frozenIdentities names the roles and keys that the apply takes from the plan, and not from its own environment.
-func (p *planner) frozenIdentities(w *workdir, plan *tfjson.Plan) []string {
-	var places []string
-	if plan.Config != nil {
-		for name, provider := range plan.Config.ProviderConfigs {
-			for setting := range provider.Expressions {
-				if identitySetting.MatchString(setting) {
-					places = append(places, fmt.Sprintf("%s of provider %q", setting, name))
-				}
-			}
-		}
-	}
-	for setting, value := range w.backend.Config {
-		if identitySetting.MatchString(setting) && len(plandiff.Leaves(value)) > 0 {
-			places = append(places, fmt.Sprintf("%s of backend %q", setting, w.backend.Type))
-		}
-	}
-	for _, variable := range environ(w.Rules.variables(p.applyCommand())) {
+func (p *planner) frozenIdentities(w *workdir.Workdir, plan *tfjson.Plan) []string {
+	places := identitySettings(plan, w.Backend())
+	for _, variable := range w.Rules.Environ(p.applyCommand()) {
 		if name := identityVariable.FindString(variable); name != "" {
 			places = append(places, strings.TrimSuffix(name, "=")+" of extra_arguments")
 		}
@@ -65,26 +56,53 @@ func (p *planner) frozenIdentities(w *workdir, plan *tfjson.Plan) []string {
 	return places
 }
 
+// identitySettings names those that the providers and the backend are given.
+func identitySettings(plan *tfjson.Plan, backend tofu.Backend) []string {
+	var places []string
+	if plan.Config != nil {
+		for name, provider := range plan.Config.ProviderConfigs {
+			for setting := range provider.Expressions {
+				if identitySetting.MatchString(setting) {
+					places = append(places, fmt.Sprintf("%s of provider %q", setting, name))
+				}
+			}
+		}
+	}
+	for setting, value := range backend.Config {
+		if identitySetting.MatchString(setting) && len(plandiff.Leaves(value)) > 0 {
+			places = append(places, fmt.Sprintf("%s of backend %q", setting, backend.Type))
+		}
+	}
+	return places
+}
+
 const planAgain = "; call apply without run, which plans again"
 
 // unappliable says why the plan that a Plan run makes of a unit may not be applied, or is empty if it may.
-func (p *planner) unappliable(ctx context.Context, cfg *terragrunt.Config, w *workdir) string {
-	err := p.checkHooks(p.hooks(w, append(applyCommands("apply"), initFromModule, "plan")...))
-	if err == nil {
-		err = p.Gate.CheckAuthProvider()
-	}
-	if err == nil {
-		err = p.checkUnplannedHooks(w, "apply")
-	}
-	switch {
-	case err != nil:
+func (p *planner) unappliable(ctx context.Context, cfg *terragrunt.Config, w *workdir.Workdir) string {
+	if err := p.checkProgramsOfApply(w); err != nil {
 		return p.Gate.Mask(err.Error())
-	case len(cfg.RefusedPrograms) > 0:
+	}
+	if len(cfg.RefusedPrograms) > 0 {
 		return cfg.RefusedPrograms[0]
-	case cfg.ReadsCommand:
+	}
+	if cfg.ReadsCommand {
 		return "its configuration asks which command runs" + planAgain
-	case !p.plansAlike(ctx, w, "plan", "apply"):
+	}
+	if !w.Rules.PlanAlike(ctx, w.CLI(), "plan", "apply") {
 		return "its extra_arguments differ between plan and apply" + planAgain
 	}
 	return ""
+}
+
+// checkProgramsOfApply makes the checks that an Apply run would, also of the programs that a Plan run may go without.
+func (p *planner) checkProgramsOfApply(w *workdir.Workdir) error {
+	commands := append(rules.ApplyCommands("apply"), rules.InitFromModule, "plan")
+	if err := w.CheckHooks(w.Rules.HooksFor(commands...)); err != nil {
+		return err
+	}
+	if err := p.Gate.CheckAuthProvider(); err != nil {
+		return err
+	}
+	return w.CheckUnplannedHooks("apply")
 }

@@ -16,8 +16,8 @@ func TestRolesAndKeysInAProviderOrABackendAreFrozen(t *testing.T) {
 		"region": {"constant_value": "eu-west-1"}, "assume_role": [{"role_arn": {"constant_value": "arn"}}]}}}}}`)); err != nil {
 		t.Fatal(err)
 	}
-	w := &workdir{backend: tofu.Backend{Type: "s3", Config: map[string]any{"bucket": "state", "profile": "reader", "access_key": nil, "assume_role": map[string]any{"role_arn": nil}}}}
-	got := (&planner{loader: &loader{step: &step{}}}).frozenIdentities(w, &plan)
+	backend := tofu.Backend{Type: "s3", Config: map[string]any{"bucket": "state", "profile": "reader", "access_key": nil, "assume_role": map[string]any{"role_arn": nil}}}
+	got := identitySettings(&plan, backend)
 	if diff := cmp.Diff([]string{`assume_role of provider "aws.prod"`, `profile of backend "s3"`}, got); diff != "" {
 		t.Error(diff)
 	}

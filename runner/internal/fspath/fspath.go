@@ -1,0 +1,27 @@
+// Package fspath resolves the paths that a configuration names, and tells what is there.
+package fspath
+
+import (
+	"os"
+	"path/filepath"
+)
+
+// Absolute resolves a path that may be relative to dir.
+func Absolute(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return filepath.Clean(path)
+	}
+	return filepath.Join(dir, path)
+}
+
+// Exists is also true of a symlink that leads nowhere.
+func Exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// IsRegular reports whether the path leads to a regular file.
+func IsRegular(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.Mode().IsRegular()
+}

@@ -1,0 +1,89 @@
+package runner
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
+	"github.com/mcpenv/mcpenv/runner/internal/schedule"
+)
+
+// discover checks the request, and makes the graph of its units, or of only those of them in the list if it is not nil.
+func (p *planner) discover(ctx context.Context, only []string) error {
+	if err := p.Check(ctx, p.request); err != nil {
+		return err
+	}
+	dir, err := estate.ResolveGeneratedDir(ctx, p.loader.Evaluator, p.Root, p.request.WorkingDir)
+	if err != nil {
+		return err
+	}
+	p.dir = estate.Relative(p.Root, dir)
+	query := estate.Query{Root: p.Root, WorkingDir: dir, Filter: p.request.Filter, Command: p.command(), Hidden: true}
+	found, err := estate.Discover(ctx, p.loader.Evaluator, query)
+	if err != nil {
+		return err
+	}
+	if len(found.BrokenStacks) > 0 {
+		stack := found.BrokenStacks[0]
+		return fmt.Errorf("the stack %s does not generate, so units may be missing; "+
+			"fix it, or choose a working_dir without it: %w", stack.Path, stack.Err)
+	}
+	if err := found.WriteStacks(ctx); err != nil {
+		return err
+	}
+	for _, u := range found.Removed {
+		p.Gate.Degrade("unit %s was removed in the git range and is not run; what it made stays", u.Path)
+	}
+	blockers, err := found.Blockers(p.request.Operation == run.Destroy)
+	if err != nil {
+		return err
+	}
+
+	for _, u := range found.Units {
+		if only == nil || slices.Contains(only, u.Path) {
+			p.addUnit(u)
+		}
+	}
+	for u, before := range blockers {
+		p.addEdges(u, before)
+	}
+	if len(p.nodes) < len(only) {
+		return fmt.Errorf("of the deferred units %q, some are no longer selected; start another run", only)
+	}
+	if len(found.Units) == 0 {
+		p.Gate.Degrade("no unit was selected; call discover with the same working_dir and filter to see why")
+	}
+	return nil
+}
+
+func (p *planner) addUnit(u *estate.Unit) {
+	result := run.Unit{Path: u.Path}
+	exclude := u.Outline.Exclude
+	if !changesThings(p.command()) && exclude.Applies("plan") != exclude.Applies("apply") {
+		result.Unappliable = "its exclude block differs between plan and apply" + planAgain
+	}
+	if u.Excluded {
+		result.Result = run.ResultExcluded
+		result.Reason = run.ReasonExcludeBlock
+		p.excluded = append(p.excluded, result)
+		return
+	}
+	node := &schedule.Node{Unit: result, Dir: u.Dir, ConfigPath: u.ConfigPath}
+	p.nodes = append(p.nodes, node)
+	p.units[u.Dir] = &plannedUnit{Node: node, broken: u.Err}
+}
+
+// addEdges makes a unit wait for those of its blockers that are in this round.
+func (p *planner) addEdges(u *estate.Unit, blockers []*estate.Unit) {
+	waiting := p.units[u.Dir]
+	if waiting == nil {
+		return
+	}
+	for _, b := range blockers {
+		if blocker := p.units[b.Dir]; blocker != nil {
+			waiting.After = append(waiting.After, blocker.Node)
+		}
+	}
+}
