@@ -30,7 +30,7 @@ func LockIn(err error) *run.Lock {
 	if match == nil {
 		return nil
 	}
-	since, _ := time.Parse("2006-01-02 15:04:05.999999999 -0700 MST", match[3]) // the lock stands without it
+	since, _ := time.Parse("2006-01-02 15:04:05.999999999 -0700 MST", match[3]) // The lock stands without it.
 	return &run.Lock{ID: match[1], Who: match[2], Since: since}
 }
 

@@ -18,8 +18,9 @@ func DumpedState(output []byte) []byte {
 	if starts == nil || !bytes.Contains(output, []byte("Failed to persist state")) {
 		return nil
 	}
+	lastStart := starts[len(starts)-1][0]
 	var state json.RawMessage
-	_ = json.NewDecoder(bytes.NewReader(output[starts[len(starts)-1][0]:])).Decode(&state) // One that is torn is none.
+	_ = json.NewDecoder(bytes.NewReader(output[lastStart:])).Decode(&state) // One that is torn is none.
 	return state
 }
 

@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/mcpenv/mcpenv/runner/internal/option"
 )
 
 // State is as much of a state as tells whether it is empty, and what in it is secret.
@@ -42,24 +44,28 @@ func ParseState(data []byte) (*State, error) {
 
 // State reads the state, secrets and all.
 func (c CLI) State(ctx context.Context) (*State, error) {
-	var data []byte
-	var err error
-	if named := c.reading("state").Options; len(named) == 0 {
-		data, err = c.reading("var", "var-file").output(ctx, "state", "pull")
-	} else {
-		// `state pull` takes no -state, which only a local state heeds.
-		_, file, _ := strings.Cut(named[len(named)-1], "=")
-		if !filepath.IsAbs(file) {
-			file = filepath.Join(c.Dir, file)
-		}
-		if data, err = os.ReadFile(file); errors.Is(err, fs.ErrNotExist) {
-			err = nil
-		}
-	}
+	data, err := c.rawState(ctx)
 	if err != nil {
 		return nil, err
 	}
 	return ParseState(data)
+}
+
+func (c CLI) rawState(ctx context.Context) ([]byte, error) {
+	named := option.Only(c.StateOptions, "state")
+	if len(named) == 0 {
+		return c.reading("var", "var-file").output(ctx, "state", "pull")
+	}
+	// `state pull` takes no -state, which only a local state heeds. Of several, the last counts.
+	file := option.Value(named[len(named)-1])
+	if !filepath.IsAbs(file) {
+		file = filepath.Join(c.Dir, file)
+	}
+	data, err := os.ReadFile(file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	return data, err
 }
 
 // StateIsEmpty reports whether the state holds no resource and no output.
@@ -68,7 +74,7 @@ func (c CLI) StateIsEmpty(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return len(state.Resources)+len(state.Outputs)+len(state.Ciphertext) == 0, nil
+	return len(state.Resources) == 0 && len(state.Outputs) == 0 && state.Ciphertext == "", nil
 }
 
 // IsEncrypted reports whether a command failed on a state for which it had no key.

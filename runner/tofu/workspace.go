@@ -42,8 +42,11 @@ func SelectWorkspace(dir, name string) error {
 // Workspace returns the workspace that a command would use, and whether a variable fixes it.
 func (c CLI) Workspace(ctx context.Context) (name string, fixed bool, err error) {
 	variables, err := c.Variables(ctx)
-	if name = variables[WorkspaceVariable]; name != "" || err != nil {
-		return name, true, err
+	if err != nil {
+		return "", true, err
+	}
+	if name := variables[WorkspaceVariable]; name != "" {
+		return name, true, nil
 	}
 	name, err = SelectedWorkspace(c.Dir)
 	return name, false, err

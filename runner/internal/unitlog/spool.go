@@ -59,8 +59,10 @@ func (s *Spool) pump(output io.Reader, log io.Writer) {
 		line, err := lines.ReadBytes('\n')
 		s.holding = s.holding || !s.Passes(line)
 		if !s.holding {
+			// What the log cannot take is held too, and all that follows it.
 			written, err := log.Write(line)
-			line, s.holding = line[written:], err != nil
+			line = line[written:]
+			s.holding = err != nil
 		}
 		if len(s.held) > maxHeldBytes {
 			_, newer, _ := bytes.Cut(s.held[len(s.held)/2:], []byte("\n"))

@@ -39,11 +39,13 @@ func (f *ProgramError) Printed() string { return f.mask(f.output) }
 // Error quotes the output from its first error on, or else its end.
 func (f *ProgramError) Error() string {
 	printed := f.Printed()
-	quoted := printed[max(0, len(printed)-maxQuotedBytes):]
+	quoted := lastBytes(printed, maxQuotedBytes)
 	if i := strings.Index("\n"+printed, "\nError: "); i >= 0 {
 		quoted = printed[i:min(len(printed), i+maxQuotedBytes)]
 	}
-	return strings.TrimSpace(fmt.Sprintf("%s: %v\n%s", f.name, f.err, strings.TrimSpace(strings.ToValidUTF8(quoted, ""))))
+	// The cut may have split a character.
+	quoted = strings.TrimSpace(strings.ToValidUTF8(quoted, ""))
+	return strings.TrimSpace(fmt.Sprintf("%s: %v\n%s", f.name, f.err, quoted))
 }
 
 // Withhold keeps the output out of the error for good.
@@ -71,7 +73,8 @@ func (l Log) Run(name string, cmd *exec.Cmd) error {
 			return err
 		}
 	}
-	if cmd.Stderr = output; cmd.Stdout == nil {
+	cmd.Stderr = output
+	if cmd.Stdout == nil {
 		cmd.Stdout = output
 	}
 	// One interrupt makes OpenTofu save state and unlock; a second, or a kill,
@@ -89,12 +92,19 @@ func (l Log) Run(name string, cmd *exec.Cmd) error {
 	if cmd.ProcessState != nil && cmd.ProcessState.Success() {
 		return nil
 	}
-	printed, _ := l.read(start, maxPrintedBytes) // the failure stands without it
+	printed, _ := l.read(start, maxPrintedBytes) // The failure stands without it.
 	if l.Spool != nil {
 		printed += l.Spool.text()
 	}
-	return &ProgramError{name: name, err: err, output: printed[max(0, len(printed)-maxPrintedBytes):], mask: l.Mask}
+	return l.Failure(name, err, printed)
 }
+
+// Failure returns the *ProgramError for a program that has printed the text, unmasked, and ended with err.
+func (l Log) Failure(name string, err error, printed string) error {
+	return &ProgramError{name: name, err: err, output: lastBytes(printed, maxPrintedBytes), mask: l.Mask}
+}
+
+func lastBytes(text string, limit int) string { return text[max(0, len(text)-limit):] }
 
 // Note adds a line of our own.
 func (l Log) Note(format string, args ...any) {
@@ -114,7 +124,7 @@ func (l Log) Tail(limit int) (text string, truncated bool, err error) {
 	// Read more than is kept, so that the cut cannot split a secret before it is masked.
 	text, err = l.read(0, 2*int64(limit))
 	text = l.Mask(text)
-	return text[max(0, len(text)-limit):], len(text) > limit, err
+	return lastBytes(text, limit), len(text) > limit, err
 }
 
 func (l Log) open() (*os.File, error) {

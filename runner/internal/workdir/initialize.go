@@ -106,12 +106,14 @@ func (w *Workdir) writeBackendSettings() (string, error) {
 }
 
 // InitScratch installs the providers of a module in dir that belongs to no unit.
-func (h *Host) InitScratch(ctx context.Context, dir string) (tofu.CLI, error) {
+func (h *Host) InitScratch(ctx context.Context, dir string) (tofu.Scratch, error) {
 	cli := tofu.CLI{Gate: h.Gate, Program: h.Program, Dir: dir, Log: h.Log(dir), OnlyOptions: true}
-	var err error
-	if cli.Options, err = (rules.Rules{}).InitOptions(ctx, cli); err != nil {
-		return cli, err
+	// With no rules, only the environment gives options.
+	options, err := rules.Rules{}.InitOptions(ctx, cli)
+	if err != nil {
+		return tofu.Scratch{}, err
 	}
-	_, err = h.initWithCache(ctx, cli, func(cli tofu.CLI) error { return cli.Init(ctx, "") })
-	return cli, err
+	cli.Options = options
+	_, err = h.initWithCache(ctx, cli, func(cli tofu.CLI) error { return tofu.Scratch(cli).Init(ctx) })
+	return tofu.Scratch(cli), err
 }
