@@ -19,14 +19,31 @@ var (
 )
 
 // inertPrograms print, wait or check, and change nothing.
-var inertPrograms = []string{"echo", "printf", "true", "false", "test", "date", "sleep", "ls", "cat", "tflint", "tfsec", "checkov", "trivy", "conftest", "terrascan"}
+var inertPrograms = []string{
+	"echo", "printf", "true", "false", "test", "date", "sleep", "ls", "cat",
+	"tflint", "tfsec", "checkov", "trivy", "conftest", "terrascan",
+}
 
 // Of returns the text of a command line: its words, or the script that it gives a shell.
 func Of(argv []string) string {
-	if len(argv) >= 3 && strings.HasSuffix(argv[0], "sh") && strings.HasPrefix(argv[1], "-") && strings.HasSuffix(argv[1], "c") {
+	if givesShellAScript(argv) {
 		return strings.Join(argv[2:], " ")
 	}
 	return strings.Join(argv, " ")
+}
+
+// givesShellAScript is true of `sh -c SCRIPT`, `bash -ec SCRIPT` and their kin.
+func givesShellAScript(argv []string) bool {
+	if len(argv) < 3 {
+		return false
+	}
+	program, flags := argv[0], argv[1]
+	return strings.HasSuffix(program, "sh") && strings.HasPrefix(flags, "-") && strings.HasSuffix(flags, "c")
+}
+
+// withoutNoise leaves out comments, and the redirections that write no file.
+func withoutNoise(text string) string {
+	return harmlessRedirect.ReplaceAllString(comment.ReplaceAllString(text, ""), "")
 }
 
 // commands returns the words of each command in the text, without their quotes.
@@ -45,7 +62,7 @@ func Words(text string) []string { return slices.Concat(commands(text)...) }
 
 // IsInert reports whether the text plainly changes nothing.
 func IsInert(text string) bool {
-	text = harmlessRedirect.ReplaceAllString(comment.ReplaceAllString(text, ""), "")
+	text = withoutNoise(text)
 	if strings.ContainsAny(text, ">`") || strings.Contains(text, "$(") {
 		return false
 	}
@@ -57,23 +74,15 @@ func SteersState(text string) bool { return steering.MatchString(comment.Replace
 
 // Written lists the names, without their directories, of the files that the text plainly writes.
 func Written(text string) []string {
-	text = harmlessRedirect.ReplaceAllString(comment.ReplaceAllString(text, ""), "")
+	text = withoutNoise(text)
 	var files []string
 	for _, match := range redirect.FindAllStringSubmatch(text, -1) {
 		files = append(files, strings.Trim(match[1], `"';`))
 	}
 	for _, words := range commands(text) {
-		operands := slices.DeleteFunc(slices.Clone(words[1:]), func(word string) bool { return strings.HasPrefix(word, "-") })
-		switch program := path.Base(words[0]); {
-		case len(operands) == 0:
-		case slices.Contains([]string{"cp", "mv", "ln", "install"}, program):
-			files = append(files, copiedTo(operands)...)
-		case program == "tee" || program == "touch" || program == "sed" && slices.Contains(words, "-i"):
-			files = append(files, operands...)
-		case program == "zip":
-			files = append(files, operands[0])
-		}
-		if i := slices.IndexFunc(words, func(word string) bool { return word == "-o" || word == "--output" }); i >= 0 && i+1 < len(words) {
+		files = append(files, writtenOperands(words)...)
+		i := slices.IndexFunc(words, func(word string) bool { return word == "-o" || word == "--output" })
+		if i >= 0 && i+1 < len(words) {
 			files = append(files, words[i+1])
 		}
 	}
@@ -81,6 +90,27 @@ func Written(text string) []string {
 		files[i] = path.Base(file)
 	}
 	return files
+}
+
+// writtenOperands returns those of a command's operands that its program is known to write.
+func writtenOperands(words []string) []string {
+	operands := slices.DeleteFunc(slices.Clone(words[1:]), func(word string) bool { return strings.HasPrefix(word, "-") })
+	if len(operands) == 0 {
+		return nil
+	}
+	switch path.Base(words[0]) {
+	case "cp", "mv", "ln", "install":
+		return copiedTo(operands)
+	case "tee", "touch":
+		return operands
+	case "sed":
+		if slices.Contains(words, "-i") {
+			return operands
+		}
+	case "zip":
+		return operands[:1]
+	}
+	return nil
 }
 
 // copiedTo returns the last operand, or the others if that one is a directory.

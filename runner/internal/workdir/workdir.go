@@ -140,7 +140,10 @@ func (w *Workdir) home() (dir, name string) {
 }
 
 // TreeDir is the absolute path of the tree.
-func (w *Workdir) TreeDir() string { return filepath.Join(w.home()) }
+func (w *Workdir) TreeDir() string {
+	home, name := w.home()
+	return filepath.Join(home, name)
+}
 
 // Dir is where OpenTofu runs.
 func (w *Workdir) Dir() string { return filepath.Join(w.TreeDir(), w.Subdir) }
