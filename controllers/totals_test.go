@@ -16,8 +16,8 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
-	"github.com/mcpenv/mcpenv/internal/operator/audit"
 	"github.com/mcpenv/mcpenv/internal/protocol"
+	"github.com/mcpenv/mcpenv/internal/protocol/auditlog"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 	"github.com/mcpenv/mcpenv/internal/test/operatortest"
@@ -39,7 +39,7 @@ func changesColumn(s *operatortest.Site, name string) string {
 func recordedChanges(s *operatortest.Site) string {
 	var stream strings.Builder
 	s.Must(s.Audit.Copy(s.T.Context(), &stream, s.Namespace, "staging", time.Time{}))
-	records, err := audit.Collect(strings.NewReader(stream.String()), time.Time{})
+	records, err := auditlog.Collect(strings.NewReader(stream.String()), time.Time{})
 	s.Must(err)
 	var lines strings.Builder
 	for _, r := range records {

@@ -19,6 +19,7 @@ import (
 	"github.com/mcpenv/mcpenv/internal/operator/audit"
 	"github.com/mcpenv/mcpenv/internal/operator/broker"
 	"github.com/mcpenv/mcpenv/internal/operator/store"
+	"github.com/mcpenv/mcpenv/internal/protocol/auditlog"
 )
 
 const keysSecret = "mcpenv-operator-keys" //nolint:gosec // A name.
@@ -91,7 +92,7 @@ func printAudit(ctx context.Context, blobs *store.Store, namespace, environment 
 		err := audit.NewLog(blobs, 0).Copy(ctx, writer, namespace, environment, time.Time{})
 		_ = writer.CloseWithError(err)
 	}()
-	records, err := audit.Collect(reader, time.Time{})
+	records, err := auditlog.Collect(reader, time.Time{})
 	if err != nil {
 		return err
 	}

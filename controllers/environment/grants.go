@@ -10,12 +10,13 @@ import (
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/controllers/internal/transition"
 	"github.com/mcpenv/mcpenv/internal/operator/audit"
+	"github.com/mcpenv/mcpenv/internal/protocol/auditlog"
 )
 
-var grantReasons = map[audit.Kind]string{audit.Grant: "Granted", audit.Revoke: "Revoked", audit.Expiry: "GrantExpired"}
+var grantReasons = map[auditlog.Kind]string{auditlog.Grant: "Granted", auditlog.Revoke: "Revoked", auditlog.Expiry: "GrantExpired"}
 
 // recordGrants writes what has changed to the audit log, and only then to status, so that a restart loses no change.
-func (r *reconciler) recordGrants(ctx context.Context, env *v1alpha1.McpEnvironment, status *v1alpha1.McpEnvironmentStatus, now time.Time) ([]audit.Record, error) {
+func (r *reconciler) recordGrants(ctx context.Context, env *v1alpha1.McpEnvironment, status *v1alpha1.McpEnvironmentStatus, now time.Time) ([]auditlog.Record, error) {
 	inForce, changes := audit.OfGrants(env, now)
 	if err := r.audit.Write(ctx, changes...); err != nil {
 		return nil, err
@@ -24,7 +25,7 @@ func (r *reconciler) recordGrants(ctx context.Context, env *v1alpha1.McpEnvironm
 	return changes, nil
 }
 
-func (r *reconciler) announceGrants(ctx context.Context, env *v1alpha1.McpEnvironment, changes []audit.Record) {
+func (r *reconciler) announceGrants(ctx context.Context, env *v1alpha1.McpEnvironment, changes []auditlog.Record) {
 	for _, change := range changes {
 		reason := grantReasons[change.Kind]
 		transition.Log(ctx, "Grant changed", reason, "grant", change.Grant)

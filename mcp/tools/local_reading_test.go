@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 	"github.com/mcpenv/mcpenv/mcp/local"
 	"github.com/mcpenv/mcpenv/mcp/tools"
 )
@@ -69,9 +70,7 @@ func serveLocally(tb testing.TB, options local.Options) func(tool string, args m
 
 func runRealTerragrunt(t *testing.T, dir string, args ...string) []byte {
 	t.Helper()
-	if _, err := exec.LookPath("terragrunt"); err != nil && os.Getenv("CI") != "true" {
-		t.Skip("terragrunt is not on the PATH: `make test` provides it")
-	}
+	mcptest.Need(t, "terragrunt")
 	var stderr strings.Builder
 	cmd := exec.CommandContext(t.Context(), "terragrunt", args...)
 	cmd.Dir, cmd.Stderr = dir, &stderr

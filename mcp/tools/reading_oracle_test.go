@@ -13,14 +13,13 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 // askTerragrunt decodes what the real program prints in dir.
 func askTerragrunt(t *testing.T, dir string, out any, args ...string) {
 	t.Helper()
-	if _, err := exec.LookPath("terragrunt"); err != nil && os.Getenv("CI") != "true" {
-		t.Skip("terragrunt is not on the PATH: `make test` provides it")
-	}
+	mcptest.Need(t, "terragrunt")
 	var stderr strings.Builder
 	cmd := exec.CommandContext(t.Context(), "terragrunt", args...)
 	cmd.Dir, cmd.Stderr = dir, &stderr

@@ -14,7 +14,7 @@ import (
 )
 
 // OfGrants returns the grants in force, and how they differ from status.recordedGrants.
-func OfGrants(env *v1alpha1.McpEnvironment, now time.Time) (inForce []v1alpha1.Grant, records []Record) {
+func OfGrants(env *v1alpha1.McpEnvironment, now time.Time) (inForce []v1alpha1.Grant, records []auditlog.Record) {
 	inForce = grantsInForce(env, now)
 	for _, g := range inForce {
 		old, _ := named(env.Status.RecordedGrants, g.Name)
@@ -51,10 +51,10 @@ func grantsInForce(env *v1alpha1.McpEnvironment, now time.Time) []v1alpha1.Grant
 	return grants
 }
 
-func grantRecord(env *v1alpha1.McpEnvironment, kind Kind, g v1alpha1.Grant, at time.Time) Record {
+func grantRecord(env *v1alpha1.McpEnvironment, kind auditlog.Kind, g v1alpha1.Grant, at time.Time) auditlog.Record {
 	content, _ := json.Marshal(g) // API types always encode.
 	hash := strings.TrimPrefix(run.Hash(content), "sha256:")
-	r := Record{
+	r := auditlog.Record{
 		ID:          fmt.Sprintf("%s/%s/%d/%.16s", env.UID, kind, env.Generation, hash),
 		Time:        at,
 		Kind:        kind,

@@ -48,7 +48,7 @@ type Log struct {
 
 	flushing sync.Mutex
 	mu       sync.Mutex
-	pending  []Record
+	pending  []auditlog.Record
 }
 
 // NewLog returns a log whose records are deleted, a day at a time, after retention. Zero keeps them.
@@ -57,7 +57,7 @@ func NewLog(store *store.Store, retention time.Duration) *Log {
 }
 
 // Write stores the records that are not stored yet. So a controller can derive them from a status on every pass.
-func (l *Log) Write(ctx context.Context, records ...Record) error {
+func (l *Log) Write(ctx context.Context, records ...auditlog.Record) error {
 	for _, r := range records {
 		key := keyOf(r)
 		_, known := l.written.Get(key)
@@ -72,7 +72,7 @@ func (l *Log) Write(ctx context.Context, records ...Record) error {
 	return nil
 }
 
-func (l *Log) putOnce(ctx context.Context, r Record) error {
+func (l *Log) putOnce(ctx context.Context, r auditlog.Record) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	exists, err := l.store.Exists(ctx, keyOf(r))
@@ -83,7 +83,7 @@ func (l *Log) putOnce(ctx context.Context, r Record) error {
 }
 
 // Note takes a record of now, which is stored with others within a second. A call should not wait for a bucket.
-func (l *Log) Note(r Record) error {
+func (l *Log) Note(r auditlog.Record) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if len(l.pending) >= maxPending {
@@ -109,7 +109,7 @@ func (l *Log) flush(ctx context.Context) error {
 	l.mu.Lock()
 	taken := l.pending
 	l.mu.Unlock()
-	byDay := map[string][]Record{}
+	byDay := map[string][]auditlog.Record{}
 	for _, r := range taken {
 		day := path.Dir(keyOf(r))
 		byDay[day] = append(byDay[day], r)
@@ -125,7 +125,7 @@ func (l *Log) flush(ctx context.Context) error {
 	return nil
 }
 
-func (l *Log) put(ctx context.Context, records ...Record) error {
+func (l *Log) put(ctx context.Context, records ...auditlog.Record) error {
 	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
 	defer cancel()
 	var lines bytes.Buffer
@@ -140,7 +140,7 @@ func (l *Log) put(ctx context.Context, records ...Record) error {
 }
 
 // keyOf depends only on the record, so one that is written twice is stored once.
-func keyOf(r Record) string {
+func keyOf(r auditlog.Record) string {
 	at := r.Time.UTC()
 	name := fmt.Sprintf("%s-%.8x%s", at.Format("150405"), sha256.Sum256([]byte(r.ID)), extension)
 	return path.Join(prefix, r.Namespace, r.Environment, at.Format(time.DateOnly), name)
@@ -160,7 +160,7 @@ func (l *Log) Copy(ctx context.Context, w io.Writer, namespace, environment stri
 	_ = l.flush(ctx) // A store that is full can still be read.
 	for key, err := range l.store.Walk(ctx, path.Join(prefix, namespace, environment)+"/") {
 		if err == nil && endOfDay(key).After(since) {
-			err = l.copyBlob(ctx, w, key, Record{Namespace: namespace, Environment: environment})
+			err = l.copyBlob(ctx, w, key, auditlog.Record{Namespace: namespace, Environment: environment})
 		}
 		if err != nil {
 			return fmt.Errorf("read the audit log: %w", err)
@@ -170,7 +170,7 @@ func (l *Log) Copy(ctx context.Context, w io.Writer, namespace, environment stri
 }
 
 // copyBlob reads the blob once first, so that one damaged by a crash leaves no half line and hides no other.
-func (l *Log) copyBlob(ctx context.Context, w io.Writer, key string, damage Record) error {
+func (l *Log) copyBlob(ctx context.Context, w io.Writer, key string, damage auditlog.Record) error {
 	err := l.store.Get(ctx, key, io.Discard)
 	if err == nil {
 		return l.store.Get(ctx, key, w)

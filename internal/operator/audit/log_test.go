@@ -32,7 +32,7 @@ func users(t *testing.T, l *Log, environment string, since time.Time) string {
 	t.Helper()
 	var stream bytes.Buffer
 	err := l.Copy(t.Context(), &stream, "ns", environment, since)
-	records, collectErr := Collect(&stream, since)
+	records, collectErr := auditlog.Collect(&stream, since)
 	if err := errors.Join(err, collectErr); err != nil {
 		t.Fatal(err)
 	}
@@ -47,11 +47,11 @@ func TestRecordsComeOnceAndInOrderWhateverRestartsAndSweeps(t *testing.T) {
 	store, dir := newStore(t)
 	const day = 24 * time.Hour
 	noon := time.Now().Truncate(day).Add(day / 2)
-	record := func(user string, kind Kind, age time.Duration) Record {
-		return Record{ID: user, User: user, Kind: kind, Time: noon.Add(-age), Namespace: "ns", Environment: "a"}
+	record := func(user string, kind auditlog.Kind, age time.Duration) auditlog.Record {
+		return auditlog.Record{ID: user, User: user, Kind: kind, Time: noon.Add(-age), Namespace: "ns", Environment: "a"}
 	}
-	records := []Record{record("result", auditlog.Result, 2*day), record("request", auditlog.Request, 2*day), record("old", Grant, 9*day), record("recent", auditlog.Call, day)}
-	records = append(records, Record{ID: "other", User: "other", Time: noon, Namespace: "ns", Environment: "ab"})
+	records := []auditlog.Record{record("result", auditlog.Result, 2*day), record("request", auditlog.Request, 2*day), record("old", auditlog.Grant, 9*day), record("recent", auditlog.Call, day)}
+	records = append(records, auditlog.Record{ID: "other", User: "other", Time: noon, Namespace: "ns", Environment: "ab"})
 	for range 2 {
 		restarted := NewLog(store, 0)
 		if err := errors.Join(restarted.Write(t.Context(), records...), restarted.sweep(t.Context())); err != nil {
@@ -64,7 +64,7 @@ func TestRecordsComeOnceAndInOrderWhateverRestartsAndSweeps(t *testing.T) {
 			t.Errorf("%s: got %q, want %q", claim, got, want)
 		}
 	}
-	if err := l.Note(Record{User: "now", Kind: auditlog.Call, Namespace: "ns", Environment: "a"}); err != nil {
+	if err := l.Note(auditlog.Record{User: "now", Kind: auditlog.Call, Namespace: "ns", Environment: "a"}); err != nil {
 		t.Fatal(err)
 	}
 	expect("all", time.Time{}, "old request result recent now")
@@ -86,14 +86,14 @@ func TestCallsWaitForABrokenStoreUpToABound(t *testing.T) {
 	}
 	l := NewLog(store, 0)
 	for i := range maxPending {
-		if err := l.Note(Record{User: fmt.Sprint(i), Kind: auditlog.Call, Namespace: "ns", Environment: "a"}); err != nil {
+		if err := l.Note(auditlog.Record{User: fmt.Sprint(i), Kind: auditlog.Call, Namespace: "ns", Environment: "a"}); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if l.Close() == nil || !errors.Is(l.Note(Record{}), ErrBacklog) {
+	if l.Close() == nil || !errors.Is(l.Note(auditlog.Record{}), ErrBacklog) {
 		t.Error("a call was taken that cannot be recorded")
 	}
-	if err := errors.Join(os.Remove(obstacle), l.Close(), l.Note(Record{Namespace: "ns", Environment: "a", User: "next"})); err != nil {
+	if err := errors.Join(os.Remove(obstacle), l.Close(), l.Note(auditlog.Record{Namespace: "ns", Environment: "a", User: "next"})); err != nil {
 		t.Fatal(err)
 	}
 	if got := len(strings.Fields(users(t, l, "a", time.Time{}))); got != maxPending+1 {
@@ -104,9 +104,9 @@ func TestCallsWaitForABrokenStoreUpToABound(t *testing.T) {
 func TestADamagedBlobIsNamedAndHidesNoOther(t *testing.T) {
 	store, dir := newStore(t)
 	l, then := NewLog(store, 0), time.Now().Add(-48*time.Hour).Truncate(24*time.Hour)
-	var records []Record
+	var records []auditlog.Record
 	for i, user := range []string{"first", "lost", "last"} {
-		records = append(records, Record{ID: user, User: user, Kind: auditlog.Request, Time: then.Add(time.Duration(i) * time.Minute), Namespace: "ns", Environment: "a"})
+		records = append(records, auditlog.Record{ID: user, User: user, Kind: auditlog.Request, Time: then.Add(time.Duration(i) * time.Minute), Namespace: "ns", Environment: "a"})
 	}
 	if err := errors.Join(l.Write(t.Context(), records...), os.Truncate(filepath.Join(dir, keyOf(records[1])), 200), l.sweep(t.Context())); err != nil {
 		t.Fatal(err)
@@ -129,7 +129,7 @@ func TestAGrantThatLosesAPartIsRevokedAndNotGrantedAgain(t *testing.T) {
 		{[]v1alpha1.Capability{"http"}, "grant on-call [http];revoke  [env];"},
 	} {
 		env.Spec.Grants = []v1alpha1.Grant{{Name: "debug", GrantedBy: "on-call", Capabilities: step.capabilities}}
-		var records []Record
+		var records []auditlog.Record
 		var got strings.Builder
 		env.Status.RecordedGrants, records = OfGrants(&env, time.Now())
 		for _, r := range records {
@@ -142,7 +142,7 @@ func TestAGrantThatLosesAPartIsRevokedAndNotGrantedAgain(t *testing.T) {
 }
 
 func TestALaterFormatIsRefused(t *testing.T) {
-	if _, err := Collect(strings.NewReader(`{"format":2}`), time.Time{}); err == nil || !strings.Contains(err.Error(), "upgrade") {
+	if _, err := auditlog.Collect(strings.NewReader(`{"format":2}`), time.Time{}); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("got %v", err)
 	}
 }

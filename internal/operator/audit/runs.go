@@ -14,13 +14,13 @@ import (
 )
 
 // OfRun returns what a run's status has to tell. One that serves a call has no records of its own.
-func OfRun(r *v1alpha1.McpRun) []Record {
+func OfRun(r *v1alpha1.McpRun) []auditlog.Record {
 	if run.Operation(r.Spec.Operation).ServesCall() {
 		return nil
 	}
 	status := r.Status
-	record := func(kind Kind, at time.Time, user, part string) Record {
-		return Record{
+	record := func(kind auditlog.Kind, at time.Time, user, part string) auditlog.Record {
+		return auditlog.Record{
 			ID:          fmt.Sprintf("%s/%s/%s", r.UID, kind, part),
 			Time:        at,
 			Kind:        kind,
@@ -32,7 +32,7 @@ func OfRun(r *v1alpha1.McpRun) []Record {
 			Commit:      status.Commit,
 		}
 	}
-	ofPlan := func(record Record) Record {
+	ofPlan := func(record auditlog.Record) auditlog.Record {
 		if plan := status.Plan; plan != nil {
 			record.Round = int(plan.Round)
 			record.Digest = plan.Digest
@@ -44,9 +44,9 @@ func OfRun(r *v1alpha1.McpRun) []Record {
 
 	request := record(auditlog.Request, r.CreationTimestamp.Time, r.Spec.Requester, "")
 	request.Arguments = argumentsOf(r.Spec)
-	records := []Record{request}
+	records := []auditlog.Record{request}
 	for _, a := range status.Approvals {
-		decision := record(Kind(a.Decision), a.Time.Time, a.User, a.Digest+"/"+a.User)
+		decision := record(auditlog.Kind(a.Decision), a.Time.Time, a.User, a.Digest+"/"+a.User)
 		decision.Digest = a.Digest
 		decision.Message = a.Reason
 		records = append(records, decision)

@@ -16,7 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"k8s.io/client-go/transport"
 
-	"github.com/mcpenv/mcpenv/internal/operator/audit"
+	"github.com/mcpenv/mcpenv/internal/protocol/auditlog"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
@@ -70,7 +70,7 @@ func TestAnApplyIsFollowedAndLeavesATrailThatOutlivesIt(t *testing.T) {
 	s.denied(agent, "mcpenv-approver", "mcpenv", "audit", "staging")
 	s.kubectl(admin, "delete", "mcprun", r.Run)
 	trail := func(printed string) string {
-		var records []audit.Record
+		var records []auditlog.Record
 		if err := json.Unmarshal([]byte(printed), &records); err != nil {
 			t.Fatalf("%v: %s", err, printed)
 		}
