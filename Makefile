@@ -15,7 +15,7 @@ export CGO_ENABLED := 0
 # Puts the pinned tools on PATH and points OpenTofu, envtest and kubectl at this checkout's own files.
 TOOLS := source hack/lib.sh &&
 
-.PHONY: help tools build image dist generate check lint test test-quick test-unit test-e2e test-aws test-dist test-upgrade faults bench bench-catalog bench-operator conformance histories demo cluster-up cluster-env cluster-down
+.PHONY: help tools build image dist generate check lint test test-quick test-unit test-e2e test-aws test-dist test-upgrade record-release faults bench bench-catalog bench-operator conformance histories demo cluster-up cluster-env cluster-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -78,6 +78,9 @@ test-upgrade: tools build ## Install a release from git history on a new cluster
 	hack/cluster down
 	hack/cluster start
 	$(TOOLS) go test -tags e2e -count=1 -timeout 30m -v -run '^TestUpgrade' ./internal/test/e2e/... -release $(CURDIR)/.tools/releases/$(RELEASE)
+
+record-release: ## Write what a release offers, for the check that none of it goes: RELEASE=899b9e6
+	go test -count=1 -run '^TestARecord' ./internal/test/released -release "$$(hack/build-release $(RELEASE))" -record
 
 faults: cluster-up ## Run all the tests that break or reinstall the cluster's parts, the slow ones too
 	$(TOOLS) go test -tags e2e -count=1 -parallel 4 -timeout 60m -run '^TestFault' ./internal/test/e2e/... -faults

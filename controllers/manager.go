@@ -1,4 +1,7 @@
 // Package controllers wires the controllers to a manager.
+//
+// [Scheme] and [CacheOptions] configure a controller-runtime manager, and [Setup] adds
+// every controller to it. Each package below offers a Setup for its own controller.
 package controllers
 
 import (

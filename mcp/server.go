@@ -1,4 +1,8 @@
 // Package mcp serves the tools over stdio and HTTP, and calls them from a command line.
+//
+// [NewServer] makes an MCP server of a host, such as that of package local, whose example
+// embeds one. [Handler], [ListenLoopback] and [ServeHTTP] put it on HTTP, and [Call] makes
+// one call. [StopInOrder] ends the runs before the server, so that no apply is cut off.
 package mcp
 
 import (

@@ -3,6 +3,9 @@
 //
 // Plan evaluates configurations and saves all that the apply needs in one
 // archive. Apply evaluates nothing: it restores that archive and applies it.
+//
+// A [Runner] offers each step: [Runner.Plan], then [Seal] for the digest that is approved, then
+// [Runner.Apply]. It asks for no approval itself. To run whole rounds, use package mcp/local.
 package runner
 
 import (

@@ -1,4 +1,6 @@
-// Package v1alpha1 holds the kinds of the mcpenv.dev API group.
+// Package v1alpha1 holds the kinds of the mcpenv.dev API group: [McpEnvironment], [McpRun]
+// and [McpSession]. [AddToScheme] registers them with a client. The constants name the
+// labels, annotations, conditions and reasons that scripts may rely on.
 //
 // +kubebuilder:object:generate=true
 // +groupName=mcpenv.dev

@@ -1,4 +1,6 @@
 // Package drift plans each environment that asks for it now and then, and keeps its Drifted condition.
+//
+// [Setup] adds the controller to a manager.
 package drift
 
 import (

@@ -1,4 +1,7 @@
 // Package environment runs a server for each McpEnvironment.
+//
+// [Setup] adds the controller to a manager. It makes the Deployment, Service, ServiceAccounts and
+// NetworkPolicies, records changes of grants, and keeps a deleted environment until its applies end.
 package environment
 
 import (

@@ -1,5 +1,7 @@
 // Package history deletes the ended runs that spec.history has no room for.
 // The run controller then empties their part of the store.
+//
+// [Setup] adds the controller to a manager.
 package history
 
 import (

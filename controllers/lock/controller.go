@@ -1,5 +1,7 @@
 // Package lock names the locks that an interrupted apply left behind. OpenTofu
 // never prints the ID of its own lock, so a FindLocks run asks the backends.
+//
+// [Setup] adds the controller to a manager.
 package lock
 
 import (

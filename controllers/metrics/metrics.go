@@ -1,4 +1,6 @@
 // Package metrics tells Prometheus of environments and runs. Its labels are names of objects, and never a repository's text.
+//
+// [Register] adds the metrics to controller-runtime's registry.
 package metrics
 
 import (

@@ -3,6 +3,8 @@
 // A pass observes, decides once, writes the decision to status and to the audit
 // log, and only then acts on it. A Job does nothing that status does not say. So
 // a restart at any point repeats no apply.
+//
+// [Setup] adds the controller to a manager.
 package run
 
 import (

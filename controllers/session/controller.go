@@ -1,4 +1,6 @@
 // Package session deletes expired McpSessions. The broker refuses their tokens whether or not it has.
+//
+// [Setup] adds the controller to a manager.
 package session
 
 import (

@@ -1,5 +1,9 @@
 // Package bridge connects a kubeconfig user to an environment's server: through
 // a port-forward, with the token of a McpSession.
+//
+// [NewCluster] takes a REST configuration, and [Cluster.Connect] opens a [Connection]
+// for HTTP requests to the server. [Relay] passes a client's MCP messages through it. A [Checkout]
+// adds local edits to each call, and an [Approver] puts plans to the client's user.
 package bridge
 
 import (

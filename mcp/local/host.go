@@ -1,4 +1,7 @@
 // Package local hosts the tools on a directory of this machine, and executes runs in this process.
+//
+// To embed a server, make a [Host] with [New], pass it to mcp.NewServer, and close it
+// at the end. [Options] has the root directory and the [Grants]. The example shows all of it.
 package local
 
 import (

@@ -1,5 +1,8 @@
 // Package remote hosts the tools in a server pod: the workspace is a commit and
 // perhaps a patch, and callers, grants and runs are the broker's.
+//
+// [New] makes a [Host], and [Host.Handler] serves it to the callers that the broker
+// knows. It works only in a pod that the operator has made; elsewhere use package local.
 package remote
 
 import (

@@ -1,5 +1,7 @@
 // Package stdio is MCP's transport over standard input and output. The SDK's own ends the
 // connection at the first line that it cannot take, and with it the server and its runs.
+//
+// Pass a [Transport] to a server's Run method, or to bridge.Relay.
 package stdio
 
 import (

@@ -1,5 +1,9 @@
 // Package tools defines mcpenv's MCP tools. A tool knows two things: a
 // Workspace, and an Executor of runs. It cannot tell a laptop from a cluster.
+//
+// [Add] registers the tools of a [Host] on an MCP server. Packages local and remote have the
+// two hosts. One that is also a [Decider] has the client's user approve its runs, and one that
+// is a [Watcher] is waited on instead of polled.
 package tools
 
 import (

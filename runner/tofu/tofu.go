@@ -1,6 +1,7 @@
 // Package tofu is the only code that starts OpenTofu or Terraform.
+// A [CLI] runs its commands in one directory, through the gate, and [ParseState] reads a state.
 //
-// The commands that need no inputs, workspace or state run through terraform-exec: see Scratch.
+// The commands that need no inputs, workspace or state run through terraform-exec: see [Scratch].
 // A unit's commands run through os/exec, because that library cannot run them faithfully:
 //
 //   - It refuses TF_VAR_ variables, which carry a unit's inputs. A file or -var has another

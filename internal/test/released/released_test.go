@@ -53,7 +53,7 @@ func TestToolsInAClusterStillTakeRefAndPatch(t *testing.T) {
 
 func TestARecordIsWhatItsReleaseOffers(t *testing.T) {
 	if *release == "" {
-		t.Skip("`make test-upgrade` runs this")
+		t.Skip("`make test-upgrade` runs this, and `make record-release` writes the record")
 	}
 	file := filepath.Join("testdata", filepath.Base(*release)+".txt")
 	surface := Of(t, *release, filepath.Join(*release, "bin"), nil)
