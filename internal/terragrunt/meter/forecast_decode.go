@@ -6,7 +6,6 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// forecastJSON scans by hand, because the decoder recurses without a limit.
 func forecastCSV(a arguments) error {
 	text := a.text(0)
 	header, _, _ := strings.Cut(text, "\n")
