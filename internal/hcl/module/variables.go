@@ -21,16 +21,32 @@ type Variable struct {
 // Variables returns the variables in the order of their first declarations.
 // With errors in their blocks, it returns those that it could read.
 func (files Files) Variables() ([]Variable, hcl.Diagnostics) {
-	var variables declarations[Variable]
-	var diags hcl.Diagnostics
+	var reader VariableReader
 	for _, file := range files {
-		blocks, more := topBlocks(file, "variable")
-		diags = append(diags, more...)
-		for _, block := range blocks {
-			diags = append(diags, variables.named(block.Labels[0]).read(block, file.Bytes)...)
-		}
+		reader.Read(file)
 	}
-	return variables.list, diags
+	return reader.Variables()
+}
+
+// VariableReader is Files.Variables for a caller that holds only one parsed file at a time.
+type VariableReader struct {
+	variables declarations[Variable]
+	diags     hcl.Diagnostics
+}
+
+// Read takes in the next file, in the order of LoadOrder.
+func (r *VariableReader) Read(file *hcl.File) {
+	blocks, diags := topBlocks(file, "variable")
+	r.diags = append(r.diags, diags...)
+	for _, block := range blocks {
+		variable := r.variables.named(block.Labels[0])
+		r.diags = append(r.diags, variable.read(block, file.Bytes)...)
+	}
+}
+
+// Variables returns those of the files so far, and the errors in their blocks.
+func (r *VariableReader) Variables() ([]Variable, hcl.Diagnostics) {
+	return r.variables.list, r.diags
 }
 
 func (v *Variable) read(block *hcl.Block, src []byte) hcl.Diagnostics {

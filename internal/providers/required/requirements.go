@@ -25,12 +25,16 @@ type requirements struct {
 	named map[string]run.Provider
 	// locked holds the entries of the lock file, by source.
 	locked map[string]run.Provider
-	// calls are the relative paths of the local modules that it calls.
-	calls []string
+	// calls holds the calls of other modules that have a literal source, by name.
+	calls map[string]module.Call
 }
 
 func newRequirements() *requirements {
-	return &requirements{named: map[string]run.Provider{}, locked: map[string]run.Provider{}}
+	return &requirements{
+		named:  map[string]run.Provider{},
+		locked: map[string]run.Provider{},
+		calls:  map[string]module.Call{},
+	}
 }
 
 func requirementsOf(files module.Files) *requirements {
@@ -39,14 +43,25 @@ func requirementsOf(files module.Files) *requirements {
 		r.named[p.Name] = run.Provider{Source: normalize(p.Source), Constraint: p.Constraint}
 	}
 	for _, call := range files.Calls() {
-		if call.IsLocal() {
-			r.calls = append(r.calls, call.Source)
+		if call.Source != "" {
+			r.calls[call.Name] = call
 		}
 	}
 	return r
 }
 
-// overlay takes in the providers of more files that a run puts in the same directory.
+// localCalls returns the relative paths of the local modules that it calls.
+func (r *requirements) localCalls() []string {
+	var paths []string
+	for _, name := range slices.Sorted(maps.Keys(r.calls)) {
+		if call := r.calls[name]; call.IsLocal() {
+			paths = append(paths, call.Source)
+		}
+	}
+	return paths
+}
+
+// overlay takes in later files of the same directory, which may be ones that a run puts there.
 func (r *requirements) overlay(other *requirements) {
 	for name, later := range other.named {
 		earlier := r.named[name]
@@ -56,6 +71,7 @@ func (r *requirements) overlay(other *requirements) {
 		}
 	}
 	maps.Copy(r.locked, other.locked)
+	maps.Copy(r.calls, other.calls)
 }
 
 // constrain adds the module's providers to constraints, which are by source.

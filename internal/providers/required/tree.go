@@ -88,7 +88,7 @@ func readTree(from files, parsed map[string]*requirements, top string) (*tree, e
 			errs = append(errs, err)
 		}
 		modules = append(modules, parsed[dir])
-		for _, call := range parsed[dir].calls {
+		for _, call := range parsed[dir].localCalls() {
 			called := filepath.Join(dir, call)
 			if !seen[called] {
 				seen[called] = true
@@ -103,23 +103,22 @@ func readTree(from files, parsed map[string]*requirements, top string) (*tree, e
 func readModule(from files, dir string) (*requirements, error) {
 	names, err := from.ReadDir(dir)
 	errs := []error{err}
-	var lock *hcl.File
+	found := newRequirements()
 	if slices.Contains(names, LockFile) {
-		lock, err = parseFile(from, filepath.Join(dir, LockFile))
+		lock, err := parseFile(from, filepath.Join(dir, LockFile))
+		if err == nil {
+			found.locked = lockedIn(lock)
+		}
 		errs = append(errs, err)
 	}
-	var code module.Files
+	// A parsed file takes many times the memory of its text, so only one is held at a time.
 	for _, name := range module.LoadOrder(names) {
 		file, err := parseFile(from, filepath.Join(dir, name))
 		if err != nil {
 			errs = append(errs, err)
 			continue
 		}
-		code = append(code, file)
-	}
-	found := requirementsOf(code)
-	if lock != nil {
-		found.locked = lockedIn(lock)
+		found.overlay(requirementsOf(module.Files{file}))
 	}
 	return found, errors.Join(errs...)
 }

@@ -34,11 +34,16 @@ func readVariables(ctx context.Context, t *tree, entries []fs.DirEntry, values m
 	if err := t.walk(t.dir, func(string, bool) error { return nil }); err != nil {
 		return nil, err
 	}
-	files, err := t.parseModule(entries)
-	if err != nil {
-		return nil, err
+	// A parsed file takes many times the memory of its text, so only one is held at a time.
+	var reader module.VariableReader
+	for _, name := range moduleFiles(entries) {
+		file, err := t.parse(path.Join(t.dir, name))
+		if err != nil {
+			return nil, err
+		}
+		reader.Read(file)
 	}
-	declared, diags := files.Variables()
+	declared, diags := reader.Variables()
 	constant := terragrunt.Constants(ctx)
 	var variables []*variable
 	var names []string
@@ -92,21 +97,13 @@ func (t *tree) parse(name string) (*hcl.File, error) {
 	return f, nil
 }
 
-// parseModule parses the files that OpenTofu would load among the entries of t.dir.
-func (t *tree) parseModule(entries []fs.DirEntry) (module.Files, error) {
+// moduleFiles returns the names of the entries that OpenTofu would load, in its order.
+func moduleFiles(entries []fs.DirEntry) []string {
 	var names []string
 	for _, entry := range entries {
 		if !entry.IsDir() {
 			names = append(names, entry.Name())
 		}
 	}
-	var files module.Files
-	for _, name := range module.LoadOrder(names) {
-		file, err := t.parse(path.Join(t.dir, name))
-		if err != nil {
-			return nil, err
-		}
-		files = append(files, file)
-	}
-	return files, nil
+	return module.LoadOrder(names)
 }
