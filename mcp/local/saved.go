@@ -30,6 +30,7 @@ func (e *execution) reservePlans() error {
 		return err
 	}
 	source.state.Saved.UsedBy = e.name
+	e.wakeWatchers()
 	e.planRun = *source
 	e.run.reading = source.reading
 	return nil
