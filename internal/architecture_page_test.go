@@ -83,18 +83,20 @@ func TestThePageLeadsFromEachGuaranteeToItsGuards(t *testing.T) {
 		promised = append(promised, row[0])
 	}
 	for _, row := range table(t, "architecture.md", "Where each guarantee is kept") {
-		guarantee, path, functions := row[0], namesIn(row[2])[0], namesIn(row[3])
+		guarantee, paths, functions := row[0], namesIn(row[2]), namesIn(row[3])
 		if guarantee != "" {
 			traced = append(traced, guarantee)
 		}
-		if _, err := os.Stat(filepath.Join("..", path)); err != nil {
-			t.Error(err)
-			continue
+		for _, path := range paths {
+			if _, err := os.Stat(filepath.Join("..", path)); err != nil {
+				t.Fatal(err)
+			}
 		}
 		for _, function := range functions {
 			declaration := regexp.MustCompile(`(?m)^func (\(.*?\) )?` + function + `\(`)
-			if !declaration.MatchString(mcptest.Read(t, "..", path)) {
-				t.Errorf("%s has no function %s", path, function)
+			declares := func(path string) bool { return declaration.MatchString(mcptest.Read(t, "..", path)) }
+			if !slices.ContainsFunc(paths, declares) {
+				t.Errorf("%s is not declared in %s", function, paths)
 			}
 		}
 	}

@@ -110,11 +110,12 @@ type applyOutput struct {
 
 func newApplyOutput(createsSecrets bool) *applyOutput {
 	o := &applyOutput{createsSecrets: createsSecrets}
-	o.Spool = &unitlog.Spool{Clean: tofu.WithoutStates, Passes: o.passes}
+	o.Spool = &unitlog.Spool{Clean: tofu.WithoutStates, Passes: o.inspect}
 	return o
 }
 
-func (o *applyOutput) passes(line []byte) bool {
+// inspect notes when the first change begins, and reports whether the line may be passed on at once.
+func (o *applyOutput) inspect(line []byte) bool {
 	o.changeBegan = o.changeBegan || tofu.BeginsChange(line)
 	if tofu.IsProgress(line) {
 		return true

@@ -36,7 +36,7 @@ func lookupsOf(w *workdir.Workdir) declared.Lookups {
 // hookMayHaveLookedUp reports whether a hook has written what the plan read. It may have asked anything for that.
 func hookMayHaveLookedUp(u *plannedUnit, w *workdir.Workdir) bool {
 	wroteCode := slices.ContainsFunc(u.Carried, workdir.IsCode)
-	mayHaveWrittenData := u.Lookups.Files && len(w.Rules.ActiveBeforeHooks("plan")) > 0
+	mayHaveWrittenData := u.Lookups.Files && len(w.Rules.ActiveBeforeHooks("plan", nil)) > 0
 	return wroteCode || mayHaveWrittenData
 }
 

@@ -164,7 +164,7 @@ func (p *planner) makePlan(ctx context.Context, cli tofu.CLI, u *plannedUnit, w 
 	if cli, err = w.BeginPlan(ctx, cli, planning); err != nil {
 		return savedPlan{}, err
 	}
-	refusal := workdir.CheckOtherWorkspaces(ctx, cli, w.Rules.ActiveBeforeHooks(p.applyCommand(), "plan"))
+	refusal := workdir.CheckOtherWorkspaces(ctx, cli, w.Rules.ActiveBeforeHooks(p.applyCommand(), rules.NotFor{"plan"}))
 	if err := p.refuseApply(u, refusal); err != nil {
 		return savedPlan{}, err
 	}

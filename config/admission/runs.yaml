@@ -28,6 +28,7 @@ spec:
     expression: variables.after.filter(key, key.startsWith('approval.mcpenv.dev/') && !(key in variables.before))
   - name: newReasons
     expression: variables.after.filter(key, key.startsWith('reason.mcpenv.dev/') && !(key in variables.before))
+  # The digest is empty unless the run awaits approval.
   - name: digest
     expression: >-
       oldObject != null && oldObject.?status.?phase.orValue('') == 'AwaitingApproval' ? oldObject.status.plan.digest : ''
@@ -40,11 +41,13 @@ spec:
   - expression: oldObject != null || variables.isOperator || variables.environment.check('use').allowed()
     message: creating a run needs the verb "use" on its McpEnvironment
     reason: Forbidden
+  # Approvals are append-only.
   - expression: >-
       variables.before.all(key, !(key.startsWith('approval.mcpenv.dev/') || key.startsWith('reason.mcpenv.dev/')) ||
         key in variables.after && variables.after[key] == variables.before[key])
     message: an approval or its reason cannot be changed or removed; to take an approval back, add a rejection
     reason: Forbidden
+  # A new approval needs a run that waits, the verb "approve", the current digest and its writer's own name.
   - expression: size(variables.newApprovals) + size(variables.newReasons) == 0 || variables.digest != ''
     message: the run does not await approval
     reason: Forbidden

@@ -105,10 +105,12 @@ func (r Rules) HooksOfKind(kind, command string) []BoundHook {
 	return slices.DeleteFunc(r.HooksFor(command), func(h BoundHook) bool { return h.Kind != kind })
 }
 
-// ActiveBeforeHooks lists the command's before hooks that may change something,
-// but for those whose command line also runs before one of the commands in unlike.
-func (r Rules) ActiveBeforeHooks(command string, unlike ...string) []BoundHook {
-	others := r.HooksFor(unlike...)
+// NotFor names commands. It leaves out the hooks whose command line also runs before one of them.
+type NotFor []string
+
+// ActiveBeforeHooks lists the command's before hooks that may change something.
+func (r Rules) ActiveBeforeHooks(command string, notFor NotFor) []BoundHook {
+	others := r.HooksFor(notFor...)
 	return slices.DeleteFunc(r.HooksOfKind(BeforeHook, command), func(h BoundHook) bool {
 		repeated := slices.ContainsFunc(others, func(other BoundHook) bool {
 			return other.Kind == BeforeHook && slices.Equal(other.Execute, h.Execute)

@@ -107,8 +107,8 @@ func TestHooksArePickedByCommandAndKind(t *testing.T) {
 	}{
 		"a hook whose condition fails is none":  {r.HooksFor("apply"), []string{"build", "greet", "select", "notify"}},
 		"reading has only after hooks":          {r.HooksFor(rules.ReadConfig), []string{"notify"}},
-		"a hook that only prints is not active": {r.ActiveBeforeHooks("apply"), []string{"build", "select"}},
-		"plan may run it under another name":    {r.ActiveBeforeHooks("apply", "plan"), []string{"select"}},
+		"a hook that only prints is not active": {r.ActiveBeforeHooks("apply", nil), []string{"build", "select"}},
+		"plan may run it under another name":    {r.ActiveBeforeHooks("apply", rules.NotFor{"plan"}), []string{"select"}},
 	} {
 		var names []string
 		for _, h := range c.hooks {

@@ -61,15 +61,17 @@ func (w *Workdir) checkInstalled(h rules.BoundHook) error {
 
 // CheckUnplannedHooks refuses a unit whose plan, for all that its hooks show, would not be about what the command does.
 func (w *Workdir) CheckUnplannedHooks(command string) error {
-	unplanned := w.Rules.ActiveBeforeHooks(command, "plan")
+	unplanned := w.Rules.ActiveBeforeHooks(command, rules.NotFor{"plan"})
 	if err := w.refuseSteering(unplanned, "plan"); err != nil {
 		return err
 	}
 	// A destroy, too, must be about the state that apply writes.
-	if err := w.refuseSteering(w.Rules.ActiveBeforeHooks("apply", "plan"), "plan"); err != nil {
+	applyOnly := w.Rules.ActiveBeforeHooks("apply", rules.NotFor{"plan"})
+	if err := w.refuseSteering(applyOnly, "plan"); err != nil {
 		return err
 	}
-	if err := w.refuseSteering(w.Rules.ActiveBeforeHooks("plan", "apply"), "apply"); err != nil {
+	planOnly := w.Rules.ActiveBeforeHooks("plan", rules.NotFor{"apply"})
+	if err := w.refuseSteering(planOnly, "apply"); err != nil {
 		return err
 	}
 	if err := w.refuseWriting(unplanned, command); err != nil {

@@ -56,6 +56,11 @@ func (w *Workdir) environOf(command string) []string {
 // ValueHashes has a hash for each pinned variable that some files give a value, by name.
 type ValueHashes map[string]string
 
+// setsOtherwise reports whether h has a value for the variable, and other lacks it or has another.
+func (h ValueHashes) setsOtherwise(name string, other ValueHashes) bool {
+	return h[name] != "" && h[name] != other[name]
+}
+
 func (w *Workdir) hashPinned(values map[string][]cty.Value) ValueHashes {
 	hashes := ValueHashes{}
 	for _, name := range w.Pinned {
@@ -93,9 +98,9 @@ func (w *Workdir) CheckVariables(command string, beforeHooks ValueHashes) error 
 	afterHooks := w.HashVarFiles(command)
 	planned := w.hashPinned(valuesIn(w.given))
 	for _, name := range w.Pinned {
-		setInAutomaticFile := automatic[name] != "" && automatic[name] != w.Automatic[name]
-		writtenByHook := afterHooks[name] != "" && afterHooks[name] != beforeHooks[name]
-		setInVarFile := writtenByHook && afterHooks[name] != planned[name]
+		setInAutomaticFile := automatic.setsOtherwise(name, w.Automatic)
+		writtenByHook := afterHooks.setsOtherwise(name, beforeHooks)
+		setInVarFile := writtenByHook && afterHooks.setsOtherwise(name, planned)
 		if setInAutomaticFile || setInVarFile {
 			return fmt.Errorf("a hook has set the variable %q to a value that the plan did not have; "+
 				"the unit was not applied, give plan the same hook", name)

@@ -17,7 +17,7 @@ import (
 
 // findPlace leads a workdir to the state that its apply would use, with the hooks that plan and apply share.
 func (w *Workdir) findPlace(ctx context.Context, cli tofu.CLI) error {
-	applyOnly := w.Rules.ActiveBeforeHooks("apply", "plan", "output")
+	applyOnly := w.Rules.ActiveBeforeHooks("apply", rules.NotFor{"plan", "output"})
 	if err := w.refuseSteering(applyOnly, "plan"); err != nil {
 		return err
 	}
@@ -44,8 +44,8 @@ func (w *Workdir) findPlace(ctx context.Context, cli tofu.CLI) error {
 // sharedHooks lists the before hooks that plan and apply have and output lacks.
 // The text of the steering ones shows that they lead to the state.
 func (w *Workdir) sharedHooks() (steering, others []rules.BoundHook) {
-	planOnly := hookNames(w.Rules.ActiveBeforeHooks("plan", "apply"))
-	for _, h := range w.Rules.ActiveBeforeHooks("plan", "output") {
+	planOnly := hookNames(w.Rules.ActiveBeforeHooks("plan", rules.NotFor{"apply"}))
+	for _, h := range w.Rules.ActiveBeforeHooks("plan", rules.NotFor{"output"}) {
 		if slices.Contains(planOnly, h.Name) {
 			continue
 		}
@@ -156,7 +156,7 @@ func hashBackend(backend tofu.Backend) string {
 
 // enteringHooks are those that Entering names.
 func (s Spec) enteringHooks() []rules.BoundHook {
-	return slices.DeleteFunc(s.Rules.ActiveBeforeHooks("plan"), func(h rules.BoundHook) bool {
+	return slices.DeleteFunc(s.Rules.ActiveBeforeHooks("plan", nil), func(h rules.BoundHook) bool {
 		return !slices.Contains(s.Entering, h.Name)
 	})
 }
