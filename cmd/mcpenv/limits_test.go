@@ -23,6 +23,7 @@ func nested(depth int, opening, closing string) string {
 
 // Each limit admits ten times the usual, and refuses what is just past it and what is far past it. One server outlives all.
 func TestLimitsOfFilesAndEvaluation(t *testing.T) {
+	mcptest.Slow(t)
 	t.Parallel()
 	input := func(expr string) files { return files{"terragrunt.hcl": "inputs = { a = " + expr + " }\n"} }
 	decoding := func(function, name, content string) files {

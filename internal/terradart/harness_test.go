@@ -12,6 +12,7 @@ import (
 	"testing"
 
 	"github.com/mcpenv/mcpenv/internal/terradart/standin"
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 const (
@@ -89,6 +90,7 @@ func migrate(t testing.TB, catalog *Catalog, module Module) *Migration {
 // run starts one of the pinned tools, with a home of its own and no way to the network.
 func run(t testing.TB, dir, program string, args ...string) string {
 	t.Helper()
+	mcptest.Need(t, program)
 	tools, home := must(filepath.Abs(toolsDir)), t.TempDir()
 	command := exec.CommandContext(t.Context(), filepath.Join(tools, "bin", program), args...)
 	command.Dir = dir
