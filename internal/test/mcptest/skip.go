@@ -3,12 +3,16 @@ package mcptest
 import (
 	"os"
 	"os/exec"
+	"strings"
 	"testing"
 )
 
-// ToolsAreSetUp reports whether the tests have the variables of hack/lib.sh.
-// Without its provider mirror, OpenTofu would go to the public registry.
-func ToolsAreSetUp() bool { return os.Getenv("TF_CLI_CONFIG_FILE") != "" }
+// cliConfig is read before any test can change it.
+var cliConfig = os.Getenv("TF_CLI_CONFIG_FILE")
+
+// ToolsAreSetUp reports whether the tests have the variables of hack/lib.sh. With any other
+// CLI configuration than that of its provider mirror, OpenTofu could go to a public registry.
+func ToolsAreSetUp() bool { return strings.HasSuffix(cliConfig, "/.tools/tofurc") }
 
 // Need skips the test unless that program of `make tools` is set up. In CI it fails instead.
 func Need(t testing.TB, program string) {
