@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/mcpenv/mcpenv/internal/test/mcptest"
 )
 
 const module = "github.com/mcpenv/mcpenv/"
@@ -70,6 +72,7 @@ func folderOf(t *testing.T, pkg string) folder {
 
 func goList(t *testing.T, args ...string) []string {
 	t.Helper()
+	mcptest.DependOnTree(t)
 	out, err := exec.Command("go", append([]string{"list"}, args...)...).Output()
 	if err != nil {
 		t.Fatal(err)

@@ -22,6 +22,7 @@ var (
 )
 
 func TestNothingThatWasReleasedIsGone(t *testing.T) {
+	mcptest.DependOnTree(t)
 	root, bin := mcptest.ProjectRoot(t), t.TempDir()
 	// Without symbols the programs link in half the time.
 	build := exec.Command("go", "build", "-C", root, "-buildvcs=false", "-ldflags=-s -w", "-o", bin, "./cmd/...")
