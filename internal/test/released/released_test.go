@@ -74,12 +74,12 @@ func TestChangesOfASchema(t *testing.T) {
 		old, new string
 		want     []string
 	}{
-		"an optional field may be added":     {`"properties": {`, `"properties": {"b": {"type": "object", "required": ["c"]}, `, nil},
-		"a field may become optional":        {`["a"]`, `[]`, nil},
-		"a value may be added":               {`["x"]`, `["x", "y"]`, nil},
-		"a value may not go":                 {`["x"]`, `["y"]`, []string{`gone: s.a may be "x"`}},
-		"a type may not change":              {`"string"`, `"integer"`, []string{"gone: s.a may be string"}},
-		"a field may not be renamed":         {`"a": {`, `"b": {`, []string{"gone: s.a", `gone: s.a may be "x"`, "gone: s.a may be string"}},
+		"an optional field may be added":   {`"properties": {`, `"properties": {"b": {"type": "object", "required": ["c"]}, `, nil},
+		"a field may become optional":      {`["a"]`, `[]`, nil},
+		"a value may be added":             {`["x"]`, `["x", "y"]`, nil},
+		"a value may not go":               {`["x"]`, `["y"]`, []string{`gone: s.a may be "x"`}},
+		"a type may not change":            {`"string"`, `"integer"`, []string{"gone: s.a may be string"}},
+		"a field may not be renamed":       {`"a": {`, `"b": {`, []string{"gone: s.a", `gone: s.a may be "x"`, "gone: s.a may be string"}},
 		"no further field may be required": {`["a"]`, `["a", "b"]`, []string{"new: s requires b"}},
 	} {
 		t.Run(claim, func(t *testing.T) {
