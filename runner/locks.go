@@ -46,7 +46,7 @@ func (f *lockFinder) findAll(ctx context.Context, only []string) ([]run.Unit, er
 	})
 	for _, n := range nodes {
 		if n.Lock != nil && n.Lock.ID == f.request.LockID {
-			// Trouble with another unit does not keep this lock from being released.
+			// A problem with another unit does not keep this lock from being released.
 			err := f.proposeUnlock(n)
 			return []run.Unit{n.Unit}, err
 		}

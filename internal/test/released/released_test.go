@@ -23,6 +23,8 @@ var (
 
 func TestNothingThatWasReleasedIsGone(t *testing.T) {
 	mcptest.DependOnTree(t)
+	// Without cgo, as `make build` has it, so that the two share their cache.
+	t.Setenv("CGO_ENABLED", "0")
 	root, bin := mcptest.ProjectRoot(t), t.TempDir()
 	// Without symbols the programs link in half the time.
 	build := exec.Command("go", "build", "-C", root, "-buildvcs=false", "-ldflags=-s -w", "-o", bin, "./cmd/...")
