@@ -2,11 +2,14 @@ package tofu
 
 import (
 	"bytes"
+	"compress/flate"
 	"context"
 	"encoding/json"
 	"errors"
+	"io"
 	"os"
 	"os/exec"
+	"runtime"
 	"strings"
 
 	"github.com/hashicorp/terraform-exec/tfexec"
@@ -28,7 +31,9 @@ func (s Scratch) Init(ctx context.Context) error {
 	if !faithful || !answersVersionProbe(ctx, tf) {
 		return CLI(s).Init(ctx, "")
 	}
-	stdout, stderr := capture(tf)
+	var stdout, stderr bytes.Buffer
+	tf.SetStdout(&stdout)
+	tf.SetStderr(&stderr)
 	// The library adds -backend=true, -get=true and -upgrade=false, which are the defaults.
 	if err := tf.Init(ctx); err != nil {
 		return s.failure(ctx, "init", err, stdout.String()+stderr.String())
@@ -45,17 +50,34 @@ func (s Scratch) ProviderSchemas(ctx context.Context) (map[string]json.RawMessag
 	if !faithful {
 		return CLI(s).ProviderSchemas(ctx)
 	}
-	stdout, stderr := capture(tf)
 	// What the library decodes lacks the fields that it does not know, so the printed document is kept instead.
-	// For the same reason it is no failure if only the library cannot decode that.
-	// Its decoding cannot be turned off, but comes only after the provider has ended and freed far more memory.
-	_, err = tf.ProvidersSchema(ctx)
-	_, exited := errors.AsType[*exec.ExitError](err)
-	printedWhole := !exited && ctx.Err() == nil && stdout.Len() > 0
-	if err != nil && !printedWhole {
-		return nil, s.failure(ctx, "providers", err, stderr.String())
+	// That decoding cannot be turned off and takes much memory, so our copy waits for it compressed.
+	// A file would not do: the library stops reading after a failed write, and the program would hang.
+	var compressed, stderr bytes.Buffer
+	compressor, err := flate.NewWriter(&compressed, flate.BestSpeed)
+	if err != nil {
+		return nil, err
 	}
-	return decodeSchemas(stdout.Bytes())
+	tf.SetStdout(compressor)
+	tf.SetStderr(&stderr)
+	_, libraryErr := tf.ProvidersSchema(ctx)
+	// Otherwise the heap would grow to twice the size of the library's result, which is garbage by now.
+	runtime.GC()
+
+	if err := compressor.Close(); err != nil {
+		return nil, err
+	}
+	printed, err := io.ReadAll(flate.NewReader(&compressed))
+	if err != nil {
+		return nil, err
+	}
+	// It is no failure if only the library cannot decode the document.
+	_, exited := errors.AsType[*exec.ExitError](libraryErr)
+	printedWhole := !exited && ctx.Err() == nil && len(printed) > 0
+	if libraryErr != nil && !printedWhole {
+		return nil, s.failure(ctx, "providers", libraryErr, stderr.String())
+	}
+	return decodeSchemas(printed)
 }
 
 // open asks the gate for the command, and sets the library up to run it, if it can do that faithfully.
@@ -110,13 +132,6 @@ func bearsOnScratch(name, command string) bool {
 func answersVersionProbe(ctx context.Context, tf *tfexec.Terraform) bool {
 	_, _, err := tf.Version(ctx, false)
 	return err == nil
-}
-
-func capture(tf *tfexec.Terraform) (stdout, stderr *bytes.Buffer) {
-	stdout, stderr = new(bytes.Buffer), new(bytes.Buffer)
-	tf.SetStdout(stdout)
-	tf.SetStderr(stderr)
-	return stdout, stderr
 }
 
 // failure returns the error that a CLI would. The library's own text is never used: it quotes
