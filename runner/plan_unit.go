@@ -10,10 +10,10 @@ import (
 
 	tfjson "github.com/hashicorp/terraform-json"
 
+	"github.com/mcpenv/mcpenv/internal/fspath"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/runner/internal/declared"
-	"github.com/mcpenv/mcpenv/runner/internal/fspath"
 	"github.com/mcpenv/mcpenv/runner/internal/plandiff"
 	"github.com/mcpenv/mcpenv/runner/internal/rules"
 	"github.com/mcpenv/mcpenv/runner/internal/secrets"

@@ -7,9 +7,9 @@ import (
 	"testing"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/fspath"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/test/mcptest"
-	"github.com/mcpenv/mcpenv/runner/internal/fspath"
 )
 
 func TestPlansOverTheLimitFailAnApplyAndNotAPlan(t *testing.T) {

@@ -5,6 +5,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"github.com/mcpenv/mcpenv/internal/fspath"
 )
 
 // readBounds are the symlink-free directories that configurations may read.
@@ -75,7 +77,7 @@ func (p *Policy) CheckResolved(path, resolved string) error {
 		return nil
 	}
 	if Within(p.bounds.tree, resolved) {
-		if passesThroughGit(strings.TrimPrefix(resolved, p.bounds.tree)) {
+		if fspath.PassesThroughGit(strings.TrimPrefix(resolved, p.bounds.tree)) {
 			return &Refusal{Action: "reading " + path, Remedy: "configurations never read .git, which can hold credentials"}
 		}
 		return nil
@@ -90,16 +92,6 @@ func (p *Policy) CheckResolved(path, resolved string) error {
 		remedy = "move the file into the repository"
 	}
 	return &Refusal{Action: "reading " + path, Remedy: fmt.Sprintf("it lies outside %s; %s", p.bounds.tree, remedy)}
-}
-
-// passesThroughGit ignores case, as some file systems do.
-func passesThroughGit(path string) bool {
-	for name := range strings.SplitSeq(path, string(filepath.Separator)) {
-		if strings.EqualFold(name, ".git") {
-			return true
-		}
-	}
-	return false
 }
 
 // resolveExisting follows the symlinks in as much of path as exists.

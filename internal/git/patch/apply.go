@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/mcpenv/mcpenv/internal/fspath"
 )
 
 // The modes that git gives a link, and the start of a regular file's.
@@ -67,7 +69,7 @@ func (r repository) strayLinks(ctx context.Context) (map[string]string, error) {
 		_, err = root.Stat(name)
 		escapes := err != nil && !errors.Is(err, fs.ErrNotExist)
 		pointsOutside := !filepath.IsLocal(filepath.Join(filepath.Dir(name), target))
-		if escapes || pointsOutside || namesGit(target) {
+		if escapes || pointsOutside || fspath.PassesThroughGit(target) {
 			stray[name] = target
 		}
 	}

@@ -5,8 +5,9 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
-	"slices"
 	"strings"
+
+	"github.com/mcpenv/mcpenv/internal/fspath"
 )
 
 // File is a regular file that a patch creates or changes.
@@ -34,7 +35,7 @@ func Propose(ctx context.Context, top string, files map[string]File) (string, er
 	var names strings.Builder
 	for path, file := range files {
 		name, err := filepath.Rel(top, path)
-		if err != nil || !filepath.IsLocal(name) || namesGit(name) {
+		if err != nil || !filepath.IsLocal(name) || fspath.PassesThroughGit(name) {
 			return "", fmt.Errorf("%s lies outside the repository or in .git, where no patch can write", path)
 		}
 		// Git keeps no more of a mode than whether the owner may execute.
@@ -51,10 +52,4 @@ func Propose(ctx context.Context, top string, files map[string]File) (string, er
 		return "", fmt.Errorf("make the patch: %w", err)
 	}
 	return d.diff(ctx, before)
-}
-
-// namesGit reports whether a path passes through .git, on any file system.
-func namesGit(path string) bool {
-	parts := strings.Split(filepath.ToSlash(path), "/")
-	return slices.ContainsFunc(parts, func(part string) bool { return strings.EqualFold(part, ".git") })
 }

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"path/filepath"
 	"strconv"
 
+	"github.com/mcpenv/mcpenv/internal/fspath"
 	"github.com/mcpenv/mcpenv/internal/terragrunt/scaffold/boilerplate"
 )
 
@@ -23,7 +23,7 @@ func (s *Scaffolder) readVars(req Request) (map[string]any, error) {
 	maps.Copy(vars, req.Vars)
 	for _, name := range req.VarFiles {
 		var more map[string]any
-		src, err := s.Evaluator.ReadFile(absolute(s.WorkingDir, name))
+		src, err := s.Evaluator.ReadFile(fspath.Absolute(s.WorkingDir, name))
 		if err == nil {
 			err = boilerplate.DecodeYAML(src, &more)
 		}
@@ -64,11 +64,4 @@ func (s *Scaffolder) readOptions(vars map[string]any, outputDir string) (options
 		o.rootFile, o.rootMissing = name, !found
 	}
 	return o, nil
-}
-
-func absolute(dir, path string) string {
-	if filepath.IsAbs(path) {
-		return filepath.Clean(path)
-	}
-	return filepath.Join(dir, path)
 }

@@ -9,17 +9,18 @@ import (
 	"slices"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/fspath"
 	"github.com/mcpenv/mcpenv/internal/git/repository"
 )
 
 // ResolveOutput returns folder, relative to workingDir unless absolute, as an absolute
 // path free of symlinks. It must lie under root, and be empty or absent.
 func ResolveOutput(root, workingDir, folder string) (string, error) {
-	dir, err := resolveExisting(absolute(workingDir, folder))
+	dir, err := resolveExisting(fspath.Absolute(workingDir, folder))
 	if err != nil || !capability.Within(root, dir) {
 		return "", fmt.Errorf("output_folder %q is outside the server root: give a directory under it", folder)
 	}
-	if inGit(dir[len(root):]) {
+	if fspath.PassesThroughGit(dir[len(root):]) {
 		return "", fmt.Errorf("output_folder %q is in .git: give a directory of the work tree", folder)
 	}
 	entries, err := os.ReadDir(dir)

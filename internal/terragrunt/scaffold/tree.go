@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/fspath"
 	"github.com/mcpenv/mcpenv/internal/git/repository"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
@@ -39,16 +40,12 @@ func (t *tree) resolve(name string) (string, fs.FileInfo, error) {
 	resolved, err := filepath.EvalSymlinks(filepath.Join(top, name))
 	inner, _ := filepath.Rel(top, resolved)
 	// A link to nothing counts as escaping, so that the answer tells nothing of the files outside.
-	escapes := err != nil || !capability.Within(top, resolved) || inGit(inner)
+	escapes := err != nil || !capability.Within(top, resolved) || fspath.PassesThroughGit(inner)
 	if escapes {
 		return "", nil, fmt.Errorf("%s is a symlink that escapes the source: replace it with a copy, or put // after a directory that holds its target too", name)
 	}
 	info, err := t.root.Stat(inner)
 	return inner, info, err
-}
-
-func inGit(name string) bool {
-	return slices.ContainsFunc(strings.Split(filepath.ToSlash(name), "/"), func(part string) bool { return strings.EqualFold(part, ".git") })
 }
 
 func (t *tree) entries(dir string) ([]fs.DirEntry, error) {
@@ -82,7 +79,7 @@ func (t *tree) read(name string) (repository.File, error) {
 func leftBehind(name string) bool {
 	toolDirs := []string{".terraform", terragrunt.CacheDir, terragrunt.GeneratedDir, "terraform.tfstate.d"}
 	isState := strings.HasSuffix(name, ".tfstate") || strings.HasSuffix(name, ".tfstate.backup")
-	return isState || inGit(name) || slices.Contains(toolDirs, name)
+	return isState || fspath.PassesThroughGit(name) || slices.Contains(toolDirs, name)
 }
 
 // walk calls visit for all under dir, with paths relative to dir. It follows symlinks.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpenv/mcpenv/internal/fspath"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/runner/internal/declared"
-	"github.com/mcpenv/mcpenv/runner/internal/fspath"
 	"github.com/mcpenv/mcpenv/runner/internal/module"
 	"github.com/mcpenv/mcpenv/runner/internal/option"
 	"github.com/mcpenv/mcpenv/runner/internal/rules"

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/mcpenv/mcpenv/runner/internal/fspath"
+	"github.com/mcpenv/mcpenv/internal/fspath"
 )
 
 // valued names the options that may have their value in the next word.

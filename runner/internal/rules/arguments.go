@@ -8,8 +8,8 @@ import (
 
 	"github.com/google/shlex"
 
+	"github.com/mcpenv/mcpenv/internal/fspath"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
-	"github.com/mcpenv/mcpenv/runner/internal/fspath"
 	"github.com/mcpenv/mcpenv/runner/internal/option"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpenv/mcpenv/internal/fspath"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
-	"github.com/mcpenv/mcpenv/runner/internal/fspath"
 	"github.com/mcpenv/mcpenv/runner/internal/script"
 )
 

@@ -11,7 +11,7 @@ import (
 	"slices"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
-	"github.com/mcpenv/mcpenv/runner/internal/fspath"
+	"github.com/mcpenv/mcpenv/internal/fspath"
 	"github.com/mcpenv/mcpenv/runner/internal/module"
 	"github.com/mcpenv/mcpenv/runner/internal/rules"
 	"github.com/mcpenv/mcpenv/runner/tofu"

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
-	"github.com/mcpenv/mcpenv/runner/internal/fspath"
+	"github.com/mcpenv/mcpenv/internal/fspath"
 	"github.com/mcpenv/mcpenv/runner/internal/rules"
 	"github.com/mcpenv/mcpenv/runner/internal/script"
 )

@@ -8,7 +8,7 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/mcpenv/mcpenv/runner/internal/fspath"
+	"github.com/mcpenv/mcpenv/internal/fspath"
 	"github.com/mcpenv/mcpenv/runner/internal/module"
 	"github.com/mcpenv/mcpenv/runner/internal/option"
 	"github.com/mcpenv/mcpenv/runner/internal/rules"

@@ -9,8 +9,8 @@ import (
 	"path"
 	"path/filepath"
 
+	"github.com/mcpenv/mcpenv/internal/fspath"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
-	"github.com/mcpenv/mcpenv/runner/internal/fspath"
 	"github.com/mcpenv/mcpenv/runner/internal/module"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )

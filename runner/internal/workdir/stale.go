@@ -8,8 +8,8 @@ import (
 	"path"
 	"path/filepath"
 
+	"github.com/mcpenv/mcpenv/internal/fspath"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
-	"github.com/mcpenv/mcpenv/runner/internal/fspath"
 )
 
 // Terragrunt and mcpenv take turns in one tree, so each must be able to remove what the other wrote there.

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
-	"github.com/mcpenv/mcpenv/runner/internal/fspath"
+	"github.com/mcpenv/mcpenv/internal/fspath"
 	"github.com/mcpenv/mcpenv/runner/internal/option"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )

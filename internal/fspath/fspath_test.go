@@ -6,7 +6,7 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/mcpenv/mcpenv/runner/internal/fspath"
+	"github.com/mcpenv/mcpenv/internal/fspath"
 )
 
 func TestAbsolute(t *testing.T) {
@@ -42,6 +42,20 @@ func TestALinkExistsByItselfAndIsRegularByItsTarget(t *testing.T) {
 		path := filepath.Join(dir, name)
 		if exists, regular := fspath.Exists(path), fspath.IsRegular(path); exists != want.exists || regular != want.regular {
 			t.Errorf("%s: exists %t, regular %t, want %+v", name, exists, regular, want)
+		}
+	}
+}
+
+func TestOnlyAWholeNamePassesThroughGit(t *testing.T) {
+	for path, want := range map[string]bool{
+		".git":             true,
+		"/repo/.git/hooks": true,
+		"unit/.GIT":        true,
+		".github/main.yml": false,
+		"module.git/a.tf":  false,
+	} {
+		if got := fspath.PassesThroughGit(path); got != want {
+			t.Errorf("%q: got %t, want %t", path, got, want)
 		}
 	}
 }

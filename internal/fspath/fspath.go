@@ -4,6 +4,7 @@ package fspath
 import (
 	"os"
 	"path/filepath"
+	"strings"
 )
 
 // Absolute resolves a path that may be relative to dir.
@@ -24,4 +25,14 @@ func Exists(path string) bool {
 func IsRegular(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular()
+}
+
+// PassesThroughGit reports whether a part of the path is .git. It ignores case, as some file systems do.
+func PassesThroughGit(path string) bool {
+	for name := range strings.SplitSeq(filepath.ToSlash(path), "/") {
+		if strings.EqualFold(name, ".git") {
+			return true
+		}
+	}
+	return false
 }
