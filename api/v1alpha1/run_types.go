@@ -1,9 +1,6 @@
 package v1alpha1
 
-import (
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
-)
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 // McpRun is one plan, apply, destroy, unlock or read of outputs in an environment. Approve it with
 // `kubectl mcpenv approve`, or with the annotation
@@ -51,7 +48,7 @@ const (
 )
 
 // OutputSubject says whose outputs an Output run reads.
-// +kubebuilder:validation:Enum=Unit;Dependencies;Values
+// +kubebuilder:validation:Enum=Unit;Dependencies;Values;Units;States
 type OutputSubject string
 
 // The subjects.
@@ -59,6 +56,8 @@ const (
 	OutputsOfUnit         OutputSubject = "Unit"
 	OutputsOfDependencies OutputSubject = "Dependencies"
 	OutputsOfValues       OutputSubject = "Values"
+	OutputsOfUnits        OutputSubject = "Units"
+	OutputsOfStates       OutputSubject = "States"
 )
 
 // McpRunSpec is what to run.
@@ -80,6 +79,17 @@ const (
 // +kubebuilder:validation:XValidation:rule="!has(self.outputsOf) || self.operation == 'Output'",message="outputsOf needs the operation Output"
 // +kubebuilder:validation:XValidation:rule="has(self.lockID) == (self.operation == 'Unlock')",message="lockID and the operation Unlock go together"
 // +kubebuilder:validation:XValidation:rule="has(self.lockID) ? has(oldSelf.lockID) && self.lockID == oldSelf.lockID : !has(oldSelf.lockID)",message="lockID cannot be changed; create another run"
+// +kubebuilder:validation:XValidation:rule="has(self.address) ? has(oldSelf.address) && self.address == oldSelf.address : !has(oldSelf.address)",message="address cannot be changed; create another run"
+// +kubebuilder:validation:XValidation:rule="has(self.target) ? has(oldSelf.target) && self.target == oldSelf.target : !has(oldSelf.target)",message="target cannot be changed; create another run"
+// +kubebuilder:validation:XValidation:rule="has(self.replace) ? has(oldSelf.replace) && self.replace == oldSelf.replace : !has(oldSelf.replace)",message="replace cannot be changed; create another run"
+// +kubebuilder:validation:XValidation:rule="self.?refreshOnly.orValue(false) == oldSelf.?refreshOnly.orValue(false)",message="refreshOnly cannot be changed; create another run"
+// +kubebuilder:validation:XValidation:rule="self.?changed.orValue(false) == oldSelf.?changed.orValue(false)",message="changed cannot be changed; create another run"
+// +kubebuilder:validation:XValidation:rule="self.?generateConfig.orValue(false) == oldSelf.?generateConfig.orValue(false)",message="generateConfig cannot be changed; create another run"
+// +kubebuilder:validation:XValidation:rule="self.?upgrade.orValue(false) == oldSelf.?upgrade.orValue(false)",message="upgrade cannot be changed; create another run"
+// +kubebuilder:validation:XValidation:rule="!has(self.address) || self.?outputsOf.orValue(”) == 'States'",message="address needs outputsOf: States"
+// +kubebuilder:validation:XValidation:rule="!has(self.target) || self.operation in ['Plan', 'Apply', 'Destroy']",message="target needs the operation Plan, Apply or Destroy"
+// +kubebuilder:validation:XValidation:rule="!(has(self.replace) || self.?refreshOnly.orValue(false) || self.?changed.orValue(false)) || self.operation in ['Plan', 'Apply']",message="replace, refreshOnly and changed need the operation Plan or Apply"
+// +kubebuilder:validation:XValidation:rule="!(self.?generateConfig.orValue(false) || self.?upgrade.orValue(false)) || self.operation == 'Plan'",message="generateConfig and upgrade need the operation Plan"
 type McpRunSpec struct {
 	// environment names a McpEnvironment in this namespace.
 	// +kubebuilder:validation:MaxLength=36
@@ -124,6 +134,36 @@ type McpRunSpec struct {
 	// +optional
 	Filter []string `json:"filter,omitempty"`
 
+	// changed keeps to the units that have changed since their last apply or have
+	// no record of one, and to their dependents.
+	// +optional
+	Changed bool `json:"changed,omitempty"`
+
+	// target limits the plans to these resource or module addresses, and to what they depend on.
+	// Units that have none of them are left out. Applying such a plan does not bring a unit up to date.
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MaxLength=1024
+	// +optional
+	Target []string `json:"target,omitempty"`
+
+	// replace has the resource instances with these addresses destroyed and made anew.
+	// +kubebuilder:validation:MaxItems=100
+	// +kubebuilder:validation:items:MaxLength=1024
+	// +optional
+	Replace []string `json:"replace,omitempty"`
+
+	// refreshOnly plans only to record in the state what has changed outside.
+	// +optional
+	RefreshOnly bool `json:"refreshOnly,omitempty"`
+
+	// generateConfig has a Plan run propose the configuration for import blocks that lack it.
+	// +optional
+	GenerateConfig bool `json:"generateConfig,omitempty"`
+
+	// upgrade has a Plan run take the newest providers that the constraints allow, and propose lock files for them.
+	// +optional
+	Upgrade bool `json:"upgrade,omitempty"`
+
 	// parallelism bounds how many units run at once. Defaults to two for each CPU.
 	// A Job never runs more than its memory request allows.
 	// +kubebuilder:validation:Minimum=0
@@ -143,9 +183,15 @@ type McpRunSpec struct {
 
 	// outputsOf is for an Output run: Unit reads the state of the unit in workingDir,
 	// Dependencies the states that rendering it reads, and Values what the units
-	// under it decrypt and ask AWS for. Defaults to Unit.
+	// under it decrypt and ask AWS for. Units reads the outputs of all units that
+	// workingDir and filter select, and States their resources. Defaults to Unit.
 	// +optional
 	OutputsOf OutputSubject `json:"outputsOf,omitempty"`
+
+	// address is for outputsOf: States. It names the resource whose attributes are read too.
+	// +kubebuilder:validation:MaxLength=1024
+	// +optional
+	Address string `json:"address,omitempty"`
 
 	// planRun names a Plan run whose saved plans become this run's first round.
 	// It must have the same requester and select the same units, and its plans
@@ -166,305 +212,6 @@ type McpRunSpec struct {
 	// may approve or delete the run.
 	// +optional
 	Cancel bool `json:"cancel,omitempty"`
-}
-
-// RunPhase is where a run stands.
-// +kubebuilder:validation:Enum=Queued;Planning;AwaitingApproval;Applying;Succeeded;Failed;Rejected;Expired;Cancelled;Interrupted
-type RunPhase string
-
-const (
-	// PhaseQueued waits for other runs of the environment.
-	PhaseQueued RunPhase = "Queued"
-	// PhasePlanning has a Job under the plan identity.
-	PhasePlanning RunPhase = "Planning"
-	// PhaseAwaitingApproval has a plan and no pod. It blocks no other run.
-	PhaseAwaitingApproval RunPhase = "AwaitingApproval"
-	// PhaseApplying has a Job under the apply identity.
-	PhaseApplying RunPhase = "Applying"
-	// PhaseSucceeded did all that was asked.
-	PhaseSucceeded RunPhase = "Succeeded"
-	// PhaseFailed stopped at an error. It is never retried.
-	PhaseFailed RunPhase = "Failed"
-	// PhaseRejected was refused by an approver.
-	PhaseRejected RunPhase = "Rejected"
-	// PhaseExpired was not applied in time.
-	PhaseExpired RunPhase = "Expired"
-	// PhaseCancelled was cancelled or deleted, or its environment was deleted.
-	PhaseCancelled RunPhase = "Cancelled"
-	// PhaseInterrupted lost its apply pod: state may lack resources, and may be locked.
-	PhaseInterrupted RunPhase = "Interrupted"
-)
-
-// Stage is one half of a round.
-// +kubebuilder:validation:Enum=plan;apply
-type Stage string
-
-// The stages.
-const (
-	StagePlan  Stage = "plan"
-	StageApply Stage = "apply"
-)
-
-// McpRunStatus is the observed state of a run. Plans and logs are in the operator's store.
-type McpRunStatus struct {
-	// phase is Queued, Planning, AwaitingApproval or Applying, and at the end
-	// Succeeded, Failed, Rejected, Expired, Cancelled or Interrupted.
-	// +optional
-	Phase RunPhase `json:"phase,omitempty"`
-
-	// round counts from 1. Units that wait for another's outputs are planned,
-	// approved and applied in a later round.
-	// +optional
-	Round int32 `json:"round,omitempty"`
-
-	// commit is what every round of the run plans.
-	// +kubebuilder:validation:MaxLength=64
-	// +optional
-	Commit string `json:"commit,omitempty"`
-
-	// conditions holds Ready, whose message says why the run is in its phase, and after an interruption Locked.
-	// +listType=map
-	// +listMapKey=type
-	// +kubebuilder:validation:MaxItems=8
-	// +optional
-	Conditions []metav1.Condition `json:"conditions,omitempty"`
-
-	// job is the run's latest Job.
-	// +optional
-	Job *RunJob `json:"job,omitempty"`
-
-	// plan is the latest plan.
-	// +optional
-	Plan *RunPlan `json:"plan,omitempty"`
-
-	// totals adds up the plans of all rounds so far. A run that an earlier
-	// release planned has none, and `kubectl get` shows its latest plan instead.
-	// +optional
-	Totals *ChangeCounts `json:"totals,omitempty"`
-
-	// applied adds up the plans of the units that were applied to their end, in all rounds.
-	// +optional
-	Applied *ChangeCounts `json:"applied,omitempty"`
-
-	// approvals are the decisions that were counted, in all rounds.
-	// +kubebuilder:validation:MaxItems=4096
-	// +optional
-	Approvals []Approval `json:"approvals,omitempty"`
-
-	// standingApproval is the latest one that also covers later rounds.
-	// +optional
-	StandingApproval *StandingApproval `json:"standingApproval,omitempty"`
-
-	// locks are those that the latest Job found, or that an interrupted apply left.
-	// +kubebuilder:validation:MaxItems=64
-	// +optional
-	Locks []StateLock `json:"locks,omitempty"`
-
-	// recorded is true once all of an ended run is in the audit log.
-	// +optional
-	Recorded bool `json:"recorded,omitempty"`
-
-	// notified is the round and phase that spec.notify of the environment was last told of.
-	// +kubebuilder:validation:MaxLength=32
-	// +optional
-	Notified string `json:"notified,omitempty"`
-
-	// completionTime is when the run ended.
-	// +optional
-	CompletionTime *metav1.Time `json:"completionTime,omitempty"`
-}
-
-// RunJob follows one Job from its start to its report.
-type RunJob struct {
-	// name is the Job's name.
-	// +kubebuilder:validation:MaxLength=253
-	Name string `json:"name"`
-	// stage is plan or apply.
-	Stage Stage `json:"stage"`
-	// round is the round that the Job belongs to.
-	Round int32 `json:"round"`
-	// setupHash identifies the source, identities and image that the Job was made for.
-	// +kubebuilder:validation:MaxLength=71
-	SetupHash string `json:"setupHash"`
-	// startTime is when the operator decided to start the Job.
-	StartTime metav1.Time `json:"startTime"`
-
-	// refusal is the API server's reason for not admitting the Job or its pod, for as long as that lasts.
-	// +kubebuilder:validation:MaxLength=2048
-	// +optional
-	Refusal string `json:"refusal,omitempty"`
-
-	// claimedBy is the UID of the one pod that was given the work.
-	// +kubebuilder:validation:Type=string
-	// +kubebuilder:validation:MaxLength=64
-	// +optional
-	ClaimedBy types.UID `json:"claimedBy,omitempty"`
-
-	// pod is that pod's name.
-	// +kubebuilder:validation:MaxLength=253
-	// +optional
-	Pod string `json:"pod,omitempty"`
-
-	// progress is that pod's latest account of its work.
-	// +optional
-	Progress *RunProgress `json:"progress,omitempty"`
-
-	// reported is true once that pod has handed in its results.
-	// +optional
-	Reported bool `json:"reported,omitempty"`
-
-	// failure is what the pod reported as going wrong.
-	// +kubebuilder:validation:MaxLength=2048
-	// +optional
-	Failure string `json:"failure,omitempty"`
-
-	// overLimit names a limit of the store for which an upload of the Job was
-	// refused. A plan then fails. An apply goes on, and lacks some logs.
-	// +kubebuilder:validation:MaxLength=2048
-	// +optional
-	OverLimit string `json:"overLimit,omitempty"`
-
-	// killed is true if OpenTofu died of SIGKILL while it applied.
-	// +optional
-	Killed bool `json:"killed,omitempty"`
-
-	// shards are the parts of a plan that is split over several pods. The pod in claimedBy joins them.
-	// +kubebuilder:validation:MaxItems=64
-	// +optional
-	Shards []Shard `json:"shards,omitempty"`
-}
-
-// Shard is one part of a split plan.
-type Shard struct {
-	// claimedBy is the UID of the one pod that plans it.
-	// +kubebuilder:validation:Type=string
-	// +kubebuilder:validation:MaxLength=64
-	// +optional
-	ClaimedBy types.UID `json:"claimedBy,omitempty"`
-	// pod is that pod's name.
-	// +kubebuilder:validation:MaxLength=253
-	// +optional
-	Pod string `json:"pod,omitempty"`
-	// done counts its units that have finished.
-	// +optional
-	Done int32 `json:"done,omitempty"`
-	// total counts its units.
-	// +optional
-	Total int32 `json:"total,omitempty"`
-	// reported is true once that pod has handed it in.
-	// +optional
-	Reported bool `json:"reported,omitempty"`
-}
-
-// RunProgress is how far a Job has come.
-type RunProgress struct {
-	// done counts the units that have finished.
-	Done int32 `json:"done"`
-	// total counts the Job's units.
-	Total int32 `json:"total"`
-
-	// message names the units that are running.
-	// +kubebuilder:validation:MaxLength=2048
-	// +optional
-	Message string `json:"message,omitempty"`
-}
-
-// RunPlan sums up the plans of one round.
-type RunPlan struct {
-	// digest covers the run, the round, the ref, commit and patch, the identities,
-	// the image and every stored byte of the plans. An approval names it.
-	// +kubebuilder:validation:MaxLength=71
-	Digest string `json:"digest"`
-	// reviewHash is the hash of the report that `kubectl mcpenv show` prints.
-	// +kubebuilder:validation:MaxLength=71
-	ReviewHash string `json:"reviewHash"`
-	// round is the round that was planned.
-	Round int32 `json:"round"`
-	// summary gives add, change and destroy as "+1 ~2 -3".
-	// +kubebuilder:validation:MaxLength=64
-	Summary string `json:"summary"`
-	// add counts the resources to create.
-	Add int32 `json:"add"`
-	// change counts the resources to update.
-	Change int32 `json:"change"`
-	// destroy counts the resources to delete.
-	Destroy int32 `json:"destroy"`
-	// units counts the units that an approval applies.
-	Units int32 `json:"units"`
-	// deferredUnits counts the units that are left to a later round.
-	DeferredUnits int32 `json:"deferredUnits"`
-
-	// appliable is true if the round saved plans that an approval could apply.
-	// +optional
-	Appliable bool `json:"appliable,omitempty"`
-
-	// expiresAt is when the plan can no longer be applied.
-	// +optional
-	ExpiresAt *metav1.Time `json:"expiresAt,omitempty"`
-
-	// usedBy names the run that has taken over a Plan run's saved plans.
-	// +kubebuilder:validation:MaxLength=52
-	// +optional
-	UsedBy string `json:"usedBy,omitempty"`
-
-	// destructive is true if the round deletes, replaces or forgets a resource.
-	// +optional
-	Destructive bool `json:"destructive,omitempty"`
-
-	// deferredPolicy is ApplyUnlessDestructive if approving this round also approves later ones.
-	// +optional
-	DeferredPolicy DeferredPolicy `json:"deferredPolicy,omitempty"`
-
-	// coveredBy is the digest of an earlier round, whose approval this one is applied under.
-	// +kubebuilder:validation:MaxLength=71
-	// +optional
-	CoveredBy string `json:"coveredBy,omitempty"`
-
-	// rules is what the environment's spec.approval.rules say of the round.
-	// +optional
-	Rules *RulesVerdict `json:"rules,omitempty"`
-}
-
-// ChangeCounts counts resources. A replacement adds one and destroys one.
-type ChangeCounts struct {
-	// summary gives add, change and destroy as "+1 ~2 -3".
-	// +kubebuilder:validation:MaxLength=64
-	Summary string `json:"summary"`
-	// add counts creations.
-	Add int32 `json:"add"`
-	// change counts updates.
-	Change int32 `json:"change"`
-	// destroy counts deletions.
-	Destroy int32 `json:"destroy"`
-}
-
-// Decision is an approver's answer.
-// +kubebuilder:validation:Enum=approve;reject
-type Decision string
-
-// The decisions.
-const (
-	DecisionApprove Decision = "approve"
-	DecisionReject  Decision = "reject"
-)
-
-// Approval is one user's decision on one plan.
-type Approval struct {
-	// user is who decided.
-	// +kubebuilder:validation:MaxLength=512
-	User string `json:"user"`
-	// decision is approve or reject.
-	Decision Decision `json:"decision"`
-	// digest is the plan that was decided on.
-	// +kubebuilder:validation:MaxLength=71
-	Digest string `json:"digest"`
-	// time is when the operator counted the decision.
-	Time metav1.Time `json:"time"`
-
-	// reason is the start of the note that the user gave with it.
-	// +kubebuilder:validation:MaxLength=256
-	// +optional
-	Reason string `json:"reason,omitempty"`
 }
 
 // McpRunList is a list of runs.

@@ -69,11 +69,21 @@ spec:
           spec:
             description: spec is what to run. Only cancel can be changed.
             properties:
+              address:
+                description: 'address is for outputsOf: States. It names the resource
+                  whose attributes are read too.'
+                maxLength: 1024
+                type: string
               cancel:
                 description: |-
                   cancel ends the run. OpenTofu is interrupted once and waited for, so what
                   it has created stays in the state. The requester may set it, and whoever
                   may approve or delete the run.
+                type: boolean
+              changed:
+                description: |-
+                  changed keeps to the units that have changed since their last apply or have
+                  no record of one, and to their dependents.
                 type: boolean
               commit:
                 description: commit must be on the ref. Defaults to the one that the
@@ -101,6 +111,10 @@ spec:
                   type: string
                 maxItems: 256
                 type: array
+              generateConfig:
+                description: generateConfig has a Plan run propose the configuration
+                  for import blocks that lack it.
+                type: boolean
               includeSensitive:
                 description: |-
                   includeSensitive keeps each plan as JSON, secrets and all, or an Output run's
@@ -128,11 +142,14 @@ spec:
                 description: |-
                   outputsOf is for an Output run: Unit reads the state of the unit in workingDir,
                   Dependencies the states that rendering it reads, and Values what the units
-                  under it decrypt and ask AWS for. Defaults to Unit.
+                  under it decrypt and ask AWS for. Units reads the outputs of all units that
+                  workingDir and filter select, and States their resources. Defaults to Unit.
                 enum:
                 - Unit
                 - Dependencies
                 - Values
+                - Units
+                - States
                 type: string
               parallelism:
                 description: |-
@@ -162,12 +179,37 @@ spec:
                 maxLength: 255
                 minLength: 1
                 type: string
+              refreshOnly:
+                description: refreshOnly plans only to record in the state what has
+                  changed outside.
+                type: boolean
+              replace:
+                description: replace has the resource instances with these addresses
+                  destroyed and made anew.
+                items:
+                  maxLength: 1024
+                  type: string
+                maxItems: 100
+                type: array
               requester:
                 description: requester is the user who asked for the run. If you create
                   one, it must be your own username.
                 maxLength: 512
                 minLength: 1
                 type: string
+              target:
+                description: |-
+                  target limits the plans to these resource or module addresses, and to what they depend on.
+                  Units that have none of them are left out. Applying such a plan does not bring a unit up to date.
+                items:
+                  maxLength: 1024
+                  type: string
+                maxItems: 100
+                type: array
+              upgrade:
+                description: upgrade has a Plan run take the newest providers that
+                  the constraints allow, and propose lock files for them.
+                type: boolean
               workingDir:
                 description: workingDir holds the units to run, relative to the environment's
                   path. Defaults to that path.
@@ -225,6 +267,35 @@ spec:
             - message: lockID cannot be changed; create another run
               rule: 'has(self.lockID) ? has(oldSelf.lockID) && self.lockID == oldSelf.lockID
                 : !has(oldSelf.lockID)'
+            - message: address cannot be changed; create another run
+              rule: 'has(self.address) ? has(oldSelf.address) && self.address == oldSelf.address
+                : !has(oldSelf.address)'
+            - message: target cannot be changed; create another run
+              rule: 'has(self.target) ? has(oldSelf.target) && self.target == oldSelf.target
+                : !has(oldSelf.target)'
+            - message: replace cannot be changed; create another run
+              rule: 'has(self.replace) ? has(oldSelf.replace) && self.replace == oldSelf.replace
+                : !has(oldSelf.replace)'
+            - message: refreshOnly cannot be changed; create another run
+              rule: self.?refreshOnly.orValue(false) == oldSelf.?refreshOnly.orValue(false)
+            - message: changed cannot be changed; create another run
+              rule: self.?changed.orValue(false) == oldSelf.?changed.orValue(false)
+            - message: generateConfig cannot be changed; create another run
+              rule: self.?generateConfig.orValue(false) == oldSelf.?generateConfig.orValue(false)
+            - message: upgrade cannot be changed; create another run
+              rule: self.?upgrade.orValue(false) == oldSelf.?upgrade.orValue(false)
+            - message: 'address needs outputsOf: States'
+              rule: '!has(self.address) || self.?outputsOf.orValue(”) == ''States'''
+            - message: target needs the operation Plan, Apply or Destroy
+              rule: '!has(self.target) || self.operation in [''Plan'', ''Apply'',
+                ''Destroy'']'
+            - message: replace, refreshOnly and changed need the operation Plan or
+                Apply
+              rule: '!(has(self.replace) || self.?refreshOnly.orValue(false) || self.?changed.orValue(false))
+                || self.operation in [''Plan'', ''Apply'']'
+            - message: generateConfig and upgrade need the operation Plan
+              rule: '!(self.?generateConfig.orValue(false) || self.?upgrade.orValue(false))
+                || self.operation == ''Plan'''
           status:
             description: status is how far the run has come.
             properties:

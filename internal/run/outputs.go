@@ -12,11 +12,15 @@ const MaxOutputsBytes = 64 << 20
 // Subject says whose outputs an Output run reads.
 type Subject string
 
-// The subjects: the unit in the working directory, the dependencies that rendering it reads, or the Values of the units under it.
 const (
+	// OfUnit is the unit in the working directory, and OfDependencies those that rendering it reads.
 	OfUnit         Subject = "Unit"
 	OfDependencies Subject = "Dependencies"
-	OfValues       Subject = "Values"
+	// OfValues is the Values of the units under the working directory.
+	OfValues Subject = "Values"
+	// OfUnits is the outputs of all selected units, and OfStates their resources.
+	OfUnits  Subject = "Units"
+	OfStates Subject = "States"
 )
 
 // OutputsArtifact names an Output run's result, with or without the sensitive values.

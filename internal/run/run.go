@@ -76,10 +76,18 @@ type Request struct {
 	WorkingDir  string   `json:"working_dir,omitempty"`
 	Filter      []string `json:"filter,omitempty"`
 	Parallelism int      `json:"parallelism,omitempty"`
+	// Changed keeps to the units that differ from their records, and their dependents.
+	Changed bool `json:"changed,omitempty"`
+	Repair
+	// GenerateConfig and Upgrade have a Plan run propose files: for import blocks, and lock files.
+	GenerateConfig bool `json:"generate_config,omitempty"`
+	Upgrade        bool `json:"upgrade,omitempty"`
 	// IncludeSensitive keeps each plan's JSON document, secrets and all, or an Output run's sensitive values.
 	IncludeSensitive bool `json:"include_sensitive,omitempty"`
 	// OutputsOf is for an Output run. Empty means OfUnit.
 	OutputsOf Subject `json:"outputs_of,omitempty"`
+	// Address is for OfStates. It names the resource whose attributes are read too.
+	Address string `json:"address,omitempty"`
 	// Ref and PatchDigest are set in a cluster, for another ref than the environment's and for a patch.
 	Ref         string `json:"ref,omitempty"`
 	PatchDigest string `json:"patch_digest,omitempty"`
