@@ -32,7 +32,7 @@ func (a *applier) checkUnit(ctx context.Context, u *approvedUnit) error {
 	if err != nil {
 		return err
 	}
-	if !u.Diff.Describes(plandiff.Of(plan, plandiff.NoSecrets{})) {
+	if !u.Diff.Describes(diffOf(plan, u.Diff.RefreshOnly, plandiff.NoSecrets{})) {
 		return archive.ErrForged
 	}
 	secrets.ConcealPlan(a.Gate, w.Name(), plan)

@@ -12,6 +12,9 @@ import (
 // deferral says why the unit's plan may not be applied, or is empty if it may,
 // as far as the units planned so far can tell.
 func (p *planner) deferral(u *plannedUnit) string {
+	if u.Untargeted {
+		return ""
+	}
 	if mock := firstMocked(u.Consumed); mock != nil {
 		return mockDeferral(mock)
 	}

@@ -37,13 +37,10 @@ type openShard struct {
 func (r *Runner) JoinShards(ctx context.Context, request run.Request, only []string, count int, from, out string) (*run.Report, error) {
 	return r.perform(request.Operation.Command(), out, func(s *step, report *run.Report) error {
 		p := newPlanner(s, request)
-		err := p.discover(ctx, only)
-		report.Dir = p.dir
-		if err != nil {
+		if err := p.discover(ctx, only, report); err != nil {
 			return err
 		}
-		report.Units, err = newJoiner(p).join(ctx, from, count)
-		return err
+		return newJoiner(p).join(ctx, from, count, report)
 	})
 }
 
@@ -55,24 +52,24 @@ func newJoiner(p *planner) *joiner {
 	return j
 }
 
-func (j *joiner) join(ctx context.Context, from string, count int) ([]run.Unit, error) {
+func (j *joiner) join(ctx context.Context, from string, count int, report *run.Report) error {
 	for i := range count {
 		shard, err := openShardIn(from, run.Shard{Index: i, Count: count})
 		if err != nil {
-			return nil, fmt.Errorf("part %d of %d: %w", i+1, count, err)
+			return fmt.Errorf("part %d of %d: %w", i+1, count, err)
 		}
 		defer shard.close()
 		if err := j.takeResults(shard); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	if len(j.shards) != len(j.nodes) {
-		return nil, errShardsDiffer
+		return errShardsDiffer
 	}
 	for _, n := range schedule.PredecessorsFirst(j.nodes) {
 		j.reconsider(j.units[n.Dir])
 	}
-	return j.conclude(ctx, j.copyUnit)
+	return j.conclude(ctx, j.copyUnit, report)
 }
 
 func openShardIn(dir string, shard run.Shard) (*openShard, error) {
@@ -126,7 +123,7 @@ func (j *joiner) takeResults(shard *openShard) error {
 // reconsider gives a unit the result that it would have had if it had waited for the units of other shards.
 func (j *joiner) reconsider(u *plannedUnit) {
 	if blocker := schedule.FirstUnsuccessful(u.After); blocker != nil {
-		u.Unit = run.Unit{Path: u.Path}
+		u.Unit = run.Unit{Path: u.Path, Why: u.Why}
 		u.SkipFor(blocker)
 		return
 	}

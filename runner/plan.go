@@ -31,6 +31,8 @@ type planner struct {
 	units map[string]*plannedUnit
 	// excluded are the results of the units that an exclude block leaves out.
 	excluded []run.Unit
+	// laterRound means that only the units which an earlier round deferred are planned.
+	laterRound bool
 }
 
 type plannedUnit struct {
@@ -58,6 +60,11 @@ type findings struct {
 	RunsHooks bool `json:"runs_hooks,omitempty"`
 	// Forecast is nil without a plan.
 	Forecast *forecast `json:"forecast,omitempty"`
+	// Matches is about the request's addresses, and Untargeted means that the unit has none of its targets.
+	Matches    matches `json:"matches,omitzero"`
+	Untargeted bool    `json:"untargeted,omitempty"`
+	// Proposed holds files for the repository, by absolute path.
+	Proposed map[string][]byte `json:"proposed,omitempty"`
 }
 
 // Plan plans the request's units, or only those of them in the list if it is
@@ -69,14 +76,11 @@ func (r *Runner) Plan(ctx context.Context, request run.Request, only []string, o
 			return err
 		}
 		p := newPlanner(s, request)
-		err = p.discover(ctx, only)
-		report.Dir = p.dir
-		if err != nil {
+		if err := p.discover(ctx, only, report); err != nil {
 			return err
 		}
 		p.planAll(ctx)
-		report.Units, err = p.conclude(ctx, p.saveUnit)
-		return err
+		return p.conclude(ctx, p.saveUnit, report)
 	})
 }
 
@@ -88,6 +92,9 @@ func (r *Runner) Check(ctx context.Context, request run.Request) error {
 	}
 	if request.Parallelism < 0 {
 		return errors.New("parallelism is negative; give a positive number, or leave it out")
+	}
+	if err := request.CheckRepair(); err != nil {
+		return err
 	}
 	evaluator := r.newEvaluator(request.Operation.Command(), nil)
 	if _, err := estate.ResolveGeneratedDir(ctx, evaluator, r.Root, request.WorkingDir); err != nil {
@@ -113,6 +120,7 @@ func (r *Runner) CountUnits(ctx context.Context, request run.Request) int {
 }
 
 func newPlanner(s *step, request run.Request) *planner {
+	s.host.Upgrade = request.Upgrade
 	l := loader.New(s.loaderOptions(s.host, request.Operation.Command()))
 	return &planner{
 		step:      s,
@@ -129,16 +137,25 @@ func (p *planner) planAll(ctx context.Context) {
 	})
 }
 
-// conclude ends a round whose units are all planned, and returns their results.
-func (p *planner) conclude(ctx context.Context, save saver) ([]run.Unit, error) {
+// conclude ends a round whose units are all planned, and puts their results in the report.
+func (p *planner) conclude(ctx context.Context, save saver, report *run.Report) (err error) {
 	if p.request.Operation != run.Destroy {
 		p.settleDeferrals()
 		p.checkForecasts(ctx)
 	}
-	unsaved := run.Report{Units: p.results()}
-	err := p.saveIfAppliable(unsaved.Summary(), save)
+	report.Units = p.results()
+	if p.request.Proposes() {
+		if report.Proposal, err = p.deliverProposal(ctx); err != nil {
+			return err
+		}
+	}
+	if err := p.checkAddresses(); err != nil {
+		return err
+	}
+	err = p.saveIfAppliable(report.Summary(), save)
 	// Saving has added to the results the hooks that the apply may run.
-	return p.results(), err
+	report.Units = p.results()
+	return err
 }
 
 func (p *planner) results() []run.Unit { return append(schedule.Results(p.nodes), p.excluded...) }

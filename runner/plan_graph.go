@@ -11,7 +11,9 @@ import (
 )
 
 // discover checks the request, and makes the graph of its units, or of only those of them in the list if it is not nil.
-func (p *planner) discover(ctx context.Context, only []string) error {
+// It puts in the report what it finds beside the units.
+func (p *planner) discover(ctx context.Context, only []string, report *run.Report) error {
+	p.laterRound = only != nil
 	if err := p.Check(ctx, p.request); err != nil {
 		return err
 	}
@@ -20,6 +22,7 @@ func (p *planner) discover(ctx context.Context, only []string) error {
 		return err
 	}
 	p.dir = estate.Relative(p.Root, dir)
+	report.Dir = p.dir
 	query := estate.Query{Root: p.Root, WorkingDir: dir, Filter: p.request.Filter, Command: p.command(), Hidden: true}
 	found, err := estate.Discover(ctx, p.loader.Evaluator, query)
 	if err != nil {

@@ -14,6 +14,7 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/runner/internal/declared"
+	"github.com/mcpenv/mcpenv/runner/internal/option"
 	"github.com/mcpenv/mcpenv/runner/internal/plandiff"
 	"github.com/mcpenv/mcpenv/runner/internal/rules"
 	"github.com/mcpenv/mcpenv/runner/internal/secrets"
@@ -117,6 +118,11 @@ func (p *planner) planConfig(ctx context.Context, u *plannedUnit, cfg *terragrun
 		if err := p.checkAppliable(ctx, u, cfg, w); err != nil {
 			return err
 		}
+		if p.request.Upgrade {
+			if err := p.proposeLockFile(ctx, u, w); err != nil {
+				return finalError{err}
+			}
+		}
 		var made savedPlan
 		err := w.RunWithRetries(ctx, "plan", func(cli tofu.CLI) (err error) {
 			made, err = p.makePlan(ctx, cli, u, w)
@@ -125,7 +131,7 @@ func (p *planner) planConfig(ctx context.Context, u *plannedUnit, cfg *terragrun
 		// Hooks are shown even without a plan, since a local approval covers the later rounds too.
 		hooks := w.Rules.HooksFor(rules.ApplyCommands(p.applyCommand())...)
 		u.Hooks = p.maskAll(rules.Describe(hooks, ""))
-		if err != nil {
+		if err := errors.Join(err, p.proposeGenerated(u)); err != nil {
 			return err
 		}
 		return p.record(u, cfg, w, made)
@@ -153,11 +159,22 @@ type savedPlan struct {
 	*tfjson.Plan
 	document []byte
 	changes  bool
+	// scope is from its options, since a plan's JSON does not show that it is partial.
+	scope run.Scope
 }
 
 // makePlan plans with the arguments and variables of the run's own command, so that an apply does what Terragrunt's would.
 func (p *planner) makePlan(ctx context.Context, cli tofu.CLI, u *plannedUnit, w *workdir.Workdir) (savedPlan, error) {
 	planning, err := w.Rules.PlanningFor(ctx, cli, p.command())
+	if err != nil {
+		return savedPlan{}, err
+	}
+	generation, err := p.generationOptions(u)
+	if err != nil {
+		return savedPlan{}, err
+	}
+	planning.Options = slices.Concat(planning.Options, p.request.Options(), generation)
+	scope, err := option.ScopeOf(planning.Options, w.Dir())
 	if err != nil {
 		return savedPlan{}, err
 	}
@@ -178,6 +195,7 @@ func (p *planner) makePlan(ctx context.Context, cli tofu.CLI, u *plannedUnit, w 
 	secrets.ConcealPlan(p.Gate, w.Name(), made.Plan)
 	w.PinVariables(cli, made.Plan, planning)
 	w.CopyPlan(ctx, cli, planFile)
+	made.scope = scope
 	return made, nil
 }
 
@@ -222,8 +240,10 @@ func (p *planner) record(u *plannedUnit, cfg *terragrunt.Config, w *workdir.Work
 	u.Forecast = forecastOf(made.Plan)
 	u.Diff = &run.Diff{}
 	if made.changes {
-		u.Diff = plandiff.Of(made.Plan, p.Gate)
+		u.Diff = diffOf(made.Plan, made.scope.RefreshOnly, p.Gate)
 	}
+	u.Scope = p.maskScope(made.scope)
+	p.matchAddresses(u, made.Plan)
 	u.Warnings = append(u.Warnings, p.warnings(cfg, w, made.Plan)...)
 	return nil
 }

@@ -10,9 +10,11 @@ package runner
 
 import (
 	"cmp"
+	"context"
 	"log/slog"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/git/patch"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/runner/internal/loader"
@@ -37,6 +39,11 @@ type Runner struct {
 	DownloadDir string
 	// ProviderCache is a directory in which the units share providers. It may be empty.
 	ProviderCache string
+	// ProviderMirror is the directory or https:// address that providers come from, if the CLI's configuration names one.
+	ProviderMirror string
+	// Propose is set where the repository may not be written to. It returns the
+	// patch that would give these files, keyed by absolute path, their content.
+	Propose func(ctx context.Context, files map[string]patch.File) (string, error)
 	// SchemaCache is a directory that keeps the schemas of locked providers. It may be empty.
 	SchemaCache string
 	// CheckExternal, if set, can refuse reading the outputs of a unit outside Root.
@@ -72,14 +79,15 @@ func changesThings(command string) bool { return command == "apply" || command =
 // newHost returns the home of the workdirs for a run of the command. Its scratch directory is not open yet.
 func (r *Runner) newHost(command string) *workdir.Host {
 	return &workdir.Host{
-		Root:          r.Root,
-		Gate:          r.Gate,
-		Program:       r.Program,
-		EphemeralDisk: r.EphemeralDisk,
-		DownloadDir:   r.DownloadDir,
-		ProviderCache: r.ProviderCache,
-		OnWrite:       r.OnWrite,
-		Strict:        changesThings(command),
+		Root:           r.Root,
+		Gate:           r.Gate,
+		Program:        r.Program,
+		EphemeralDisk:  r.EphemeralDisk,
+		DownloadDir:    r.DownloadDir,
+		ProviderCache:  r.ProviderCache,
+		OnWrite:        r.OnWrite,
+		ProviderMirror: r.ProviderMirror,
+		Strict:         changesThings(command),
 	}
 }
 

@@ -39,7 +39,7 @@ func (r *Runner) PlanShard(ctx context.Context, request run.Request, only []stri
 	resultFile := s.artifact(shard.ResultArtifact())
 
 	p := newPlanner(s, request)
-	if err := p.discover(ctx, only); err != nil {
+	if err := p.discover(ctx, only, &run.Report{}); err != nil {
 		result.Error = r.Gate.Mask(err.Error())
 		return writeJSON(resultFile, result)
 	}

@@ -101,6 +101,8 @@ func subject(run *v1alpha1.McpRun) v1alpha1.McpRunSpec {
 	spec.Parallelism = 0
 	spec.ExpectedUnits = 0
 	spec.IncludeSensitive = false
+	spec.GenerateConfig = false
+	spec.Upgrade = false
 	spec.Cancel = false
 	return spec
 }

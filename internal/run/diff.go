@@ -11,6 +11,10 @@ type Diff struct {
 	// Resources has deletions and replacements first.
 	Resources []Change `json:"resources,omitempty"`
 	Outputs   []Change `json:"outputs,omitempty"`
+	// Drift is what has changed outside since the state was written, as far as the plan reacts to it.
+	Drift []Change `json:"drift,omitempty"`
+	// RefreshOnly means that Drift is complete, and that recording it is what the plan does.
+	RefreshOnly bool `json:"refresh_only,omitempty"`
 }
 
 // Change is what a plan does to one resource or output.
@@ -49,14 +53,24 @@ type Counts struct {
 	Import  int `json:"import"`
 	Forget  int `json:"forget"`
 	Outputs int `json:"outputs"`
+	// Refresh counts the resources whose changes outside a refresh-only plan records.
+	Refresh int `json:"refresh,omitempty"`
 }
 
 // Empty reports whether applying the plan would change nothing.
-func (d *Diff) Empty() bool { return len(d.Resources)+len(d.Outputs) == 0 }
+func (d *Diff) Empty() bool { return len(d.Resources)+len(d.Outputs)+len(d.recorded()) == 0 }
+
+// recorded is the drift that is itself the plan's work.
+func (d *Diff) recorded() []Change {
+	if !d.RefreshOnly {
+		return nil
+	}
+	return d.Drift
+}
 
 // Counts counts the diff.
 func (d *Diff) Counts() Counts {
-	n := Counts{Outputs: len(d.Outputs)}
+	n := Counts{Outputs: len(d.Outputs), Refresh: len(d.recorded())}
 	counters := map[string]*int{"create": &n.Add, "update": &n.Change, "delete": &n.Destroy, "forget": &n.Forget}
 	for _, c := range d.Resources {
 		for _, action := range c.Actions {
@@ -75,7 +89,8 @@ func (d *Diff) Counts() Counts {
 // actual. The planner may know of more secrets, so d may hide more values.
 func (d *Diff) Describes(actual *Diff) bool {
 	return slices.EqualFunc(d.Resources, actual.Resources, Change.describes) &&
-		slices.EqualFunc(d.Outputs, actual.Outputs, Change.describes)
+		slices.EqualFunc(d.Outputs, actual.Outputs, Change.describes) &&
+		slices.EqualFunc(d.recorded(), actual.recorded(), Change.describes)
 }
 
 func (c Change) describes(actual Change) bool {
@@ -121,6 +136,7 @@ func (n Counts) plus(m Counts) Counts {
 		Import:  n.Import + m.Import,
 		Forget:  n.Forget + m.Forget,
 		Outputs: n.Outputs + m.Outputs,
+		Refresh: n.Refresh + m.Refresh,
 	}
 }
 
@@ -132,6 +148,9 @@ func (n Counts) String() string {
 	}
 	if n.Forget > 0 {
 		s += fmt.Sprintf(", %d to forget", n.Forget)
+	}
+	if n.Refresh > 0 {
+		s += fmt.Sprintf(", %d to record as changed outside", n.Refresh)
 	}
 	return s
 }

@@ -20,6 +20,8 @@ type Manifest struct {
 	Ref         string `json:"ref,omitempty"`
 	PatchDigest string `json:"patch_digest,omitempty"`
 	LockID      string `json:"lock_id,omitempty"`
+	// Repair is the request's too. What extra_arguments add to it is in the report.
+	Repair
 	// Setup is a hash of the source, the identities and the image.
 	Setup string `json:"setup,omitempty"`
 	// Artifacts holds the hash of each artifact of the plan, by name.

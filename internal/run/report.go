@@ -36,6 +36,9 @@ const (
 	ReasonErrorIgnored   = "error ignored"
 )
 
+// ReasonNotTargeted is that of a unit which has none of the request's targets, and so no changes.
+const ReasonNotTargeted = "not targeted"
+
 // Sensitive stands in for a value that must not be shown.
 const Sensitive = "(sensitive)"
 
@@ -50,6 +53,18 @@ type Report struct {
 	// Units are in the order in which they can run.
 	Units    []Unit   `json:"units"`
 	Degraded []string `json:"degraded,omitempty"`
+	// Untouched are files that differ in a git range and that no unit rests on.
+	Untouched []string `json:"untouched,omitempty"`
+	// Proposal is set if the request asked for files.
+	Proposal *Proposal `json:"proposal,omitempty"`
+}
+
+// Proposal is the files that a Plan run has made for the repository.
+type Proposal struct {
+	// Files are those that differ, relative to the working directory.
+	Files []string `json:"files,omitempty"`
+	// Patch holds them where the repository may not be written to.
+	Patch string `json:"patch,omitempty"`
 }
 
 // Unit is one unit's part of a report.
@@ -59,6 +74,10 @@ type Unit struct {
 	Reason     string `json:"reason,omitempty"`
 	Cause      string `json:"cause,omitempty"`
 	DurationMS int64  `json:"duration_ms"`
+	// Why says what made a git range or a request for changed units select it.
+	Why []string `json:"why,omitempty"`
+	// Scope is zero for a plan of the whole configuration.
+	Scope Scope `json:"scope,omitzero"`
 	// Applied means that the changes were made, even if a hook then failed.
 	Applied bool `json:"applied,omitempty"`
 	// Deferred says why this unit is left to a later round.

@@ -8,12 +8,18 @@ import (
 	"unicode"
 )
 
-// Review writes a plan's report for the person who decides on it: first what
-// an approval destroys, then all that it applies, then what it leaves for later.
+// Review writes a plan's report for the person who decides on it: first what makes it unusual
+// and what an approval destroys, then all that it applies, then what it leaves for later.
 func (r *Report) Review() string {
 	var t text
 	if r.Error != "" {
 		t.line("Error: %s", r.Error)
+	}
+	if notices := r.Notices(); len(notices) > 0 {
+		for _, notice := range notices {
+			t.line("Notice: %s", notice)
+		}
+		t.line("")
 	}
 	if r.Destructive() {
 		t.line("Deleted, replaced or forgotten:")
@@ -81,10 +87,15 @@ func (t *text) unit(u Unit) {
 		}
 	case u.Reason == ReasonErrorIgnored:
 		t.line("%s: it failed, its errors block ignores that, and nothing of it is applied", u.Path)
+	case u.Reason == ReasonNotTargeted:
+		t.line("%s: has none of the targets", u.Path)
 	case !u.Pending():
 		t.line("%s: no changes", u.Path)
 	default:
 		t.line("%s: %s", u.Path, u.Diff.Counts())
+		for _, c := range u.Diff.Drift {
+			t.drift(c)
+		}
 		for _, c := range u.Diff.Resources {
 			t.change(c, "")
 		}
@@ -106,6 +117,15 @@ func (t *text) unit(u Unit) {
 	t.line("")
 }
 
+func (t *text) drift(c Change) {
+	if c.Destructive() {
+		t.line("  deleted outside: %s%s", c.Address, maskNote(c.MaskedBy))
+		return
+	}
+	t.line("  changed outside: %s%s", c.Address, maskNote(c.MaskedBy))
+	t.attributes(c)
+}
+
 func (t *text) change(c Change, prefix string) {
 	head := fmt.Sprintf("  %s %s%s", c.verb(), prefix, c.Address)
 	if c.MovedFrom != "" {
@@ -123,6 +143,10 @@ func (t *text) change(c Change, prefix string) {
 		return
 	}
 	t.line("%s", head)
+	t.attributes(c)
+}
+
+func (t *text) attributes(c Change) {
 	for _, a := range c.Attributes {
 		t.line("      %s = %s", a.Path, a.transition())
 	}

@@ -123,7 +123,8 @@ func (e *execution) plan(step run.Step, only []string) (p plan, end *run.Ending)
 		if err != nil {
 			return report, err
 		}
-		p.digest, err = runner.Seal(out, run.Manifest{Run: e.name, Round: step.Round, Operation: e.request.Operation})
+		manifest := run.Manifest{Run: e.name, Round: step.Round, Operation: e.request.Operation, Repair: e.request.Repair}
+		p.digest, err = runner.Seal(out, manifest)
 		e.update(func(s *run.State) { s.Digest = p.digest })
 		return report, err
 	})

@@ -61,6 +61,9 @@ func commandLine(r run.Request) string {
 	for _, query := range r.Filter {
 		line += fmt.Sprintf(" --filter=%q", query)
 	}
+	for _, option := range r.Options() {
+		line += " -" + option
+	}
 	if r.Parallelism > 0 {
 		line += fmt.Sprintf(" --parallelism=%d", r.Parallelism)
 	}

@@ -39,6 +39,7 @@ type listedRun struct {
 type unitChange struct {
 	Unit     string `json:"unit"`
 	Deferred bool   `json:"deferred,omitempty" jsonschema:"The values may be mocks; this change is not applied as it stands."`
+	Outside  bool   `json:"outside,omitempty" jsonschema:"This change was made outside, and the plan has found it."`
 	run.Change
 }
 
@@ -128,11 +129,14 @@ func changesOf(units []unitAt) []unitChange {
 			continue
 		}
 		for _, c := range u.Diff.Resources {
-			changes = append(changes, unitChange{u.Path, u.Deferred != "", c})
+			changes = append(changes, unitChange{Unit: u.Path, Deferred: u.Deferred != "", Change: c})
 		}
 		for _, c := range u.Diff.Outputs {
 			c.Address = "output." + c.Address
-			changes = append(changes, unitChange{u.Path, u.Deferred != "", c})
+			changes = append(changes, unitChange{Unit: u.Path, Deferred: u.Deferred != "", Change: c})
+		}
+		for _, c := range u.Diff.Drift {
+			changes = append(changes, unitChange{Unit: u.Path, Outside: true, Change: c})
 		}
 	}
 	return changes

@@ -16,6 +16,10 @@ type history struct {
 	degraded []string
 	// plan sums up the latest plan.
 	plan run.Summary
+	// first is the report of the first plan, which alone covers all that was asked for. It is empty until there is one.
+	first run.Report
+	// notices say what is unusual about the latest plan.
+	notices []string
 }
 
 type unitAt struct {
@@ -43,6 +47,10 @@ func (t *runTools) history(ctx context.Context, state run.State) (*history, erro
 		}
 		if step.Stage == run.StagePlan {
 			h.plan = report.Summary()
+			h.notices = report.Notices()
+		}
+		if step == run.FirstPlan {
+			h.first = *report
 		}
 		h.degraded = append(h.degraded, report.Degraded...)
 		for _, unit := range report.Units {

@@ -21,6 +21,8 @@ func (t *runTools) nextStep(h *history, gate *capability.Gate) (appliable bool, 
 		return false, "The run goes on: " + goOn + "."
 	case !h.Phase.Ended():
 		return false, "The run goes on: " + follow + "."
+	case h.first.Proposal != nil && len(h.first.Proposal.Files) > 0:
+		return false, nextStepAfterProposal(h.first.Proposal)
 	case h.Phase == run.Failed:
 		return false, "Fix the cause, then start another run. get_run with view log has each unit's output."
 	case h.Phase == run.Cancelled && slices.ContainsFunc(h.Steps, func(s run.Step) bool { return s.Stage == run.StageApply }):
@@ -29,6 +31,13 @@ func (t *runTools) nextStep(h *history, gate *capability.Gate) (appliable bool, 
 		return h.nextStepAfterPlan(gate)
 	}
 	return false, ""
+}
+
+func nextStepAfterProposal(proposal *run.Proposal) string {
+	if proposal.Patch == "" {
+		return "The files are written. Review them, correct what a failed unit names, and call plan again without generate_config and upgrade."
+	}
+	return "Apply the patch with git apply. Review the files, correct what a failed unit names, push them, and call plan again without generate_config and upgrade."
 }
 
 // nextStepAfterPlan is for a Plan run that has succeeded.

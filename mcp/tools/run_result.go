@@ -23,6 +23,10 @@ type runOutput struct {
 	Message     string   `json:"message,omitempty" jsonschema:"Why the run is in its phase."`
 	NextStep    string   `json:"next_step,omitempty"`
 	Rules       []string `json:"rules,omitempty" jsonschema:"What the environment's approval rules make of the latest plan."`
+	Notices     []string `json:"notices,omitempty" jsonschema:"What is unusual about the plan. Tell your user."`
+	Untouched   []string `json:"untouched_files,omitempty" jsonschema:"Files that differ in the git range and touch no unit."`
+	Files       []string `json:"files,omitempty" jsonschema:"The files that generate_config or upgrade has written, or put in patch."`
+	Patch       string   `json:"patch,omitempty" jsonschema:"In a cluster, those files, for git apply."`
 
 	Succeeded int          `json:"succeeded"`
 	Failed    int          `json:"failed"`
@@ -38,12 +42,14 @@ type unitOutput struct {
 	Result          string           `json:"result" jsonschema:"succeeded, failed, excluded or early exit, for the unit's latest plan or apply."`
 	Reason          string           `json:"reason,omitempty"`
 	Cause           string           `json:"cause,omitempty"`
+	Why             []string         `json:"selected_because,omitempty"`
 	DurationMS      int64            `json:"duration_ms"`
 	Applied         bool             `json:"applied,omitempty" jsonschema:"True once the changes have been made."`
 	Deferred        string           `json:"deferred,omitempty" jsonschema:"Why the unit is planned again in a later round before it can be applied."`
 	Changes         *run.Counts      `json:"changes,omitempty"`
 	Resources       []resourceOutput `json:"resources,omitempty" jsonschema:"Deletions and replacements first."`
 	MoreResources   int              `json:"more_resources,omitempty" jsonschema:"How many were left out; get_run with view changes has them all."`
+	ChangedOutside  []resourceOutput `json:"changed_outside,omitempty" jsonschema:"Resources that were updated or deleted outside of this code."`
 	Warnings        []string         `json:"warnings,omitempty"`
 	Stdout          string           `json:"stdout,omitempty" jsonschema:"The path or resource URI of the unit's log."`
 	StdoutTruncated bool             `json:"stdout_truncated,omitempty"`
@@ -73,6 +79,12 @@ func (t *runTools) summarize(ctx context.Context, h *history, listed []unitAt, p
 		Message:     h.Message,
 		Rules:       h.Rules,
 		Degraded:    h.degraded,
+		Notices:     h.notices,
+		Untouched:   h.first.Untouched,
+	}
+	if proposal := h.first.Proposal; proposal != nil && len(listed) > 0 && page.Cursor == "" {
+		out.Files = proposal.Files
+		out.Patch = proposal.Patch
 	}
 	if !h.Phase.Ended() && h.Progress.Message != "" && !strings.Contains(h.Message, h.Progress.Message) {
 		out.Message = strings.TrimPrefix(h.Message+". "+progressMessage(h.State), ". ")
@@ -106,6 +118,7 @@ func (t *runTools) describeUnit(state run.State, u unitAt) unitOutput {
 		Result:          string(u.Result),
 		Reason:          u.Reason,
 		Cause:           u.Cause,
+		Why:             u.Why,
 		DurationMS:      u.DurationMS,
 		Applied:         u.Applied,
 		Deferred:        u.Deferred,
@@ -115,9 +128,8 @@ func (t *runTools) describeUnit(state run.State, u unitAt) unitOutput {
 	if u.Diff != nil {
 		out.Changes = new(u.Diff.Counts())
 		out.MoreResources = max(0, len(u.Diff.Resources)-maxListedResources)
-		for _, c := range u.Diff.Resources[:len(u.Diff.Resources)-out.MoreResources] {
-			out.Resources = append(out.Resources, resourceOutput{c.Address, c.Actions})
-		}
+		out.Resources = listResources(u.Diff.Resources)
+		out.ChangedOutside = listResources(u.Diff.Drift)
 	}
 	if u.HasLog {
 		out.Stdout = t.host.Locate(state.Name, u.step, run.LogArtifact(u.Path))
@@ -126,4 +138,12 @@ func (t *runTools) describeUnit(state run.State, u unitAt) unitOutput {
 		out.PlanJSON = t.host.Locate(state.Name, u.step, run.PlanJSONArtifact(u.Path))
 	}
 	return out
+}
+
+func listResources(changes []run.Change) []resourceOutput {
+	var listed []resourceOutput
+	for _, c := range changes[:min(len(changes), maxListedResources)] {
+		listed = append(listed, resourceOutput{c.Address, c.Actions})
+	}
+	return listed
 }

@@ -26,33 +26,6 @@ const (
 		"Nothing is undone. The result says how far each unit came."
 )
 
-// selection holds the arguments that plan, apply and destroy share.
-type selection struct {
-	WorkingDir  string   `json:"working_dir,omitempty" jsonschema:"The directory whose units run, relative to the server root. Defaults to the root."`
-	Filter      []string `json:"filter,omitempty" jsonschema:"Terragrunt filter queries that select among those units."`
-	Parallelism int      `json:"parallelism,omitempty" jsonschema:"The most units to run at once. Defaults to two for each CPU, as memory allows."`
-	WaitSeconds *int     `json:"wait_seconds,omitempty" jsonschema:"Answer with run and phase after this long, while the run goes on. Defaults to no limit locally and 45 in a cluster."`
-}
-
-func (s selection) request(operation run.Operation) run.Request {
-	return run.Request{Operation: operation, WorkingDir: s.WorkingDir, Filter: s.Filter, Parallelism: s.Parallelism}
-}
-
-type planInput struct {
-	selection
-	IncludeSensitive bool `json:"include_sensitive,omitempty" jsonschema:"Also give each plan's JSON document, which holds secrets in clear."`
-}
-
-type applyInput struct {
-	selection
-	Run string `json:"run,omitempty" jsonschema:"The run of an earlier call of this tool, to go on with it. apply also takes a plan's run, and then applies its saved plans, once, without planning again."`
-}
-
-type cancelInput struct {
-	Run         string `json:"run" jsonschema:"The run's name."`
-	WaitSeconds *int   `json:"wait_seconds,omitempty" jsonschema:"Answer after this long, even if OpenTofu has not stopped yet. Defaults to no limit locally and 45 in a cluster."`
-}
-
 // runTools implements the tools that start and follow runs.
 type runTools struct {
 	host Host
@@ -78,7 +51,7 @@ func addRunTools(s *mcp.Server, host Host) {
 	}
 	mcp.AddTool(s, tool("plan", "Plan", planDescription, false), t.plan)
 	mcp.AddTool(s, tool("apply", "Apply after approval", applyDescription, true), t.changing(run.Apply))
-	mcp.AddTool(s, tool("destroy", "Destroy after approval", destroyDescription, true), t.changing(run.Destroy))
+	mcp.AddTool(s, tool("destroy", "Destroy after approval", destroyDescription, true), t.destroy)
 	mcp.AddTool(s, tool("get_run", "Get a run", getRunDescription, false), t.getRun)
 	mcp.AddTool(s, tool("cancel_run", "Cancel a run", cancelRunDescription, true), t.cancelRun)
 	s.AddReceivingMiddleware(t.hideUngranted)
@@ -111,7 +84,9 @@ func (t *runTools) plan(ctx context.Context, req *mcp.CallToolRequest, in planIn
 	if err != nil {
 		return nil, nil, err
 	}
-	request := in.request(run.Plan)
+	request := in.addTo(in.request(run.Plan))
+	request.GenerateConfig = in.GenerateConfig
+	request.Upgrade = in.Upgrade
 	request.IncludeSensitive = in.IncludeSensitive
 	name, err := t.host.Start(ctx, request)
 	if err != nil {
@@ -122,6 +97,10 @@ func (t *runTools) plan(ctx context.Context, req *mcp.CallToolRequest, in planIn
 		return nil, nil, err
 	}
 	return t.answer(ctx, state)
+}
+
+func (t *runTools) destroy(ctx context.Context, req *mcp.CallToolRequest, in destroyInput) (*mcp.CallToolResult, *runOutput, error) {
+	return t.changing(run.Destroy)(ctx, req, applyInput{destroyInput: in})
 }
 
 // changing returns the handler of apply or destroy.
@@ -186,10 +165,8 @@ func (t *runTools) resume(ctx context.Context, operation run.Operation, in apply
 		return "", "", fmt.Errorf("run %s was started by %s; call %s without run, which plans again",
 			in.Run, state.Operation.Command(), operation.Command())
 	}
-	otherDir := in.WorkingDir != "" && in.WorkingDir != state.WorkingDir
-	otherFilter := len(in.Filter) > 0 && !slices.Equal(in.Filter, state.Filter)
-	if otherDir || otherFilter {
-		return "", "", fmt.Errorf("run %s has another working_dir or filter; leave them out to go on with it", in.Run)
+	if in.departsFrom(state.Request) {
+		return "", "", fmt.Errorf("run %s has another working_dir or filter, or other options; leave them out to go on with it", in.Run)
 	}
 	if appliesSaved {
 		name, err = t.applySaved(ctx, state, in.Parallelism)
@@ -215,6 +192,8 @@ func (t *runTools) applySaved(ctx context.Context, state run.State, parallelism 
 	request.Operation = run.Apply
 	request.PlanRun = state.Name
 	request.IncludeSensitive = false
+	request.GenerateConfig = false
+	request.Upgrade = false
 	request.Parallelism = cmp.Or(parallelism, request.Parallelism)
 	return t.host.Start(ctx, request)
 }

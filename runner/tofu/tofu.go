@@ -69,6 +69,15 @@ func (c CLI) Init(ctx context.Context, backendFile string) error {
 	return c.run(ctx, nil, args...)
 }
 
+// LockProviders adds to the lock file the checksums of its providers for each platform, such as linux_amd64.
+func (c CLI) LockProviders(ctx context.Context, platforms []string) error {
+	args := []string{"providers", "lock", "-no-color"}
+	for _, platform := range platforms {
+		args = append(args, "-platform="+platform)
+	}
+	return c.run(ctx, nil, args...)
+}
+
 // Backend is where the state is. A setting that was left out is nil.
 type Backend struct {
 	Type   string

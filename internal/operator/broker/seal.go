@@ -6,6 +6,7 @@ import (
 	"path"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/kube/grant"
 	"github.com/mcpenv/mcpenv/internal/operator/store"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
@@ -22,6 +23,7 @@ func (s *Server) seal(ctx context.Context, r *v1alpha1.McpRun, reportHash string
 		Commit:      r.Status.Commit,
 		Ref:         r.Spec.Ref,
 		PatchDigest: r.Spec.PatchDigest,
+		Repair:      grant.RequestOf(r).Repair,
 		Setup:       r.Status.Job.SetupHash,
 	}
 	digest, err = run.Seal(ctx, plan, manifest)

@@ -10,8 +10,8 @@ var colours = []struct {
 	line *regexp.Regexp
 	code string
 }{
-	{regexp.MustCompile(`^(  (DELETE|REPLACE|FORGET) |Error: )`), "1;31"},
-	{regexp.MustCompile(`^(  update |  warning: |Warning: |Rule: )`), "33"},
+	{regexp.MustCompile(`^(  (DELETE|REPLACE|FORGET) |Error: |Notice: )`), "1;31"},
+	{regexp.MustCompile(`^(  update |  (changed|deleted) outside: |  warning: |Warning: |Rule: )`), "33"},
 	{regexp.MustCompile(`^  create `), "32"},
 }
 

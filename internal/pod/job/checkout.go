@@ -10,6 +10,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/mcpenv/mcpenv/internal/git/patch"
 	"github.com/mcpenv/mcpenv/internal/pod"
 	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
@@ -62,11 +63,15 @@ func (j *job) checkOut(ctx context.Context) (*runner.Runner, error) {
 		return nil, err
 	}
 	return &runner.Runner{
-		Root:            checkout.Root,
-		Gate:            gate.WithHistory(checkout.History(j.Request.Ref)),
-		Program:         cmp.Or(j.Environment.Program, tofu.DefaultProgram()),
-		EphemeralDisk:   true,
-		ProviderCache:   providers,
+		Root:           checkout.Root,
+		Gate:           gate.WithHistory(checkout.History(j.Request.Ref)),
+		Program:        cmp.Or(j.Environment.Program, tofu.DefaultProgram()),
+		EphemeralDisk:  true,
+		ProviderCache:  providers,
+		ProviderMirror: j.Environment.ProviderMirror,
+		Propose: func(ctx context.Context, files map[string]patch.File) (string, error) {
+			return patch.Propose(ctx, checkout.Top, files)
+		},
 		MaxArchiveBytes: protocol.MaxArtifactBytes,
 		Log:             j.log,
 		OnUnit:          j.interim.note,

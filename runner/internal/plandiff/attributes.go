@@ -12,8 +12,6 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
-const unknownValue = "(known after apply)"
-
 // changedAttributes lists the places where the values before and after a change differ.
 func changedAttributes(change *tfjson.Change, secrets Masker) []run.Attribute {
 	d := attributeDiffer{secrets: secrets}
@@ -53,7 +51,7 @@ func (d *attributeDiffer) compareWhole(path string, p Position) {
 	}
 	d.hideSecrets(&attribute, path, p)
 	if p.isUnknown() {
-		attribute.After = unknownValue
+		attribute.After = run.Unknown
 	}
 	attribute.Path = d.secrets.Mask(path)
 	attribute.ForcesReplacement = d.forcesReplacement(path)

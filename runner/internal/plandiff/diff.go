@@ -39,17 +39,23 @@ func Of(plan *tfjson.Plan, secrets Masker) *run.Diff {
 			diff.Resources = append(diff.Resources, change)
 		}
 	}
-	// Addresses are masked after sorting, so that the order does not depend on which secrets are known.
-	slices.SortStableFunc(diff.Resources, destructiveFirst)
-	for i := range diff.Resources {
-		maskInstanceKeys(&diff.Resources[i], secrets)
-	}
+	diff.Resources = sortedAndMasked(diff.Resources, secrets)
+	diff.Drift = relevantDrift(plan, diff.Resources, secrets)
 	for _, name := range slices.Sorted(maps.Keys(plan.OutputChanges)) {
 		if change := plan.OutputChanges[name]; !change.Actions.NoOp() {
 			diff.Outputs = append(diff.Outputs, changeOf(name, change, secrets))
 		}
 	}
 	return diff
+}
+
+// sortedAndMasked masks addresses after sorting, so that the order does not depend on which secrets are known.
+func sortedAndMasked(changes []run.Change, secrets Masker) []run.Change {
+	slices.SortStableFunc(changes, destructiveFirst)
+	for i := range changes {
+		maskInstanceKeys(&changes[i], secrets)
+	}
+	return changes
 }
 
 // resourceChange describes one instance. Its block is nil if the code no longer declares it.

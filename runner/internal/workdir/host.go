@@ -22,13 +22,16 @@ import (
 // Host is what the workdirs of one step share: the settings of runner.Runner that
 // have the same names, a scratch directory, and what is learned once for all of them.
 type Host struct {
-	Root          string
-	Gate          *capability.Gate
-	Program       string
-	EphemeralDisk bool
-	DownloadDir   string
-	ProviderCache string
-	OnWrite       func(path string)
+	Root           string
+	Gate           *capability.Gate
+	Program        string
+	EphemeralDisk  bool
+	DownloadDir    string
+	ProviderCache  string
+	OnWrite        func(path string)
+	ProviderMirror string
+	// Upgrade has the units that are planned take the newest providers, and leaves the repository's lock files to the caller.
+	Upgrade bool
 	// Strict makes a hook or an auth provider that the gate refuses fail its unit.
 	// Otherwise the unit goes on without it, which is of use only to a run that changes nothing.
 	Strict bool
@@ -39,6 +42,8 @@ type Host struct {
 	scratch  string
 	releases once.Map[string, tofu.Release]
 	varFiles once.Map[string, struct{}]
+	// lockFiles holds a lock file for all platforms, by its content for this one.
+	lockFiles once.Map[string, []byte]
 	// retried holds the directories of the units that needed another attempt.
 	retried sync.Map
 }

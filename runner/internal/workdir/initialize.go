@@ -83,6 +83,9 @@ func (w *Workdir) runInit(ctx context.Context, cli tofu.CLI) error {
 		// An apply must have the providers and modules of its plan.
 		options = option.Without(options, "upgrade")
 	}
+	if w.upgrades() {
+		options = withUpgrade(options)
+	}
 	cli.Options = options
 	cli.OnlyOptions = true
 	settingsFile, err := w.writeBackendSettings()

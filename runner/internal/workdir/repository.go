@@ -30,7 +30,7 @@ func IsWrittenByRuns(file string) bool {
 // generateOutside carries out a block whose path lies in the repository, but not in the unit's working directory.
 func (w *Workdir) generateOutside(block terragrunt.Generate) error {
 	file := filepath.Clean(block.Path)
-	if err := w.host.checkWrite(file); err != nil {
+	if err := w.host.CheckWrite(file); err != nil {
 		return err
 	}
 	var existing module.File
@@ -49,13 +49,13 @@ func (w *Workdir) generateOutside(block terragrunt.Generate) error {
 	}
 	content := module.ContentOf(block)
 	w.outside[file] = content
-	return w.host.writeOutside(file, content)
+	return w.host.WriteInRepository(file, content)
 }
 
 // keepLockFile gives the unit the lock file that init wrote, as Terragrunt does.
 func (w *Workdir) keepLockFile(cfg *terragrunt.Config) error {
 	optedOut := cfg.Terraform != nil && !cfg.Terraform.CopyLockFile
-	if optedOut || w.detached || w.host.EphemeralDisk {
+	if optedOut || w.detached || w.host.EphemeralDisk || w.host.Upgrade {
 		return nil
 	}
 	made, err := os.ReadFile(filepath.Join(w.Dir(), module.LockFile))
@@ -72,8 +72,8 @@ func (w *Workdir) keepLockFile(cfg *terragrunt.Config) error {
 	return w.host.replaceFile(own, made, 0o644)
 }
 
-// checkWrite admits the repository's own files. What --allow-read adds is only for reading.
-func (h *Host) checkWrite(file string) error {
+// CheckWrite admits the repository's own files. What --allow-read adds is only for reading.
+func (h *Host) CheckWrite(file string) error {
 	if err := h.Gate.CheckRead(file); err != nil {
 		return err
 	}
@@ -84,8 +84,8 @@ func (h *Host) checkWrite(file string) error {
 	return nil
 }
 
-// writeOutside leaves a file alone that has this content already.
-func (h *Host) writeOutside(file string, content []byte) error {
+// WriteInRepository leaves a file alone that has this content already.
+func (h *Host) WriteInRepository(file string, content []byte) error {
 	if old, err := os.ReadFile(file); err == nil && bytes.Equal(old, content) {
 		return nil
 	}

@@ -77,10 +77,10 @@ func (h *Host) restoreOutside(files map[string]module.File) error {
 		if err != nil {
 			return err
 		}
-		if err := h.checkWrite(file); err != nil {
+		if err := h.CheckWrite(file); err != nil {
 			return err
 		}
-		if err := h.writeOutside(file, content); err != nil {
+		if err := h.WriteInRepository(file, content); err != nil {
 			return err
 		}
 	}

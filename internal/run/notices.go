@@ -1,0 +1,42 @@
+package run
+
+import (
+	"fmt"
+	"strings"
+)
+
+// maxNamed is how many units a sentence names.
+const maxNamed = 10
+
+// Notices says what makes the plan unusual. What holds for several units is said once.
+func (r *Report) Notices() []string {
+	var sentences []string
+	unitsOf := map[string][]string{}
+	for _, u := range r.Units {
+		for _, sentence := range u.notices() {
+			if unitsOf[sentence] == nil {
+				sentences = append(sentences, sentence)
+			}
+			unitsOf[sentence] = append(unitsOf[sentence], u.Path)
+		}
+	}
+	for i, sentence := range sentences {
+		sentences[i] = fmt.Sprintf("%s (in %s)", sentence, NameSome(unitsOf[sentence]))
+	}
+	return sentences
+}
+
+func (u Unit) notices() []string {
+	if u.Reason == ReasonNotTargeted {
+		return nil
+	}
+	return u.Scope.Describe()
+}
+
+// NameSome lists the first few names, and counts the rest.
+func NameSome(names []string) string {
+	if len(names) <= maxNamed {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNamed], ", "), len(names)-maxNamed)
+}
