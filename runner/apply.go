@@ -137,7 +137,7 @@ func (a *applier) matchReview(review *run.Report) ([]*schedule.Node, map[string]
 			return nil, nil, archive.ErrForged
 		}
 		node := &schedule.Node{
-			Unit: run.Unit{Path: saved.Path, Why: reviewed.Why, Scope: reviewed.Scope, Diff: reviewed.Diff},
+			Unit: run.Unit{Path: saved.Path, Why: reviewed.Why, Scope: reviewed.Scope, Orphan: reviewed.Orphan, Diff: reviewed.Diff},
 			Dir:  filepath.Dir(saved.ConfigPath),
 		}
 		nodes = append(nodes, node)

@@ -123,7 +123,7 @@ func (j *joiner) takeResults(shard *openShard) error {
 // reconsider gives a unit the result that it would have had if it had waited for the units of other shards.
 func (j *joiner) reconsider(u *plannedUnit) {
 	if blocker := schedule.FirstUnsuccessful(u.After); blocker != nil {
-		u.Unit = run.Unit{Path: u.Path, Why: u.Why}
+		u.Unit = run.Unit{Path: u.Path, Why: u.Why, Orphan: u.Orphan}
 		u.SkipFor(blocker)
 		return
 	}

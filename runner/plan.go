@@ -5,6 +5,7 @@ import (
 	"errors"
 	"path/filepath"
 
+	"github.com/mcpenv/mcpenv/internal/deployed"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
@@ -93,6 +94,9 @@ func (r *Runner) Check(ctx context.Context, request run.Request) error {
 	if request.Parallelism < 0 {
 		return errors.New("parallelism is negative; give a positive number, or leave it out")
 	}
+	if (request.Changed || len(request.Orphans) > 0) && r.Deployed == nil {
+		return deployed.ErrNoRecords
+	}
 	if err := request.CheckRepair(); err != nil {
 		return err
 	}
@@ -111,7 +115,8 @@ func (r *Runner) CountUnits(ctx context.Context, request run.Request) int {
 	if err != nil {
 		return 0
 	}
-	query := estate.Query{Root: r.Root, WorkingDir: dir, Filter: request.Filter, Hidden: true, PathsOnly: true}
+	query := r.queryOf(request, dir)
+	query.PathsOnly = true
 	found, err := estate.Discover(ctx, evaluator, query)
 	if err != nil {
 		return 0 // The run says why.
@@ -144,6 +149,7 @@ func (p *planner) conclude(ctx context.Context, save saver, report *run.Report) 
 		p.checkForecasts(ctx)
 	}
 	report.Units = p.results()
+	report.Orphans = p.withoutRenamed(report.Orphans)
 	if p.request.Proposes() {
 		if report.Proposal, err = p.deliverProposal(ctx); err != nil {
 			return err

@@ -14,30 +14,12 @@ import (
 // It puts in the report what it finds beside the units.
 func (p *planner) discover(ctx context.Context, only []string, report *run.Report) error {
 	p.laterRound = only != nil
-	if err := p.Check(ctx, p.request); err != nil {
-		return err
-	}
-	dir, err := estate.ResolveGeneratedDir(ctx, p.loader.Evaluator, p.Root, p.request.WorkingDir)
+	found, err := p.selectUnits(ctx, report)
 	if err != nil {
 		return err
-	}
-	p.dir = estate.Relative(p.Root, dir)
-	report.Dir = p.dir
-	query := estate.Query{Root: p.Root, WorkingDir: dir, Filter: p.request.Filter, Command: p.command(), Hidden: true}
-	found, err := estate.Discover(ctx, p.loader.Evaluator, query)
-	if err != nil {
-		return err
-	}
-	if len(found.BrokenStacks) > 0 {
-		stack := found.BrokenStacks[0]
-		return fmt.Errorf("the stack %s does not generate, so units may be missing; "+
-			"fix it, or choose a working_dir without it: %w", stack.Path, stack.Err)
 	}
 	if err := found.WriteStacks(ctx); err != nil {
 		return err
-	}
-	for _, u := range found.Removed {
-		p.Gate.Degrade("unit %s was removed in the git range and is not run; what it made stays", u.Path)
 	}
 	blockers, err := found.Blockers(p.request.Operation == run.Destroy)
 	if err != nil {
@@ -55,14 +37,11 @@ func (p *planner) discover(ctx context.Context, only []string, report *run.Repor
 	if len(p.nodes) < len(only) {
 		return fmt.Errorf("of the deferred units %q, some are no longer selected; start another run", only)
 	}
-	if len(found.Units) == 0 {
-		p.Gate.Degrade("no unit was selected; call discover with the same working_dir and filter to see why")
-	}
 	return nil
 }
 
 func (p *planner) addUnit(u *estate.Unit) {
-	result := run.Unit{Path: u.Path}
+	result := run.Unit{Path: u.Path, Why: p.maskAll(u.Why), Orphan: len(p.request.Orphans) > 0}
 	exclude := u.Outline.Exclude
 	if !changesThings(p.command()) && exclude.Applies("plan") != exclude.Applies("apply") {
 		result.Unappliable = "its exclude block differs between plan and apply" + planAgain

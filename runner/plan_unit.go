@@ -134,7 +134,10 @@ func (p *planner) planConfig(ctx context.Context, u *plannedUnit, cfg *terragrun
 		if err := errors.Join(err, p.proposeGenerated(u)); err != nil {
 			return err
 		}
-		return p.record(u, cfg, w, made)
+		if err := p.record(u, cfg, w, made); err != nil {
+			return err
+		}
+		return p.describeDeployment(ctx, u, cfg, w, made.Plan)
 	})
 }
 

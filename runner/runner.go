@@ -14,6 +14,7 @@ import (
 	"log/slog"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/deployed"
 	"github.com/mcpenv/mcpenv/internal/git/patch"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
@@ -44,6 +45,8 @@ type Runner struct {
 	// Propose is set where the repository may not be written to. It returns the
 	// patch that would give these files, keyed by absolute path, their content.
 	Propose func(ctx context.Context, files map[string]patch.File) (string, error)
+	// Deployed is the checkout beside the environment's unit records. It is nil outside a cluster.
+	Deployed *deployed.Comparison
 	// SchemaCache is a directory that keeps the schemas of locked providers. It may be empty.
 	SchemaCache string
 	// CheckExternal, if set, can refuse reading the outputs of a unit outside Root.

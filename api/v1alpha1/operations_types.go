@@ -5,11 +5,16 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // RequesterDrift is the requester of the plans that spec.drift asks for.
 const RequesterDrift = "mcpenv:drift"
 
-// ConditionDrifted is true when the latest drift plan found changes, and Unknown when it failed.
+// ConditionDrifted is true when the latest drift plan found changes or orphans, and Unknown when it failed.
 const ConditionDrifted = "Drifted"
 
-// ReasonChangesFound is the reason of a true Drifted condition. Otherwise that has ReasonNoChanges, or the reason why its run failed.
-const ReasonChangesFound = "ChangesFound"
+// The reasons of a true Drifted condition. Otherwise that has ReasonNoChanges, or the reason why its run failed.
+const (
+	// ReasonChangesFound means that the plan has changes. The run's status.plan.findings says why.
+	ReasonChangesFound = "ChangesFound"
+	// ReasonOrphansFound means that it has none, and that units which have left the repository still own resources.
+	ReasonOrphansFound = "OrphansFound"
+)
 
 // Drift plans the whole environment now and then.
 type Drift struct {

@@ -231,6 +231,10 @@ type RunPlan struct {
 	// deferredUnits counts the units that are left to a later round.
 	DeferredUnits int32 `json:"deferredUnits"`
 
+	// findings says why units differ from the commit.
+	// +optional
+	Findings PlanFindings `json:"findings,omitzero"`
+
 	// appliable is true if the round saved plans that an approval could apply.
 	// +optional
 	Appliable bool `json:"appliable,omitempty"`
@@ -260,6 +264,30 @@ type RunPlan struct {
 	// rules is what the environment's spec.approval.rules say of the round.
 	// +optional
 	Rules *RulesVerdict `json:"rules,omitempty"`
+}
+
+// PlanFindings sorts the units of a plan. One unit can be both changed outside and not applied.
+type PlanFindings struct {
+	// changedOutside are the units whose plans react to changes that were made to their resources from elsewhere.
+	// +optional
+	ChangedOutside UnitList `json:"changedOutside,omitzero"`
+	// notApplied are the units with other changes, which the commit asks for.
+	// +optional
+	NotApplied UnitList `json:"notApplied,omitzero"`
+	// orphans have left the repository and still own resources.
+	// +optional
+	Orphans UnitList `json:"orphans,omitzero"`
+}
+
+// UnitList is a number of units.
+type UnitList struct {
+	// count is how many there are.
+	Count int32 `json:"count"`
+	// names holds the first ten, by their paths from the environment's path.
+	// +kubebuilder:validation:MaxItems=10
+	// +kubebuilder:validation:items:MaxLength=256
+	// +optional
+	Names []string `json:"names,omitempty"`
 }
 
 // ChangeCounts counts resources. A replacement adds one and destroys one.

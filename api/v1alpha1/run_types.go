@@ -90,6 +90,8 @@ const (
 // +kubebuilder:validation:XValidation:rule="!has(self.target) || self.operation in ['Plan', 'Apply', 'Destroy']",message="target needs the operation Plan, Apply or Destroy"
 // +kubebuilder:validation:XValidation:rule="!(has(self.replace) || self.?refreshOnly.orValue(false) || self.?changed.orValue(false)) || self.operation in ['Plan', 'Apply']",message="replace, refreshOnly and changed need the operation Plan or Apply"
 // +kubebuilder:validation:XValidation:rule="!(self.?generateConfig.orValue(false) || self.?upgrade.orValue(false)) || self.operation == 'Plan'",message="generateConfig and upgrade need the operation Plan"
+// +kubebuilder:validation:XValidation:rule="has(self.orphans) ? has(oldSelf.orphans) && self.orphans == oldSelf.orphans : !has(oldSelf.orphans)",message="orphans cannot be changed; create another run"
+// +kubebuilder:validation:XValidation:rule="!has(self.orphans) || self.operation == 'Destroy' && has(self.commit)",message="orphans needs the operation Destroy, and their recorded commit"
 type McpRunSpec struct {
 	// environment names a McpEnvironment in this namespace.
 	// +kubebuilder:validation:MaxLength=36
@@ -138,6 +140,13 @@ type McpRunSpec struct {
 	// no record of one, and to their dependents.
 	// +optional
 	Changed bool `json:"changed,omitempty"`
+
+	// orphans are the units to destroy, by their paths from the environment's path. Each must have
+	// left the repository, and commit must be the one in its record. It takes the place of filter.
+	// +kubebuilder:validation:MaxItems=256
+	// +kubebuilder:validation:items:MaxLength=1024
+	// +optional
+	Orphans []string `json:"orphans,omitempty"`
 
 	// target limits the plans to these resource or module addresses, and to what they depend on.
 	// Units that have none of them are left out. Applying such a plan does not bring a unit up to date.

@@ -44,6 +44,7 @@ func main() {
 	root.AddCommand(
 		p.configCommand(),
 		p.bridgeCommand(),
+		p.statusCommand(),
 		p.showCommand(),
 		p.decideCommand(v1alpha1.DecisionApprove, "Print a run's plan and approve exactly that plan"),
 		p.decideCommand(v1alpha1.DecisionReject, "Reject a run's plan, which ends the run"),

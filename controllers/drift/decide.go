@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -27,7 +28,8 @@ func due(env *v1alpha1.McpEnvironment, latest *v1alpha1.McpRun, runs []v1alpha1.
 
 func appliedSince(since metav1.Time, runs []v1alpha1.McpRun) bool {
 	return slices.ContainsFunc(runs, func(r v1alpha1.McpRun) bool {
-		applied := r.Spec.Operation == v1alpha1.OperationApply && r.Status.Phase == v1alpha1.PhaseSucceeded
+		changes := r.Spec.Operation == v1alpha1.OperationApply || r.Spec.Operation == v1alpha1.OperationDestroy
+		applied := changes && r.Status.Phase == v1alpha1.PhaseSucceeded
 		return applied && since.Before(r.Status.CompletionTime)
 	})
 }
@@ -65,10 +67,29 @@ func verdict(env *v1alpha1.McpEnvironment, run *v1alpha1.McpRun) metav1.Conditio
 	}
 	plan := run.Status.Plan
 	differing := plan.Units + plan.DeferredUnits
-	if differing == 0 {
-		return drifted(metav1.ConditionFalse, v1alpha1.ReasonNoChanges, fmt.Sprintf("Run %s found no changes", run.Name))
+	details := fmt.Sprintf("%s; see kubectl mcpenv show %s -n %s", describe(plan.Findings), run.Name, run.Namespace)
+	switch {
+	case differing > 0:
+		message := fmt.Sprintf("Units that differ from commit %.7s: %d (%s)%s", run.Status.Commit, differing, plan.Summary, details)
+		return drifted(metav1.ConditionTrue, v1alpha1.ReasonChangesFound, message)
+	case plan.Findings.Orphans.Count > 0:
+		return drifted(metav1.ConditionTrue, v1alpha1.ReasonOrphansFound, fmt.Sprintf("No unit differs from commit %.7s%s", run.Status.Commit, details))
 	}
-	message := fmt.Sprintf("Units that differ from commit %.7s: %d (%s); see kubectl mcpenv show %s -n %s",
-		run.Status.Commit, differing, plan.Summary, run.Name, run.Namespace)
-	return drifted(metav1.ConditionTrue, v1alpha1.ReasonChangesFound, message)
+	return drifted(metav1.ConditionFalse, v1alpha1.ReasonNoChanges, fmt.Sprintf("Run %s found no changes", run.Name))
+}
+
+// describe gives a clause for each finding, with a semicolon before it.
+func describe(findings v1alpha1.PlanFindings) string {
+	return clause("changed outside", findings.ChangedOutside) + clause("not yet applied", findings.NotApplied) + clause("orphans", findings.Orphans)
+}
+
+func clause(finding string, units v1alpha1.UnitList) string {
+	if units.Count == 0 {
+		return ""
+	}
+	text := fmt.Sprintf("; %s: %s", finding, strings.Join(units.Names, ", "))
+	if more := int(units.Count) - len(units.Names); more > 0 {
+		text += fmt.Sprintf(" and %d more", more)
+	}
+	return text
 }

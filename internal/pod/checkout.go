@@ -3,10 +3,13 @@ package pod
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
+	"github.com/mcpenv/mcpenv/internal/footprint"
 	"github.com/mcpenv/mcpenv/internal/git/patch"
 	"github.com/mcpenv/mcpenv/internal/git/repository"
 	"github.com/mcpenv/mcpenv/internal/protocol"
@@ -22,6 +25,7 @@ type Checkout struct {
 
 	repository *repository.Repository
 	env        protocol.Environment
+	listed atomic.Pointer[footprint.Tree]
 }
 
 // CheckOut writes a commit that the environment's repository has fetched to a directory
@@ -63,4 +67,9 @@ func (c *Checkout) LinkFixedPath(dir string) error {
 		return nil
 	}
 	return os.Symlink(c.Top, fixed)
+}
+
+// Remove undoes CheckOut and LinkFixedPath in dir.
+func (c *Checkout) Remove(dir string) error {
+	return errors.Join(os.RemoveAll(c.Top), os.RemoveAll(filepath.Join(dir, protocol.FixedCheckoutName)))
 }

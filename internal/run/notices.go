@@ -23,6 +23,12 @@ func (r *Report) Notices() []string {
 	for i, sentence := range sentences {
 		sentences[i] = fmt.Sprintf("%s (in %s)", sentence, NameSome(unitsOf[sentence]))
 	}
+	for _, orphan := range r.Orphans[:min(len(r.Orphans), maxNamed)] {
+		sentences = append(sentences, orphan.String())
+	}
+	if more := len(r.Orphans) - maxNamed; more > 0 {
+		sentences = append(sentences, fmt.Sprintf("ORPHANS: there are %d more, which discover lists", more))
+	}
 	return sentences
 }
 
@@ -30,7 +36,14 @@ func (u Unit) notices() []string {
 	if u.Reason == ReasonNotTargeted {
 		return nil
 	}
-	return u.Scope.Describe()
+	var sentences []string
+	if u.StateMove != nil {
+		sentences = append(sentences, u.StateMove.String())
+	}
+	if u.Orphan {
+		sentences = append(sentences, "FROM AN EARLIER COMMIT: the unit has left the repository, and is destroyed with the code that it last had")
+	}
+	return append(sentences, u.Scope.Describe()...)
 }
 
 // NameSome lists the first few names, and counts the rest.

@@ -55,6 +55,8 @@ type Report struct {
 	Degraded []string `json:"degraded,omitempty"`
 	// Untouched are files that differ in a git range and that no unit rests on.
 	Untouched []string `json:"untouched,omitempty"`
+	// Orphans are those under the working directory. The step has not run them.
+	Orphans []Orphan `json:"orphans,omitempty"`
 	// Proposal is set if the request asked for files.
 	Proposal *Proposal `json:"proposal,omitempty"`
 }
@@ -78,6 +80,12 @@ type Unit struct {
 	Why []string `json:"why,omitempty"`
 	// Scope is zero for a plan of the whole configuration.
 	Scope Scope `json:"scope,omitzero"`
+	// StateMove is set if its state is at another place than its record says.
+	StateMove *StateMove `json:"state_move,omitempty"`
+	// Orphan means that it is no longer in the repository, and is planned from its recorded commit.
+	Orphan bool `json:"orphan,omitempty"`
+	// Deployment is nil without a plan, and outside a cluster.
+	Deployment *Deployment `json:"deployment,omitempty"`
 	// Applied means that the changes were made, even if a hook then failed.
 	Applied bool `json:"applied,omitempty"`
 	// Deferred says why this unit is left to a later round.

@@ -35,6 +35,9 @@ func (o Operation) Command() string { return commands[o] }
 // NeedsApproval reports whether the operation changes something.
 func (o Operation) NeedsApproval() bool { return o == Apply || o == Destroy || o == Unlock }
 
+// PlansResources reports whether the operation makes OpenTofu plans.
+func (o Operation) PlansResources() bool { return o == Plan || o == Apply || o == Destroy }
+
 // ServesCall reports whether the operation only reads for a tool call, which waits for it.
 func (o Operation) ServesCall() bool { return o == Output || o == Schema }
 
@@ -78,6 +81,8 @@ type Request struct {
 	Parallelism int      `json:"parallelism,omitempty"`
 	// Changed keeps to the units that differ from their records, and their dependents.
 	Changed bool `json:"changed,omitempty"`
+	// Orphans, by their paths from the server root, are all that a Destroy of their recorded commit takes.
+	Orphans []string `json:"orphans,omitempty"`
 	Repair
 	// GenerateConfig and Upgrade have a Plan run propose files: for import blocks, and lock files.
 	GenerateConfig bool `json:"generate_config,omitempty"`

@@ -17,7 +17,6 @@ import (
 	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/mcp/tools"
-	"github.com/mcpenv/mcpenv/runner"
 )
 
 // resourceScheme starts the URIs of logs and plans.
@@ -102,13 +101,10 @@ func (h *Host) Start(ctx context.Context, request run.Request) (string, error) {
 		return "", err
 	}
 	defer ws.Close()
-	// Without a delegate, the check starts no Job to read values.
-	r := &runner.Runner{Root: ws.Root, Gate: ws.Gate.WithDelegate(nil)}
-	if err := r.Check(ctx, request); err != nil {
+	start, err := ws.prepareRun(ctx, request)
+	if err != nil {
 		return "", err
 	}
-	start := ws.runOf(request)
-	start.ExpectedUnits = r.CountUnits(ctx, request)
 	return h.pod.Broker.StartRun(ctx, start)
 }
 

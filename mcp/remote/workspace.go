@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/deployed"
 	"github.com/mcpenv/mcpenv/internal/git/patch"
 	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/providers/origin"
@@ -78,6 +79,13 @@ func (h *Host) open(ctx context.Context) (*workspace, error) {
 			MaskSecrets: true,
 			Close:       release,
 			TerraDart:   origin.Origin{Source: h.env.TerraDart, PubURL: h.env.PubURL, Within: c.Top},
+			Deployed: func(ctx context.Context) (*deployed.Comparison, error) {
+				records, err := h.pod.Broker.Records(ctx)
+				if err != nil {
+					return nil, err
+				}
+				return c.Beside(ctx, records)
+			},
 			Propose: func(ctx context.Context, files map[string]patch.File) (string, error) {
 				return patch.Propose(ctx, c.Top, files)
 			},

@@ -47,6 +47,8 @@ func (h *history) nextStepAfterPlan(gate *capability.Gate) (appliable bool, next
 		switch {
 		case h.plan.Pending == 0 && h.plan.Deferred > 0:
 			return false, "Only deferred units have changes. Select their dependencies too, or apply those first."
+		case h.plan.Pending == 0 && len(h.first.Orphans) > 0:
+			return false, "There is nothing to apply, but the orphans still own resources. To be rid of one, call destroy with its path as working_dir."
 		case h.plan.Pending == 0:
 			return false, "There is nothing to apply."
 		case h.Barred != "":

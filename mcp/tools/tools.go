@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/deployed"
 	"github.com/mcpenv/mcpenv/internal/git/repository"
 	"github.com/mcpenv/mcpenv/internal/providers/origin"
 	"github.com/mcpenv/mcpenv/internal/run"
@@ -32,6 +33,8 @@ type Workspace struct {
 	ReadOutputs func(ctx context.Context, request run.Request) (*run.Outputs, error)
 	// ReadSchemas reads the schemas of the providers, or of all that the units require. It is nil where there is no way to.
 	ReadSchemas func(ctx context.Context, providers []run.Provider) (*run.Schemas, error)
+	// Deployed compares the workspace with the environment's unit records. It is nil where there are none.
+	Deployed func(ctx context.Context) (*deployed.Comparison, error)
 	// TerraDart says where its packages are.
 	TerraDart origin.Origin
 	// MaskSecrets hides known secrets unless the call asks for them.

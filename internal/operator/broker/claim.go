@@ -34,6 +34,9 @@ func (s *Server) claim(r *http.Request, j job) (any, error) {
 	if work.Helps {
 		return work, nil
 	}
+	if err := s.recordClaim(ctx, j.run); err != nil {
+		return nil, err
+	}
 	status.ClaimedBy = j.pod.UID
 	status.Pod = j.pod.Name
 	return work, s.Client.Status().Update(ctx, j.run)

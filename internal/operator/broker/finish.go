@@ -34,6 +34,9 @@ func (s *Server) finish(r *http.Request, j job) (any, error) {
 	if err := s.noteLocks(ctx, j.run, report); err != nil {
 		return nil, err
 	}
+	if err := s.recordReport(ctx, j.run, report); err != nil {
+		return nil, err
+	}
 	if j.makesPlan() {
 		if err := s.notePlan(ctx, j.run, report, reportHash); err != nil {
 			return nil, err
@@ -84,6 +87,7 @@ func (s *Server) notePlan(ctx context.Context, r *v1alpha1.McpRun, report *run.R
 		Units:         count(summary.Pending),
 		DeferredUnits: count(summary.Deferred),
 		Destructive:   report.Destructive(),
+		Findings: findingsOf(report),
 		Appliable:     saved && !planOverLimit(status.Job),
 	}
 	if summary.Deferred == 0 {

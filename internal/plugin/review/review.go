@@ -15,6 +15,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/kube/approval"
+	"github.com/mcpenv/mcpenv/internal/kube/grant"
 	"github.com/mcpenv/mcpenv/internal/kube/statelock"
 	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
@@ -53,6 +54,12 @@ func (r *Review) Print(ctx context.Context, out io.Writer, colour bool) error {
 	if len(spec.Filter) > 0 {
 		field("Filter", fmt.Sprintf("%q", spec.Filter))
 	}
+	if spec.Changed {
+		field("Units", "those that have changed since their last apply, and their dependents")
+	}
+	field("Orphans", strings.Join(spec.Orphans, ", "))
+	// The report has these too, and adds what extra_arguments give. These are the API server's word.
+	field("Options", strings.Join(grant.RequestOf(r.Run).Options(), " "))
 	field("Requester", spec.Requester)
 	field("Lock", spec.LockID)
 	field("Plans of", spec.PlanRun)

@@ -14,11 +14,12 @@ import (
 	"cel.dev/cel-go/ext"
 )
 
-// language is CEL's standard library, and the one variable.
+// language is CEL's standard library, and the variables.
 var language = sync.OnceValues(func() (*cel.Env, error) {
 	return cel.NewEnv(
-		ext.NativeTypes(reflect.TypeFor[Change](), ext.ParseStructTags(true)),
+		ext.NativeTypes(reflect.TypeFor[Change](), reflect.TypeFor[Unit](), ext.ParseStructTags(true)),
 		cel.Variable("changes", cel.ListType(cel.ObjectType("rules.Change"))),
+		cel.Variable("units", cel.ListType(cel.ObjectType("rules.Unit"))),
 		cel.ExtendedValidations(),
 	)
 })

@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"path"
 	"regexp"
 	"strings"
 
@@ -17,14 +16,6 @@ import (
 
 // budget is the CEL cost that an environment's rules may have in all, on one plan.
 const budget = 5_000_000
-
-// Change is an item of the variable "changes".
-type Change struct {
-	Unit    string   `cel:"unit"`
-	Address string   `cel:"address"`
-	Type    string   `cel:"type"`
-	Actions []string `cel:"actions"`
-}
 
 // Check names the first rule that does not compile, and says why.
 func Check(rules []v1alpha1.ApprovalRule) error {
@@ -45,7 +36,7 @@ func Hash(rules []v1alpha1.ApprovalRule) string {
 // Judge asks every rule about the changes that an approval of the plan would apply.
 func Judge(rules []v1alpha1.ApprovalRule, plan *run.Report) *v1alpha1.RulesVerdict {
 	verdict := &v1alpha1.RulesVerdict{RulesHash: Hash(rules)}
-	e := evaluation{changes: changesOf(plan), left: budget}
+	e := evaluation{changes: changesOf(plan), units: unitsOf(plan), left: budget}
 	for _, rule := range rules {
 		holds, err := e.holds(rule.When)
 		switch {
@@ -75,33 +66,12 @@ func failed(rule v1alpha1.ApprovalRule, err error) v1alpha1.RuleMatch {
 	return v1alpha1.RuleMatch{Name: rule.Name, Failed: true, Message: fmt.Sprintf("%.256s", err)}
 }
 
-// deposed is what a report adds to the address of an object that a replacement left behind.
-var deposed = regexp.MustCompile(` \(deposed [^)]*\)$`)
-
-// changesOf leaves out the deferred units, whose changes are guesses. Their own round is judged.
-func changesOf(plan *run.Report) []Change {
-	changes := []Change{}
-	for _, unit := range plan.Units {
-		if !unit.Pending() {
-			continue
-		}
-		for _, c := range unit.Diff.Resources {
-			changes = append(changes, Change{
-				Unit:    path.Join(plan.Dir, unit.Path),
-				Address: deposed.ReplaceAllString(c.Address, ""),
-				Type:    c.Type,
-				Actions: c.Actions,
-			})
-		}
-	}
-	return changes
-}
-
 var readsAddress = regexp.MustCompile(`\baddress\b`)
 
 // evaluation spends one budget on several rules.
 type evaluation struct {
 	changes []Change
+	units []Unit
 	left    uint64
 }
 
@@ -128,7 +98,7 @@ func (e *evaluation) holds(when string) (bool, error) {
 	if err := e.checkAddressesReadable(when); err != nil {
 		return false, err
 	}
-	value, details, err := program.Eval(map[string]any{"changes": e.changes})
+	value, details, err := program.Eval(map[string]any{"changes": e.changes, "units": e.units})
 	if _, overspent := errors.AsType[interpreter.EvalCancelledError](err); overspent {
 		e.left = 0
 		return false, fmt.Errorf("is over the cost limit that the rules share, on %d changes; "+

@@ -1,0 +1,60 @@
+package run
+
+import (
+	"fmt"
+
+	"github.com/mcpenv/mcpenv/internal/footprint"
+)
+
+// Deployment is what a plan has learned of a unit for its record. Only a Job gives one.
+type Deployment struct {
+	State Place `json:"state"`
+	// Resources counts the managed resources in the state, and Planned those that applying the plan leaves there.
+	Resources int `json:"resources"`
+	Planned   int `json:"planned"`
+	// Reads is all in the repository that the plan rests on.
+	Reads footprint.Stamped `json:"reads,omitempty"`
+	// Consumes names the outputs that it rests on, by their unit's path from the server root. No names stand for all.
+	Consumes map[string][]string `json:"consumes,omitempty"`
+}
+
+// Place is where a state is: its backend, location and workspace.
+type Place struct {
+	// Fingerprint is what is compared, since Description is masked.
+	Fingerprint string `json:"fingerprint"`
+	Description string `json:"description"`
+}
+
+// StateMove is a plan's finding that the unit's state is not where its record says.
+type StateMove struct {
+	From string `json:"from"`
+	To   string `json:"to"`
+	// Resources counts what the earlier state held.
+	Resources int `json:"resources"`
+}
+
+// String is a notice for the review.
+func (m StateMove) String() string {
+	return fmt.Sprintf("STATE MOVED: this plan is against %s, and the last was against %s, which held %s; "+
+		"unless that state was copied, they are left behind", m.To, m.From, countResources(m.Resources))
+}
+
+// Orphan is a unit that has left the repository or its stack, and whose record still has resources.
+type Orphan struct {
+	Path      string `json:"path" jsonschema:"From the server root. destroy takes it as working_dir."`
+	Resources int    `json:"resources"`
+	Commit    string `json:"commit" jsonschema:"The recorded commit, which destroy plans from."`
+}
+
+// String is a notice for the review.
+func (o Orphan) String() string {
+	return fmt.Sprintf("ORPHAN: unit %s is no longer in the repository and still owns %s; "+
+		"to be rid of them, call destroy with working_dir %q", o.Path, countResources(o.Resources), o.Path)
+}
+
+func countResources(n int) string {
+	if n == 1 {
+		return "1 resource"
+	}
+	return fmt.Sprintf("%d resources", n)
+}

@@ -1,0 +1,35 @@
+package estate
+
+import (
+	"context"
+	"slices"
+
+	"github.com/mcpenv/mcpenv/internal/terragrunt"
+)
+
+// SelectsAbsent reports whether the query's own filters would select a unit in dir, where there is none any more.
+// Only paths and names can tell, so it is false if any filter needs more.
+func SelectsAbsent(ctx context.Context, ev *terragrunt.Evaluator, q Query, dir string) (bool, error) {
+	var filters []filter
+	for _, text := range q.Filter {
+		f, err := parseFilter(text)
+		if err != nil || slices.ContainsFunc(f, (*term).needsConfiguration) {
+			return false, err
+		}
+		filters = append(filters, f)
+	}
+	absent := &Unit{Dir: dir}
+	idx := &index{ev: ev, query: q}
+	selected, err := idx.applyFilters(ctx, filters, []*Unit{absent})
+	return selected[absent], err
+}
+
+func (t *term) needsConfiguration() bool {
+	if t.followsGraph() || t.withoutTargets {
+		return true
+	}
+	if t.negated != nil {
+		return t.negated.needsConfiguration()
+	}
+	return t.needsOutline()
+}
