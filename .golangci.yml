@@ -51,6 +51,7 @@ linters:
             - github.com/hashicorp/go-version
             - github.com/hashicorp/hcl/v2
             - github.com/mcpenv/mcpenv/internal/capability$
+            - github.com/mcpenv/mcpenv/internal/footprint
             - github.com/mcpenv/mcpenv/internal/hcl
             - github.com/mcpenv/mcpenv/internal/once
             - github.com/mcpenv/mcpenv/internal/terragrunt

@@ -39,7 +39,7 @@ var layers = []map[string][]string{
 	{"internal/run": everyProgram, "internal/hcl": {server}, "internal/git/repository": {server}},
 	{"internal/capability": everyProgram, "internal/git/secret": {server}},
 	{"internal/git": everyProgram, "internal/once": everyProgram, "internal/version": everyProgram},
-	{"internal/fspath": everyProgram},
+	{"internal/footprint": everyProgram, "internal/fspath": everyProgram},
 }
 
 // forbiddenLibraries are those that would give a program what its trust rules out.

@@ -10,6 +10,8 @@ import (
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/hashicorp/hcl/v2/hclwrite"
+
+	"github.com/mcpenv/mcpenv/internal/footprint"
 )
 
 // loadAutoinclude opens the file that a stack wrote beside the unit's, if there is one.
@@ -17,7 +19,11 @@ func (c *configuration) loadAutoinclude() hcl.Diagnostics {
 	path := filepath.Join(c.dir, autoincludeFile)
 	name := filepath.Base(c.own.file.path)
 	isUnit := name == UnitFile || name == UnitFileJSON
-	if !isUnit || !c.view.exists(path) {
+	if !isUnit {
+		return nil
+	}
+	c.lookAt(footprint.Sought, path)
+	if !c.view.exists(path) {
 		return nil
 	}
 	c.filesRead[path] = true

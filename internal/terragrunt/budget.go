@@ -54,6 +54,9 @@ func (ev *evaluation) value(expr hcl.Expression, ctx *hcl.EvalContext) (cty.Valu
 		return cty.DynamicVal, ev.stop(expr, err)
 	}
 	v, diags := ev.meter.Evaluate(expr, ctx)
+	if ev.probing && !v.IsWhollyKnown() {
+		ev.probe(expr, ctx)
+	}
 	err := ev.meter.Err()
 	switch {
 	case err != nil:

@@ -46,7 +46,8 @@ type Config struct {
 	// LacksInputs is set by LoadPartly if it left out inputs.
 	LacksInputs bool
 
-	doc *document
+	doc   *document
+	trace *trace
 }
 
 // Terraform is the terraform block.

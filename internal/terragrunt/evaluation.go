@@ -45,6 +45,10 @@ type evaluation struct {
 	asIncluded *file
 	// findingSource is set while get_working_dir evaluates the source, which may call it too.
 	findingSource bool
+	// probing is set in an evaluation for a footprint, which also follows the reads that unknown values would hide.
+	probing bool
+	// drafts holds the templates that a probing evaluation left unknown, by where they end.
+	drafts map[position]string
 
 	// reading is the chain of files that are being read within one another.
 	reading []string

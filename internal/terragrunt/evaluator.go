@@ -69,6 +69,10 @@ type memory struct {
 	searchable once.Map[string, bool]
 	// modules holds the result of ModuleFiles for each local source.
 	modules once.Map[string, []string]
+	// These hold what footprints need of each path: where it leads as a symlink, what lies under it, and what its code refers to.
+	links    once.Map[string, string]
+	surveys  once.Map[string, survey]
+	codeRefs once.Map[string, references]
 	// acyclic is the set of files from which no dependency cycle can be reached.
 	acyclic sync.Map
 	// sharedReads holds, by sharedKey, the readResults that are the same for every unit.

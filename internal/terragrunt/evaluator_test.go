@@ -200,7 +200,7 @@ errors {
 	if err != nil {
 		t.Fatal(err)
 	}
-	got.doc = nil
+	got.doc, got.trace = nil, nil
 	want := &Config{
 		Path:           appFile(root),
 		PreventDestroy: true,

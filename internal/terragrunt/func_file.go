@@ -25,6 +25,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
 
+	"github.com/mcpenv/mcpenv/internal/footprint"
 	"github.com/mcpenv/mcpenv/internal/terragrunt/meter"
 )
 
@@ -52,7 +53,7 @@ func fileFunctions() map[string]builder {
 		"read_tfvars_file":  textMethod(1, 1, (*scope).readTFVars),
 		"mark_glob_as_read": valueMethod(stringList, 1, 3, (*scope).markGlobAsRead),
 		"mark_as_read": textMethod(1, 1, func(s *scope, args []string) (string, error) {
-			s.filesRead[absolute(s.dir, args[0])] = true
+			s.noteRead(absolute(s.dir, args[0]))
 			return args[0], nil
 		}),
 	}
@@ -67,6 +68,13 @@ func (s *scope) expandHome(name string) string {
 
 // locate returns the file that a function is about to look at.
 func (s *scope) locate(name string) string {
+	path := s.besideFile(name)
+	s.lookAt(footprint.Read, path)
+	return path
+}
+
+// besideFile resolves the name of a file or directory that a function is given.
+func (s *scope) besideFile(name string) string {
 	s.readData = true
 	return absolute(filepath.Dir(s.file.path), s.expandHome(name))
 }
@@ -106,7 +114,7 @@ func (s *scope) fileExists(args []string) (cty.Value, error) {
 
 func (s *scope) fileSet(args []string) (cty.Value, error) {
 	prefix, pattern := doublestar.SplitPattern(path.Clean(args[1]))
-	matches, err := s.glob(filepath.Join(s.locate(args[0]), prefix), pattern)
+	matches, err := s.glob(filepath.Join(s.besideFile(args[0]), prefix), pattern)
 	if len(matches) == 0 {
 		return cty.SetValEmpty(cty.String), err
 	}
@@ -128,6 +136,7 @@ func (s *scope) glob(dir, pattern string) ([]string, error) {
 	if strings.Count(pattern, "{")+strings.Count(pattern, "**") > maxAlternatives {
 		return nil, s.fail(fmt.Errorf("%s: the limit is %d of { and ** in a pattern", s.file.path, maxAlternatives))
 	}
+	s.lookups = append(s.lookups, lookup{role: footprint.Read, path: dir, glob: pattern})
 	// Not following links keeps a loop of them from multiplying the walk.
 	matches, err := doublestar.Glob(meteredDir{os.DirFS(dir), s.meter}, pattern, doublestar.WithNoFollow())
 	if err != nil {
@@ -185,7 +194,7 @@ func (s *scope) renderTemplate(name string, vars map[string]cty.Value) (cty.Valu
 	if err != nil {
 		return cty.NilVal, err
 	}
-	name = s.locate(name)
+	name = s.besideFile(name)
 	leave, err := s.enter(name)
 	if err != nil {
 		return cty.NilVal, err
@@ -202,6 +211,9 @@ func (s *scope) renderTemplate(name string, vars map[string]cty.Value) (cty.Valu
 	ctx := s.base.NewChild()
 	ctx.Functions, ctx.Variables = s.hcl.Functions, map[string]cty.Value{}
 	maps.Copy(ctx.Variables, vars)
+	if s.probing {
+		defineAsUnknown(ctx, template.Variables())
+	}
 	v, diags := s.value(meter.Instrument(template), ctx)
 	if diags.HasErrors() {
 		return cty.NilVal, diags

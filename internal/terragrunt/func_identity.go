@@ -109,7 +109,7 @@ func (s *scope) awsFunc(ask capability.Question) function.Function {
 func (s *scope) sopsDecryptFile(args []string) (cty.Value, error) {
 	defer s.meter.Pause()()
 	path := absolute(s.dir, args[0])
-	s.filesRead[path] = true
+	s.noteRead(path)
 	s.readData = true
 	// A file that is missing is so under any grant, and try() may catch that.
 	encrypted, err := s.ReadFile(path)

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/mcpenv/mcpenv/internal/footprint"
 )
 
 // pathFunctions answer for the configuration's directory, in an included file too.
@@ -104,8 +106,13 @@ func (s *scope) findInParentFolders(args []string) (string, error) {
 		if name == UnitFile {
 			path = s.view.configFile(dir)
 		}
+		// A directory that is found counts only for what is then read in it.
+		mode, err := s.view.stat(path)
+		if !mode.IsDir() {
+			s.lookAt(footprint.Sought, path)
+		}
 		// Only the directory is checked, so that the usual search for ".git" works.
-		if s.view.exists(path) && s.maySearch(filepath.Dir(path)) {
+		if err == nil && s.maySearch(filepath.Dir(path)) {
 			return path, nil
 		}
 	}

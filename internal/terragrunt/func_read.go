@@ -12,6 +12,7 @@ import (
 	ctyjson "github.com/zclconf/go-cty/cty/json"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/footprint"
 	"github.com/mcpenv/mcpenv/internal/terragrunt/disk"
 )
 
@@ -24,8 +25,9 @@ type readResult struct {
 
 // sharedKey holds all that a read's result depends on, if that is not bound to the unit.
 type sharedKey struct {
-	file *file
-	mode mode
+	file    *file
+	mode    mode
+	probing bool
 }
 
 func (s *scope) readConfigFunc() function.Function {
@@ -47,6 +49,7 @@ func (s *scope) readTerragruntConfig(name string, fallback []cty.Value) (cty.Val
 	path := s.locateRead(absolute(s.dir, name))
 	// The files above a unit are its settings. One elsewhere may be what another unit writes.
 	s.readData = s.readData || !capability.Within(filepath.Dir(path), s.dir)
+	s.lookAt(footprint.Read, path)
 	f, err := s.parse(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) && len(fallback) > 0:
@@ -86,7 +89,7 @@ func (s *scope) locateRead(path string) string {
 // readShared evaluates f, unless another unit has and nothing in it depends on who asks.
 // Units that ask at the same moment each evaluate it, so none ever waits for another.
 func (s *scope) readShared(f *file) readResult {
-	key := sharedKey{file: f, mode: s.mode}
+	key := sharedKey{file: f, mode: s.mode, probing: s.probing}
 	if shared, ok := s.sharedReads.Load(key); ok {
 		result, _ := shared.(readResult)
 		return result
@@ -134,6 +137,7 @@ func (s *scope) readConfig(f *file) (cty.Value, error) {
 
 func (s *scope) readTFVars(args []string) (string, error) {
 	path := absolute(s.dir, args[0])
+	s.lookAt(footprint.Read, path)
 	f, err := s.parse(path)
 	if err != nil {
 		return "", err

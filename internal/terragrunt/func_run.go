@@ -8,6 +8,7 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/footprint"
 )
 
 type runFlags struct{ globalCache, noCache bool }
@@ -35,6 +36,7 @@ func (s *scope) runCmd(args []string) (cty.Value, error) {
 	if err != nil {
 		return cty.NilVal, err
 	}
+	s.lookups = append(s.lookups, lookup{role: footprint.Program, path: s.dir, words: argv})
 	err = s.opts.Gate.Admit(s.view.programDir(s.dir), argv)
 	if refusal, refused := errors.AsType[*capability.Refusal](err); refused {
 		return s.refusedProgram(refusal)

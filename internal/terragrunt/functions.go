@@ -34,17 +34,25 @@ func (s *scope) bind(f *file) {
 	// The calls in JSON and in a template are not known, and the error for an unknown function suggests another.
 	all := filepath.Ext(f.path) == ".json" || f.uses.functions["templatefile"]
 	for name := range f.uses.functions {
-		if build := builders[name]; build != nil {
-			s.hcl.Functions[name] = build(s)
+		if builders[name] != nil {
+			s.hcl.Functions[name] = s.build(name)
 		} else if _, pure := pureFunctions.Functions[name]; !pure {
 			all = true
 		}
 	}
 	if all {
-		for name, build := range builders {
-			s.hcl.Functions[name] = build(s)
+		for name := range builders {
+			s.hcl.Functions[name] = s.build(name)
 		}
 	}
+}
+
+func (s *scope) build(name string) function.Function {
+	built := builders[name](s)
+	if s.probing && takesPath(name) {
+		return s.probed(name, built)
+	}
+	return built
 }
 
 // textMethod builds a textFunc of a method.

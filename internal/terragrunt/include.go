@@ -8,6 +8,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/mcpenv/mcpenv/internal/footprint"
 )
 
 // include is how a file came to be included.
@@ -58,6 +60,7 @@ func (c *configuration) openInclude(b block) (*scope, hcl.Diagnostics) {
 // parseIncluded returns the file, or else why it cannot be included.
 func (c *configuration) parseIncluded(path string, kind *blockKind, at hcl.Range) (*file, hcl.Diagnostics) {
 	c.filesRead[path] = true
+	c.lookAt(footprint.Included, path)
 	f, err := c.parseAs(path, kind)
 	switch {
 	case errors.Is(err, fs.ErrNotExist):

@@ -74,6 +74,7 @@ func (ev *evaluation) explainUnknown(diags hcl.Diagnostics) error {
 // configOf returns the document as a Config, with what the evaluation has touched.
 func (ev *evaluation) configOf(doc *document) *Config {
 	config := doc.config(ev.unit)
+	config.trace = ev.trace
 	config.Consumed = ev.consumed
 	config.ReadsCommand = ev.readCommand
 	config.ReadsFiles = ev.readData

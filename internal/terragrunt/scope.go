@@ -8,6 +8,8 @@ import (
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
 	"github.com/zclconf/go-cty/cty/function"
+
+	"github.com/mcpenv/mcpenv/internal/footprint"
 )
 
 // scope is one file, evaluated on behalf of a configuration.
@@ -34,6 +36,7 @@ func (c *configuration) newScope(f *file) *scope {
 // included or read does not see those of the unit.
 func (s *scope) loadValues() hcl.Diagnostics {
 	path := filepath.Join(filepath.Dir(s.file.path), valuesFile)
+	s.lookAt(footprint.Sought, path)
 	if !s.view.exists(path) {
 		return nil
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/hashicorp/hcl/v2/hclwrite"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/footprint"
 	"github.com/mcpenv/mcpenv/internal/terragrunt/download"
 )
 
@@ -21,6 +22,8 @@ type component struct {
 	stack     *stack
 	// source is the directory that is copied, or a remote address.
 	source string
+	// localSource is that directory as the stack names it, with its symlinks. It is "" for a remote one.
+	localSource string
 	// files are keyed by their path in dir.
 	files map[string]*generatedFile
 	// stale are the files that an earlier generation left in dir, and this one lacks.
@@ -40,6 +43,10 @@ func (ev *evaluation) addComponent(s *stack, d *declaration) hcl.Diagnostics {
 	}
 	c := &component{name: d.label, dir: d.dir, isStack: d.kind == stackBlock, stack: s}
 	if err := ev.copySource(c, d); err != nil {
+		if c.localSource != "" {
+			// No unit rests on this source, and yet its deletion may be why the stack fails.
+			ev.lookAt(footprint.Sought, c.localSource)
+		}
 		return ev.reportUncopied(s, d, err)
 	}
 	diags := append(c.addValues(d), c.addAutoinclude(d)...)
@@ -87,6 +94,9 @@ func (ev *evaluation) copySource(c *component, d *declaration) error {
 		return err
 	}
 	c.source = canonicalSource(address)
+	if address.Local() {
+		c.localSource = filepath.Join(address.Root, address.Subdir)
+	}
 	if err := c.checkPlace(); err != nil {
 		return err
 	}

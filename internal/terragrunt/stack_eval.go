@@ -7,6 +7,8 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 	"github.com/zclconf/go-cty/cty"
+
+	"github.com/mcpenv/mcpenv/internal/footprint"
 )
 
 // declaration is a unit or stack block of a stack.
@@ -48,7 +50,9 @@ func (ev *evaluation) evaluateStack(f *file) (*stackDocument, hcl.Diagnostics) {
 	for _, s := range scopes {
 		diags = append(diags, doc.declare(s, false)...)
 	}
-	if path := filepath.Join(c.dir, stackAutoincludeFile); c.view.exists(path) {
+	path := filepath.Join(c.dir, stackAutoincludeFile)
+	c.lookAt(footprint.Sought, path)
+	if c.view.exists(path) {
 		auto, more := c.openStackPart(path, hcl.Range{Filename: path, Start: hcl.InitialPos})
 		diags = append(diags, more...)
 		if auto != nil {

@@ -3,6 +3,8 @@ package terragrunt
 import (
 	"maps"
 	"slices"
+
+	"github.com/mcpenv/mcpenv/internal/footprint"
 )
 
 // trace is what an evaluation touched, apart from dependency outputs. Whoever uses a value takes over its trace.
@@ -18,6 +20,30 @@ type trace struct {
 	readData bool
 	// ranProgram means that run_cmd ran, whose answer another unit's apply can change too.
 	ranProgram bool
+
+	// lookups and those of the absorbed traces make a footprint. Few evaluations are asked for one, so nothing is merged before.
+	lookups  []lookup
+	absorbed []*trace
+}
+
+// lookup is a file that an evaluation read or looked for, or with a glob the directory of a search.
+type lookup struct {
+	role       footprint.Role
+	path, glob string
+	// words are the arguments of a program that ran in path.
+	words []string
+	// partial means that path is only how the file's own begins. If it is empty, nothing is known.
+	partial bool
+}
+
+func (t *trace) lookAt(role footprint.Role, path string) {
+	t.lookups = append(t.lookups, lookup{role: role, path: path})
+}
+
+// noteRead records a read that the filter reading= finds too.
+func (t *trace) noteRead(path string) {
+	t.filesRead[path] = true
+	t.lookAt(footprint.Read, path)
 }
 
 func newTrace() *trace {
@@ -32,6 +58,7 @@ func (t *trace) absorb(other *trace) {
 	t.readCommand = t.readCommand || other.readCommand
 	t.readData = t.readData || other.readData
 	t.ranProgram = t.ranProgram || other.ranProgram
+	t.absorbed = append(t.absorbed, other)
 }
 
 var (

@@ -31,6 +31,9 @@ type Unit struct {
 	Err error
 	// Outline is set in every selected unit, unless the query was PathsOnly.
 	Outline *terragrunt.Outline
+	// Why holds the first few reasons for which a git range or Query.Changed selected the unit.
+	// Files in them are named from the repository's top.
+	Why []string
 
 	stack, removed bool
 }
@@ -47,6 +50,9 @@ type Query struct {
 	// PathsOnly evaluates no more than the filters need. Of the units it
 	// gives, only the paths can be relied on.
 	PathsOnly bool
+	// Changed, if set, narrows the result to the units for which it gives reasons, and to those that depend on
+	// such a unit anywhere under Root, directly or not. It is called once for each unit, and never for a stack.
+	Changed func(*Unit) []string
 }
 
 // Estate is the answer to a Query.
@@ -60,6 +66,9 @@ type Estate struct {
 	BrokenStacks []*Unit
 	// HiddenCount is how many more Query.Hidden would have selected.
 	HiddenCount int
+	// Untouched are the files that differ in a git range which is not negated, and that no unit
+	// or stack under the working directory rests on. They are sorted, and named from the repository's top.
+	Untouched []string
 
 	// known holds the selected units and all that they depend on, by directory.
 	known map[string]*Unit
@@ -83,8 +92,15 @@ func Discover(ctx context.Context, ev *terragrunt.Evaluator, q Query) (*Estate, 
 	if err != nil {
 		return nil, err
 	}
+	if q.Changed != nil {
+		if err := idx.narrowToChanged(ctx, selected); err != nil {
+			return nil, err
+		}
+	}
+	idx.explain(selected)
 	e := &Estate{known: idx.units, ev: ev, root: q.Root}
 	e.BrokenStacks = brokenStacks(found)
+	e.Untouched = idx.untouched(ctx, queries, found)
 	for u := range selected {
 		if capability.Within(q.Root, u.Dir) {
 			e.classify(ctx, q, u)

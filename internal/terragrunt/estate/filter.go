@@ -64,7 +64,7 @@ func (t *term) isPositive() bool {
 
 // needsOutline reports whether the term's atom looks at more of a unit than its place.
 func (t *term) needsOutline() bool {
-	return t.key == "source" || t.key == "reading" || t.revisions != nil
+	return t.key == "source" || t.key == "reading"
 }
 
 func (t *term) followsGraph() bool {
@@ -95,17 +95,20 @@ func (idx *index) applyTerm(ctx context.Context, t *term, candidates unitSet) (u
 		}
 		targets = slices.DeleteFunc(targets, func(u *Unit) bool { return rejected[u] })
 	} else {
-		if t.needsOutline() {
-			idx.evaluate(ctx, targets)
-		}
-		matches := t.matcher(idx.query.WorkingDir, idx.filesRead)
-		targets = slices.DeleteFunc(targets, func(u *Unit) bool { return !matches(u) })
+		targets = idx.matching(ctx, t, targets)
 	}
 	result := idx.withDependencies(ctx, targets, t.dependencies)
+	explains := t.revisions != nil && !t.revisions.negated
+	if explains {
+		idx.causes.addDependencies(targets, result)
+	}
 	if t.dependents != 0 {
 		dependents, err := idx.withDependents(ctx, targets, t.dependents)
 		if err != nil {
 			return nil, err
+		}
+		if explains {
+			idx.causes.addDependents(targets, dependents)
 		}
 		maps.Copy(result, dependents)
 	}
@@ -115,6 +118,18 @@ func (idx *index) applyTerm(ctx context.Context, t *term, candidates unitSet) (u
 	return result, nil
 }
 
+// matching returns those of units that the term's atom selects.
+func (idx *index) matching(ctx context.Context, t *term, units []*Unit) []*Unit {
+	if t.revisions != nil {
+		return idx.touchedBy(ctx, t.revisions, units)
+	}
+	if t.needsOutline() {
+		idx.evaluate(ctx, units)
+	}
+	matches := t.matcher(idx.query.WorkingDir, idx.filesRead)
+	return slices.DeleteFunc(units, func(u *Unit) bool { return !matches(u) })
+}
+
 // filesRead counts the files of a unit's local module too.
 func (idx *index) filesRead(u *Unit) []string {
 	return slices.Concat(u.Outline.FilesRead, idx.ev.ModuleFiles(u.Dir, u.Outline.Source))
@@ -122,8 +137,6 @@ func (idx *index) filesRead(u *Unit) []string {
 
 func (t *term) matcher(workingDir string, filesRead func(*Unit) []string) func(*Unit) bool {
 	switch t.key {
-	case "git":
-		return t.revisions.matcher(filesRead)
 	case "type":
 		return func(u *Unit) bool { return u.stack == (t.value == "stack") }
 	case "external":

@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/footprint"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
@@ -19,10 +19,13 @@ import (
 // commit is checked out, and nothing is written.
 type gitRange struct {
 	from, to string
-	// changed holds the absolute paths that differ, once the range is resolved.
-	changed map[string]bool
-	// touched holds the directories in which those lie.
-	touched map[string]bool
+
+	// The rest is set once the range is resolved. files are those that differ, named from the work tree's top.
+	top     string
+	files   []string
+	negated bool
+	// removed are the units and stacks whose files are among them, and not on disk.
+	removed []*Unit
 }
 
 func (r *gitRange) String() string {
@@ -45,8 +48,9 @@ func (idx *index) resolveRanges(ctx context.Context, filters []filter) ([]unitSe
 			if err := atom.revisions.resolve(ctx, idx.ev.Gate(), idx.query.WorkingDir); err != nil {
 				return nil, fmt.Errorf("filter %s: %w", atom.revisions, err)
 			}
-			for path := range atom.revisions.changed {
-				u := idx.absentUnit(path)
+			atom.revisions.negated = negated
+			for _, name := range atom.revisions.files {
+				u := idx.absentUnit(filepath.Join(atom.revisions.top, name))
 				if u == nil || negated {
 					continue
 				}
@@ -54,6 +58,7 @@ func (idx *index) resolveRanges(ctx context.Context, filters []filter) ([]unitSe
 					byDir[u.Dir] = u
 				}
 				absent[i][byDir[u.Dir]] = true
+				atom.revisions.removed = append(atom.revisions.removed, byDir[u.Dir])
 			}
 		}
 	}
@@ -104,50 +109,64 @@ func (r *gitRange) resolve(ctx context.Context, gate *capability.Gate, dir strin
 	if history == nil {
 		history = repo.changed
 	}
-	names, err := history(ctx, r.from, r.to)
-	if err != nil {
-		return err
-	}
-	r.changed, r.touched = map[string]bool{}, map[string]bool{}
-	for _, name := range names {
-		path := filepath.Join(repo.top, name)
-		r.changed[path] = true
-		r.touched[filepath.Dir(path)] = true
-	}
-	return nil
+	files, err := history(ctx, r.from, r.to)
+	r.top, r.files = repo.top, files
+	return err
 }
 
-// moduleFile stands for its whole directory, so that a file removed from the module counts too.
-var moduleFile = regexp.MustCompile(`\.(tf|tofu)(\.json)?$`)
-
-// matcher selects the units in whose own directory a file differs, and those that read one that does.
-func (r *gitRange) matcher(filesRead func(*Unit) []string) func(*Unit) bool {
-	known := map[string]bool{}
-	differs := func(path string) bool {
-		if answer, ok := known[path]; ok {
-			return answer
+// touchedBy returns those of units that rest on a file which differs in the range.
+func (idx *index) touchedBy(ctx context.Context, r *gitRange, units []*Unit) []*Unit {
+	if len(r.files) == 0 {
+		return nil
+	}
+	changes := footprint.NewChanges(r.files)
+	var touched []*Unit
+	for i, f := range idx.footprintsOf(ctx, r.top, units) {
+		reasons := f.Touches(changes)
+		if len(reasons) == 0 {
+			continue
 		}
-		target, err := filepath.EvalSymlinks(path)
-		targetDiffers := err == nil && r.covers(target)
-		known[path] = targetDiffers || r.covers(path)
-		return known[path]
+		touched = append(touched, units[i])
+		if !r.negated {
+			idx.causes.of(units[i]).add(reasons)
+		}
 	}
-	return func(u *Unit) bool {
-		return r.touched[u.Dir] || differs(u.ConfigPath) || slices.ContainsFunc(filesRead(u), differs)
-	}
+	return touched
 }
 
-// covers reports whether path or its module differs, or a submodule or a link that it lies under.
-func (r *gitRange) covers(path string) bool {
-	if r.touched[filepath.Dir(path)] && moduleFile.MatchString(path) {
-		return true
-	}
-	for ; path != filepath.Dir(path); path = filepath.Dir(path) {
-		if r.changed[path] {
-			return true
+func (idx *index) footprintsOf(ctx context.Context, top string, units []*Unit) []footprint.Footprint {
+	footprints := make([]footprint.Footprint, len(units))
+	OnEveryCore(units, func(i int, u *Unit) {
+		footprints[i], _ = idx.footprints.Get(u, func() (footprint.Footprint, error) {
+			if u.removed {
+				return footprint.Footprint{
+					{Role: footprint.Configuration, Path: Relative(top, u.ConfigPath)},
+					{Role: footprint.Directory, Path: Relative(top, u.Dir), Glob: "*"},
+				}, nil
+			}
+			return idx.ev.Footprint(ctx, top, u.ConfigPath), nil
+		})
+	})
+	return footprints
+}
+
+// untouched returns the files of the filters' ranges that none of the units which were found or removed rests on.
+func (idx *index) untouched(ctx context.Context, filters []filter, found []*Unit) []string {
+	var untouched []string
+	for _, t := range slices.Concat(filters...) {
+		atom, negated := t.innermost()
+		r := atom.revisions
+		if r == nil || negated || len(r.files) == 0 {
+			continue
 		}
+		footprints := idx.footprintsOf(ctx, r.top, slices.Concat(found, r.removed))
+		untouched = append(untouched, footprint.NewChanges(r.files).Outside(footprints)...)
 	}
-	return false
+	if len(untouched) > 0 && !idx.ev.GeneratesStacks() && slices.ContainsFunc(found, (*Unit).IsStack) {
+		idx.ev.Gate().Degrade("the stacks were not generated, so their units may rest on files that count as untouched: call discover with generate_stacks")
+	}
+	slices.Sort(untouched)
+	return slices.Compact(untouched)
 }
 
 // parseRange takes what stands between the brackets.

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mcpenv/mcpenv/internal/footprint"
+	"github.com/mcpenv/mcpenv/internal/once"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
@@ -21,6 +23,9 @@ type index struct {
 	ev    *terragrunt.Evaluator
 	query Query
 	units map[string]*Unit
+	// footprints holds those that a git range has needed.
+	footprints once.Map[*Unit, footprint.Footprint]
+	causes     causes
 }
 
 // walk finds the units and stacks under dir, and what those stacks generate.
@@ -141,6 +146,11 @@ func (idx *index) withDependents(ctx context.Context, units []*Unit, depth int) 
 		return nil, err
 	}
 	idx.evaluate(ctx, all)
+	return dependentsAmong(all, units, depth), nil
+}
+
+// dependentsAmong returns those of all, which are evaluated, that depend on units within depth steps.
+func dependentsAmong(all, units []*Unit, depth int) unitSet {
 	dependents := map[string][]*Unit{}
 	for _, u := range all {
 		for _, dir := range u.Dependencies {
@@ -153,7 +163,7 @@ func (idx *index) withDependents(ctx context.Context, units []*Unit, depth int) 
 			next = append(next, dependents[u.Dir]...)
 		}
 		return next
-	}), nil
+	})
 }
 
 type unitSet map[*Unit]bool
