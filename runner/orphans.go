@@ -67,7 +67,7 @@ func (r *Runner) CheckOrphans(ctx context.Context, request run.Request, commit s
 
 // locateStates returns the path of each unit under the root, by the fingerprint of its state's place.
 func (r *Runner) locateStates(ctx context.Context, l *loader.Loader, parallelism int) (owners map[string]string, warnings []string, err error) {
-	found, err := estate.Discover(ctx, l.Evaluator, estate.Query{Root: r.Root, WorkingDir: r.Root, Hidden: true, Unfiltered: true})
+	found, err := estate.Where(ctx, l.Evaluator, estate.Query{Root: r.Root, WorkingDir: r.Root}, func(*estate.Unit) bool { return true })
 	if err != nil {
 		return nil, nil, err
 	}

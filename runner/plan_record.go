@@ -1,7 +1,6 @@
 package runner
 
 import (
-	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -14,13 +13,13 @@ import (
 )
 
 // describeDeployment gives a unit what the operator needs for its record, and compares that with the record so far.
-func (p *planner) describeDeployment(ctx context.Context, u *plannedUnit, cfg *terragrunt.Config, w *workdir.Workdir, plan *tfjson.Plan) error {
+func (p *planner) describeDeployment(u *plannedUnit, cfg *terragrunt.Config, w *workdir.Workdir, plan *tfjson.Plan) error {
 	if p.Deployed == nil {
 		return nil
 	}
 	u.Deployment = &run.Deployment{
 		State:    w.Place(),
-		Reads:    p.Deployed.Tree.Stamp(p.loader.Evaluator.Footprint(ctx, cfg.Path)),
+		Reads:    p.Deployed.Tree.Stamp(p.loader.Evaluator.FootprintOf(p.Deployed.Top, cfg)),
 		Consumes: p.outputsRead(cfg),
 	}
 	u.Deployment.Resources, u.Deployment.Planned = countResources(plan)

@@ -18,10 +18,6 @@ func (r *Runner) queryOf(request run.Request, dir string) estate.Query {
 	if request.Changed {
 		query.Changed = r.Deployed.Changes
 	}
-	if len(request.Orphans) > 0 {
-		query.Filter = nil
-		query.Unfiltered = true
-	}
 	return query
 }
 
@@ -38,6 +34,9 @@ func (p *planner) selectUnits(ctx context.Context, report *run.Report) (*estate.
 	report.Dir = p.dir
 	query := p.queryOf(p.request, dir)
 	query.Command = p.command()
+	if len(p.request.Orphans) > 0 {
+		return p.selectOrphans(ctx, query)
+	}
 	if p.laterRound {
 		// The first round has changed the records, and has named the units that are left.
 		query.Changed = nil
@@ -51,9 +50,6 @@ func (p *planner) selectUnits(ctx context.Context, report *run.Report) (*estate.
 		return nil, fmt.Errorf("the stack %s does not generate, so units may be missing; "+
 			"fix it, or choose a working_dir without it: %w", stack.Path, stack.Err)
 	}
-	if len(p.request.Orphans) > 0 {
-		return found, p.keepOrphans(found)
-	}
 	if p.Deployed != nil {
 		report.Orphans = p.Deployed.Orphans(ctx, p.loader.Evaluator, dir)
 	}
@@ -66,16 +62,16 @@ func (p *planner) selectUnits(ctx context.Context, report *run.Report) (*estate.
 	return found, nil
 }
 
-// keepOrphans leaves out the other units of the orphans' commit.
-func (p *planner) keepOrphans(found *estate.Estate) error {
-	found.Units = slices.DeleteFunc(found.Units, func(u *estate.Unit) bool {
-		return !slices.Contains(p.request.Orphans, p.Deployed.Path(u.Dir))
+// selectOrphans leaves out the other units of the orphans' commit.
+func (p *planner) selectOrphans(ctx context.Context, query estate.Query) (*estate.Estate, error) {
+	found, err := estate.Where(ctx, p.loader.Evaluator, query, func(u *estate.Unit) bool {
+		return slices.Contains(p.request.Orphans, p.Deployed.Path(u.Dir))
 	})
-	if len(found.Units) < len(p.request.Orphans) {
-		return fmt.Errorf("the commit lacks some of %s under the working directory; "+
+	if err == nil && len(found.Units) < len(p.request.Orphans) {
+		return nil, fmt.Errorf("the commit lacks some of %s under the working directory; "+
 			"call destroy with an orphan's path as working_dir", run.NameSome(p.request.Orphans))
 	}
-	return nil
+	return found, err
 }
 
 // checkRangeOfDestroy refuses a git range that may be meant for units which are gone. A range selects

@@ -137,7 +137,7 @@ func (p *planner) planConfig(ctx context.Context, u *plannedUnit, cfg *terragrun
 		if err := p.record(u, cfg, w, made); err != nil {
 			return err
 		}
-		return p.describeDeployment(ctx, u, cfg, w, made.Plan)
+		return p.describeDeployment(u, cfg, w, made.Plan)
 	})
 }
 

@@ -62,7 +62,7 @@ func changesResources(run *v1alpha1.McpRun) bool {
 
 // plansResources reports whether the run's plan Job runs `tofu plan`, and does not just read outputs or locks.
 func plansResources(run *v1alpha1.McpRun) bool {
-	return changesResources(run) || run.Spec.Operation == v1alpha1.OperationPlan
+	return runs.Operation(run.Spec.Operation).PlansResources()
 }
 
 func readyReason(status v1alpha1.McpRunStatus) string {

@@ -15,18 +15,22 @@ var ErrNoRecords = errors.New("only an environment in a cluster keeps records of
 
 // Comparison is a checkout beside the records.
 type Comparison struct {
-	// Root is the server root in the checkout, absolute and free of symlinks.
-	Root    string
-	Records record.Set
+	// Top is the checkout's, and Root the server root in it. Both are absolute and free of symlinks.
+	Top, Root string
+	Records   record.Set
 	// Tree lists the checkout as git has it, so nothing that a run writes there counts as a change.
 	Tree *footprint.Tree
 }
 
 // Changes serves as estate.Query.Changed.
-func (c *Comparison) Changes(u *estate.Unit) []string { return c.Records.Changes(c.Path(u.Dir), c.Tree) }
+func (c *Comparison) Changes(u *estate.Unit) []string {
+	return c.Records.Changes(c.Path(u.Dir), c.Tree)
+}
 
 // Status says what is known of the unit.
-func (c *Comparison) Status(u *estate.Unit) record.Status { return c.Records.Status(c.Path(u.Dir), c.Tree) }
+func (c *Comparison) Status(u *estate.Unit) record.Status {
+	return c.Records.Status(c.Path(u.Dir), c.Tree)
+}
 
 // Path is the name that the unit in dir has in the records.
 func (c *Comparison) Path(dir string) string { return estate.Relative(c.Root, dir) }

@@ -25,7 +25,7 @@ type Checkout struct {
 
 	repository *repository.Repository
 	env        protocol.Environment
-	listed atomic.Pointer[footprint.Tree]
+	listed     atomic.Pointer[footprint.Tree]
 }
 
 // CheckOut writes a commit that the environment's repository has fetched to a directory

@@ -16,7 +16,7 @@ func (c *Checkout) Beside(ctx context.Context, records record.Set) (*deployed.Co
 	if err != nil {
 		return nil, fmt.Errorf("list the files of commit %.12s: %w", c.Commit, err)
 	}
-	return &deployed.Comparison{Root: c.Root, Records: records, Tree: tree}, nil
+	return &deployed.Comparison{Top: c.Top, Root: c.Root, Records: records, Tree: tree}, nil
 }
 
 // listing is kept for as long as the checkout, with the hashes that it has worked out.
@@ -24,11 +24,11 @@ func (c *Checkout) listing(ctx context.Context) (*footprint.Tree, error) {
 	if tree := c.listed.Load(); tree != nil {
 		return tree, nil
 	}
-	listing, err := git.Isolated(c.Top).Offline().Output(ctx, "ls-tree", "-r", "-z", c.Tree)
+	listing, err := git.Isolated(c.Top).Offline().Output(ctx, "ls-tree", "-r", "-z", "--full-tree", c.Tree)
 	if err != nil {
 		return nil, err
 	}
-	tree, err := footprint.ParseTree(listing)
+	tree, err := footprint.NewTree(listing)
 	c.listed.Store(tree)
 	return tree, err
 }

@@ -11,7 +11,9 @@ import (
 func (c *Client) Records(ctx context.Context) (record.Set, error) { return c.records(ctx, "/records") }
 
 // JobRecords returns them for a Job.
-func (c *Client) JobRecords(ctx context.Context) (record.Set, error) { return c.records(ctx, "/job/records") }
+func (c *Client) JobRecords(ctx context.Context) (record.Set, error) {
+	return c.records(ctx, "/job/records")
+}
 
 func (c *Client) records(ctx context.Context, path string) (record.Set, error) {
 	data, err := c.read(ctx, http.MethodGet, path)

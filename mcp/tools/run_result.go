@@ -11,23 +11,23 @@ import (
 const maxListedResources = 200
 
 type runOutput struct {
-	Run         string   `json:"run,omitempty" jsonschema:"The run's name, for get_run."`
-	Operation   string   `json:"operation,omitempty"`
-	Phase       string   `json:"phase,omitempty" jsonschema:"Queued, Planning, AwaitingApproval or Applying; at the end Succeeded, Failed, Rejected, Expired, Cancelled or Interrupted."`
-	Round       int      `json:"round,omitempty"`
-	Commit      string   `json:"commit,omitempty"`
-	Ref         string   `json:"ref,omitempty" jsonschema:"Set for another ref than the environment's own."`
-	PatchDigest string   `json:"patch_digest,omitempty" jsonschema:"Set if the commit was patched."`
-	Digest      string   `json:"digest,omitempty" jsonschema:"Names the latest plan. An approval is for one digest."`
-	Appliable   bool     `json:"appliable" jsonschema:"Whether there are changes that an approval could apply."`
-	Message     string   `json:"message,omitempty" jsonschema:"Why the run is in its phase."`
-	NextStep    string   `json:"next_step,omitempty"`
-	Rules       []string `json:"rules,omitempty" jsonschema:"What the environment's approval rules make of the latest plan."`
-	Notices     []string `json:"notices,omitempty" jsonschema:"What is unusual about the plan. Tell your user."`
-	Untouched   []string `json:"untouched_files,omitempty" jsonschema:"Files that differ in the git range and touch no unit."`
-	Orphans []run.Orphan `json:"orphans,omitempty" jsonschema:"Units that have left the repository and still own resources. This run has not touched them."`
-	Files       []string `json:"files,omitempty" jsonschema:"The files that generate_config or upgrade has written, or put in patch."`
-	Patch       string   `json:"patch,omitempty" jsonschema:"In a cluster, those files, for git apply."`
+	Run         string       `json:"run,omitempty" jsonschema:"The run's name, for get_run."`
+	Operation   string       `json:"operation,omitempty"`
+	Phase       string       `json:"phase,omitempty" jsonschema:"Queued, Planning, AwaitingApproval or Applying; at the end Succeeded, Failed, Rejected, Expired, Cancelled or Interrupted."`
+	Round       int          `json:"round,omitempty"`
+	Commit      string       `json:"commit,omitempty"`
+	Ref         string       `json:"ref,omitempty" jsonschema:"Set for another ref than the environment's own."`
+	PatchDigest string       `json:"patch_digest,omitempty" jsonschema:"Set if the commit was patched."`
+	Digest      string       `json:"digest,omitempty" jsonschema:"Names the latest plan. An approval is for one digest."`
+	Appliable   bool         `json:"appliable" jsonschema:"Whether there are changes that an approval could apply."`
+	Message     string       `json:"message,omitempty" jsonschema:"Why the run is in its phase."`
+	NextStep    string       `json:"next_step,omitempty"`
+	Rules       []string     `json:"rules,omitempty" jsonschema:"What the environment's approval rules make of the latest plan."`
+	Notices     []string     `json:"notices,omitempty" jsonschema:"What is unusual about the plan. Tell your user."`
+	Untouched   []string     `json:"untouched_files,omitempty" jsonschema:"Files that differ in the git range and touch no unit."`
+	Orphans     []run.Orphan `json:"orphans,omitempty" jsonschema:"Units that have left the repository and still own resources. This run has not touched them."`
+	Files       []string     `json:"files,omitempty" jsonschema:"The files that generate_config or upgrade has written, or put in patch."`
+	Patch       string       `json:"patch,omitempty" jsonschema:"In a cluster, those files, for git apply."`
 
 	Succeeded int          `json:"succeeded"`
 	Failed    int          `json:"failed"`
@@ -81,7 +81,7 @@ func (t *runTools) summarize(ctx context.Context, h *history, listed []unitAt, p
 		Rules:       h.Rules,
 		Degraded:    h.degraded,
 		Notices:     h.notices,
-		Orphans: h.first.Orphans,
+		Orphans:     h.first.Orphans,
 		Untouched:   h.first.Untouched,
 	}
 	if proposal := h.first.Proposal; proposal != nil && len(listed) > 0 && page.Cursor == "" {

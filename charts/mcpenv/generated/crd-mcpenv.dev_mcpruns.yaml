@@ -138,6 +138,15 @@ spec:
                 - FindLocks
                 - Unlock
                 type: string
+              orphans:
+                description: |-
+                  orphans are the units to destroy, by their paths from the environment's path. Each must have
+                  left the repository, and commit must be the one in its record. It takes the place of filter.
+                items:
+                  maxLength: 1024
+                  type: string
+                maxItems: 256
+                type: array
               outputsOf:
                 description: |-
                   outputsOf is for an Output run: Unit reads the state of the unit in workingDir,
@@ -296,6 +305,11 @@ spec:
             - message: generateConfig and upgrade need the operation Plan
               rule: '!(self.?generateConfig.orValue(false) || self.?upgrade.orValue(false))
                 || self.operation == ''Plan'''
+            - message: orphans cannot be changed; create another run
+              rule: 'has(self.orphans) ? has(oldSelf.orphans) && self.orphans == oldSelf.orphans
+                : !has(oldSelf.orphans)'
+            - message: orphans needs the operation Destroy, and their recorded commit
+              rule: '!has(self.orphans) || self.operation == ''Destroy'' && has(self.commit)'
           status:
             description: status is how far the run has come.
             properties:
@@ -660,6 +674,67 @@ spec:
                     description: expiresAt is when the plan can no longer be applied.
                     format: date-time
                     type: string
+                  findings:
+                    description: findings says why units differ from the commit.
+                    properties:
+                      changedOutside:
+                        description: changedOutside are the units whose plans react
+                          to changes that were made to their resources from elsewhere.
+                        properties:
+                          count:
+                            description: count is how many there are.
+                            format: int32
+                            type: integer
+                          names:
+                            description: names holds the first ten, by their paths
+                              from the environment's path.
+                            items:
+                              maxLength: 256
+                              type: string
+                            maxItems: 10
+                            type: array
+                        required:
+                        - count
+                        type: object
+                      notApplied:
+                        description: notApplied are the units with other changes,
+                          which the commit asks for.
+                        properties:
+                          count:
+                            description: count is how many there are.
+                            format: int32
+                            type: integer
+                          names:
+                            description: names holds the first ten, by their paths
+                              from the environment's path.
+                            items:
+                              maxLength: 256
+                              type: string
+                            maxItems: 10
+                            type: array
+                        required:
+                        - count
+                        type: object
+                      orphans:
+                        description: orphans have left the repository and still own
+                          resources.
+                        properties:
+                          count:
+                            description: count is how many there are.
+                            format: int32
+                            type: integer
+                          names:
+                            description: names holds the first ten, by their paths
+                              from the environment's path.
+                            items:
+                              maxLength: 256
+                              type: string
+                            maxItems: 10
+                            type: array
+                        required:
+                        - count
+                        type: object
+                    type: object
                   reviewHash:
                     description: reviewHash is the hash of the report that `kubectl
                       mcpenv show` prints.

@@ -100,7 +100,7 @@ func RequestOf(r *v1alpha1.McpRun) run.Request {
 		Parallelism:      int(r.Spec.Parallelism),
 		IncludeSensitive: r.Spec.IncludeSensitive,
 		Changed:          r.Spec.Changed,
-		Orphans: r.Spec.Orphans,
+		Orphans:          r.Spec.Orphans,
 		Repair:           run.Repair{Target: r.Spec.Target, Replace: r.Spec.Replace, RefreshOnly: r.Spec.RefreshOnly},
 		GenerateConfig:   r.Spec.GenerateConfig,
 		Upgrade:          r.Spec.Upgrade,

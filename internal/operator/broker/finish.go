@@ -87,7 +87,7 @@ func (s *Server) notePlan(ctx context.Context, r *v1alpha1.McpRun, report *run.R
 		Units:         count(summary.Pending),
 		DeferredUnits: count(summary.Deferred),
 		Destructive:   report.Destructive(),
-		Findings: findingsOf(report),
+		Findings:      findingsOf(report),
 		Appliable:     saved && !planOverLimit(status.Job),
 	}
 	if summary.Deferred == 0 {

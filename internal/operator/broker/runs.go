@@ -75,7 +75,7 @@ func (c caller) newRun(start protocol.StartRun) *v1alpha1.McpRun {
 			WorkingDir:       request.WorkingDir,
 			Filter:           request.Filter,
 			Changed:          request.Changed,
-			Orphans: request.Orphans,
+			Orphans:          request.Orphans,
 			Target:           request.Target,
 			Replace:          request.Replace,
 			RefreshOnly:      request.RefreshOnly,

@@ -13,10 +13,10 @@ import (
 	"github.com/mcpenv/mcpenv/internal/deployed"
 	"github.com/mcpenv/mcpenv/internal/git/patch"
 	"github.com/mcpenv/mcpenv/internal/git/repository"
-	"github.com/mcpenv/mcpenv/internal/run/record"
 	"github.com/mcpenv/mcpenv/internal/pod"
 	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/run/record"
 	"github.com/mcpenv/mcpenv/runner"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
@@ -92,7 +92,7 @@ func (j *job) runnerAt(ctx context.Context, source *repository.Repository, commi
 	if err := checkout.LinkFixedPath(j.WorkDir); err != nil {
 		return nil, nil, err
 	}
-	r, err := j.newRunner(checkout)
+	r, err := j.newRunner(ctx, checkout)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -114,7 +114,7 @@ func (j *job) compare(ctx context.Context, checkout *pod.Checkout) (*deployed.Co
 	return checkout.Beside(ctx, records)
 }
 
-func (j *job) newRunner(checkout *pod.Checkout) (*runner.Runner, error) {
+func (j *job) newRunner(ctx context.Context, checkout *pod.Checkout) (*runner.Runner, error) {
 	if err := j.UseMirror(j.Environment); err != nil {
 		return nil, err
 	}

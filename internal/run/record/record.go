@@ -31,7 +31,7 @@ type Record struct {
 	// Version grows with each change, and settles which of two copies is the later.
 	Version int `json:"version"`
 	// Latest is the run that last applied the unit, wholly or in part, or found it clean.
-	Latest Event  `json:"latest"`
+	Latest Event `json:"latest"`
 	// Began is when that run's Job began, and so how old its view of the states may be.
 	Began time.Time `json:"began"`
 	// Applied is the last apply of the whole unit. It is nil if the unit was only ever found clean.

@@ -4,12 +4,12 @@ import "github.com/mcpenv/mcpenv/internal/footprint"
 
 // Status is what a caller is told of a unit's record.
 type Status struct {
-	Recorded bool `json:"recorded" jsonschema:"False if no run has applied the unit or found it clean. It may be deployed all the same."`
-	Applied *Event `json:"applied,omitempty" jsonschema:"The last apply of the whole unit."`
-	Clean *Event `json:"clean,omitempty" jsonschema:"A later plan that found no changes."`
-	Resources int `json:"resources"`
-	Changed bool `json:"changed"`
-	Because []string `json:"changed_because,omitempty"`
+	Recorded  bool     `json:"recorded" jsonschema:"False if no run has applied the unit or found it clean. It may be deployed all the same."`
+	Applied   *Event   `json:"applied,omitempty" jsonschema:"The last apply of the whole unit."`
+	Clean     *Event   `json:"clean,omitempty" jsonschema:"A later plan that found no changes."`
+	Resources int      `json:"resources"`
+	Changed   bool     `json:"changed"`
+	Because   []string `json:"changed_because,omitempty"`
 }
 
 // Status compares a unit's record with the tree.

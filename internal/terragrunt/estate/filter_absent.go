@@ -10,13 +10,9 @@ import (
 // SelectsAbsent reports whether the query's own filters would select a unit in dir, where there is none any more.
 // Only paths and names can tell, so it is false if any filter needs more.
 func SelectsAbsent(ctx context.Context, ev *terragrunt.Evaluator, q Query, dir string) (bool, error) {
-	var filters []filter
-	for _, text := range q.Filter {
-		f, err := parseFilter(text)
-		if err != nil || slices.ContainsFunc(f, (*term).needsConfiguration) {
-			return false, err
-		}
-		filters = append(filters, f)
+	filters, err := parseFilters(q.Filter)
+	if err != nil || slices.ContainsFunc(slices.Concat(filters...), (*term).needsConfiguration) {
+		return false, err
 	}
 	absent := &Unit{Dir: dir}
 	idx := &index{ev: ev, query: q}

@@ -71,7 +71,7 @@ var readsAddress = regexp.MustCompile(`\baddress\b`)
 // evaluation spends one budget on several rules.
 type evaluation struct {
 	changes []Change
-	units []Unit
+	units   []Unit
 	left    uint64
 }
 
