@@ -86,7 +86,7 @@ const (
 // +kubebuilder:validation:XValidation:rule="self.?changed.orValue(false) == oldSelf.?changed.orValue(false)",message="changed cannot be changed; create another run"
 // +kubebuilder:validation:XValidation:rule="self.?generateConfig.orValue(false) == oldSelf.?generateConfig.orValue(false)",message="generateConfig cannot be changed; create another run"
 // +kubebuilder:validation:XValidation:rule="self.?upgrade.orValue(false) == oldSelf.?upgrade.orValue(false)",message="upgrade cannot be changed; create another run"
-// +kubebuilder:validation:XValidation:rule="!has(self.address) || self.?outputsOf.orValue(”) == 'States'",message="address needs outputsOf: States"
+// +kubebuilder:validation:XValidation:rule="!has(self.address) || has(self.outputsOf) && self.outputsOf == 'States'",message="address needs outputsOf: States"
 // +kubebuilder:validation:XValidation:rule="!has(self.target) || self.operation in ['Plan', 'Apply', 'Destroy']",message="target needs the operation Plan, Apply or Destroy"
 // +kubebuilder:validation:XValidation:rule="!(has(self.replace) || self.?refreshOnly.orValue(false) || self.?changed.orValue(false)) || self.operation in ['Plan', 'Apply']",message="replace, refreshOnly and changed need the operation Plan or Apply"
 // +kubebuilder:validation:XValidation:rule="!(self.?generateConfig.orValue(false) || self.?upgrade.orValue(false)) || self.operation == 'Plan'",message="generateConfig and upgrade need the operation Plan"

@@ -294,7 +294,8 @@ spec:
             - message: upgrade cannot be changed; create another run
               rule: self.?upgrade.orValue(false) == oldSelf.?upgrade.orValue(false)
             - message: 'address needs outputsOf: States'
-              rule: '!has(self.address) || self.?outputsOf.orValue(”) == ''States'''
+              rule: '!has(self.address) || has(self.outputsOf) && self.outputsOf ==
+                ''States'''
             - message: target needs the operation Plan, Apply or Destroy
               rule: '!has(self.target) || self.operation in [''Plan'', ''Apply'',
                 ''Destroy'']'

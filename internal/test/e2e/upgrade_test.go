@@ -55,6 +55,11 @@ func TestUpgradeFromARelease(t *testing.T) {
 	// An approval covers the image, so the waiting run ends, and says why.
 	mcptest.Says(t, l.reach(l.waiting, run.Failed).Message, "image", "start another")
 
+	// The release kept no records, and the report of its Job gives none.
+	if status := l.c.Call("discover", mcptest.Args{"deployed": true}).Text; !strings.Contains(status, `"recorded":false`) || strings.Contains(status, `"recorded":true`) {
+		t.Errorf("want no unit to have a record: %s", status)
+	}
+
 	for _, plugin := range []string{"released", "current"} {
 		t.Run("with the "+plugin+" plugin", func(t *testing.T) {
 			t.Setenv("PATH", paths[plugin])
@@ -225,6 +230,7 @@ func (l *legacy) workOn(unit string) {
 	mcptest.Says(t, l.kubectl(reviewer, "mcpenv", "approve", approved.Run), "by "+unit)
 	outcome(l.c, approved, run.Succeeded)
 	mcptest.Says(t, l.state(unit), "by "+unit)
+	mcptest.Omits(t, l.c.Call("discover", mcptest.Args{"changed": true}).Text, `"path":"`+unit+`"`, `"path":"named"`)
 	mcptest.Says(t, l.kubectl(agent, "mcpenv", "logs", approved.Run), "Apply complete!")
 
 	l.kubectl(admin, "mcpenv", "grant", "staging", "sops", "--for", "1h")

@@ -22,7 +22,7 @@ const Commit = "0123456789012345678901234567890123456789"
 // Site is a namespace with the environments "staging" and "prod", and a user for each ClusterRole.
 type Site struct {
 	*Plane
-	T         *testing.T
+	T         testing.TB
 	Admin     client.Client
 	Namespace string
 }
@@ -34,8 +34,8 @@ func NewSite(t *testing.T) *Site {
 	return NewLoneSite(t)
 }
 
-// NewLoneSite is for a test that no other runs beside.
-func NewLoneSite(t *testing.T) *Site {
+// NewLoneSite is for a benchmark, or a test that no other runs beside.
+func NewLoneSite(t testing.TB) *Site {
 	t.Helper()
 	needPrograms(t)
 	plane, err := sharedPlane(mcptest.ProjectRoot(t))

@@ -43,6 +43,31 @@ func TestWhatARuleSees(t *testing.T) {
 	}
 }
 
+func TestARuleSeesHowAUnitWasPlanned(t *testing.T) {
+	update := run.Change{Address: "a.b", Actions: []string{"update"}}
+	for when, edit := range map[string]func(*run.Unit){
+		"units.exists(u, u.path == 'live/app' && 'a.b' in u.target)": func(u *run.Unit) { u.Scope.Target = []string{"a.b"} },
+		"units.exists(u, u.exclude.size() > 0)":                      func(u *run.Unit) { u.Scope.Exclude = []string{"a.c"} },
+		"units.exists(u, u.replace == ['a.b'])":                      func(u *run.Unit) { u.Scope.Replace = []string{"a.b"} },
+		"units.exists(u, u.state_moved)":                             func(u *run.Unit) { u.StateMove = &run.StateMove{} },
+		"units.exists(u, u.orphan)":                                  func(u *run.Unit) { u.Orphan = true },
+		"changes.size() == 0 && units.exists(u, u.refresh_only)": func(u *run.Unit) {
+			u.Scope.RefreshOnly = true
+			u.Diff = &run.Diff{RefreshOnly: true, Drift: []run.Change{update}}
+		},
+	} {
+		rules := []v1alpha1.ApprovalRule{{Name: "r", When: when, Deny: true}}
+		report := &run.Report{Dir: "live", Units: []run.Unit{unit("app", "", update)}}
+		if matched := Judge(rules, report).Matched; len(matched) > 0 {
+			t.Errorf("%s holds for a usual plan: %v", when, matched)
+		}
+		edit(&report.Units[0])
+		if diff := cmp.Diff([]v1alpha1.RuleMatch{{Name: "r", Deny: true}}, Judge(rules, report).Matched); diff != "" {
+			t.Errorf("%s: %s", when, diff)
+		}
+	}
+}
+
 func TestARuleThatDoesNotCompileIsNamedAndFails(t *testing.T) {
 	doubled := strings.Repeat(".map(x, x + x)", 60) + ".exists(x, 'b' in x)"
 	for when, words := range map[string]string{
