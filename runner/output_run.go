@@ -39,8 +39,8 @@ func checkArtifactSize(operation run.Operation, size int) error {
 		return fmt.Errorf("the providers' schemas have %d bytes, and the limit is %d MiB; "+
 			"serve a narrower path", size, run.MaxSchemasBytes>>20)
 	case operation == run.Output && size > run.MaxOutputsBytes:
-		return fmt.Errorf("the outputs have %d bytes, and the limit is %d MiB; "+
-			"keep large values out of outputs", size, run.MaxOutputsBytes>>20)
+		return fmt.Errorf("what was read has %d bytes, and the limit is %d MiB; "+
+			"select fewer units or resources, or keep large values out of outputs", size, run.MaxOutputsBytes>>20)
 	}
 	return nil
 }

@@ -17,8 +17,12 @@ import (
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 
-// ReadOutputs reads the state of the request's unit, or those of its dependencies. It redacts nothing.
+// ReadOutputs reads the states of the request's subject. Unless the request includes
+// sensitive values, the caller must pass the result's Redact the gate's mask.
 func (r *Runner) ReadOutputs(ctx context.Context, request run.Request) (*run.Outputs, error) {
+	if request.OutputsOf.SelectsUnits() {
+		return r.readSelected(ctx, request)
+	}
 	unit, err := estate.OpenUnit(ctx, r.newEvaluator("output", nil), r.Root, request.WorkingDir)
 	if err != nil {
 		return nil, err

@@ -23,6 +23,9 @@ const (
 	OfStates Subject = "States"
 )
 
+// SelectsUnits reports whether the subject is all units that the working directory and the filter select.
+func (s Subject) SelectsUnits() bool { return s == OfUnits || s == OfStates }
+
 // OutputsArtifact names an Output run's result, with or without the sensitive values.
 func OutputsArtifact(sensitive bool) string {
 	if sensitive {
@@ -54,12 +57,20 @@ type Outputs struct {
 	Format int `json:"format"`
 	// States is keyed by the unit's configuration file, relative to the server root.
 	States map[string]StateOutputs `json:"states"`
+	// Run names the run that read them, if one did. It is not stored.
+	Run string `json:"-"`
 }
 
 // StateOutputs are one state's outputs by name, or why they could not be read.
 type StateOutputs struct {
 	Outputs map[string]OutputValue `json:"outputs,omitempty"`
 	Error   string                 `json:"error,omitempty"`
+	// Unit and Status are for OfUnits and OfStates. Unit is relative to the working directory.
+	Unit   string      `json:"unit,omitempty"`
+	Status StateStatus `json:"status,omitempty"`
+	// OutputCount and Resources are for OfStates, which has no Outputs.
+	OutputCount int        `json:"output_count,omitempty"`
+	Resources   []Resource `json:"resources,omitempty"`
 }
 
 // OutputValue is one output, as a state file spells it.
@@ -82,7 +93,7 @@ func ParseOutputs(data []byte) (*Outputs, error) {
 	return &o, nil
 }
 
-// Redact withholds the sensitive outputs, and passes the text of the others through mask.
+// Redact withholds the sensitive outputs, and passes the text of the others, and of the resources, through mask.
 func (o *Outputs) Redact(mask func(string) string) error {
 	for _, state := range o.States {
 		for name, output := range state.Outputs {
@@ -97,6 +108,11 @@ func (o *Outputs) Redact(mask func(string) string) error {
 			}
 			if changed {
 				state.Outputs[name] = OutputValue{Value: masked}
+			}
+		}
+		for i := range state.Resources {
+			if err := state.Resources[i].redact(mask); err != nil {
+				return err
 			}
 		}
 	}

@@ -12,12 +12,14 @@ import (
 	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
 )
 
-const getOutputsDescription = "Read the outputs in one unit's state. Sensitive ones show as (sensitive) unless include_sensitive is set. " +
+const getOutputsDescription = "Read the outputs in one unit's state, or with all or filter, those of several units. Sensitive ones show as (sensitive) unless include_sensitive is set. " +
 	"A unit that was never applied has none. Where the state cannot be read with what is granted, outputs is empty and degraded says why."
 
 type getOutputsInput struct {
-	WorkingDir       string `json:"working_dir" jsonschema:"The unit's directory, relative to the server root."`
-	IncludeSensitive bool   `json:"include_sensitive,omitempty" jsonschema:"Show sensitive outputs and known secrets unmasked. Needs the sensitive capability."`
+	WorkingDir       string   `json:"working_dir" jsonschema:"The unit's directory, relative to the server root."`
+	All              bool     `json:"all,omitempty" jsonschema:"Read all units under working_dir."`
+	Filter           []string `json:"filter,omitempty" jsonschema:"Read those of them that these queries select, as in discover."`
+	IncludeSensitive bool     `json:"include_sensitive,omitempty" jsonschema:"Show sensitive outputs and known secrets unmasked. Needs the sensitive capability."`
 	pageRequest
 }
 
@@ -25,8 +27,14 @@ type getOutputsOutput struct {
 	UnitDir  string                 `json:"unit_dir"`
 	Outputs  map[string]outputEntry `json:"outputs"`
 	Redacted []string               `json:"redacted,omitempty" jsonschema:"The outputs whose value became (sensitive)."`
+	Units    []unitOutputs          `json:"units,omitempty" jsonschema:"With all or filter, in place of outputs."`
 	Degraded []string               `json:"degraded,omitempty" jsonschema:"Why the state was not read, and what would allow it."`
 	pageInfo
+}
+
+type unitOutputs struct {
+	unitStatus
+	Outputs map[string]outputEntry `json:"outputs,omitempty"`
 }
 
 type outputEntry struct {
@@ -45,6 +53,9 @@ func (r *reader) getOutputs(ctx context.Context, ws *Workspace, in getOutputsInp
 			return out, err
 		}
 	}
+	if in.All || len(in.Filter) > 0 {
+		return r.getOutputsOfUnits(ctx, ws, in)
+	}
 	unit, err := estate.OpenUnit(ctx, terragrunt.NewEvaluator(r.options(ws, "output")), ws.Root, in.WorkingDir)
 	if err != nil {
 		return out, err
@@ -57,12 +68,10 @@ func (r *reader) getOutputs(ctx context.Context, ws *Workspace, in getOutputsInp
 	out = getOutputsOutput{UnitDir: unit.Dir, Outputs: map[string]outputEntry{}, Degraded: degradedNotes(ws)}
 	var entries []namedOutput
 	for _, name := range slices.Sorted(maps.Keys(outputs)) {
-		entry := outputEntry{Value: outputs[name].Value, Sensitive: outputs[name].Sensitive}
 		if outputs[name].Value == nil {
-			entry.Value = run.Sensitive
 			out.Redacted = append(out.Redacted, name)
 		}
-		entries = append(entries, namedOutput{name, entry})
+		entries = append(entries, namedOutput{name, outputEntryOf(outputs[name])})
 	}
 	entries, out.pageInfo, err = paginate(entries, in.pageRequest)
 	if in.Limit == 0 && len(entries) == 1 {
@@ -73,6 +82,36 @@ func (r *reader) getOutputs(ctx context.Context, ws *Workspace, in getOutputsInp
 	}
 	for _, entry := range entries {
 		out.Outputs[entry.Name] = entry.outputEntry
+	}
+	keepExact(ctx, out)
+	return out, err
+}
+
+func outputEntryOf(output run.OutputValue) outputEntry {
+	if output.Value == nil {
+		return outputEntry{Value: run.Sensitive, Sensitive: output.Sensitive}
+	}
+	return outputEntry{Value: output.Value, Sensitive: output.Sensitive}
+}
+
+func (r *reader) getOutputsOfUnits(ctx context.Context, ws *Workspace, in getOutputsInput) (out getOutputsOutput, err error) {
+	request := run.Request{OutputsOf: run.OfUnits, WorkingDir: in.WorkingDir, Filter: in.Filter, IncludeSensitive: in.IncludeSensitive}
+	read, err := r.readStates(ctx, ws, request, in.pageRequest)
+	if err != nil {
+		return out, err
+	}
+	var units []unitOutputs
+	for _, state := range read.states {
+		unit := unitOutputs{unitStatus: statusOf(state), Outputs: map[string]outputEntry{}}
+		for name, output := range state.Outputs {
+			unit.Outputs[name] = outputEntryOf(output)
+		}
+		units = append(units, unit)
+	}
+	out = getOutputsOutput{UnitDir: read.dir, Outputs: map[string]outputEntry{}, Degraded: degradedNotes(ws)}
+	out.Units, out.pageInfo, err = paginateRun(units, in.pageRequest, read.run)
+	if in.Limit == 0 && len(out.Units) == 1 {
+		dropLarge(&out.pageInfo, out.Units[0].Unit, out.Units[0].Outputs)
 	}
 	keepExact(ctx, out)
 	return out, err

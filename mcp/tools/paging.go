@@ -1,9 +1,13 @@
 package tools
 
 import (
+	"cmp"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -29,6 +33,43 @@ func paginate[T any](entries []T, req pageRequest) ([]T, pageInfo, error) {
 }
 
 func paginateWithin[T any](entries []T, req pageRequest, budget int) ([]T, pageInfo, error) {
+	return paginateWith(entries, req, budget, "")
+}
+
+// runSeparator ends the name of a run in a cursor.
+const runSeparator = ":"
+
+// paginateRun is paginate for what a run has read, or with no name, this process. Its cursors name the run.
+func paginateRun[T any](entries []T, req pageRequest, run string) ([]T, pageInfo, error) {
+	_, req.Cursor = splitCursor(req.Cursor)
+	if run == "" {
+		return paginate(entries, req)
+	}
+	return paginateWith(entries, req, pageBytes, run+runSeparator)
+}
+
+func splitCursor(cursor string) (run, position string) {
+	if run, position, found := strings.Cut(cursor, runSeparator); found {
+		return run, position
+	}
+	return "", cursor
+}
+
+type earlierRunKey struct{}
+
+// EarlierRun names the run that read the call's previous page, or is empty. A Workspace's
+// ReadOutputs may answer from it. The name is the caller's word, so the run must be checked.
+func EarlierRun(ctx context.Context) string {
+	name, _ := ctx.Value(earlierRunKey{}).(string)
+	return name
+}
+
+func withEarlierRun(ctx context.Context, req pageRequest) context.Context {
+	name, _ := splitCursor(req.Cursor)
+	return context.WithValue(ctx, earlierRunKey{}, name)
+}
+
+func paginateWith[T any](entries []T, req pageRequest, budget int, cursorPrefix string) ([]T, pageInfo, error) {
 	if req.Limit < 0 {
 		return nil, pageInfo{}, errors.New("limit is negative: give a positive number, or leave it out")
 	}
@@ -47,7 +88,7 @@ func paginateWithin[T any](entries []T, req pageRequest, budget int) ([]T, pageI
 	var info pageInfo
 	end := start + count
 	if end < len(entries) {
-		info.NextCursor = strconv.Itoa(end)
+		info.NextCursor = cursorPrefix + strconv.Itoa(end)
 		info.Truncated = fmt.Sprintf("entries %d to %d of %d; call again with cursor %q, or with a larger limit", start+1, end, len(entries), info.NextCursor)
 	}
 	return append([]T{}, entries[start:end]...), info, nil
@@ -59,12 +100,42 @@ func leaveOutLarge(info *pageInfo, name string, value any) bool {
 	if len(encoded) <= pageBytes {
 		return false
 	}
-	note := fmt.Sprintf("%s has %d bytes and was left out: repeat this call with limit 1 to get it", name, len(encoded))
+	info.noteLeftOut(fmt.Sprintf("%s has %d bytes and was left out: repeat this call with limit 1 to get it", name, len(encoded)))
+	return true
+}
+
+// dropLarge takes the largest values out of a page's only entry until it fits, and says so in info.
+func dropLarge[V any](info *pageInfo, entry string, values map[string]V) {
+	sizes := make(map[string]int, len(values))
+	total := 0
+	for name, value := range values {
+		encoded, _ := json.Marshal(value)
+		sizes[name] = len(name) + len(encoded)
+		total += sizes[name]
+	}
+	largestFirst := slices.SortedFunc(maps.Keys(values), func(a, b string) int {
+		return cmp.Or(cmp.Compare(sizes[b], sizes[a]), cmp.Compare(a, b))
+	})
+	var dropped []string
+	for _, name := range largestFirst {
+		if total <= pageBytes {
+			break
+		}
+		total -= sizes[name]
+		delete(values, name)
+		dropped = append(dropped, name)
+	}
+	if len(dropped) > 0 {
+		info.noteLeftOut(fmt.Sprintf("%s is too large, and lacks %s: repeat this call with limit 1 to get all of it",
+			entry, clip(strings.Join(dropped, ", "))))
+	}
+}
+
+func (info *pageInfo) noteLeftOut(note string) {
 	if info.Truncated != "" {
 		note += "; " + info.Truncated
 	}
 	info.Truncated = note
-	return true
 }
 
 // clip bounds a message, which can quote a value of any size. Mask it first: half a secret is not recognized.

@@ -22,7 +22,8 @@ type reader struct {
 func addReadingTools(s *mcp.Server, open Opener, r *reader) {
 	addReading(s, open, "discover", "Discover units", discoverDescription, r.discover)
 	addReading(s, open, "render_config", "Render a unit's configuration", renderConfigDescription, r.renderConfig)
-	addReading(s, open, "get_outputs", "Read a unit's outputs", getOutputsDescription, r.getOutputs)
+	addReading(s, open, "get_outputs", "Read outputs", getOutputsDescription, r.getOutputs)
+	addReading(s, open, "get_state", "List the resources in states", getStateDescription, r.getState)
 	addReading(s, open, "validate", "Validate configuration", validateDescription, r.validate)
 	addReading(s, open, "run_order", "Show the run order", runOrderDescription, r.runOrder)
 	addReading(s, open, "catalog", "List components to scaffold", catalogDescription, r.catalog)

@@ -17,18 +17,44 @@ import (
 	"github.com/mcpenv/mcpenv/runner/internal/option"
 )
 
-// State is as much of a state as tells whether it is empty, and what in it is secret.
+// State is as much of a state as tells what it holds, and what in it is secret.
 type State struct {
-	Outputs   map[string]Output
-	Resources []struct {
-		Module, Type, Name string
-		Instances          []struct {
-			Attributes any
-			Sensitive  [][]struct{ Value any } `json:"sensitive_attributes"`
-		}
-	}
+	// Version is that of the format, and Serial counts the writes.
+	Version, Serial int64
+	Outputs         map[string]Output
+	Resources       []Resource
 	// Ciphertext is all that a file gives of a state that is encrypted.
 	Ciphertext string `json:"encrypted_data"`
+}
+
+// Resource is a resource or data block, in one instance of a module.
+type Resource struct {
+	Module, Mode, Type, Name string
+	// Provider names a provider's configuration, such as provider["registry.opentofu.org/hashicorp/aws"].east.
+	Provider  string
+	Instances []Instance
+}
+
+// Instance is one object of a Resource.
+type Instance struct {
+	// Key is nil, a json.Number or a string.
+	Key             any `json:"index_key"`
+	Status, Deposed string
+	Attributes      any
+	// Sensitive has what the configuration marks. Only recent releases add what the provider's schema marks.
+	Sensitive []Path `json:"sensitive_attributes"`
+}
+
+// Path leads to a part of an instance's attributes.
+type Path []struct{ Value any }
+
+// Keys returns the name or index of each step.
+func (p Path) Keys() []string {
+	keys := make([]string, len(p))
+	for i, step := range p {
+		keys[i] = fmt.Sprint(Untyped(step.Value))
+	}
+	return keys
 }
 
 // ParseState decodes a state. One that was never written has no bytes.
@@ -74,7 +100,12 @@ func (c CLI) StateIsEmpty(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	return len(state.Resources) == 0 && len(state.Outputs) == 0 && state.Ciphertext == "", nil
+	return state.IsEmpty(), nil
+}
+
+// IsEmpty reports whether the state holds no resource and no output.
+func (s *State) IsEmpty() bool {
+	return len(s.Resources) == 0 && len(s.Outputs) == 0 && s.Ciphertext == ""
 }
 
 // IsEncrypted reports whether a command failed on a state for which it had no key.
@@ -88,10 +119,10 @@ func (s *State) SensitiveAttributes() iter.Seq2[string, any] {
 			for _, instance := range resource.Instances {
 				for _, path := range instance.Sensitive {
 					value := instance.Attributes
-					for _, step := range path {
-						value = descend(value, untyped(step.Value))
+					for _, key := range path.Keys() {
+						value = descend(value, key)
 					}
-					if !yield(address, untyped(value)) {
+					if !yield(address, Untyped(value)) {
 						return
 					}
 				}
@@ -100,10 +131,9 @@ func (s *State) SensitiveAttributes() iter.Seq2[string, any] {
 	}
 }
 
-// descend returns all of value where the key names no part of it, as in a set.
-func descend(value, key any) any {
-	name := fmt.Sprint(key)
-	for _, container := range []any{untyped(value), value} {
+// descend returns all of value where the name is that of no part of it, as in a set.
+func descend(value any, name string) any {
+	for _, container := range []any{Untyped(value), value} {
 		switch container := container.(type) {
 		case map[string]any:
 			if element, ok := container[name]; ok {
@@ -118,8 +148,8 @@ func descend(value, key any) any {
 	return value
 }
 
-// untyped takes a value of a dynamic type out of the object that pairs it with that type.
-func untyped(value any) any {
+// Untyped takes a value of a dynamic type out of the object that pairs it with that type.
+func Untyped(value any) any {
 	if pair, ok := value.(map[string]any); ok && len(pair) == 2 && pair["type"] != nil && pair["value"] != nil {
 		return pair["value"]
 	}

@@ -100,3 +100,16 @@ func TestNearestPutsTheLikeliestFirst(t *testing.T) {
 		t.Errorf("a repeated address gives %q", got)
 	}
 }
+
+func TestMapKeysSeesEachKeyAsItWasGiven(t *testing.T) {
+	for _, key := range []string{"", `a"b\`, "${x} %{y} $${z}", "tab\t bell\a é\u200b", `"].c["`} {
+		instance := "module.m[" + Quote(key) + "].a.b[" + Quote(key) + "]"
+		if err := Check(instance); err != nil {
+			t.Error(err)
+		}
+		got := MapKeys(instance, func(seen string) string { return fmt.Sprint(seen == key) })
+		if got != `module.m["true"].a.b["true"]` {
+			t.Errorf("%s gives %s", instance, got)
+		}
+	}
+}

@@ -63,6 +63,7 @@ func Run(t *testing.T, newHarness func(*testing.T) Harness) {
 		{"no secret of a failed apply is shown", secretsOfAFailure},
 		{"a mask hides a secret and no more", masks},
 		{"a hook that hangs is named", hangingHook},
+		{"states are listed, and their secrets masked", states},
 	} {
 		t.Run(promise.name, func(t *testing.T) {
 			h := newHarness(t)

@@ -26,7 +26,7 @@ func TestWithoutUseThereAreNoTools(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, nil)
 	c := s.serve("")
-	if got, want := c.ToolNames(), "apply cancel_run catalog check_coverage destroy discover fmt get_outputs get_quickstart get_resource_schema get_run "+
+	if got, want := c.ToolNames(), "apply cancel_run catalog check_coverage destroy discover fmt get_outputs get_quickstart get_resource_schema get_run get_state "+
 		"list_barrels list_resources migrate_module plan render_config run_order scaffold validate"; got != want {
 		t.Errorf("with use, the tools are %q, want %q", got, want)
 	}

@@ -99,3 +99,6 @@ func (l *Loader) ForgetModule(configPath string) {
 func (l *Loader) prepare(ctx context.Context, cfg *terragrunt.Config, command string) (*workdir.Workdir, error) {
 	return l.options.Host.Prepare(ctx, cfg, workdir.Purpose{Command: command, Detached: l.options.Detached})
 }
+
+// Admit returns an error unless the unit's state may be read. A filter can select a unit outside the server root.
+func (l *Loader) Admit(configPath string) error { return l.options.admitOutputsOf(configPath) }

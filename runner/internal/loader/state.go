@@ -32,13 +32,32 @@ func (l *Loader) WithState(ctx context.Context, configPath string, use func(*wor
 	}
 	unit.mu.Lock()
 	defer unit.mu.Unlock()
-	if unit.module == nil {
-		var err error
-		if unit.module, err = l.prepareForState(ctx, cfg); err != nil {
-			return cmp.Or(loadErr, err)
-		}
+	if err := l.ensureModule(ctx, unit, cfg); err != nil {
+		return cmp.Or(loadErr, err)
 	}
 	return use(unit.module)
+}
+
+// LearnSecrets has the gate mask what the unit is given and a state does not mark: what it
+// decrypts, its dependencies' sensitive outputs, and its module's sensitive variables.
+// WithState then uses the whole module, and so the providers that the unit has locked.
+func (l *Loader) LearnSecrets(ctx context.Context, configPath string) error {
+	cfg, loadErr := l.loadForState(ctx, configPath)
+	if cfg == nil {
+		return loadErr
+	}
+	unit := l.open(configPath)
+	unit.mu.Lock()
+	defer unit.mu.Unlock()
+	return cmp.Or(loadErr, l.ensureModule(ctx, unit, cfg))
+}
+
+// ensureModule makes the unit's whole module, unless it has one. The caller holds the unit's lock.
+func (l *Loader) ensureModule(ctx context.Context, unit *openUnit, cfg *terragrunt.Config) (err error) {
+	if unit.module == nil {
+		unit.module, err = l.prepareForState(ctx, cfg)
+	}
+	return err
 }
 
 // useModule calls use with the unit's whole module, if that has been made.

@@ -50,6 +50,11 @@ func ConcealState(gate *capability.Gate, unit string, state *tofu.State) {
 	}
 }
 
+// ConcealAttribute masks a value that the schema of the resource at the address marks as sensitive.
+func ConcealAttribute(gate *capability.Gate, unit, address string, value any) {
+	concealAttribute(gate, attributeOrigin(address, unit), value)
+}
+
 // anyAddress is no secret, even as part of one. Hiding it would hide a rule that lets everyone in.
 const anyAddress = "0.0.0.0/0"
 
