@@ -3,6 +3,7 @@ package v1alpha1
 import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // McpEnvironment gives agents one MCP server for one directory of a Terragrunt repository.
@@ -62,13 +63,29 @@ type McpEnvironmentSpec struct {
 	// +optional
 	AllowedCommands []string `json:"allowedCommands,omitempty"`
 
-	// grants add capabilities and commands, usually for a while. This is the
-	// only field that the granter role may change; keep it out of Git.
+	// tools names the groups of tools that are listed and can be called. Without
+	// it, all are. It grants nothing. A change restarts the server and ends no run.
+	// +listType=set
+	// +kubebuilder:validation:MinItems=1
+	// +kubebuilder:validation:MaxItems=16
+	// +optional
+	Tools []ToolGroup `json:"tools,omitempty"`
+
+	// grants add capabilities and commands, usually for a while. The granter role
+	// may change only this field and revocations; keep both out of Git.
 	// +listType=map
 	// +listMapKey=name
 	// +kubebuilder:validation:MaxItems=32
 	// +optional
 	Grants []Grant `json:"grants,omitempty"`
+
+	// revocations say who last took something out of grants, for the audit log.
+	// `kubectl mcpenv revoke` writes them. They take nothing away themselves, and
+	// what is removed without one is recorded without a name.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=64
+	// +optional
+	Revocations []Revocation `json:"revocations,omitempty"`
 
 	// requireGrantedBy refuses a new grant that does not name who gives it.
 	// +optional
@@ -157,6 +174,11 @@ type McpEnvironmentSpec struct {
 // +kubebuilder:validation:Enum=exec;http;sops;env;docs;sensitive;patch;apply;destroy
 type Capability string
 
+// ToolGroup is a set of tools that are served or left out together.
+// +kubebuilder:validation:MaxLength=16
+// +kubebuilder:validation:Enum=config;state;runs;authoring;types;docs
+type ToolGroup string
+
 // SecretReference names a Secret in the environment's namespace.
 type SecretReference struct {
 	// name is the Secret's name.
@@ -192,6 +214,38 @@ type Grant struct {
 	// +kubebuilder:validation:MaxLength=512
 	// +optional
 	GrantedBy string `json:"grantedBy,omitempty"`
+}
+
+// Revocation is what one change took out of one grant. It is admitted only as a part of that change.
+type Revocation struct {
+	// grant is the grant's name.
+	// +kubebuilder:validation:MaxLength=63
+	Grant string `json:"grant"`
+
+	// capabilities are those that the grant lost.
+	// +kubebuilder:validation:MaxItems=9
+	// +optional
+	Capabilities []Capability `json:"capabilities,omitempty"`
+
+	// allowedCommands are those that the grant lost.
+	// +kubebuilder:validation:MaxItems=64
+	// +kubebuilder:validation:items:MaxLength=1024
+	// +optional
+	AllowedCommands []string `json:"allowedCommands,omitempty"`
+
+	// revokedBy is who made the change. Only your own username is admitted.
+	// +kubebuilder:validation:MaxLength=512
+	RevokedBy string `json:"revokedBy"`
+
+	// generation is the metadata.generation that the change gave the environment.
+	// It keeps the entry from counting for a later change.
+	Generation int64 `json:"generation"`
+
+	// environmentUID is the environment's metadata.uid. It keeps the entry from
+	// counting in a copy, such as one that is restored from a backup.
+	// +kubebuilder:validation:MaxLength=64
+	// +kubebuilder:validation:Type=string
+	EnvironmentUID types.UID `json:"environmentUID"`
 }
 
 // DocsServer is an MCP server that answers questions about Terragrunt.
@@ -246,6 +300,10 @@ type McpEnvironmentStatus struct {
 	// +kubebuilder:validation:MaxItems=33
 	// +optional
 	RecordedGrants []Grant `json:"recordedGrants,omitempty"`
+
+	// recordedGeneration is the generation that recordedGrants are of.
+	// +optional
+	RecordedGeneration int64 `json:"recordedGeneration,omitempty"`
 }
 
 // McpEnvironmentList is a list of environments.

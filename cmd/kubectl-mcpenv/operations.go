@@ -1,10 +1,7 @@
 package main
 
 import (
-	"encoding/json"
-	"fmt"
 	"os"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -29,43 +26,6 @@ func (p plugin) logsCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVarP(&options.Follow, "follow", "f", false, "go on until the run has ended")
 	cmd.Flags().StringVar(&options.Unit, "unit", "", "print only this unit, named as the run names it")
-	return cmd
-}
-
-func (p plugin) auditCommand() *cobra.Command {
-	var output string
-	var age time.Duration
-	cmd := &cobra.Command{
-		Use:     "audit ENVIRONMENT",
-		Short:   "Print who called, granted, approved and applied what",
-		Example: "  kubectl mcpenv audit staging -n staging --since 24h -o json",
-		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if output != "" && output != "json" {
-				return fmt.Errorf("--output=%s: give json, or leave it out for a table", output)
-			}
-			cluster, err := p.cluster()
-			if err != nil {
-				return err
-			}
-			var since time.Time
-			if age > 0 {
-				since = time.Now().Add(-age)
-			}
-			records, err := review.Audit(cmd.Context(), cluster, args[0], since)
-			if err != nil {
-				return err
-			}
-			if output == "" {
-				return review.PrintAudit(os.Stdout, records)
-			}
-			encoder := json.NewEncoder(os.Stdout)
-			encoder.SetIndent("", "  ")
-			return encoder.Encode(records)
-		},
-	}
-	cmd.Flags().StringVarP(&output, "output", "o", "", "json, for an array of records")
-	cmd.Flags().DurationVar(&age, "since", 0, "only the records of this last while, such as 24h; by default, all")
 	return cmd
 }
 

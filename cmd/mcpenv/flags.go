@@ -31,11 +31,12 @@ type hostFlags struct {
 	docsURL, downloadDir, role              string
 	terraDart, pubURL                       string
 	allow, commands, allowRead, features    []string
+	tools                                   []string
 	allowApply, denySensitive, plainModules bool
 }
 
 // fromVariables are the flags that also have a TG_ variable.
-var fromVariables = []string{"working-dir", "allow", "allow-cmd", "dangerously-allow-apply", "tf-path", "auth-provider-cmd", "feature", "download-dir", "iam-assume-role"}
+var fromVariables = []string{"working-dir", "allow", "allow-cmd", "dangerously-allow-apply", "tf-path", "auth-provider-cmd", "feature", "download-dir", "iam-assume-role", "tools"}
 
 var allowable = []string{string(capability.Exec), string(capability.HTTP), string(capability.Sops), string(capability.Env), string(capability.Docs)}
 
@@ -56,6 +57,8 @@ func (f *hostFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.docsURL, "docs-url", docsrelay.DefaultURL, "the MCP server that --allow=docs relays; it is sent the arguments of the docs tools")
 	flags.StringVar(&f.terraDart, "terradart", "", "the TerraDart packages: a directory of them, a Dart project, a git source, or pub:terradart_google@VERSION; by default a Dart project under the server root")
 	flags.StringVar(&f.pubURL, "pub-url", os.Getenv("PUB_HOSTED_URL"), "the repository of Dart packages, instead of "+download.DefaultPubURL+" [$PUB_HOSTED_URL]")
+	flags.StringSliceVar(&f.tools, "tools", nil, fmt.Sprintf("serve only these groups of tools, of %v; by default, all", mcp.ToolGroups()))
+	_ = cmd.RegisterFlagCompletionFunc("tools", cobra.FixedCompletions(mcp.ToolGroups(), cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.RegisterFlagCompletionFunc("allow", cobra.FixedCompletions(allowable, cobra.ShellCompDirectiveNoFileComp))
 	_ = cmd.MarkFlagDirname("working-dir")
 	for _, name := range fromVariables {
@@ -106,6 +109,17 @@ func (f *hostFlags) grants() (capability.Grants, error) {
 		grants.Capabilities = append(grants.Capabilities, capability.Sensitive)
 	}
 	return grants, nil
+}
+
+func (f *hostFlags) toolGroups() (groups []string, err error) {
+	for _, name := range f.tools {
+		group := strings.TrimSpace(name)
+		if !slices.Contains(mcp.ToolGroups(), group) {
+			return nil, fmt.Errorf("--tools=%s: name groups of tools, of %v", name, mcp.ToolGroups())
+		}
+		groups = append(groups, group)
+	}
+	return groups, nil
 }
 
 func parseFeatures(pairs []string) (map[string]string, error) {
@@ -164,6 +178,10 @@ func (f *hostFlags) withServer(cmd *cobra.Command, log *slog.Logger, use func(co
 	if err != nil {
 		return err
 	}
+	groups, err := f.toolGroups()
+	if err != nil {
+		return err
+	}
 	options.Log = log
 	host, err := local.New(options)
 	if err != nil {
@@ -175,6 +193,7 @@ func (f *hostFlags) withServer(cmd *cobra.Command, log *slog.Logger, use func(co
 	}
 	server := mcp.NewServer(host, "the Terragrunt units under "+host.Root())
 	docs.AddTo(server)
+	mcp.LimitTools(server, "the server's --tools", groups)
 	docs.Start(cmd.Context())
 	ctx := mcp.StopInOrder(cmd.Context(), server, host.EndRuns)
 	err = use(ctx, server)

@@ -36,6 +36,7 @@ func TestRefusalsAtStart(t *testing.T) {
 		{args: []string{"--feature=a"}, want: "write NAME=VALUE"},
 		{args: []string{"--feature=a=1,b=2"}, want: "repeat the flag"},
 		{args: []string{"--listen=0.0.0.0:0"}, want: "authenticates nobody"},
+		{args: []string{"--tools=config,plan"}, want: "--tools=plan: name groups of tools, of [authoring config docs runs state types]"},
 		{args: []string{"--alow=exec"}, want: "unknown flag"},
 		{variable: "TG_ALLOW=exec,root", want: "use one of"},
 		{variable: "TG_ALLOW_CMD=jq **", want: "add --allow=exec"},
@@ -151,6 +152,16 @@ func TestExecReadsStateWithTheChosenProgram(t *testing.T) {
 		if err := os.Remove(filepath.Join(m.root, "wrapper.ran")); err != nil {
 			t.Errorf("the chosen program did not run: %v", err)
 		}
+	}
+}
+
+func TestToolsLeavesGroupsOut(t *testing.T) {
+	m := newMachine(t, files{"file": ""})
+	for _, c := range []client{m.serve("--tools=authoring"), m.with("TG_TOOLS=docs, authoring").serve()} {
+		if diff := cmp.Diff([]string{"catalog", "fmt", "scaffold"}, c.toolNames()); diff != "" {
+			t.Errorf("the tools differ (-want +got):\n%s", diff)
+		}
+		c.call("discover", nil).mustFail(t, `add "config" to the server's --tools`)
 	}
 }
 

@@ -1,4 +1,4 @@
-# Narrows the verb "patch", which is all that a granter has, to spec.grants.
+# Narrows the verb "patch", which is all that a granter has, to spec.grants and spec.revocations.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -20,7 +20,7 @@ spec:
   validations:
   - expression: >-
       [variables.before.spec, variables.after.spec].all(spec, spec.all(field,
-        field == 'grants' || variables.before.spec[?field] == variables.after.spec[?field])) &&
+        field in ['grants', 'revocations'] || variables.before.spec[?field] == variables.after.spec[?field])) &&
       ['labels', 'annotations', 'finalizers', 'ownerReferences'].all(field,
         variables.before.metadata[?field] == variables.after.metadata[?field])
     message: changing anything but spec.grants needs the verb "update" on the McpEnvironment

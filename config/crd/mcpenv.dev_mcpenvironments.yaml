@@ -488,8 +488,8 @@ spec:
                 type: array
               grants:
                 description: |-
-                  grants add capabilities and commands, usually for a while. This is the
-                  only field that the granter role may change; keep it out of Git.
+                  grants add capabilities and commands, usually for a while. The granter role
+                  may change only this field and revocations; keep both out of Git.
                 items:
                   description: Grant adds to an environment's capabilities and allowed
                     commands.
@@ -1978,6 +1978,71 @@ spec:
                 description: requireGrantedBy refuses a new grant that does not name
                   who gives it.
                 type: boolean
+              revocations:
+                description: |-
+                  revocations say who last took something out of grants, for the audit log.
+                  `kubectl mcpenv revoke` writes them. They take nothing away themselves, and
+                  what is removed without one is recorded without a name.
+                items:
+                  description: Revocation is what one change took out of one grant.
+                    It is admitted only as a part of that change.
+                  properties:
+                    allowedCommands:
+                      description: allowedCommands are those that the grant lost.
+                      items:
+                        maxLength: 1024
+                        type: string
+                      maxItems: 64
+                      type: array
+                    capabilities:
+                      description: capabilities are those that the grant lost.
+                      items:
+                        description: Capability is something that the tools may do
+                          only when it is granted.
+                        enum:
+                        - exec
+                        - http
+                        - sops
+                        - env
+                        - docs
+                        - sensitive
+                        - patch
+                        - apply
+                        - destroy
+                        maxLength: 16
+                        type: string
+                      maxItems: 9
+                      type: array
+                    environmentUID:
+                      description: |-
+                        environmentUID is the environment's metadata.uid. It keeps the entry from
+                        counting in a copy, such as one that is restored from a backup.
+                      maxLength: 64
+                      type: string
+                    generation:
+                      description: |-
+                        generation is the metadata.generation that the change gave the environment.
+                        It keeps the entry from counting for a later change.
+                      format: int64
+                      type: integer
+                    grant:
+                      description: grant is the grant's name.
+                      maxLength: 63
+                      type: string
+                    revokedBy:
+                      description: revokedBy is who made the change. Only your own
+                        username is admitted.
+                      maxLength: 512
+                      type: string
+                  required:
+                  - environmentUID
+                  - generation
+                  - grant
+                  - revokedBy
+                  type: object
+                maxItems: 64
+                type: array
+                x-kubernetes-list-type: atomic
               runner:
                 description: runner says which programs the pods have, and tunes those
                   of Jobs.
@@ -2826,6 +2891,26 @@ spec:
                   suspend refuses tool calls and starts no Job. Jobs that have begun go on,
                   and runs that wait can still be read, rejected and cancelled, and expire.
                 type: boolean
+              tools:
+                description: |-
+                  tools names the groups of tools that are listed and can be called. Without
+                  it, all are. It grants nothing. A change restarts the server and ends no run.
+                items:
+                  description: ToolGroup is a set of tools that are served or left
+                    out together.
+                  enum:
+                  - config
+                  - state
+                  - runs
+                  - authoring
+                  - types
+                  - docs
+                  maxLength: 16
+                  type: string
+                maxItems: 16
+                minItems: 1
+                type: array
+                x-kubernetes-list-type: set
             required:
             - source
             type: object
@@ -2906,6 +2991,11 @@ spec:
               observedGeneration:
                 description: observedGeneration is the generation that the conditions
                   describe.
+                format: int64
+                type: integer
+              recordedGeneration:
+                description: recordedGeneration is the generation that recordedGrants
+                  are of.
                 format: int64
                 type: integer
               recordedGrants:

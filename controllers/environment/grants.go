@@ -3,6 +3,7 @@ package environment
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -22,6 +23,7 @@ func (r *reconciler) recordGrants(ctx context.Context, env *v1alpha1.McpEnvironm
 		return nil, err
 	}
 	status.RecordedGrants = inForce
+	status.RecordedGeneration = env.Generation
 	return changes, nil
 }
 
@@ -31,7 +33,7 @@ func (r *reconciler) announceGrants(ctx context.Context, env *v1alpha1.McpEnviro
 		transition.Log(ctx, "Grant changed", reason, "grant", change.Grant)
 		note := fmt.Sprintf("%s: capabilities %s, commands %q", change.Grant, change.Capabilities, change.Commands)
 		if change.User != "" {
-			note = change.User + " granted " + note
+			note = fmt.Sprintf("%s %s %s", change.User, strings.ToLower(reason), note)
 		}
 		r.events.Eventf(env, nil, corev1.EventTypeNormal, reason, string(change.Kind), "%.250s", note)
 	}

@@ -121,7 +121,7 @@ func (r *reconciler) writeAudit(ctx context.Context, run *v1alpha1.McpRun) error
 	if run.Status.Recorded {
 		return nil
 	}
-	if err := r.audit.Write(ctx, audit.OfRun(run)...); err != nil {
+	if err := r.audit.WriteRun(ctx, run); err != nil {
 		r.events.Eventf(run, nil, corev1.EventTypeWarning, "AuditFailed", "Record", "%.250s", err)
 		return err
 	}

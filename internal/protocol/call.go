@@ -3,10 +3,15 @@ package protocol
 import (
 	"fmt"
 	"slices"
+
+	"github.com/mcpenv/mcpenv/internal/protocol/auditlog"
 )
 
 // auditedArguments say what a call is about. Others, such as a scaffold's variables, may hold secrets.
-var auditedArguments = []string{"working_dir", "unit", "filter", "ref", "patch", "run", "view", "include_sensitive", "uri"}
+var auditedArguments = []string{
+	"working_dir", "unit", "filter", "ref", "patch", "run", "view", "include_sensitive", "uri",
+	"changed", "target", "replace", "refresh_only", "generate_config", "upgrade", "address", "input",
+}
 
 // Call is what the audit log keeps of a tool call.
 type Call struct {
@@ -24,4 +29,16 @@ func (c Call) Clipped() Call {
 		}
 	}
 	return clipped
+}
+
+// Admission is the broker's answer to a call that it has recorded.
+type Admission struct {
+	// Ticket is the secret with which the call's outcome is told. An operator of an earlier release sends none.
+	Ticket string `json:"ticket,omitempty"`
+}
+
+// CallEnd tells the outcome of the call that was given the ticket.
+type CallEnd struct {
+	Ticket  string           `json:"ticket"`
+	Outcome auditlog.Outcome `json:"outcome"`
 }

@@ -18,6 +18,14 @@ func WithCaller(ctx context.Context, token string) context.Context {
 	return context.WithValue(ctx, callerKey{}, token)
 }
 
+type runObserverKey struct{}
+
+// WithRunObserver has started told of each run that is started under ctx, except one that only reads for a call.
+// A call's result would not do for that: one that fails or is cancelled names no run.
+func WithRunObserver(ctx context.Context, started func(name string)) context.Context {
+	return context.WithValue(ctx, runObserverKey{}, started)
+}
+
 // Environment tells a server what to serve.
 func (c *Client) Environment(ctx context.Context) (Environment, error) {
 	return get[Environment](ctx, c, "/environment")
@@ -34,10 +42,25 @@ func (c *Client) Caller(ctx context.Context) (Caller, error) {
 	return get[Caller](ctx, c, "/caller")
 }
 
-// BeginCall puts a call of ctx's caller in the audit log. After an error the call must not be served.
+// BeginCall is AdmitCall for a call whose outcome is never told.
 func (c *Client) BeginCall(ctx context.Context, call Call) error {
+	_, err := c.AdmitCall(ctx, call)
+	return err
+}
+
+// AdmitCall puts a call of ctx's caller in the audit log. After an error the call must not be served.
+func (c *Client) AdmitCall(ctx context.Context, call Call) (admission Admission, err error) {
+	err = RetryFor(ctx, readRetryPeriod, func() error {
+		admission, err = send[Admission](ctx, c, http.MethodPost, "/calls", call.Clipped())
+		return err
+	})
+	return admission, err
+}
+
+// EndCall puts a call's outcome in the audit log.
+func (c *Client) EndCall(ctx context.Context, end CallEnd) error {
 	return RetryFor(ctx, readRetryPeriod, func() error {
-		_, err := send[struct{}](ctx, c, http.MethodPost, "/calls", call.Clipped())
+		_, err := send[struct{}](ctx, c, http.MethodPost, "/calls/end", end)
 		return err
 	})
 }
@@ -78,7 +101,12 @@ func (c *Client) Values(ctx context.Context, name string) (*run.Values, error) {
 
 // StartRun creates a run for ctx's caller and returns its name.
 func (c *Client) StartRun(ctx context.Context, start StartRun) (string, error) {
-	return send[string](ctx, c, http.MethodPost, "/runs", start)
+	name, err := send[string](ctx, c, http.MethodPost, "/runs", start)
+	started, observed := ctx.Value(runObserverKey{}).(func(string))
+	if err == nil && observed && !start.Request.Operation.ServesCall() {
+		started(name)
+	}
+	return name, err
 }
 
 // Runs lists the environment's runs, newest first.

@@ -51,6 +51,8 @@ type Environment struct {
 	Notify          *Webhook `json:"notify,omitempty"`
 	TerraDart       string   `json:"terradart,omitempty"`
 	PubURL          string   `json:"pub_url,omitempty"`
+	// Tools are the groups of spec.tools. With none, all are served.
+	Tools []string `json:"tools,omitempty"`
 }
 
 // Webhook is where notices go. Its Secret may hold the address instead.

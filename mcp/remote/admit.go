@@ -24,7 +24,7 @@ func (h *Host) admitCalls(next sdk.MethodHandler) sdk.MethodHandler {
 		default:
 			return next(ctx, method, req)
 		}
-		done, err := h.admit(ctx, call)
+		admission, done, err := h.admit(ctx, call)
 		if err != nil && method == "tools/call" {
 			return refusal(err), nil
 		}
@@ -32,7 +32,9 @@ func (h *Host) admitCalls(next sdk.MethodHandler) sdk.MethodHandler {
 			return nil, err
 		}
 		defer done()
-		return next(ctx, method, req)
+		return h.recordOutcome(ctx, admission, func(ctx context.Context) (sdk.Result, error) {
+			return next(ctx, method, req)
+		})
 	}
 }
 
@@ -44,20 +46,21 @@ func refusal(err error) *sdk.CallToolResult {
 }
 
 // admit checks the rate before it records the call, so that a caller cannot flood the audit log.
-func (h *Host) admit(ctx context.Context, call protocol.Call) (done func(), err error) {
+func (h *Host) admit(ctx context.Context, call protocol.Call) (admission protocol.Admission, done func(), err error) {
 	caller, err := h.caller(ctx)
 	if err != nil {
-		return nil, err
+		return admission, nil, err
 	}
 	done, err = h.limits.admit(caller, time.Now())
 	if err != nil {
-		return nil, err
+		return admission, nil, err
 	}
-	if err := h.pod.Broker.BeginCall(ctx, call); err != nil {
+	admission, err = h.pod.Broker.AdmitCall(ctx, call)
+	if err != nil {
 		done()
-		return nil, err
+		return admission, nil, err
 	}
-	return done, nil
+	return admission, done, nil
 }
 
 func describeCall(params *sdk.CallToolParamsRaw) protocol.Call {

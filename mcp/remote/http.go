@@ -41,7 +41,10 @@ func (h *Host) newServer() *sdk.Server {
 		URITemplate: resourceScheme + "runs/{run}/{round}/{stage}/{artifact}",
 	}, h.readResource)
 	h.docs.AddTo(server)
-	server.AddReceivingMiddleware(h.admitCalls, takeWorkspaceArguments)
+	server.AddReceivingMiddleware(takeWorkspaceArguments)
+	mcp.LimitTools(server, fmt.Sprintf("spec.tools of McpEnvironment %q", h.env.Name), h.env.Tools)
+	// The middleware that is added last comes first, so every refusal is recorded.
+	server.AddReceivingMiddleware(h.admitCalls)
 	return server
 }
 

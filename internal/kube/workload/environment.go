@@ -16,6 +16,7 @@ const (
 	credentialsHashAnnotation = "mcpenv.dev/credentials-hash" //nolint:gosec // A name.
 	docsURLAnnotation         = "mcpenv.dev/docs-url"
 	settingsHashAnnotation    = "mcpenv.dev/settings-hash"
+	toolsHashAnnotation       = "mcpenv.dev/tools-hash"
 )
 
 // ServiceAccount is the account made for a component. It is made even when the
@@ -58,6 +59,9 @@ func (b Builder) Deployment(env *v1alpha1.McpEnvironment) *appsv1.Deployment {
 	pod.Annotations[settingsHashAnnotation] = hash([]any{
 		env.Spec.Notify, env.Spec.Server.Sandbox, env.Spec.Runner.TFPath, env.Spec.Catalog, env.Spec.HarmlessKeys,
 	})
+	if len(env.Spec.Tools) > 0 {
+		pod.Annotations[toolsHashAnnotation] = hash(env.Spec.Tools)
+	}
 	if notify := env.Spec.Notify; notify != nil && notify.SecretRef != nil {
 		mount(&pod.Spec, "notify", protocol.NotifyDir, secretVolume(notify.SecretRef.Name, nil))
 	}

@@ -3,7 +3,6 @@ package audit
 import (
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,8 +16,8 @@ import (
 func OfGrants(env *v1alpha1.McpEnvironment, now time.Time) (inForce []v1alpha1.Grant, records []auditlog.Record) {
 	inForce = grantsInForce(env, now)
 	for _, g := range inForce {
-		old, _ := named(env.Status.RecordedGrants, g.Name)
-		widened := !isEmpty(without(g, old))
+		old, _ := grant.Named(env.Status.RecordedGrants, g.Name)
+		widened := !grant.IsEmpty(grant.Without(g, old))
 		renewed := !g.ExpiresAt.Equal(old.ExpiresAt) || g.GrantedBy != old.GrantedBy
 		if widened || renewed {
 			given := grantRecord(env, auditlog.Grant, g, now)
@@ -27,16 +26,34 @@ func OfGrants(env *v1alpha1.McpEnvironment, now time.Time) (inForce []v1alpha1.G
 		}
 	}
 	for _, old := range env.Status.RecordedGrants {
-		g, holds := named(inForce, old.Name)
+		g, holds := grant.Named(inForce, old.Name)
 		expired := !holds && old.ExpiresAt != nil && !now.Before(old.ExpiresAt.Time)
-		lost := without(old, g)
 		if expired {
 			records = append(records, grantRecord(env, auditlog.Expiry, old, old.ExpiresAt.Time))
-		} else if !isEmpty(lost) {
-			records = append(records, grantRecord(env, auditlog.Revoke, lost, now))
+		} else {
+			records = append(records, revokeRecords(env, grant.Without(old, g), now)...)
 		}
 	}
 	return inForce, records
+}
+
+// revokeRecords splits what a grant has lost by who took it, since one pass may see several changes.
+func revokeRecords(env *v1alpha1.McpEnvironment, lost v1alpha1.Grant, now time.Time) (records []auditlog.Record) {
+	for _, revocation := range grant.Unrecorded(env) {
+		rest := grant.Without(lost, v1alpha1.Grant{Capabilities: revocation.Capabilities, AllowedCommands: revocation.AllowedCommands})
+		taken := grant.Without(lost, rest)
+		if revocation.Grant != lost.Name || grant.IsEmpty(taken) {
+			continue
+		}
+		record := grantRecord(env, auditlog.Revoke, taken, now)
+		record.User = revocation.RevokedBy
+		records = append(records, record)
+		lost = rest
+	}
+	if !grant.IsEmpty(lost) {
+		records = append(records, grantRecord(env, auditlog.Revoke, lost, now))
+	}
+	return records
 }
 
 // grantsInForce counts the environment's own capabilities as a grant. One that is being deleted grants nothing.
@@ -45,7 +62,7 @@ func grantsInForce(env *v1alpha1.McpEnvironment, now time.Time) []v1alpha1.Grant
 		return nil
 	}
 	grants := grant.Live(env, now)
-	if own := grant.Own(env); !isEmpty(own) {
+	if own := grant.Own(env); !grant.IsEmpty(own) {
 		grants = append(grants, own)
 	}
 	return grants
@@ -68,23 +85,3 @@ func grantRecord(env *v1alpha1.McpEnvironment, kind auditlog.Kind, g v1alpha1.Gr
 	}
 	return r
 }
-
-func named(grants []v1alpha1.Grant, name string) (v1alpha1.Grant, bool) {
-	if i := slices.IndexFunc(grants, func(g v1alpha1.Grant) bool { return g.Name == name }); i >= 0 {
-		return grants[i], true
-	}
-	return v1alpha1.Grant{}, false
-}
-
-// without returns what g allows and other does not.
-func without(g, other v1alpha1.Grant) v1alpha1.Grant {
-	g.Capabilities = slices.DeleteFunc(slices.Clone(g.Capabilities), func(c v1alpha1.Capability) bool {
-		return slices.Contains(other.Capabilities, c)
-	})
-	g.AllowedCommands = slices.DeleteFunc(slices.Clone(g.AllowedCommands), func(c string) bool {
-		return slices.Contains(other.AllowedCommands, c)
-	})
-	return g
-}
-
-func isEmpty(g v1alpha1.Grant) bool { return len(g.Capabilities)+len(g.AllowedCommands) == 0 }

@@ -3,6 +3,7 @@ package audit
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -32,6 +33,8 @@ const (
 	writeTimeout = 15 * time.Second
 	// maxPending bounds the calls that wait in memory while the store takes nothing.
 	maxPending = 10_000
+	// maxPendingForOutcome keeps outcomes from taking the room without which no call is served.
+	maxPendingForOutcome = maxPending / 2
 	// rememberedKeys spares the store most questions about what it already holds.
 	rememberedKeys = 20_000
 )
@@ -58,11 +61,19 @@ func NewLog(store *store.Store, retention time.Duration) *Log {
 
 // Write stores the records that are not stored yet. So a controller can derive them from a status on every pass.
 func (l *Log) Write(ctx context.Context, records ...auditlog.Record) error {
+	return l.write(ctx, records, func(*auditlog.Record) error { return nil })
+}
+
+// write has complete fill in each record that is about to be stored, so that later passes are spared that work.
+func (l *Log) write(ctx context.Context, records []auditlog.Record, complete func(*auditlog.Record) error) error {
 	for _, r := range records {
 		key := keyOf(r)
 		_, known := l.written.Get(key)
 		if known || l.outlived(r.Time) {
 			continue
+		}
+		if err := complete(&r); err != nil {
+			return fmt.Errorf("write the audit log: %w", err)
 		}
 		if err := l.putOnce(ctx, r); err != nil {
 			return fmt.Errorf("write the audit log: %w", err)
@@ -86,10 +97,14 @@ func (l *Log) putOnce(ctx context.Context, r auditlog.Record) error {
 func (l *Log) Note(r auditlog.Record) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if len(l.pending) >= maxPending {
+	limit := maxPending
+	if r.Kind == auditlog.CallEnd {
+		limit = maxPendingForOutcome
+	}
+	if len(l.pending) >= limit {
 		return ErrBacklog
 	}
-	r.ID = rand.Text()
+	r.ID = cmp.Or(r.ID, rand.Text())
 	r.Time = time.Now()
 	l.pending = append(l.pending, r)
 	return nil

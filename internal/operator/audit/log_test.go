@@ -141,6 +141,44 @@ func TestAGrantThatLosesAPartIsRevokedAndNotGrantedAgain(t *testing.T) {
 	}
 }
 
+func TestOutcomesLeaveRoomForCalls(t *testing.T) {
+	l := NewLog(nil, 0)
+	for range maxPendingForOutcome {
+		if err := l.Note(auditlog.Record{Kind: auditlog.CallEnd}); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if err := l.Note(auditlog.Record{Kind: auditlog.CallEnd}); !errors.Is(err, ErrBacklog) {
+		t.Errorf("one outcome too many: %v", err)
+	}
+	if err := l.Note(auditlog.Record{Kind: auditlog.Call}); err != nil {
+		t.Errorf("a call: %v", err)
+	}
+}
+
+func TestEachPartOfAGrantIsRevokedByWhoeverTookIt(t *testing.T) {
+	var env v1alpha1.McpEnvironment
+	env.UID = "this"
+	env.Status.RecordedGeneration = 4
+	env.Status.RecordedGrants = []v1alpha1.Grant{{Name: "debug", Capabilities: []v1alpha1.Capability{"sops", "env", "http"}}}
+	only := func(c v1alpha1.Capability) []v1alpha1.Capability { return []v1alpha1.Capability{c} }
+	env.Spec.Revocations = []v1alpha1.Revocation{
+		{Grant: "debug", Capabilities: only("http"), RevokedBy: "earlier", Generation: 4, EnvironmentUID: "this"},
+		{Grant: "debug", Capabilities: only("http"), RevokedBy: "restored", Generation: 5, EnvironmentUID: "backup"},
+		{Grant: "other", Capabilities: only("http"), RevokedBy: "elsewhere", Generation: 5, EnvironmentUID: "this"},
+		{Grant: "debug", Capabilities: only("sops"), RevokedBy: "first", Generation: 5, EnvironmentUID: "this"},
+		{Grant: "debug", Capabilities: only("env"), RevokedBy: "second", Generation: 6, EnvironmentUID: "this"},
+	}
+	_, records := OfGrants(&env, time.Now())
+	var got strings.Builder
+	for _, r := range records {
+		fmt.Fprintf(&got, "%s %s;", r.User, r.Capabilities)
+	}
+	if want := "first [sops];second [env]; [http];"; got.String() != want {
+		t.Errorf("got %q, want %q", &got, want)
+	}
+}
+
 func TestALaterFormatIsRefused(t *testing.T) {
 	if _, err := auditlog.Collect(strings.NewReader(`{"format":2}`), time.Time{}); err == nil || !strings.Contains(err.Error(), "upgrade") {
 		t.Errorf("got %v", err)

@@ -78,12 +78,23 @@ func argumentsOf(spec v1alpha1.McpRunSpec) map[string]string {
 		"run":         spec.PlanRun,
 		"lock_id":     spec.LockID,
 	}
-	if len(spec.Filter) > 0 {
-		filter, _ := json.Marshal(spec.Filter) // Strings always encode.
-		arguments["filter"] = string(filter)
+	for name, list := range map[string][]string{"filter": spec.Filter, "target": spec.Target, "replace": spec.Replace} {
+		if len(list) > 0 {
+			encoded, _ := json.Marshal(list) // Strings always encode.
+			arguments[name] = string(encoded)
+		}
 	}
-	if spec.IncludeSensitive {
-		arguments["include_sensitive"] = "true"
+	switches := map[string]bool{
+		"include_sensitive": spec.IncludeSensitive,
+		"changed":           spec.Changed,
+		"refresh_only":      spec.RefreshOnly,
+		"generate_config":   spec.GenerateConfig,
+		"upgrade":           spec.Upgrade,
+	}
+	for name, on := range switches {
+		if on {
+			arguments[name] = "true"
+		}
 	}
 	maps.DeleteFunc(arguments, func(_, value string) bool { return value == "" })
 	return arguments

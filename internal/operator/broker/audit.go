@@ -1,10 +1,13 @@
 package broker
 
 import (
+	"crypto/rand"
 	"net/http"
 
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/protocol/auditlog"
+	"github.com/mcpenv/mcpenv/internal/run"
 )
 
 // beginCall records a call before the server works on it.
@@ -17,7 +20,9 @@ func (s *Server) beginCall(r *http.Request, c caller) (any, error) {
 		return nil, err
 	}
 	call = call.Clipped()
-	err := s.Audit.Note(auditlog.Record{
+	ticket := rand.Text()
+	record := auditlog.Record{
+		ID:          callID(ticket),
 		Kind:        auditlog.Call,
 		Namespace:   c.env.Namespace,
 		Environment: c.env.Name,
@@ -25,8 +30,11 @@ func (s *Server) beginCall(r *http.Request, c caller) (any, error) {
 		Tool:        call.Tool,
 		Arguments:   call.Arguments,
 		Grants:      c.describe().Grants,
-	})
-	if err != nil {
+	}
+	if c.env.Spec.Suspend {
+		record.Outcome = &auditlog.Outcome{Status: auditlog.Refused}
+	}
+	if err := s.Audit.Note(record); err != nil {
 		return nil, refuse(http.StatusServiceUnavailable, "%v", err)
 	}
 	if c.env.Spec.Suspend {
@@ -34,6 +42,33 @@ func (s *Server) beginCall(r *http.Request, c caller) (any, error) {
 			"McpEnvironment %q is suspended; tell your user, who can ask for spec.suspend to be unset", c.env.Name)
 	}
 	Calls.WithLabelValues(c.env.Namespace, c.env.Name).Inc()
+	return protocol.Admission{Ticket: ticket}, nil
+}
+
+// callID is a hash, so that reading the log gives nobody the ticket of a call.
+func callID(ticket string) string { return run.Hash([]byte(ticket)) }
+
+// endCall records an outcome. The ticket stands in for the caller's token, whose session may have ended with the call.
+func (s *Server) endCall(r *http.Request, env *v1alpha1.McpEnvironment) (any, error) {
+	var end protocol.CallEnd
+	if err := decode(r, &end); err != nil {
+		return nil, err
+	}
+	if err := end.Outcome.Validate(); err != nil {
+		return nil, refuse(http.StatusBadRequest, "%v", err)
+	}
+	err := s.Audit.Note(auditlog.Record{
+		Kind:        auditlog.CallEnd,
+		Namespace:   env.Namespace,
+		Environment: env.Name,
+		CallID:      callID(end.Ticket),
+		Outcome:     &end.Outcome,
+		// A plugin of an earlier release prints only this.
+		Message: end.Outcome.String(),
+	})
+	if err != nil {
+		return nil, refuse(http.StatusServiceUnavailable, "%v", err)
+	}
 	return struct{}{}, nil
 }
 

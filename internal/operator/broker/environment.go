@@ -45,6 +45,9 @@ func describeEnvironment(env *v1alpha1.McpEnvironment, c workload.Component) pro
 		TerraDart:            env.Spec.Catalog.TerraDart,
 		PubURL:               env.Spec.Catalog.PubURL,
 	}
+	for _, group := range env.Spec.Tools {
+		described.Tools = append(described.Tools, string(group))
+	}
 	if notify := env.Spec.Notify; notify != nil && c == workload.Server {
 		described.Notify = &protocol.Webhook{URL: notify.URL}
 	}

@@ -72,6 +72,7 @@ func (s *Server) Handler() http.Handler {
 	mux.Handle("PUT /v1/environment/source", route(s.serverOf, s.reportSource))
 	mux.Handle("GET /v1/notices", route(s.serverOf, s.awaitNotices))
 	mux.Handle("PUT /v1/notices/{run}", route(s.serverOf, s.settleNotice))
+	mux.Handle("POST /v1/calls/end", route(s.serverOf, s.endCall))
 
 	// A server asks these on behalf of a caller, whose token it passes on.
 	mux.Handle("GET /v1/caller", route(s.callerOf, s.describeCaller))

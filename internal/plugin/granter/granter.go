@@ -51,15 +51,19 @@ func (g Granter) Grant(ctx context.Context, added v1alpha1.Grant) error {
 		return err
 	}
 	added.GrantedBy = user.Username
-	return g.edit(ctx, func(env *v1alpha1.McpEnvironment) ([]v1alpha1.Grant, error) {
+	return g.edit(ctx, user.Username, func(env *v1alpha1.McpEnvironment) ([]v1alpha1.Grant, error) {
 		return grant.Add(env, added, time.Now())
 	})
 }
 
 // Revoke takes away all that it can, and returns an error if that is less than was asked.
 func (g Granter) Revoke(ctx context.Context, revocation grant.Revocation) error {
+	user, err := g.Cluster.WhoAmI(ctx)
+	if err != nil {
+		return err
+	}
 	var missed []string
-	err := g.edit(ctx, func(env *v1alpha1.McpEnvironment) ([]v1alpha1.Grant, error) {
+	err = g.edit(ctx, user.Username, func(env *v1alpha1.McpEnvironment) ([]v1alpha1.Grant, error) {
 		missed = revocation.Missed(env)
 		return revocation.Apply(env, time.Now()), nil
 	})
@@ -70,7 +74,8 @@ func (g Granter) Revoke(ctx context.Context, revocation grant.Revocation) error 
 }
 
 // edit writes the whole list, and so only if nobody has changed the environment since it was read.
-func (g Granter) edit(ctx context.Context, change func(*v1alpha1.McpEnvironment) ([]v1alpha1.Grant, error)) error {
+// What the change takes away is revoked in the name of user.
+func (g Granter) edit(ctx context.Context, user string, change func(*v1alpha1.McpEnvironment) ([]v1alpha1.Grant, error)) error {
 	var changed *v1alpha1.McpEnvironment
 	err := retry.RetryOnConflict(onConflict, func() error {
 		env, err := g.read(ctx)
@@ -81,6 +86,7 @@ func (g Granter) edit(ctx context.Context, change func(*v1alpha1.McpEnvironment)
 		if changed.Spec.Grants, err = change(env); err != nil {
 			return err
 		}
+		changed.Spec.Revocations = grant.Revocations(env, changed.Spec.Grants, user, time.Now())
 		return g.Cluster.Patch(ctx, changed, client.MergeFromWithOptions(env, client.MergeFromWithOptimisticLock{}), fieldOwner)
 	})
 	if apierrors.IsForbidden(err) {

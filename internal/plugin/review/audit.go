@@ -17,6 +17,12 @@ import (
 	"github.com/mcpenv/mcpenv/mcp/bridge"
 )
 
+// A line of the table shows so many units, and so many resources of each.
+const (
+	maxShownUnits     = 5
+	maxShownResources = 3
+)
+
 // Audit returns an environment's audit records from since on.
 func Audit(ctx context.Context, cluster *bridge.Cluster, environment string, since time.Time) ([]auditlog.Record, error) {
 	conn, err := Connect(ctx, cluster, environment)
@@ -62,6 +68,39 @@ func details(r auditlog.Record) string {
 	if !r.ExpiresAt.IsZero() {
 		parts = append(parts, "until "+r.ExpiresAt.Format(time.RFC3339))
 	}
+	if r.Outcome != nil {
+		parts = append(parts, r.Outcome.String())
+	}
 	parts = append(parts, r.Phase, fmt.Sprintf("%.19s", r.Digest), r.Changes, fmt.Sprintf("%.200s", r.Message))
+	parts = append(parts, describeUnits(r.Units))
+	if r.UnitsMissing != "" {
+		parts = append(parts, "units are missing: "+r.UnitsMissing)
+	}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), " ")
+}
+
+func describeUnits(units []auditlog.Unit) string {
+	var parts []string
+	for _, u := range units[:min(len(units), maxShownUnits)] {
+		parts = append(parts, describeUnit(u))
+	}
+	if more := len(units) - len(parts); more > 0 {
+		parts = append(parts, fmt.Sprintf("and %d more units, which -o json lists", more))
+	}
+	return strings.Join(parts, " ")
+}
+
+func describeUnit(u auditlog.Unit) string {
+	var changes []string
+	for _, resource := range u.Resources[:min(len(u.Resources), maxShownResources)] {
+		changes = append(changes, strings.Join(resource.Actions, "+")+" "+resource.Address)
+	}
+	if more := len(u.Resources) + u.MoreResources - len(changes); more > 0 {
+		changes = append(changes, fmt.Sprintf("%d more", more))
+	}
+	text := strings.TrimSpace(u.Path + " " + u.Result)
+	if len(changes) > 0 {
+		text += ": " + strings.Join(changes, ", ")
+	}
+	return "[" + text + "]"
 }

@@ -30,6 +30,8 @@ const (
 	Result  Kind = "result"
 	Revoke  Kind = "revoke"
 	Expiry  Kind = "expiry"
+	// CallEnd is stored apart from its call, which is recorded before it runs. Collect makes one record of the two.
+	CallEnd Kind = "call_end"
 	// Damage stands for records that the store can no longer give.
 	Damage Kind = "damage"
 )
@@ -37,7 +39,7 @@ const (
 // causalOrder settles records of one second, since Kubernetes keeps no finer time.
 var causalOrder = []Kind{Grant, Call, Request, Approve, Reject, Apply, Result, Revoke, Expiry}
 
-// Record is one event. It holds no secret, and of a plan only the counts.
+// Record is one event. It holds no secret, and of a plan no value.
 type Record struct {
 	Format int `json:"format"`
 	// ID is the same if an event is written twice.
@@ -50,6 +52,10 @@ type Record struct {
 
 	Tool      string            `json:"tool,omitempty"`
 	Arguments map[string]string `json:"arguments,omitempty"`
+	// Outcome is nil while a call is under way, and if its server never told of its end.
+	Outcome *Outcome `json:"outcome,omitempty"`
+	// CallID is the ID of the call that a CallEnd belongs to.
+	CallID string `json:"call_id,omitempty"`
 
 	Grant string `json:"grant,omitempty"`
 	// Grants are what a grant holds, or all that was in force at a call.
@@ -69,9 +75,40 @@ type Record struct {
 	Applied string `json:"applied,omitempty"`
 	Phase   string `json:"phase,omitempty"`
 	Message string `json:"message,omitempty"`
+
+	// Units are all that an apply sets out to change, or in a result all that the run's applies did.
+	Units []Unit `json:"units,omitempty"`
+	// UnitsMissing says why Units is incomplete.
+	UnitsMissing string `json:"units_missing,omitempty"`
 }
 
-// Collect decodes a stream of JSON lines, and returns the records from since on: each once, oldest first.
+// Unit is one unit's part in one round of an apply.
+type Unit struct {
+	// Path is relative to the server root.
+	Path  string `json:"path"`
+	Round int    `json:"round"`
+	// Result is set in a result: that of the unit's apply, or ResultUnknown.
+	Result string `json:"result,omitempty"`
+	// Applied means that all of the changes were made, even if a hook then failed.
+	Applied bool `json:"applied,omitempty"`
+	// Resources are the planned changes, deletions and replacements first. MoreResources counts those that were cut.
+	Resources     []Resource `json:"resources,omitempty"`
+	MoreResources int        `json:"more_resources,omitempty"`
+}
+
+// ResultUnknown is that of a unit whose apply left no report.
+const ResultUnknown = "unknown"
+
+// Resource is one change, with its addresses masked as in the review.
+type Resource struct {
+	Address   string   `json:"address"`
+	Actions   []string `json:"actions"`
+	MovedFrom string   `json:"moved_from,omitempty"`
+	Importing bool     `json:"importing,omitempty"`
+}
+
+// Collect decodes a stream of JSON lines, and returns the records from since on: each once, oldest first,
+// and each call with its outcome.
 func Collect(stream io.Reader, since time.Time) ([]Record, error) {
 	records := []Record{}
 	seen := map[string]bool{}
@@ -94,7 +131,7 @@ func Collect(stream io.Reader, since time.Time) ([]Record, error) {
 		}
 	}
 	slices.SortStableFunc(records, compareTimes)
-	return records, nil
+	return joinOutcomes(records), nil
 }
 
 func compareTimes(a, b Record) int {

@@ -176,7 +176,7 @@ func TestNothingIsGrantedByDefaultAndAGrantNeedsNoRestart(t *testing.T) {
 	})
 	c.Refused("plan", nil, `"exec" capability`)
 	mcptest.Eventually(t, func() error { return without(s.kubectl(agent, "get", "mcpenv"), "exec") })
-	mcptest.Says(t, strings.Join(strings.Fields(s.kubectl(reviewer, "mcpenv", "audit", "staging")), " "), "grant on-call apply-env-exec-", "revoke - apply-env-exec-")
+	mcptest.Says(t, strings.Join(strings.Fields(s.kubectl(reviewer, "mcpenv", "audit", "staging")), " "), "grant on-call apply-env-exec-", "revoke on-call apply-env-exec-")
 	mcptest.EventuallySays(t, func() string { return s.kubectl(admin, "get", "events") }, "on-call granted")
 	if s.serverPod() != pod {
 		t.Error("a grant restarted the server")

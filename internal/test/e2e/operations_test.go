@@ -84,6 +84,9 @@ func TestAnApplyIsFollowedAndLeavesATrailThatOutlivesIt(t *testing.T) {
 	}
 	const want = "call agent false; request agent false; approve reviewer true ticket 7; apply agent true; result agent true Succeeded Applied"
 	mcptest.Says(t, trail(s.kubectl(reviewer, "mcpenv", "audit", "staging", "-o", "json")), want)
+	ofRun := s.kubectl(reviewer, "mcpenv", "audit", "staging", "--run", r.Run, "--by", agent, "--kind", "call,result")
+	mcptest.Says(t, ofRun, ", started "+r.Run, " succeeded: create ")
+	mcptest.Omits(t, ofRun, "ticket 7")
 	s.kubectl(admin, "delete", "secret", "state-write")
 	s.denied(admin, `Secret "state-write" does not exist, and the apply pods need it`, "mcpenv", "doctor", "staging")
 	s.kubectl(admin, "delete", "mcpenv", "staging")

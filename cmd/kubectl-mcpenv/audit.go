@@ -1,0 +1,115 @@
+package main
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+
+	"github.com/mcpenv/mcpenv/internal/plugin/review"
+	"github.com/mcpenv/mcpenv/internal/protocol/auditlog"
+)
+
+type auditFlags struct {
+	output, user string
+	age          time.Duration
+	kinds        []string
+	filter       auditlog.Filter
+}
+
+func (p plugin) auditCommand() *cobra.Command {
+	var flags auditFlags
+	cmd := &cobra.Command{
+		Use:   "audit ENVIRONMENT",
+		Short: "Print who called, granted, approved and applied what",
+		Example: `  kubectl mcpenv audit staging -n staging --since 24h -o json
+  kubectl mcpenv audit staging -n staging --unit vpc --kind apply,result`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := flags.resolve(p.flags, cmd.ErrOrStderr()); err != nil {
+				return err
+			}
+			cluster, err := p.cluster()
+			if err != nil {
+				return err
+			}
+			var since time.Time
+			if flags.age > 0 {
+				since = time.Now().Add(-flags.age)
+			}
+			records, err := review.Audit(cmd.Context(), cluster, args[0], since)
+			if err != nil {
+				return err
+			}
+			return flags.print(cmd.OutOrStdout(), records)
+		},
+	}
+	flags.register(cmd)
+	return cmd
+}
+
+func (f *auditFlags) register(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVarP(&f.output, "output", "o", "", "json, for an array of records")
+	flags.DurationVar(&f.age, "since", 0, "only the records of this last while, such as 24h; by default, all")
+	flags.StringVar(&f.user, "user", "", "only this user's records; the name of a user in the kubeconfig chooses credentials instead, as in kubectl")
+	flags.StringVar(&f.filter.User, "by", "", "only this user's records, whatever the kubeconfig holds")
+	flags.StringVar(&f.filter.Unit, "unit", "", "only the records of this unit, or of the units under this directory of the environment's path")
+	flags.StringVar(&f.filter.Run, "run", "", "only the records of this run, and the calls that started or named it")
+	flags.StringSliceVar(&f.kinds, "kind", nil, fmt.Sprintf("only the records of these kinds, of %v", auditlog.Kinds()))
+}
+
+// resolve checks the flags and completes the filter, before the cluster is asked.
+func (f *auditFlags) resolve(config *genericclioptions.ConfigFlags, notes io.Writer) error {
+	if f.output != "" && f.output != "json" {
+		return fmt.Errorf("--output=%s: give json, or leave it out for a table", f.output)
+	}
+	for _, kind := range f.kinds {
+		f.filter.Kinds = append(f.filter.Kinds, auditlog.Kind(strings.TrimSpace(kind)))
+	}
+	if err := f.filter.Validate(); err != nil {
+		return err
+	}
+	return f.resolveUser(config, notes)
+}
+
+// resolveUser leaves --user its meaning in kubectl wherever that works, because scripts rely on it.
+func (f *auditFlags) resolveUser(config *genericclioptions.ConfigFlags, notes io.Writer) error {
+	if f.user == "" {
+		return nil
+	}
+	// config keeps its first loader, so it must not be asked before its user is set.
+	probe := genericclioptions.NewConfigFlags(false)
+	probe.KubeConfig = config.KubeConfig
+	kubeconfig, err := probe.ToRawKubeConfigLoader().RawConfig()
+	if err != nil {
+		return err
+	}
+	_, hasCredentials := kubeconfig.AuthInfos[f.user]
+	switch {
+	case hasCredentials:
+		config.AuthInfoName = &f.user
+		if f.filter.User == "" {
+			_, _ = fmt.Fprintf(notes, "--user=%q is a user of your kubeconfig, so it chooses credentials and filters nothing; filter with --by\n", f.user)
+		}
+	case f.filter.User != "":
+		return fmt.Errorf("--user=%q is no user of your kubeconfig, and --by already filters; leave one out", f.user)
+	default:
+		f.filter.User = f.user
+	}
+	return nil
+}
+
+func (f *auditFlags) print(out io.Writer, records []auditlog.Record) error {
+	records = f.filter.Select(records)
+	if f.output == "" {
+		return review.PrintAudit(out, records)
+	}
+	encoder := json.NewEncoder(out)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(records)
+}
