@@ -29,15 +29,17 @@ type discoverOutput struct {
 	HiddenCount int              `json:"hidden_count,omitempty" jsonschema:"How many more the hidden argument would list."`
 	Degraded    []string         `json:"degraded,omitempty" jsonschema:"Where the answer is incomplete, and what would complete it."`
 	NextStep    string           `json:"next_step,omitempty"`
+	untouchedFiles
 	pageInfo
 }
 
 type discoveredUnit struct {
-	Path         string   `json:"path"`
-	Dependencies []string `json:"dependencies,omitempty"`
-	Excluded     bool     `json:"excluded,omitempty"`
-	Removed      bool     `json:"removed,omitempty" jsonschema:"A git range selected it, and it is not on disk."`
-	stack        bool
+	Path            string   `json:"path"`
+	Dependencies    []string `json:"dependencies,omitempty"`
+	Excluded        bool     `json:"excluded,omitempty"`
+	Removed         bool     `json:"removed,omitempty" jsonschema:"A git range selected it, and it is not on disk."`
+	SelectedBecause []string `json:"selected_because,omitempty" jsonschema:"How the change in a git range reaches it."`
+	stack           bool
 }
 
 func (r *reader) discover(ctx context.Context, ws *Workspace, in discoverInput) (discoverOutput, error) {
@@ -67,7 +69,7 @@ func (r *reader) discover(ctx context.Context, ws *Workspace, in discoverInput) 
 
 	var entries []discoveredUnit
 	for _, u := range slices.Concat(found.Units, found.Stacks, found.Removed) {
-		entry := discoveredUnit{Path: u.Path, Removed: u.IsRemoved(), stack: u.IsStack()}
+		entry := discoveredUnit{Path: u.Path, Removed: u.IsRemoved(), SelectedBecause: selectedBecause(ws, u), stack: u.IsStack()}
 		if in.Dependencies {
 			entry.Excluded = u.Excluded
 			for _, dependency := range u.Dependencies {
@@ -84,6 +86,8 @@ func (r *reader) discover(ctx context.Context, ws *Workspace, in discoverInput) 
 		UnitCount:   len(slices.DeleteFunc(slices.Concat(found.Units, found.Removed), (*estate.Unit).IsStack)),
 		HiddenCount: found.HiddenCount,
 		Degraded:    degradedNotes(ws),
+
+		untouchedFiles: listUntouched(found),
 	}
 	if len(entries)+found.HiddenCount == 0 {
 		out.NextStep = noneSelected(in.Filter)

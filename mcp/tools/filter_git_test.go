@@ -165,7 +165,7 @@ func TestRemovedUnitIsListedAndNeverRun(t *testing.T) {
 	args := map[string]any{"filter": []string{"[v1] | ./live/g*", "vpc"}}
 	var found discoverOutput
 	client.mustCall("discover", args, &found)
-	if want := []discoveredUnit{{Path: "live/vpc"}, {Path: "live/gone", Removed: true}}; fmt.Sprint(found.Units) != fmt.Sprint(want) || found.UnitCount != 2 {
+	if want := []discoveredUnit{{Path: "live/vpc"}, {Path: "live/gone", Removed: true, SelectedBecause: []string{"live/gone/terragrunt.hcl is its configuration"}}}; fmt.Sprint(found.Units) != fmt.Sprint(want) || found.UnitCount != 2 {
 		t.Errorf("discover: got %+v", found)
 	}
 	var order runOrderOutput

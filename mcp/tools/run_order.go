@@ -25,12 +25,14 @@ type runOrderOutput struct {
 	UnitCount int           `json:"unit_count" jsonschema:"The number of units on all pages."`
 	Graph     string        `json:"graph,omitempty" jsonschema:"A drawing of the units on this page."`
 	Degraded  []string      `json:"degraded,omitempty" jsonschema:"Where the answer is incomplete, and what would complete it."`
+	untouchedFiles
 	pageInfo
 }
 
 type orderedUnit struct {
-	Path      string   `json:"path"`
-	BlockedBy []string `json:"blocked_by,omitempty"`
+	Path            string   `json:"path"`
+	BlockedBy       []string `json:"blocked_by,omitempty"`
+	SelectedBecause []string `json:"selected_because,omitempty" jsonschema:"How the change in a git range reaches it."`
 }
 
 func (r *reader) runOrder(ctx context.Context, ws *Workspace, in runOrderInput) (runOrderOutput, error) {
@@ -42,11 +44,15 @@ func (r *reader) runOrder(ctx context.Context, ws *Workspace, in runOrderInput) 
 	if err != nil {
 		return runOrderOutput{}, err
 	}
-	units, err := r.orderUnits(ctx, ws, in, command)
+	found, err := r.findForRun(ctx, ws, in, command)
 	if err != nil {
 		return runOrderOutput{}, err
 	}
-	out := runOrderOutput{Command: command, Order: "apply", UnitCount: len(units), Degraded: degradedNotes(ws)}
+	units, err := orderUnits(ws, found, command)
+	if err != nil {
+		return runOrderOutput{}, err
+	}
+	out := runOrderOutput{Command: command, Order: "apply", UnitCount: len(units), Degraded: degradedNotes(ws), untouchedFiles: listUntouched(found)}
 	if command == "destroy" {
 		out.Order = "destroy"
 	}
@@ -61,7 +67,7 @@ func (r *reader) runOrder(ctx context.Context, ws *Workspace, in runOrderInput) 
 	return out, err
 }
 
-func (r *reader) orderUnits(ctx context.Context, ws *Workspace, in runOrderInput, command string) ([]orderedUnit, error) {
+func (r *reader) findForRun(ctx context.Context, ws *Workspace, in runOrderInput, command string) (*estate.Estate, error) {
 	ev := terragrunt.NewEvaluator(r.surveyOptions(ws, command))
 	dir, err := estate.ResolveGeneratedDir(ctx, ev, ws.Root, in.WorkingDir)
 	if err != nil {
@@ -78,6 +84,10 @@ func (r *reader) orderUnits(ctx context.Context, ws *Workspace, in runOrderInput
 		return nil, err
 	}
 	noteBroken(ws, found)
+	return found, nil
+}
+
+func orderUnits(ws *Workspace, found *estate.Estate, command string) ([]orderedUnit, error) {
 	blockers, err := found.Blockers(command == "destroy")
 	if err != nil {
 		return nil, err
@@ -87,7 +97,7 @@ func (r *reader) orderUnits(ctx context.Context, ws *Workspace, in runOrderInput
 		if u.Excluded {
 			continue
 		}
-		entry := orderedUnit{Path: u.Path}
+		entry := orderedUnit{Path: u.Path, SelectedBecause: selectedBecause(ws, u)}
 		for _, blocker := range blockers[u] {
 			entry.BlockedBy = append(entry.BlockedBy, blocker.Path)
 		}
