@@ -147,7 +147,10 @@ func (s *surveyor) addModulePath(dir string, p module.Path) {
 		dir = "."
 	}
 	switch {
+	case p.Climbs:
+		s.addBeginning("", "its module reads a path outside itself that is not written out")
 	case p.Text == "":
+		s.hasCode = true
 		s.readsAnyPath = true
 	case p.Partial:
 		parent, start := filepath.Split(p.Text)

@@ -224,3 +224,63 @@ func TestGitRangeErrors(t *testing.T) {
 		}
 	}
 }
+
+func TestGitRangeSaysWhyAndNamesWhatTouchesNoUnit(t *testing.T) {
+	root := writeGitRepository(t, map[string]string{
+		"shared/tags.yaml":         "",
+		"live/vpc/terragrunt.hcl":  "",
+		"live/db/terragrunt.hcl":   "dependencies { paths = [\"../vpc\"] }\ninputs = { tags = file(\"../../shared/tags.yaml\") }",
+		"live/app/terragrunt.hcl":  `dependencies { paths = ["../db"] }`,
+		"live/gone/terragrunt.hcl": "",
+	})
+	commitEdits(t, root)
+	runGit(t, root, "rm", "--quiet", "-r", "live/gone")
+	commitEdits(t, root, "shared/tags.yaml", "README.md")
+	client := connectWithGit(t, root)
+	const reads, readme = "db: it reads shared/tags.yaml", "README.md"
+	for query, want := range map[string]struct{ Reasons, Untouched []string }{
+		"[HEAD~1]":       {[]string{reads}, []string{readme}},
+		"...[HEAD~1]...": {[]string{"app: it depends on db, which is selected", reads, "vpc: db depends on it"}, []string{readme}},
+		"...^[HEAD~1]":   {[]string{"app: it depends on db, which the change reaches"}, []string{readme}},
+		"vpc | [HEAD~1]": {nil, []string{readme}},
+		"![HEAD~1]":      {},
+		"...db":          {},
+	} {
+		args := map[string]any{"working_dir": "live", "filter": []string{query}}
+		for _, tool := range []string{"discover", "run_order"} {
+			var result discoverOutput
+			client.mustCall(tool, args, &result)
+			got := want
+			got.Reasons, got.Untouched = nil, result.UntouchedFiles
+			for _, u := range result.Units {
+				if len(u.SelectedBecause) > 0 && !u.Removed {
+					got.Reasons = append(got.Reasons, u.Path+": "+strings.Join(u.SelectedBecause, "; "))
+				}
+			}
+			if diff := cmp.Diff(want, got); diff != "" {
+				t.Errorf("%s %s: %s", tool, query, diff)
+			}
+		}
+	}
+}
+
+func TestUntouchedFilesSayWhatTheyLack(t *testing.T) {
+	root := writeGitRepository(t, map[string]string{"live/terragrunt.stack.hcl": ""})
+	commitEdits(t, root)
+	var names []string
+	for i := range maxUntouchedFiles + 1 {
+		names = append(names, fmt.Sprint("docs/", i))
+	}
+	commitEdits(t, root, names...)
+	client := connectWithGit(t, root)
+	for _, generate := range []bool{false, true} {
+		var got discoverOutput
+		client.mustCall("discover", map[string]any{"filter": []string{"[HEAD~1]"}, "generate_stacks": generate}, &got)
+		if len(got.UntouchedFiles) != maxUntouchedFiles || !strings.Contains(got.UntouchedTruncated, "50 of 51") {
+			t.Errorf("got %d files, and %q", len(got.UntouchedFiles), got.UntouchedTruncated)
+		}
+		if warns := strings.Contains(fmt.Sprint(got.Degraded), "generate_stacks"); warns == generate {
+			t.Errorf("with generate_stacks %v, the notes are %q", generate, got.Degraded)
+		}
+	}
+}

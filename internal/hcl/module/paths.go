@@ -17,6 +17,8 @@ type Path struct {
 	InModule bool
 	// Partial means that Text is only how the path begins. It is empty for a read of which nothing is known.
 	Partial bool
+	// Climbs means that a path of which nothing is known is made with "..".
+	Climbs bool
 	// Glob is the pattern of a fileset that starts at Text.
 	Glob string
 }
@@ -62,6 +64,7 @@ func Paths(code hclsyntax.Node) []Path {
 
 func pathOfCall(call *hclsyntax.FunctionCallExpr) Path {
 	p, _ := pathOf(call.Args[0])
+	p.Climbs = p.Text == "" && holdsParentStep(call.Args[0])
 	if call.Name != "fileset" || len(call.Args) != 2 || p.Partial {
 		return p
 	}
@@ -72,6 +75,16 @@ func pathOfCall(call *hclsyntax.FunctionCallExpr) Path {
 		p.Glob = path.Clean(pattern.Text)
 	}
 	return p
+}
+
+func holdsParentStep(expr hclsyntax.Expression) (holds bool) {
+	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
+		if literal, ok := node.(*hclsyntax.LiteralValueExpr); ok && literal.Val.Type() == cty.String {
+			holds = holds || slices.Contains(strings.Split(literal.Val.AsString(), "/"), "..")
+		}
+		return nil
+	})
+	return holds
 }
 
 // pathOf returns as much of a path as is written out, and whether it starts at an attribute of `path`.

@@ -19,7 +19,7 @@ func on(paths ...string) string {
 
 // writeUnits returns the server root, "staging". Beside it lies the unit "prod",
 // to which staging/link leads.
-func writeUnits(t *testing.T, units map[string]string) string {
+func writeUnits(t testing.TB, units map[string]string) string {
 	t.Helper()
 	top, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {
