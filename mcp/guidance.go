@@ -44,15 +44,20 @@ func instructions(subject string, gate *capability.Gate) string {
 		granted = append(granted, "patch (check and plan edits that are not pushed)")
 	}
 	lines := []string{
-		fmt.Sprintf(`These tools work on %s. The server root is that directory: working_dir is relative to it, and "." is the root itself.`, subject),
+		fmt.Sprintf(`These tools work on %s. That is the server root, ".", and working_dir is relative to it.`, subject),
 		"Granted now: " + cmp.Or(strings.Join(granted, ", "), "nothing") + ".",
 		"Not granted: " + cmp.Or(strings.Join(denied, ", "), "nothing") + ".",
-		"Start with discover. render_config shows a unit's configuration, and get_outputs what it has deployed. For a new unit, call catalog, then scaffold. After an edit, call fmt, then validate.",
-		"Before you write a resource, look its arguments up with get_resource_schema; list_barrels and list_resources find its type.",
+		"Start with discover. render_config shows a unit's configuration, or with input a value's origin; " +
+			"get_outputs its outputs; get_state its resources, or with address one's attributes.",
+		"For a new unit, call catalog, then scaffold. Before you write a resource, call get_resource_schema; list_barrels and list_resources find its type. " +
+			"After an edit, call fmt, then validate with modules: true.",
 	}
 	if gate.Has(capability.Exec) {
 		lines = append(lines, "Then plan shows what would change; narrow it with working_dir or filter. "+
-			"If a call answers before its run ends, wait with get_run, or stop it with cancel_run, instead of starting another.")
+			"If a call answers before its run ends, wait with get_run, or stop it with cancel_run, instead of starting another.",
+			"In a cluster, discover takes deployed: true; on discover, plan and apply, changed: true keeps to what changed since.",
+			"For repairs, plan and apply take target, replace and refresh_only. plan takes generate_config (import blocks) and upgrade (lock files). "+
+				"There is no state rm or mv: write moved blocks, or removed with lifecycle { destroy = false }.")
 	}
 	if gate.Has(capability.Apply) {
 		lines = append(lines, "To apply a plan that is appliable, give apply its run.")
@@ -61,7 +66,7 @@ func instructions(subject string, gate *capability.Gate) string {
 		lines = append(lines, "Infrastructure changes only after a person approves the exact plan. Tell the user how to approve; never approve it yourself.")
 	}
 	return strings.Join(append(lines,
-		"In a result, follow next_step, and read degraded: it says where the answer is incomplete or rests on stand-ins.",
+		"In a result, follow next_step, and read degraded: it says what is incomplete or rests on stand-ins.",
 		"Grants are the user's to give: tell them a refusal's remedy, and do not carry it out or work around it yourself.",
 	), "\n")
 }

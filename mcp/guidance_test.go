@@ -32,16 +32,16 @@ func TestTheInstructionsFollowTheGrants(t *testing.T) {
 	t.Parallel()
 	for _, protocol := range []string{mcptest.OldProtocol, mcptest.NewProtocol} {
 		bare := connect(t, protocol).InitializeResult().Instructions
-		mcptest.Says(t, bare, "the test's units", "Granted now: nothing.", "Not granted: exec")
-		mcptest.Omits(t, bare, "Then plan", "approve")
+		mcptest.Says(t, bare, "the test's units", "Granted now: nothing.", "Not granted: exec", "validate with modules: true")
+		mcptest.Omits(t, bare, "Then plan", "approve", "refresh_only")
 
 		c := connect(t, protocol, capability.Exec, capability.Apply)
 		text := c.InitializeResult().Instructions
 		granted, denied, _ := strings.Cut(text, "Not granted")
 		mcptest.Says(t, granted, "exec (", "apply")
 		mcptest.Omits(t, granted, "destroy", "sops")
-		mcptest.Says(t, denied, "destroy", "Then plan", "give apply its run", "never approve")
-		if len(text) > 1500 {
+		mcptest.Says(t, denied, "destroy", "Then plan", "refresh_only", "no state rm", "give apply its run", "never approve")
+		if len(text) > 1700 {
 			t.Errorf("%d bytes leave no room for a long subject", len(text))
 		}
 		for _, tool := range regexp.MustCompile(`\b(get|render|cancel)_\w+`).FindAllString(text, -1) {

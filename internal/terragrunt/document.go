@@ -16,6 +16,8 @@ type document struct {
 	inputs, locals settings
 	// blocks holds nested blocks beside their parents, since none has two parents.
 	blocks map[*blockKind][]block
+	// from is the configuration whose files were merged into this document. Only render and validate keep it.
+	from *configuration
 }
 
 func newDocument() *document {

@@ -30,6 +30,10 @@ func (c *configuration) merged(only *blockKind) (*document, hcl.Diagnostics) {
 		doc = merger{parent: doc, child: c.auto.doc}.document()
 		doc.locals = c.own.doc.locals
 	}
+	// A run holds the documents of all its units, and must not hold their evaluations too.
+	if c.opts.Command == "render" || c.opts.Command == "validate" {
+		doc.from = c
+	}
 	return doc, diags
 }
 

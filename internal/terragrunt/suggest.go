@@ -29,6 +29,25 @@ func didYouMean(name string, candidates []string) string {
 	return fmt.Sprintf(" Did you mean %q?", best)
 }
 
+// DidYouMean is didYouMean for other packages, so that all suggestions read alike.
+func DidYouMean(name string, candidates []string) string {
+	return didYouMean(name, candidates)
+}
+
+// nearestNames returns up to count candidates, the nearest to name first.
+func nearestNames(name string, candidates []string, count int) []string {
+	// The distance takes time in proportion to both lengths.
+	const comparedBytes = 100
+	head := func(text string) string { return text[:min(len(text), comparedBytes)] }
+	distances := map[string]int{}
+	for _, candidate := range candidates {
+		distances[candidate] = levenshtein.Distance(head(name), head(candidate), nil)
+	}
+	nearest := sortedKeys(distances)
+	slices.SortStableFunc(nearest, func(a, b string) int { return distances[a] - distances[b] })
+	return nearest[:min(count, len(nearest))]
+}
+
 // nearPath suggests a name beside the missing path.
 func (e *Evaluator) nearPath(path string) string {
 	dir := filepath.Dir(path)

@@ -24,6 +24,7 @@ const renderConfigDescription = "Evaluate one unit's configuration, with its inc
 type renderConfigInput struct {
 	WorkingDir       string `json:"working_dir" jsonschema:"The unit's directory, relative to the server root."`
 	Format           string `json:"format,omitempty" jsonschema:"summary (default) or full."`
+	Input            string `json:"input,omitempty" jsonschema:"Give only this input: its value, the lines that it comes from, and what it overrides."`
 	RenderMetadata   bool   `json:"render_metadata,omitempty" jsonschema:"With format=full, give each value with the file and line that set it."`
 	IncludeSensitive bool   `json:"include_sensitive,omitempty" jsonschema:"Show known secrets unmasked. Needs the sensitive capability."`
 	pageRequest
@@ -33,6 +34,7 @@ type renderConfigOutput struct {
 	ConfigPath string         `json:"config_path"`
 	Summary    *configSummary `json:"summary,omitempty"`
 	Config     map[string]any `json:"config,omitempty"`
+	Input      *inputOrigin   `json:"input,omitempty"`
 	Degraded   []string       `json:"degraded,omitempty" jsonschema:"Where a stand-in was used, and what would allow the real value."`
 	pageInfo
 }
@@ -64,6 +66,9 @@ func (r *reader) renderConfig(ctx context.Context, ws *Workspace, in renderConfi
 	}
 	out := renderConfigOutput{ConfigPath: config.Path, Degraded: degradedNotes(ws)}
 	switch {
+	case in.Input != "":
+		describer := inputDescriber{root: ws.Root, show: show, masks: ws.MaskSecrets && !in.IncludeSensitive}
+		out.Input, out.pageInfo, err = describer.describe(config, in)
 	case format == "summary":
 		out.Summary = summarizeConfig(config, show)
 		out.Summary.InputKeys, out.pageInfo, err = paginate(out.Summary.InputKeys, in.pageRequest)

@@ -12,15 +12,17 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/modulecheck"
 )
 
 const validateDescription = "Check Terragrunt configuration: syntax, blocks, references, function calls, dependency paths and cycles. Use it after an edit, before plan. " +
-	"Findings are a successful call, with valid=false. It reads no state and does not check the OpenTofu modules: plan does."
+	"Findings are a successful call, with valid=false. It reads no state."
 
 type validateInput struct {
 	WorkingDir string   `json:"working_dir,omitempty" jsonschema:"The directory to check, relative to the server root. Defaults to the root."`
 	Unit       string   `json:"unit,omitempty" jsonschema:"Check just this unit, or this stack and its units, relative to working_dir. Not with filter."`
 	Filter     []string `json:"filter,omitempty" jsonschema:"Terragrunt filter queries that select the units, as in discover."`
+	Modules    bool     `json:"modules,omitempty" jsonschema:"Also check local OpenTofu modules: syntax, unused inputs, unset required variables, missing outputs."`
 	pageRequest
 }
 
@@ -60,6 +62,10 @@ func (r *reader) validate(ctx context.Context, ws *Workspace, in validateInput) 
 		return validateOutput{}, err
 	}
 	problems := findProblems(ctx, ev, found)
+	if in.Modules {
+		selection := modulecheck.Selection{Units: found.Units, Dir: dir, Whole: in.Unit == "" && len(in.Filter) == 0}
+		problems = append(problems, checkModules(ctx, ws, ev, selection))
+	}
 	if err := ctx.Err(); err != nil {
 		return validateOutput{}, err
 	}

@@ -7,6 +7,9 @@
 package module
 
 import (
+	"maps"
+	"slices"
+
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	"github.com/zclconf/go-cty/cty"
@@ -31,6 +34,11 @@ var labelNames = map[string][]string{
 	"moved":     nil,
 	"import":    nil,
 	"removed":   nil,
+}
+
+// BlockTypes returns the sorted types of the blocks that the top level may have.
+func BlockTypes() []string {
+	return slices.Sorted(maps.Keys(labelNames))
 }
 
 // LabelCount returns how many labels a block at the top level has, and whether the language has that type of block.

@@ -9,6 +9,8 @@ import (
 // Variable is an input of a module. The expression of an argument that it lacks is nil.
 type Variable struct {
 	Name string
+	// Range is the header of the first declaration.
+	Range hcl.Range
 	// Type is the type as it is written, without quotes, or "".
 	Type        string
 	Description hcl.Expression
@@ -51,6 +53,9 @@ func (r *VariableReader) Variables() ([]Variable, hcl.Diagnostics) {
 
 func (v *Variable) read(block *hcl.Block, src []byte) hcl.Diagnostics {
 	args, diags := arguments(block, "description", "type", "default", "sensitive", "ephemeral")
+	if v.Name == "" {
+		v.Range = block.DefRange
+	}
 	v.Name = block.Labels[0]
 	if expr := args["type"]; expr != nil {
 		v.Type = strings.Trim(string(expr.Range().SliceBytes(src)), `"`)

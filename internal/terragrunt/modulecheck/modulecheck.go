@@ -1,0 +1,131 @@
+// Package modulecheck compares units with their local OpenTofu modules, without starting OpenTofu.
+// It reads files only through an evaluator, and says in the gate's notes what it could not check.
+package modulecheck
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/hashicorp/hcl/v2"
+
+	"github.com/mcpenv/mcpenv/internal/once"
+	"github.com/mcpenv/mcpenv/internal/terragrunt"
+	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
+)
+
+// Selection is what is checked.
+type Selection struct {
+	Units []*estate.Unit
+	// Dir is the directory from which messages give paths.
+	Dir string
+	// Whole means that Units are all those under Dir.
+	Whole bool
+}
+
+// checker serves one call. It is safe for concurrent use.
+type checker struct {
+	Selection
+	ev *terragrunt.Evaluator
+
+	// listings and files are keyed by path, and interfaces by the path of a unit's file.
+	listings   once.Map[string, []string]
+	files      once.Map[string, *declarations]
+	interfaces once.Map[string, *declarations]
+
+	mu       sync.Mutex
+	findings map[finding]bool
+	// gaps holds the units that each kind of gap concerns.
+	gaps   map[gap]map[string]bool
+	shared sharedInputs
+}
+
+// finding is a diagnostic that can be compared, so that it is told once however many units lead to it.
+type finding struct {
+	severity        hcl.DiagnosticSeverity
+	file            string
+	line            int
+	summary, detail string
+}
+
+// gap is something that was not checked, and why. It is followed by the units that it concerns.
+type gap string
+
+const (
+	gapBroken    gap = "modules were not checked where the unit does not evaluate"
+	gapRemote    gap = "remote modules were not read, so their inputs and outputs were not checked"
+	gapSource    gap = "modules were not checked where terraform.source is unknown or cannot be read"
+	gapEmpty     gap = "there is no .tf or .tofu file to check"
+	gapInputs    gap = "not all inputs were checked, and no required variables, where the names of inputs are unknown"
+	gapVariables gap = "required variables were not checked where a variable file or extra_arguments is unknown"
+	gapFiles     gap = "unused inputs and missing outputs were not checked where a file of the module is unknown or does not parse"
+	gapCalls     gap = "calls of modules were not checked that are remote, computed or out of reach"
+	gapLimit     gap = "only the first 1,000 nested modules were checked"
+)
+
+// Check returns the mistakes in the units' modules, and in what the units give to them and read from them.
+// The evaluator's command must be validate.
+func Check(ctx context.Context, ev *terragrunt.Evaluator, selection Selection) hcl.Diagnostics {
+	c := &checker{Selection: selection, ev: ev, findings: map[finding]bool{}, gaps: map[gap]map[string]bool{}, shared: newSharedInputs()}
+	estate.OnEveryCore(selection.Units, func(_ int, u *estate.Unit) { c.checkUnit(ctx, u.ConfigPath) })
+	c.reportSharedInputs()
+	for reason, units := range c.gaps {
+		ev.Gate().Degrade("%s: %s", reason, abbreviate(units))
+	}
+	var diags hcl.Diagnostics
+	for f := range c.findings {
+		at := hcl.Range{Filename: f.file, Start: hcl.Pos{Line: f.line}}
+		diags = append(diags, &hcl.Diagnostic{Severity: f.severity, Summary: f.summary, Detail: f.detail, Subject: &at})
+	}
+	return diags
+}
+
+func (c *checker) checkUnit(ctx context.Context, configPath string) {
+	u := c.openUnit(ctx, configPath)
+	if u.Wiring == nil {
+		u.skip(gapBroken)
+		return
+	}
+	root := u.checkModules()
+	// A dependent that comes later need not evaluate this unit again.
+	_, _ = c.interfaces.Get(configPath, func() (*declarations, error) { return root, nil })
+	u.checkInputs(root)
+	for _, read := range u.OutputReads() {
+		c.checkOutput(ctx, read)
+	}
+}
+
+func (c *checker) report(severity hcl.DiagnosticSeverity, at hcl.Range, summary, detail string, args ...any) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.findings[finding{severity, at.Filename, at.Start.Line, summary, fmt.Sprintf(detail, args...)}] = true
+}
+
+func (c *checker) noteGap(reason gap, unitDir string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.gaps[reason] == nil {
+		c.gaps[reason] = map[string]bool{}
+	}
+	c.gaps[reason][c.relative(unitDir)] = true
+}
+
+func (c *checker) relative(path string) string {
+	return estate.Relative(c.Dir, path)
+}
+
+func abbreviate(set map[string]bool) string {
+	const shown = 5
+	names := sortedKeys(set)
+	if len(names) <= shown {
+		return strings.Join(names, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
+}
+
+func sortedKeys[V any](m map[string]V) []string {
+	return slices.Sorted(maps.Keys(m))
+}

@@ -1,0 +1,167 @@
+package terragrunt
+
+import (
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/hashicorp/hcl/v2"
+	"github.com/hashicorp/hcl/v2/hclsyntax"
+)
+
+// UnknownText stands for an unknown part of the contents of a generate block. It is valid as a name and in a string.
+const UnknownText = "mcpenv_unknown_text"
+
+// Wiring is what a unit gives its module, and what it reads from the modules of others.
+// It is found without state, so it says which parts are not known.
+type Wiring struct {
+	Source        string
+	SourceUnknown bool
+	SourceOrigin  hcl.Range
+	// ExcludeFromCopy holds globs.
+	ExcludeFromCopy []string
+
+	// Inputs holds the sorted names of the inputs. With InputsUnknown there may be others.
+	Inputs        []string
+	InputsUnknown bool
+	// InputsOrigin is where the unit's own file sets inputs, or else its start.
+	InputsOrigin hcl.Range
+
+	// Generated is in the order of writing. With GeneratedUnknown there may be more.
+	Generated        []GeneratedText
+	GeneratedUnknown bool
+
+	// Arguments are the extra_arguments for plan or apply. With ArgumentsUnknown there may be more.
+	Arguments        []PlacedArguments
+	ArgumentsUnknown bool
+	// HasEarlyHooks means that a program runs before the plan, and may write files for it.
+	HasEarlyHooks bool
+
+	doc    *document
+	search *search
+}
+
+// GeneratedText is a generate block.
+type GeneratedText struct {
+	Generate
+	Origin hcl.Range
+	// Partial means that Contents has UnknownText in it, or is nothing else.
+	Partial bool
+}
+
+// PlacedArguments is an extra_arguments block. The values of its EnvVars may be UnknownText.
+type PlacedArguments struct {
+	ExtraArguments
+	Origin hcl.Range
+}
+
+// Wiring evaluates a unit as Validate does, which is the one to report its mistakes.
+// It returns nil if they leave nothing to go by. The evaluator's command must be validate.
+func (e *Evaluator) Wiring(ctx context.Context, configPath string) *Wiring {
+	doc, _ := e.begin(ctx, configPath, tolerant).run(everything)
+	if doc == nil || doc.from.fatal != nil {
+		return nil
+	}
+	w := &Wiring{Inputs: sortedKeys(doc.inputs), InputsOrigin: startOf(configPath), doc: doc, search: newTracer(doc.from).search}
+	// These two are among the attributes only while their keys are unknown.
+	_, w.InputsUnknown = doc.attrs["inputs"]
+	_, w.GeneratedUnknown = doc.attrs["generate"]
+	if attr := doc.from.own.file.attrs["inputs"]; attr != nil {
+		w.InputsOrigin = attr.NameRange
+	}
+	if b, ok := doc.single(terraformBlock); ok {
+		w.Source = b.text("source")
+		w.SourceUnknown = b.unknown("source") != nil
+		w.SourceOrigin = b.settings["source"].origin
+		w.ExcludeFromCopy = b.texts("exclude_from_copy")
+	}
+	w.addGenerated()
+	w.addArguments()
+	w.HasEarlyHooks = doc.hasHook(beforeHookBlock, "init", "plan", "apply") ||
+		doc.hasHook(afterHookBlock, "terragrunt-read-config", "init-from-module", "init")
+	return w
+}
+
+// InputPlace returns the file and the line at which an input's name is written, which may be in a file that is read.
+func (w *Wiring) InputPlace(name string) hcl.Range {
+	w.search.followed = 0
+	place, found := w.search.placeOf(func(t *tracer) { t.followInput(name, false) })
+	if !found || place.File == "" {
+		return w.doc.inputs[name].origin
+	}
+	return hcl.Range{Filename: place.File, Start: hcl.Pos{Line: max(1, place.Line)}}
+}
+
+func (d *document) hasHook(kind *blockKind, commands ...string) bool {
+	return slices.ContainsFunc(d.blocks[kind], func(b block) bool { return b.flag("if", true) && b.mayBeFor(commands...) })
+}
+
+// mayBeFor reports whether the block lists one of the commands, or its list is unknown.
+func (b block) mayBeFor(commands ...string) bool {
+	listed := slices.ContainsFunc(b.texts("commands"), func(command string) bool { return slices.Contains(commands, command) })
+	return listed || b.unknown("commands") != nil
+}
+
+func (w *Wiring) addGenerated() {
+	for i, generate := range w.doc.generate() {
+		b := w.doc.blocks[generateBlock][i]
+		if b.unknown("path", "disable", "if_exists") != nil {
+			w.GeneratedUnknown = true
+			continue
+		}
+		text := GeneratedText{Generate: generate, Origin: b.origin, Partial: b.unknown("contents") != nil}
+		if text.Partial {
+			text.Contents = w.doc.from.partialContents(b.label)
+		}
+		w.Generated = append(w.Generated, text)
+	}
+	// A backend block declares nothing, but its file takes the place of another.
+	if state := w.doc.remoteState(); state != nil && state.Generate != nil {
+		w.Generated = append(w.Generated, GeneratedText{Generate: Generate{Path: state.Generate.Path, IfExists: state.Generate.IfExists}})
+	}
+}
+
+// partialContents returns the text of a generate block with UnknownText for each part that is unknown.
+// Most such blocks configure a provider, and the text then still shows that they declare nothing.
+func (c *configuration) partialContents(label string) string {
+	for _, s := range c.mergedScopes() {
+		attr := s.attributeOf(generateBlock, label, "contents")
+		if attr == nil {
+			continue
+		}
+		template, ok := attr.Expr.(*hclsyntax.TemplateExpr)
+		if !ok {
+			break
+		}
+		var contents strings.Builder
+		for _, part := range template.Parts {
+			text, known := s.frame().text(part)
+			if !known {
+				text = UnknownText
+			}
+			contents.WriteString(text)
+		}
+		return contents.String()
+	}
+	return UnknownText
+}
+
+func (w *Wiring) addArguments() {
+	for i, arguments := range w.doc.extraArguments() {
+		b := w.doc.blocks[extraArgumentsBlock][i]
+		if !b.mayBeFor("plan", "apply") {
+			continue
+		}
+		env, hasEnv := b.settings["env_vars"]
+		if hasEnv && isMapping(env.value) && !env.value.IsWhollyKnown() {
+			for name := range env.value.AsValueMap() {
+				arguments.EnvVars[name] = UnknownText
+			}
+		}
+		namesUnknown := hasEnv && !env.value.IsKnown()
+		if namesUnknown || b.unknown("arguments", "required_var_files", "optional_var_files") != nil {
+			w.ArgumentsUnknown = true
+		}
+		w.Arguments = append(w.Arguments, PlacedArguments{ExtraArguments: arguments, Origin: b.origin})
+	}
+}
