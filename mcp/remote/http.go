@@ -16,7 +16,7 @@ import (
 )
 
 // Handler serves MCP at /mcp, and what the plugin asks for beside it: runs' artifacts and
-// cancellation under /runs/, the served commits under /source/, /caller, /audit and /healthz.
+// cancellation under /runs/, the served commits under /source/, /caller, /audit, /status and /healthz.
 func (h *Host) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", h.requireUse(mcp.StatelessHandler(h.newServer())))
@@ -26,6 +26,7 @@ func (h *Host) Handler() http.Handler {
 	mux.HandleFunc("POST /runs/{run}/cancel", h.serveCancel)
 	mux.HandleFunc("GET /caller", h.checkCaller)
 	mux.HandleFunc("GET /audit", h.serveAudit)
+	mux.HandleFunc("GET "+protocol.StatusPath, h.serveStatus)
 	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
 	return mux
 }

@@ -2,7 +2,6 @@ package tools
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -60,9 +59,19 @@ func explaining[In, Out any](handle func(context.Context, *Workspace, In) (Out, 
 		if notes := degradedNotes(ws); len(notes) > 0 {
 			message += "\ndegraded:\n- " + strings.Join(notes, "\n- ")
 		}
-		return out, errors.New(clipTo(maskedText(ws, message), pageBytes))
+		return out, explainedError{text: clipTo(maskedText(ws, message), pageBytes), cause: err}
 	}
 }
+
+// explainedError shows only its masked text. It keeps the cause, by which the audit log tells a refusal from a failure.
+type explainedError struct {
+	text  string
+	cause error
+}
+
+func (e explainedError) Error() string { return e.text }
+
+func (e explainedError) Unwrap() error { return e.cause }
 
 // options are those of an evaluator that reads no state.
 func (r *reader) options(ws *Workspace, command string) terragrunt.Options {

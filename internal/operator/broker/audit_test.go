@@ -47,6 +47,7 @@ func TestEachCallIsRecordedWithItsOutcome(t *testing.T) {
 
 	mcptest.EventuallySays(t, func() string { return agent.Call("discover", nil).Text }, "vpc")
 	agent.Refused("render_config", mcptest.Args{"working_dir": "absent"}, "absent")
+	agent.Refused("render_config", mcptest.Args{"working_dir": "vpc", "include_sensitive": true}, `"sensitive" capability`)
 	agent.Refused("apply", nil, `"apply" capability`)
 	agent.Refused("fmt", nil, `add "authoring" to spec.tools of McpEnvironment "dev"`)
 
@@ -58,7 +59,7 @@ func TestEachCallIsRecordedWithItsOutcome(t *testing.T) {
 		return fmt.Sprint(len(runs.Items) == 1 && runs.Items[0].Status.Job != nil)
 	}, "true")
 	giveUp()
-	want := "discover succeeded;render_config failed;apply refused;fmt refused;plan cancelled " + runs.Items[0].Name
+	want := "discover succeeded;render_config failed;render_config refused;apply refused;fmt refused;plan cancelled " + runs.Items[0].Name
 	mcptest.EventuallySays(t, func() string { return outcomes(s, "dev") }, want)
 
 	s.Must(s.Patch("admin", &v1alpha1.McpEnvironment{}, "dev", "spec: {suspend: true}"))

@@ -103,7 +103,7 @@ func concernsWebhook(r *v1alpha1.McpRun) bool {
 		return false
 	}
 	status := r.Status
-	return status.Phase != v1alpha1.PhaseSucceeded || status.Plan.Units+status.Plan.DeferredUnits > 0
+	return status.Phase != v1alpha1.PhaseSucceeded || status.Plan.Units+status.Plan.DeferredUnits+status.Plan.Findings.Orphans.Count > 0
 }
 
 // settleNotice marks a notice as sent, or as given up on.

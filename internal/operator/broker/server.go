@@ -22,6 +22,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/kube/workload"
 	"github.com/mcpenv/mcpenv/internal/operator/audit"
+	"github.com/mcpenv/mcpenv/internal/operator/records"
 	"github.com/mcpenv/mcpenv/internal/operator/store"
 )
 
@@ -47,7 +48,8 @@ type Server struct {
 	// Budget is what each run may hold in the store. It defaults to store.DefaultBudget.
 	Budget store.Budget
 
-	ledger *store.Ledger
+	ledger  *store.Ledger
+	records *records.Keeper
 	// verdicts holds what the API server has just said of tokens.
 	verdicts *cache.Expiring
 	// progressed holds the runs whose progress was just written.
@@ -65,6 +67,7 @@ func (s *Server) Handler() http.Handler {
 	s.progressed = cache.NewExpiring()
 	s.queues = keymutex.NewHashed(64)
 	s.ledger = store.NewLedger(s.Store, cmp.Or(s.Budget, store.DefaultBudget))
+	s.records = records.New(s.Store)
 	mux := http.NewServeMux()
 
 	// A server asks these for itself.
@@ -78,6 +81,7 @@ func (s *Server) Handler() http.Handler {
 	mux.Handle("GET /v1/caller", route(s.callerOf, s.describeCaller))
 	mux.Handle("POST /v1/calls", route(s.callerOf, s.beginCall))
 	mux.Handle("GET /v1/audit", route(s.callerOf, s.getAudit))
+	mux.Handle("GET /v1/records", route(s.callerOf, s.getRecords))
 	mux.Handle("POST /v1/runs", route(s.callerOf, s.startRun))
 	mux.Handle("GET /v1/runs", route(s.callerOf, s.listRuns))
 	mux.Handle("GET /v1/runs/{run}", route(s.callerOf, s.getRun))
@@ -88,6 +92,7 @@ func (s *Server) Handler() http.Handler {
 
 	// The pods of a run's current Job ask these.
 	mux.Handle("POST /v1/job/claim", route(s.jobOf, s.claim))
+	mux.Handle("GET /v1/job/records", route(s.jobOf, s.getJobRecords))
 	mux.Handle("PUT /v1/job/progress", route(s.workerOf, s.noteProgress))
 	mux.Handle("GET /v1/job/plan/{artifact}", route(s.claimantOf, s.getPlan))
 	mux.Handle("PUT /v1/job/artifacts/{artifact}", route(s.workerOf, s.putArtifact))
