@@ -137,6 +137,7 @@ func (e *editedEstate) addUnit(dir, parent, values string) {
 			return `arguments = ["-var-file=${get_repo_root()}/` + e.someFile("vars", variables) + `"]`
 		},
 	)
+	// The last two modules are no unit's source, which would then call itself.
 	call := fmt.Sprintf(`module "own" { source = "../m%d" }`, editedModules-1-e.IntN(2))
 	generate := e.pick(1,
 		func() string { return "# " + e.perhaps(dir+"/own.tf", call+"\n"+resourceOf("own", `"MARKER"`)) },
@@ -159,7 +160,7 @@ dependency "base" {
 }
 %s
 inputs = { given = jsonencode(["MARKER", %s, %s]) }
-`, e.IntN(editedModules), varFile, generate, values, reads)
+`, e.IntN(editedModules-2), varFile, generate, values, reads)
 }
 
 func marked(name, content, version string) string {
