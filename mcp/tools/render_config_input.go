@@ -15,7 +15,7 @@ const (
 
 // inputOrigin is one input, with the places that it comes from.
 type inputOrigin struct {
-	Value     any          `json:"value"`
+	Value     any          `json:"value" jsonschema:"The final value."`
 	From      []inputPlace `json:"from" jsonschema:"From the input back to where its value is written. Files are relative to the server root."`
 	Overrides []inputPlace `json:"overrides,omitempty"`
 }
@@ -27,7 +27,7 @@ type inputPlace struct {
 	Line  int    `json:"line,omitempty"`
 	Text  string `json:"text,omitempty"`
 	Note  string `json:"note,omitempty"`
-	Value *any   `json:"value,omitempty"`
+	Value *any   `json:"value,omitempty" jsonschema:"Only in overrides."`
 }
 
 // inputDescriber words a provenance for one caller.

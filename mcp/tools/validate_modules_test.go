@@ -44,7 +44,7 @@ type moduleCase struct {
 
 var moduleCases = map[string]moduleCase{
 	"a misspelt input is unused, and leaves its variable unset": {
-		files: mcptest.Files{"modules/m/main.tf": needsName, "a/terragrunt.hcl": useModule + "inputs = merge({\n nmae = 1\n})"},
+		files: mcptest.Files{"modules/m/main.tf": needsName, "a/terragrunt.hcl": useModule + "inputs = merge({\n namee = 1\n})"},
 		want:  []string{"a/terragrunt.hcl:2 error Required variable has no value", "a/terragrunt.hcl:3 warning Unused input"},
 		says:  []string{`Did you mean "name"?`, "modules/m/main.tf:1", "TF_VAR_name"},
 	},
@@ -71,7 +71,7 @@ var moduleCases = map[string]moduleCase{
 	"a syntax error is told once, and raises no other alarm": {
 		files: mcptest.Files{
 			"modules/m/main.tf": `module "n" { source = "../n" }`, "modules/m/vars.tf": "\nvariable \"name\" {",
-			"modules/n/main.tf": "resourse \"a\" \"b\" {}\noutput {}\nfuture_block {}",
+			"modules/n/main.tf": "rsource \"a\" \"b\" {}\noutput {}\nfuture_block {}",
 			"a/terragrunt.hcl":  useModule + "inputs = { name = 1 }", "b/terragrunt.hcl": useModule,
 		},
 		want: []string{
@@ -87,7 +87,7 @@ var moduleCases = map[string]moduleCase{
 	},
 	"calls of local modules are checked, also in a circle": {
 		files: mcptest.Files{
-			"modules/m/main.tf": "module \"n\" {\n source = \"../n\"\n count = 1\n nmae = 1\n}\nmodule \"lost\" { source = \"../nn\" }\n" +
+			"modules/m/main.tf": "module \"n\" {\n source = \"../n\"\n count = 1\n namee = 1\n}\nmodule \"lost\" { source = \"../nn\" }\n" +
 				"module \"far\" { source = \"a/b/c\" }\nmodule \"mended\" { source = \"../n\" }",
 			"modules/m/override.tf": `module "mended" { name = 1 }`,
 			"modules/n/main.tf":     needsName + "\nmodule \"back\" { source = \"../m\" }",
@@ -196,6 +196,13 @@ dependency "skipped" {
 		},
 		unit: "a",
 		want: []string{"a/terragrunt.hcl:3 error Unknown output"},
+	},
+	"a root terragrunt.hcl is not taken for a unit": {
+		files: mcptest.Files{
+			"terragrunt.hcl":   "inputs = { name = 1 }\n" + generating("p.tf", "overwrite", `provider "p" {}`),
+			"a/terragrunt.hcl": "include { path = find_in_parent_folders() }", "a/main.tf": needsName,
+		},
+		degraded: []string{"only as part of the units that use them: ."},
 	},
 	"a module is held to the limits of nesting": {
 		files: mcptest.Files{"a/terragrunt.hcl": "", "a/main.tf": "locals { a = " + strings.Repeat("[", 100_000)},

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"github.com/hashicorp/hcl/v2"
 	"github.com/hashicorp/hcl/v2/hclsyntax"
 	hcljson "github.com/hashicorp/hcl/v2/json"
@@ -38,7 +39,7 @@ func expr(t *testing.T, source string) hcl.Expression {
 	return parsed
 }
 
-// expect compares expressions by their values.
+// expect compares expressions by their values, and leaves out positions.
 func expect[T any](t *testing.T, got, want T) {
 	t.Helper()
 	byValue := cmp.Transformer("value", func(e hcl.Expression) string {
@@ -48,7 +49,7 @@ func expect[T any](t *testing.T, got, want T) {
 		value, _ := e.Value(nil)
 		return value.GoString()
 	})
-	if diff := cmp.Diff(want, got, byValue); diff != "" {
+	if diff := cmp.Diff(want, got, byValue, cmpopts.IgnoreTypes(hcl.Range{})); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }

@@ -13,6 +13,9 @@ import (
 // maxModules bounds the nested modules of one unit, which symlinks can make endless.
 const maxModules = 1000
 
+// ownModule is the name of a root module that lies in its unit's directory.
+const ownModule = "the unit's module"
+
 // rootModule returns what the unit's root module declares. It is never nil.
 func (u *unit) rootModule() *declarations {
 	root := u.readModule(u.subdir)
@@ -28,7 +31,7 @@ func (u *unit) rootModule() *declarations {
 	root.overridable = root.overridable || u.GeneratedUnknown
 	if u.origin(u.subdir) == u.dir {
 		// Units that share an include or a template then share the finding too.
-		root.name = "the unit's module"
+		root.name = ownModule
 	}
 	return root
 }

@@ -30,6 +30,8 @@ type Selection struct {
 type checker struct {
 	Selection
 	ev *terragrunt.Evaluator
+	// readByUnits holds the files that the units include, read or are copied from.
+	readByUnits map[string]bool
 
 	// listings and files are keyed by path, and interfaces by the path of a unit's file.
 	listings   once.Map[string, []string]
@@ -59,6 +61,7 @@ const (
 	gapRemote    gap = "remote modules were not read, so their inputs and outputs were not checked"
 	gapSource    gap = "modules were not checked where terraform.source is unknown or cannot be read"
 	gapEmpty     gap = "there is no .tf or .tofu file to check"
+	gapPart      gap = "configurations with no local module were checked only as part of the units that use them"
 	gapInputs    gap = "not all inputs were checked, and no required variables, where the names of inputs are unknown"
 	gapVariables gap = "required variables were not checked where a variable file or extra_arguments is unknown"
 	gapFiles     gap = "unused inputs and missing outputs were not checked where a file of the module is unknown or does not parse"
@@ -69,7 +72,19 @@ const (
 // Check returns the mistakes in the units' modules, and in what the units give to them and read from them.
 // The evaluator's command must be validate.
 func Check(ctx context.Context, ev *terragrunt.Evaluator, selection Selection) hcl.Diagnostics {
-	c := &checker{Selection: selection, ev: ev, findings: map[finding]bool{}, gaps: map[gap]map[string]bool{}, shared: newSharedInputs()}
+	c := &checker{
+		Selection:   selection,
+		ev:          ev,
+		readByUnits: map[string]bool{},
+		findings:    map[finding]bool{},
+		gaps:        map[gap]map[string]bool{},
+		shared:      newSharedInputs(),
+	}
+	for _, u := range selection.Units {
+		for _, path := range u.Outline.FilesRead {
+			c.readByUnits[path] = true
+		}
+	}
 	estate.OnEveryCore(selection.Units, func(_ int, u *estate.Unit) { c.checkUnit(ctx, u.ConfigPath) })
 	c.reportSharedInputs()
 	for reason, units := range c.gaps {
@@ -87,6 +102,11 @@ func (c *checker) checkUnit(ctx context.Context, configPath string) {
 	u := c.openUnit(ctx, configPath)
 	if u.Wiring == nil {
 		u.skip(gapBroken)
+		return
+	}
+	if c.readByUnits[configPath] && u.unread == "" && !u.hasCodeOnDisk() {
+		// A root terragrunt.hcl or a stack's template is found as a unit, but has a module only as part of others.
+		u.skip(gapPart)
 		return
 	}
 	root := u.checkModules()

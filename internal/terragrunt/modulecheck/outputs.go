@@ -29,15 +29,19 @@ func (c *checker) checkOutput(ctx context.Context, read terragrunt.OutputRead) {
 	} else if read.Conditional {
 		severity, consequence = hcl.DiagWarning, " This fails where the branch is taken."
 	}
+	where := root.name
+	if where == ownModule {
+		where = "its module"
+	}
 	c.report(severity, read.Range, "Unknown output", "Dependency %q has no output %q in %s.%s%s",
-		read.Dependency, read.Output, root.name, consequence, terragrunt.DidYouMean(read.Output, sortedKeys(root.outputs)))
+		read.Dependency, read.Output, where, consequence, terragrunt.DidYouMean(read.Output, sortedKeys(root.outputs)))
 }
 
 // interfaceOf returns the root module of a unit, selected or not. It is nil if there is no such unit, which validate reports.
 func (c *checker) interfaceOf(ctx context.Context, configPath string) *declarations {
 	root, _ := c.interfaces.Get(configPath, func() (*declarations, error) {
-		if c.ev.CheckEdge(ctx, terragrunt.Edge{Dir: filepath.Dir(configPath), ConfigPath: configPath}) != nil {
-			return nil, nil
+		if diags := c.ev.CheckEdge(ctx, terragrunt.Edge{Dir: filepath.Dir(configPath), ConfigPath: configPath}); diags != nil {
+			return nil, diags
 		}
 		u := c.openUnit(ctx, configPath)
 		if u.Wiring == nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/mcpenv/mcpenv/internal/hcl/module"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
@@ -87,6 +88,10 @@ func (u *unit) list(dir string) map[string]file {
 		}
 	}
 	return files
+}
+
+func (u *unit) hasCodeOnDisk() bool {
+	return slices.ContainsFunc(u.namesIn(u.origin(u.subdir)), module.IsCode)
 }
 
 // addCopied adds the files of top/dir that are not excluded from the copy of top.
