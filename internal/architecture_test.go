@@ -34,7 +34,7 @@ var layers = []map[string][]string{
 	{"internal/kube": {operator, plugin}, "internal/pod": {server}, "runner": {server}, "mcp/stdio": {server, plugin}, "mcp/internal/form": {server, plugin}},
 	{"api": {operator, plugin}, "internal/protocol": everyProgram, "internal/providers/origin": {server}},
 	{"internal/terradart": {server}},
-	{"internal/providers": {server}},
+	{"internal/providers": {server}, "internal/deployed": {server}},
 	{"internal/terragrunt": {server}, "internal/helper": {server}, "internal/docsrelay": {server}, "internal/terminal": everyProgram},
 	{"internal/run": everyProgram, "internal/hcl": {server}, "internal/git/repository": {server}},
 	{"internal/capability": everyProgram, "internal/git/secret": {server}},

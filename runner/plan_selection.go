@@ -9,9 +9,6 @@ import (
 	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
 )
 
-// maxUntouched is how many of the files that touch no unit a report names.
-const maxUntouched = 100
-
 // queryOf selects the request's units under dir.
 func (r *Runner) queryOf(request run.Request, dir string) estate.Query {
 	query := estate.Query{Root: r.Root, WorkingDir: dir, Filter: request.Filter, Hidden: true}
@@ -96,10 +93,7 @@ func (p *planner) checkRangeOfDestroy(ctx context.Context, found *estate.Estate)
 
 // notePassedOver keeps a run that selects little or nothing from passing for one that found nothing to do.
 func (p *planner) notePassedOver(found *estate.Estate, report *run.Report) {
-	report.Untouched = found.Untouched[:min(len(found.Untouched), maxUntouched)]
-	if more := len(found.Untouched) - maxUntouched; more > 0 {
-		p.Gate.Degrade("%d more files differ in the git range and touch no unit", more)
-	}
+	report.Untouched = found.Untouched
 	for _, u := range found.Removed {
 		p.Gate.Degrade("unit %s was removed in the git range and is not run; what it made stays", u.Path)
 	}

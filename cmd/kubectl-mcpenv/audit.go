@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -65,8 +64,8 @@ func (f *auditFlags) register(cmd *cobra.Command) {
 
 // resolve checks the flags and completes the filter, before the cluster is asked.
 func (f *auditFlags) resolve(config *genericclioptions.ConfigFlags, notes io.Writer) error {
-	if f.output != "" && f.output != "json" {
-		return fmt.Errorf("--output=%s: give json, or leave it out for a table", f.output)
+	if err := checkOutput(f.output); err != nil {
+		return err
 	}
 	for _, kind := range f.kinds {
 		f.filter.Kinds = append(f.filter.Kinds, auditlog.Kind(strings.TrimSpace(kind)))
@@ -109,7 +108,5 @@ func (f *auditFlags) print(out io.Writer, records []auditlog.Record) error {
 	if f.output == "" {
 		return review.PrintAudit(out, records)
 	}
-	encoder := json.NewEncoder(out)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(records)
+	return printJSON(out, records)
 }

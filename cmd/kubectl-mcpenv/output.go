@@ -3,7 +3,7 @@ package main
 import (
 	"encoding/json"
 	"fmt"
-	"os"
+	"io"
 )
 
 // checkOutput admits the values of --output.
@@ -14,8 +14,8 @@ func checkOutput(output string) error {
 	return nil
 }
 
-func printJSON(value any) error {
-	encoder := json.NewEncoder(os.Stdout)
+func printJSON(out io.Writer, value any) error {
+	encoder := json.NewEncoder(out)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(value)
 }

@@ -30,7 +30,7 @@ func (p plugin) statusCommand() *cobra.Command {
 			if output == "" {
 				return status.Print(os.Stdout)
 			}
-			return printJSON(status)
+			return printJSON(os.Stdout, status)
 		},
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "", "json, for an object with the same facts")

@@ -4,6 +4,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/run/record"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
 )
@@ -18,8 +20,12 @@ type discoverInput struct {
 	As             string   `json:"as,omitempty" jsonschema:"The command that exclude blocks are judged for: plan (default), apply or destroy."`
 	Hidden         bool     `json:"hidden,omitempty" jsonschema:"Also list what lies in hidden directories."`
 	GenerateStacks bool     `json:"generate_stacks,omitempty" jsonschema:"Also list the units and stacks that the stacks generate, as a run would see them. Nothing is written."`
+	Deployed       bool     `json:"deployed,omitempty" jsonschema:"In a cluster: also give each unit's last apply, and whether it has changed since. Implies generate_stacks."`
+	Changed        bool     `json:"changed,omitempty" jsonschema:"In a cluster: only the units that have changed since their last apply or have no record of one, and their dependents. Implies generate_stacks."`
 	pageRequest
 }
+
+func (in discoverInput) needsRecords() bool { return in.Deployed || in.Changed }
 
 type discoverOutput struct {
 	WorkingDir  string           `json:"working_dir" jsonschema:"The absolute directory that the paths are relative to."`
@@ -29,16 +35,18 @@ type discoverOutput struct {
 	HiddenCount int              `json:"hidden_count,omitempty" jsonschema:"How many more the hidden argument would list."`
 	Degraded    []string         `json:"degraded,omitempty" jsonschema:"Where the answer is incomplete, and what would complete it."`
 	NextStep    string           `json:"next_step,omitempty"`
+	Orphans     []run.Orphan     `json:"orphans,omitempty" jsonschema:"Units under working_dir that have left the repository and still own resources."`
 	untouchedFiles
 	pageInfo
 }
 
 type discoveredUnit struct {
-	Path            string   `json:"path"`
-	Dependencies    []string `json:"dependencies,omitempty"`
-	Excluded        bool     `json:"excluded,omitempty"`
-	Removed         bool     `json:"removed,omitempty" jsonschema:"A git range selected it, and it is not on disk."`
-	SelectedBecause []string `json:"selected_because,omitempty" jsonschema:"How the change in a git range reaches it."`
+	Path            string         `json:"path"`
+	Dependencies    []string       `json:"dependencies,omitempty"`
+	Excluded        bool           `json:"excluded,omitempty"`
+	Removed         bool           `json:"removed,omitempty" jsonschema:"A git range selected it, and it is not on disk."`
+	SelectedBecause []string       `json:"selected_because,omitempty" jsonschema:"How a git range or changed has selected it."`
+	Deployed        *record.Status `json:"deployed,omitempty"`
 	stack           bool
 }
 
@@ -47,21 +55,32 @@ func (r *reader) discover(ctx context.Context, ws *Workspace, in discoverInput) 
 	if err != nil {
 		return discoverOutput{}, err
 	}
+	comparison, err := compareWithRecords(ctx, ws, in.needsRecords())
+	if err != nil {
+		return discoverOutput{}, err
+	}
 	opts := r.surveyOptions(ws, command)
-	opts.OnDiskOnly = !in.GenerateStacks
+	opts.OnDiskOnly = !in.GenerateStacks && !in.needsRecords()
+	if in.needsRecords() {
+		opts.Gate = withoutJobs(ws)
+	}
 	ev := terragrunt.NewEvaluator(opts)
 	dir, err := estate.ResolveGeneratedDir(ctx, ev, ws.Root, in.WorkingDir)
 	if err != nil {
 		return discoverOutput{}, err
 	}
-	found, err := estate.Discover(ctx, ev, estate.Query{
+	query := estate.Query{
 		Root:       ws.Root,
 		WorkingDir: dir,
 		Filter:     in.Filter,
 		Command:    command,
 		Hidden:     in.Hidden,
 		PathsOnly:  !in.Dependencies,
-	})
+	}
+	if in.Changed {
+		query.Changed = comparison.Changes
+	}
+	found, err := estate.Discover(ctx, ev, query)
 	if err != nil {
 		return discoverOutput{}, err
 	}
@@ -69,13 +88,9 @@ func (r *reader) discover(ctx context.Context, ws *Workspace, in discoverInput) 
 
 	var entries []discoveredUnit
 	for _, u := range slices.Concat(found.Units, found.Stacks, found.Removed) {
-		entry := discoveredUnit{Path: u.Path, Removed: u.IsRemoved(), SelectedBecause: selectedBecause(ws, u), stack: u.IsStack()}
-		if in.Dependencies {
-			entry.Excluded = u.Excluded
-			for _, dependency := range u.Dependencies {
-				entry.Dependencies = append(entry.Dependencies, maskedText(ws, estate.Relative(dir, dependency)))
-			}
-			slices.Sort(entry.Dependencies)
+		entry := describeDiscovered(ws, u, dir, in.Dependencies)
+		if in.Deployed && !u.IsStack() {
+			entry.Deployed = new(comparison.Status(u))
 		}
 		entries = append(entries, entry)
 	}
@@ -85,11 +100,16 @@ func (r *reader) discover(ctx context.Context, ws *Workspace, in discoverInput) 
 		Stacks:      []discoveredUnit{},
 		UnitCount:   len(slices.DeleteFunc(slices.Concat(found.Units, found.Removed), (*estate.Unit).IsStack)),
 		HiddenCount: found.HiddenCount,
+		Orphans:     r.orphansUnder(ctx, ws, comparison, dir),
 		Degraded:    degradedNotes(ws),
 
-		untouchedFiles: listUntouched(found),
+		untouchedFiles: listUntouched(found.Untouched),
 	}
-	if len(entries)+found.HiddenCount == 0 {
+	switch {
+	case len(entries)+found.HiddenCount > 0:
+	case in.Changed:
+		out.NextStep = "None of the units that working_dir and filter select has changed since its record."
+	default:
 		out.NextStep = noneSelected(in.Filter)
 	}
 	entries, out.pageInfo, err = paginate(entries, in.pageRequest)
@@ -101,4 +121,17 @@ func (r *reader) discover(ctx context.Context, ws *Workspace, in discoverInput) 
 		}
 	}
 	return out, err
+}
+
+func describeDiscovered(ws *Workspace, u *estate.Unit, dir string, withDependencies bool) discoveredUnit {
+	entry := discoveredUnit{Path: u.Path, Removed: u.IsRemoved(), SelectedBecause: selectedBecause(ws, u), stack: u.IsStack()}
+	if !withDependencies {
+		return entry
+	}
+	entry.Excluded = u.Excluded
+	for _, dependency := range u.Dependencies {
+		entry.Dependencies = append(entry.Dependencies, maskedText(ws, estate.Relative(dir, dependency)))
+	}
+	slices.Sort(entry.Dependencies)
+	return entry
 }

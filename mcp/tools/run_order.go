@@ -52,7 +52,7 @@ func (r *reader) runOrder(ctx context.Context, ws *Workspace, in runOrderInput) 
 	if err != nil {
 		return runOrderOutput{}, err
 	}
-	out := runOrderOutput{Command: command, Order: "apply", UnitCount: len(units), Degraded: degradedNotes(ws), untouchedFiles: listUntouched(found)}
+	out := runOrderOutput{Command: command, Order: "apply", UnitCount: len(units), Degraded: degradedNotes(ws), untouchedFiles: listUntouched(found.Untouched)}
 	if command == "destroy" {
 		out.Order = "destroy"
 	}

@@ -24,7 +24,6 @@ type runOutput struct {
 	NextStep    string       `json:"next_step,omitempty"`
 	Rules       []string     `json:"rules,omitempty" jsonschema:"What the environment's approval rules make of the latest plan."`
 	Notices     []string     `json:"notices,omitempty" jsonschema:"What is unusual about the plan. Tell your user."`
-	Untouched   []string     `json:"untouched_files,omitempty" jsonschema:"Files that differ in the git range and touch no unit."`
 	Orphans     []run.Orphan `json:"orphans,omitempty" jsonschema:"Units that have left the repository and still own resources. This run has not touched them."`
 	Files       []string     `json:"files,omitempty" jsonschema:"The files that generate_config or upgrade has written, or put in patch."`
 	Patch       string       `json:"patch,omitempty" jsonschema:"In a cluster, those files, for git apply."`
@@ -35,6 +34,7 @@ type runOutput struct {
 	EarlyExit int          `json:"early_exit"`
 	Units     []unitOutput `json:"units"`
 	Degraded  []string     `json:"degraded,omitempty"`
+	untouchedFiles
 	pageInfo
 }
 
@@ -81,8 +81,9 @@ func (t *runTools) summarize(ctx context.Context, h *history, listed []unitAt, p
 		Rules:       h.Rules,
 		Degraded:    h.degraded,
 		Notices:     h.notices,
-		Orphans:     h.first.Orphans,
-		Untouched:   h.first.Untouched,
+		Orphans:     h.first.Orphans[:countFitting(h.first.Orphans, pageBytes/4)],
+
+		untouchedFiles: listUntouched(h.first.Untouched),
 	}
 	if proposal := h.first.Proposal; proposal != nil && len(listed) > 0 && page.Cursor == "" {
 		out.Files = proposal.Files

@@ -14,8 +14,7 @@ type untouchedFiles struct {
 	UntouchedTruncated string   `json:"untouched_truncated,omitempty" jsonschema:"How many of those were left out."`
 }
 
-func listUntouched(found *estate.Estate) untouchedFiles {
-	files := found.Untouched
+func listUntouched(files []string) untouchedFiles {
 	shown := min(maxUntouchedFiles, countFitting(files, pageBytes/10))
 	list := untouchedFiles{UntouchedFiles: files[:shown]}
 	if shown < len(files) {

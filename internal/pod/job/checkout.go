@@ -10,39 +10,26 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
-	"github.com/mcpenv/mcpenv/internal/deployed"
 	"github.com/mcpenv/mcpenv/internal/git/patch"
 	"github.com/mcpenv/mcpenv/internal/git/repository"
 	"github.com/mcpenv/mcpenv/internal/pod"
 	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
-	"github.com/mcpenv/mcpenv/internal/run/record"
 	"github.com/mcpenv/mcpenv/runner"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 
-// checkOut returns a runner for the run's workspace, if the environment allows its ref and the
-// commit is on that ref. Only a pod can see the latter, and nothing of the repository has run yet.
-func (j *job) checkOut(ctx context.Context) (*runner.Runner, error) {
+// workspace makes the run's checkout.
+func (j *job) workspace(ctx context.Context) (*pod.Checkout, error) {
 	source, err := j.fetch(ctx)
 	if err != nil {
 		return nil, err
 	}
-	warnings, err := j.checkOrphans(ctx, source)
-	if err != nil {
-		return nil, err
-	}
-	r, _, err := j.runnerAt(ctx, source, j.Commit)
-	if err != nil {
-		return nil, err
-	}
-	for _, warning := range warnings {
-		r.Gate.Degrade("%s", warning)
-	}
-	return r, nil
+	return j.workspaceAt(ctx, source, j.Commit)
 }
 
-// fetch returns the environment's repository, with the run's commit fetched.
+// fetch returns the environment's repository, if the environment allows the run's ref and the
+// commit is on that ref. Only a pod can see the latter, and nothing of the repository has run yet.
 func (j *job) fetch(ctx context.Context) (*repository.Repository, error) {
 	if err := j.Environment.Refs().Check(j.Request); err != nil {
 		return nil, err
@@ -58,60 +45,38 @@ func (j *job) fetch(ctx context.Context) (*repository.Repository, error) {
 	if err != nil {
 		return nil, err
 	}
-	return source, ref.FetchCommit(ctx, j.Commit)
+	if err := ref.FetchCommit(ctx, j.Commit); err != nil {
+		return nil, err
+	}
+	return source, nil
 }
 
-// checkOrphans looks at the ref's tip before orphans are planned from their own commit.
-// The two are checked out in turn at one path, since the place of a state can hold that path.
-func (j *job) checkOrphans(ctx context.Context, source *repository.Repository) (warnings []string, err error) {
-	if len(j.Request.Orphans) == 0 || j.Step.Stage != run.StagePlan {
-		return nil, nil
-	}
-	ref, err := source.At(j.Request.Ref)
-	if err != nil {
-		return nil, err
-	}
-	tip, err := ref.Fetch(ctx)
-	if err != nil {
-		return nil, err
-	}
-	r, checkout, err := j.runnerAt(ctx, source, tip)
-	if err != nil {
-		return nil, err
-	}
-	warnings, err = r.CheckOrphans(ctx, j.Request, j.Commit)
-	return warnings, errors.Join(err, checkout.Remove(j.WorkDir))
-}
-
-// runnerAt checks out a commit with the run's patch.
-func (j *job) runnerAt(ctx context.Context, source *repository.Repository, commit string) (*runner.Runner, *pod.Checkout, error) {
+func (j *job) workspaceAt(ctx context.Context, source *repository.Repository, commit string) (*pod.Checkout, error) {
 	checkout, err := pod.CheckOut(ctx, source, j.Environment, commit, string(j.Patch), j.WorkDir)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	if err := checkout.LinkFixedPath(j.WorkDir); err != nil {
-		return nil, nil, err
+	return checkout, checkout.LinkFixedPath(j.WorkDir)
+}
+
+// checkOut returns a runner for the run's workspace.
+func (j *job) checkOut(ctx context.Context) (*runner.Runner, error) {
+	warnings, err := j.checkOrphans(ctx)
+	if err != nil {
+		return nil, err
+	}
+	checkout, err := j.workspace(ctx)
+	if err != nil {
+		return nil, err
 	}
 	r, err := j.newRunner(ctx, checkout)
 	if err != nil {
-		return nil, nil, err
-	}
-	if j.Step.Stage == run.StagePlan && j.Request.Operation.PlansResources() {
-		r.Deployed, err = j.compare(ctx, checkout)
-	}
-	return r, checkout, err
-}
-
-func (j *job) compare(ctx context.Context, checkout *pod.Checkout) (*deployed.Comparison, error) {
-	var records record.Set
-	err := retry(ctx, func(ctx context.Context) (err error) {
-		records, err = j.Broker.JobRecords(ctx)
-		return err
-	})
-	if err != nil {
 		return nil, err
 	}
-	return checkout.Beside(ctx, records)
+	for _, warning := range warnings {
+		r.Gate.Degrade("%s", warning)
+	}
+	return r, nil
 }
 
 func (j *job) newRunner(ctx context.Context, checkout *pod.Checkout) (*runner.Runner, error) {
@@ -126,7 +91,12 @@ func (j *job) newRunner(ctx context.Context, checkout *pod.Checkout) (*runner.Ru
 	if err := os.MkdirAll(providers, 0o700); err != nil {
 		return nil, err
 	}
+	comparison, err := j.compareWithRecords(ctx, checkout)
+	if err != nil {
+		return nil, err
+	}
 	return &runner.Runner{
+		Deployed:       comparison,
 		Root:           checkout.Root,
 		Gate:           gate.WithHistory(checkout.History(j.Request.Ref)),
 		Program:        cmp.Or(j.Environment.Program, tofu.DefaultProgram()),

@@ -54,7 +54,7 @@ remote_state {
 	mcptest.Git(t, l.origin, "init", "--initial-branch=main")
 	mcptest.Commit(t, l.origin)
 	l.Must(l.Create("", operatortest.Environment("live", fmt.Sprintf(
-		`source: {url: %q, path: live, interval: 100ms}, capabilities: [exec, http, apply, destroy, patch], %s`, mcptest.ServeGit(t, l.origin), spec))))
+		`source: {url: %q, path: live, interval: 1s}, capabilities: [exec, http, apply, destroy, patch], %s`, mcptest.ServeGit(t, l.origin), spec))))
 	l.Client = l.Serve("live")
 	l.push(nil)
 	return l

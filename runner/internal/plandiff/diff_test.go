@@ -54,7 +54,7 @@ func TestDiffOf(t *testing.T) {
 			{Address: "a.moved", Actions: []string{"no-op"}, MovedFrom: "a.old"},
 			{Address: `module.m["k]"].a.updated[0]`, Actions: []string{"update"}, Provisioners: 1, Attributes: []run.Attribute{
 				{Path: "big", Before: "9007199254740993", After: "9007199254740995"},
-				{Path: "id", After: unknownValue},
+				{Path: "id", After: run.Unknown},
 				{Path: "list[1]", Before: "2"},
 				{Path: "pin", Before: run.Sensitive, After: run.Sensitive},
 				{Path: "shape", Before: run.Sensitive, After: run.Sensitive},

@@ -1,0 +1,61 @@
+package job
+
+import (
+	"context"
+	"errors"
+
+	"github.com/mcpenv/mcpenv/internal/deployed"
+	"github.com/mcpenv/mcpenv/internal/pod"
+	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/run/record"
+)
+
+// compareWithRecords returns nil for a Job that makes no plans.
+func (j *job) compareWithRecords(ctx context.Context, checkout *pod.Checkout) (*deployed.Comparison, error) {
+	if j.Step.Stage != run.StagePlan || !j.Request.Operation.PlansResources() {
+		return nil, nil
+	}
+	var records record.Set
+	err := retry(ctx, func(ctx context.Context) (err error) {
+		records, err = j.Broker.JobRecords(ctx)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return checkout.Beside(ctx, records)
+}
+
+// checkOrphans looks at the ref's tip before orphans are planned from their own commit.
+// The two are checked out in turn at one path, since the place of a state can hold that path.
+func (j *job) checkOrphans(ctx context.Context) (warnings []string, err error) {
+	if len(j.Request.Orphans) == 0 || j.Step.Stage != run.StagePlan {
+		return nil, nil
+	}
+	checkout, err := j.checkOutTip(ctx)
+	if err != nil {
+		return nil, err
+	}
+	r, err := j.newRunner(ctx, checkout)
+	if err != nil {
+		return nil, err
+	}
+	warnings, err = r.CheckOrphans(ctx, j.Request, j.Commit)
+	return warnings, errors.Join(err, checkout.Remove(j.WorkDir))
+}
+
+func (j *job) checkOutTip(ctx context.Context) (*pod.Checkout, error) {
+	source, err := j.fetch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	ref, err := source.At(j.Request.Ref)
+	if err != nil {
+		return nil, err
+	}
+	tip, err := ref.Fetch(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return j.workspaceAt(ctx, source, tip)
+}
