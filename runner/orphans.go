@@ -5,32 +5,33 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"sync"
 
+	"github.com/mcpenv/mcpenv/internal/fspath"
 	"github.com/mcpenv/mcpenv/internal/run"
-	"github.com/mcpenv/mcpenv/internal/terragrunt"
-	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
 	"github.com/mcpenv/mcpenv/runner/internal/loader"
-	"github.com/mcpenv/mcpenv/runner/internal/schedule"
-	"github.com/mcpenv/mcpenv/runner/internal/workdir"
-	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 
 // SelectedOrphans returns the orphans that a Destroy names, unless it selects any unit that is still there.
 func (r *Runner) SelectedOrphans(ctx context.Context, request run.Request) ([]run.Orphan, error) {
-	if r.CountUnits(ctx, request) > 0 {
-		return nil, nil
-	}
+	liveUnits := r.CountUnits(ctx, request)
 	defer r.Gate.Close()
-	return r.Deployed.Selected(ctx, r.newEvaluator(request.Operation.Command(), nil), request)
+	evaluator := r.newEvaluator(request.Operation.Command(), nil)
+	if liveUnits == 0 {
+		return r.Deployed.Selected(ctx, evaluator, request)
+	}
+	dir := fspath.Absolute(r.Root, request.WorkingDir)
+	unit := r.Deployed.Path(dir)
+	namesOrphan := slices.ContainsFunc(r.Deployed.Orphans(ctx, evaluator, dir), func(o run.Orphan) bool { return o.Path == unit })
+	if namesOrphan && len(request.Filter) == 0 {
+		return nil, fmt.Errorf("%s is an orphan, and has units under it that are still in the repository; "+
+			"with the same working_dir, give the filter %q for the orphan or %q for those units", unit, ".", "./**")
+	}
+	return nil, nil
 }
 
-// CheckOrphans refuses to destroy from that commit a unit which is no orphan. The runner's own checkout
-// is the tip of the ref. It returns what the approver should know.
-//
-// A unit that was moved and has kept its state looks like an orphan until a run records it under its new
-// path. So the state of every unit that has changed since its record is located.
-func (r *Runner) CheckOrphans(ctx context.Context, request run.Request, commit string) (warnings []string, err error) {
+// SurveyTip refuses to destroy from that commit a unit which is no orphan. The runner's own checkout is the tip
+// of the ref. What it returns goes to the runner that plans the orphans, as its Tip.
+func (r *Runner) SurveyTip(ctx context.Context, request run.Request, commit string) (*Owners, error) {
 	defer r.Gate.Close()
 	if err := request.Authorize(r.Gate); err != nil {
 		return nil, err
@@ -43,69 +44,46 @@ func (r *Runner) CheckOrphans(ctx context.Context, request run.Request, commit s
 	l := loader.New(r.loaderOptions(host, run.Output.Command()))
 
 	orphans := r.Deployed.Orphans(ctx, l.Evaluator, r.Root)
-	for _, path := range request.Orphans {
-		if !slices.ContainsFunc(orphans, func(o run.Orphan) bool { return o.Path == path && o.Commit == commit }) {
-			return nil, fmt.Errorf("%s is no orphan that was recorded at commit %.12s; discover lists the orphans", path, commit)
+	for _, unit := range request.Orphans {
+		if !slices.ContainsFunc(orphans, func(o run.Orphan) bool { return o.Path == unit && o.Commit == commit }) {
+			return nil, fmt.Errorf("%s is no orphan that was recorded at commit %.12s; discover lists the orphans", unit, commit)
 		}
 	}
-	owners, warnings, err := r.locateStates(ctx, l, request.Parallelism)
+	owners, err := r.readOwners(ctx, l, request.Parallelism)
 	if err != nil {
 		return nil, errors.New(r.Gate.Mask(err.Error()))
 	}
-	for _, path := range request.Orphans {
-		if owner, taken := owners[r.Deployed.Records[path].State.Fingerprint]; taken {
-			return nil, fmt.Errorf("unit %s has the state that %s had, so nothing is orphaned; "+
-				"apply %[1]s, which takes over the record", owner, path)
-		}
-		consumers := slices.DeleteFunc(r.Deployed.Records.Consumers(path), func(unit string) bool { return slices.Contains(request.Orphans, unit) })
-		if len(consumers) > 0 {
-			warnings = append(warnings, fmt.Sprintf("the outputs of %s were still in use at the last apply of %s", path, run.NameSome(consumers)))
-		}
-	}
-	return warnings, nil
+	return owners, nil
 }
 
-// locateStates returns the path of each unit under the root, by the fingerprint of its state's place.
-func (r *Runner) locateStates(ctx context.Context, l *loader.Loader, parallelism int) (owners map[string]string, warnings []string, err error) {
-	found, err := estate.Where(ctx, l.Evaluator, estate.Query{Root: r.Root, WorkingDir: r.Root}, func(*estate.Unit) bool { return true })
+// checkOrphan refuses to destroy an orphan whose state lives on under another name, and notes what else may still need it.
+func (p *planner) checkOrphan(ctx context.Context, u *plannedUnit) error {
+	if !u.Pending() {
+		return nil
+	}
+	own, err := readHoldings(ctx, p.loader, u.ConfigPath)
 	if err != nil {
-		return nil, nil, err
+		return err
 	}
-	if err := found.WriteStacks(ctx); err != nil {
-		return nil, nil, err
-	}
-	owners = map[string]string{}
-	var changed []*schedule.Node
-	for _, u := range found.Units {
-		if len(r.Deployed.Changes(u)) == 0 {
-			owners[r.Deployed.Records[u.Path].State.Fingerprint] = u.Path
-		} else {
-			changed = append(changed, &schedule.Node{Unit: run.Unit{Path: u.Path}, Dir: u.Dir, ConfigPath: u.ConfigPath})
-		}
-	}
-	var mu sync.Mutex
-	schedule.Run(ctx, changed, parallelism, func(n *schedule.Node) {
-		place, err := locateState(ctx, l, n.ConfigPath)
-		n.Result = run.ResultSucceeded
-		mu.Lock()
-		defer mu.Unlock()
+	unit := p.Deployed.Path(u.Dir)
+	for _, other := range p.Tip.units {
+		shared := own.sharedWith(other)
 		switch {
-		case err == nil:
-			owners[place.Fingerprint] = n.Path
-		case !errors.Is(err, terragrunt.ErrUnplaced):
-			warnings = append(warnings, fmt.Sprintf("make sure that unit %s is not this one under a new name; its state could not be located: %.300s",
-				n.Path, r.Gate.Mask(err.Error())))
+		case other.place == own.place:
+			return fmt.Errorf("unit %s has the state that %s had, so nothing is orphaned; apply %[1]s, which takes over the record", other.unit, unit)
+		case len(shared) > 0 && other.lineage == own.lineage:
+			return fmt.Errorf("unit %s has a copy of the state of %s, so its resources are in use; "+
+				"delete the old state in %s, and destroy then only drops the record", other.unit, unit, u.Deployment.State.Description)
+		case len(shared) > 0:
+			u.Cautions = append(u.Cautions, p.Gate.Mask(fmt.Sprintf("MAY BE IN USE: the state of unit %s has resources with the IDs of %s", other.unit, run.NameSome(shared))))
 		}
-	})
-	return owners, warnings, ctx.Err()
-}
-
-func locateState(ctx context.Context, l *loader.Loader, configPath string) (place run.Place, err error) {
-	err = l.WithState(ctx, configPath, func(w *workdir.Workdir) error {
-		return w.InState(ctx, func(tofu.CLI) error {
-			place = w.Place()
-			return nil
-		})
-	})
-	return place, err
+	}
+	if len(p.Tip.unread) > 0 {
+		u.Cautions = append(u.Cautions, "MAY BE IN USE: make sure that it does not live on as "+run.NameSome(p.Tip.unread)+", whose state could not be read")
+	}
+	consumers := slices.DeleteFunc(p.Deployed.Records.Consumers(unit), func(other string) bool { return slices.Contains(p.request.Orphans, other) })
+	if len(consumers) > 0 {
+		u.Cautions = append(u.Cautions, "MAY BE IN USE: its outputs were read at the last apply of "+run.NameSome(consumers))
+	}
+	return nil
 }

@@ -23,7 +23,7 @@ import (
 
 const (
 	// generatedFile holds the configuration for a unit's import blocks.
-	generatedFile = "generated.tf"
+	generatedFile = "generated_imports.tf"
 	// maxPatchedBytes bounds the files of one patch, which a tool's result has to hold.
 	maxPatchedBytes = 128 << 10
 )
@@ -44,7 +44,7 @@ func (p *planner) generationOptions(u *plannedUnit) ([]string, error) {
 
 // proposeGenerated is called after a failed plan too: OpenTofu often generates
 // arguments that exclude each other, and the file is then the thing to correct.
-func (p *planner) proposeGenerated(u *plannedUnit) error {
+func (p *planner) proposeGenerated(u *plannedUnit, w *workdir.Workdir) error {
 	generated, err := os.ReadFile(p.generatedScratch(u))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -55,6 +55,10 @@ func (p *planner) proposeGenerated(u *plannedUnit) error {
 	file, content, err := p.repositoryFile(u, generatedFile)
 	if err != nil {
 		return err
+	}
+	inWorkdir, _ := os.ReadFile(filepath.Join(w.Dir(), generatedFile)) // There is mostly no such file.
+	if !bytes.Equal(inWorkdir, content) {
+		return fmt.Errorf("its module or a generate block has a file %s, which the unit's own would replace or be replaced by; rename that", generatedFile)
 	}
 	if len(content) > 0 {
 		content = append(content, '\n')

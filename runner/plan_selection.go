@@ -2,6 +2,7 @@ package runner
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -61,6 +62,9 @@ func (p *planner) selectUnits(ctx context.Context, report *run.Report) (*estate.
 
 // selectOrphans leaves out the other units of the orphans' commit.
 func (p *planner) selectOrphans(ctx context.Context, query estate.Query) (*estate.Estate, error) {
+	if p.Tip == nil {
+		return nil, errors.New("orphans are not planned before the tip of their ref is surveyed")
+	}
 	found, err := estate.Where(ctx, p.loader.Evaluator, query, func(u *estate.Unit) bool {
 		return slices.Contains(p.request.Orphans, p.Deployed.Path(u.Dir))
 	})

@@ -30,7 +30,10 @@ func (p *planner) planUnit(ctx context.Context, u *plannedUnit) error {
 		return u.broken
 	}
 	if p.request.Operation == run.Destroy {
-		return p.planDestroy(ctx, u)
+		if err := p.planDestroy(ctx, u); err != nil || !u.Orphan {
+			return err
+		}
+		return p.checkOrphan(ctx, u)
 	}
 	failure := p.planChange(ctx, u)
 	if failure != nil && !u.Excusable {
@@ -131,7 +134,7 @@ func (p *planner) planConfig(ctx context.Context, u *plannedUnit, cfg *terragrun
 		// Hooks are shown even without a plan, since a local approval covers the later rounds too.
 		hooks := w.Rules.HooksFor(rules.ApplyCommands(p.applyCommand())...)
 		u.Hooks = p.maskAll(rules.Describe(hooks, ""))
-		if err := errors.Join(err, p.proposeGenerated(u)); err != nil {
+		if err := errors.Join(err, p.proposeGenerated(u, w)); err != nil {
 			return err
 		}
 		if err := p.record(u, cfg, w, made); err != nil {

@@ -252,6 +252,10 @@ type RunPlan struct {
 	// +optional
 	Destructive bool `json:"destructive,omitempty"`
 
+	// unusual is true if a unit's state has moved, or its extra_arguments limit its plan. No earlier approval covers such a round.
+	// +optional
+	Unusual bool `json:"unusual,omitempty"`
+
 	// deferredPolicy is ApplyUnlessDestructive if approving this round also approves later ones.
 	// +optional
 	DeferredPolicy DeferredPolicy `json:"deferredPolicy,omitempty"`

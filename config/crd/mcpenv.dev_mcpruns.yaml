@@ -797,6 +797,11 @@ spec:
                     description: units counts the units that an approval applies.
                     format: int32
                     type: integer
+                  unusual:
+                    description: unusual is true if a unit's state has moved, or its
+                      extra_arguments limit its plan. No earlier approval covers such
+                      a round.
+                    type: boolean
                   usedBy:
                     description: usedBy names the run that has taken over a Plan run's
                       saved plans.

@@ -102,6 +102,8 @@ func (d *decision) whyUncovered() string {
 	switch {
 	case d.status.Plan.Destructive:
 		return "this round deletes or replaces resources"
+	case d.status.Plan.Unusual:
+		return "this round has a state that has moved, or extra_arguments that limit a plan"
 	case policy.DeferredUnits != v1alpha1.ApplyUnlessDestructive:
 		return "spec.approval.deferredUnits has changed"
 	case !d.now.Before(standing.ExpiresAt.Time):

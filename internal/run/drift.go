@@ -46,6 +46,10 @@ func (d *Diff) HasUnapplied() bool {
 	for _, drift := range d.Drift {
 		drifted[drift.Address] = drift
 	}
+	// An output's value can follow from drift, but not that there is one.
+	if slices.ContainsFunc(d.Outputs, func(c Change) bool { return !slices.Contains(c.Actions, "update") }) {
+		return true
+	}
 	return slices.ContainsFunc(d.Resources, func(c Change) bool { return !c.isExplainedBy(drifted[c.Address]) })
 }
 

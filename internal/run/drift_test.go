@@ -31,6 +31,15 @@ func TestUnappliedChangesAreToldFromDrift(t *testing.T) {
 	}
 }
 
+func TestANewOutputIsUnappliedBesideDrift(t *testing.T) {
+	drift := []Change{{Address: "a.x", Actions: []string{"delete"}}}
+	for action, want := range map[string]bool{"create": true, "delete": true, "update": false} {
+		if got := (&Diff{Drift: drift, Outputs: []Change{{Address: "id", Actions: []string{action}}}}).HasUnapplied(); got != want {
+			t.Errorf("%s: got %t", action, got)
+		}
+	}
+}
+
 func TestAReviewOfARefreshMustShowAllDrift(t *testing.T) {
 	drift := []Change{{Address: "a.x", Actions: []string{"delete"}}, {Address: "a.y", Actions: []string{"delete"}}}
 	actual := &Diff{RefreshOnly: true, Drift: drift}

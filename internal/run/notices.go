@@ -2,6 +2,7 @@ package run
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -43,7 +44,16 @@ func (u Unit) notices() []string {
 	if u.Orphan {
 		sentences = append(sentences, "FROM AN EARLIER COMMIT: the unit has left the repository, and is destroyed with the code that it last had")
 	}
-	return append(sentences, u.Scope.Describe()...)
+	return slices.Concat(u.Cautions, sentences, u.Scope.Describe())
+}
+
+// Unusual reports whether a unit's plan is against a moved state, or limited by more than the request.
+// An approval of an earlier round has not shown that.
+func (r *Report) Unusual(requested Repair) bool {
+	return slices.ContainsFunc(r.Units, func(u Unit) bool {
+		addsToRequest := len(u.Scope.Options()) > len(requested.Options()) || len(u.Scope.Exclude) > 0
+		return u.Pending() && (addsToRequest || u.StateMove != nil)
+	})
 }
 
 // NameSome lists the first few names, and counts the rest.

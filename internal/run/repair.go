@@ -53,10 +53,10 @@ func (r Repair) Options() []string {
 func (s Scope) Describe() []string {
 	var sentences []string
 	if len(s.Target) > 0 {
-		sentences = append(sentences, "TARGETED: only "+strings.Join(s.Target, ", ")+", with what that depends on, is planned; other changes stay unapplied")
+		sentences = append(sentences, "TARGETED: only "+strings.Join(s.Target, ", ")+", with what that requires, is planned; other changes stay unapplied")
 	}
 	if len(s.Exclude) > 0 {
-		sentences = append(sentences, "EXCLUDED: "+strings.Join(s.Exclude, ", ")+", with what depends on that, is not planned")
+		sentences = append(sentences, "EXCLUDED: "+strings.Join(s.Exclude, ", ")+", with what requires that, is not planned")
 	}
 	if len(s.Replace) > 0 {
 		sentences = append(sentences, "REPLACED ON REQUEST: "+strings.Join(s.Replace, ", "))

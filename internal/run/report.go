@@ -84,6 +84,8 @@ type Unit struct {
 	StateMove *StateMove `json:"state_move,omitempty"`
 	// Orphan means that it is no longer in the repository, and is planned from its recorded commit.
 	Orphan bool `json:"orphan,omitempty"`
+	// Cautions say why an orphan's resources may still be in use.
+	Cautions []string `json:"cautions,omitempty"`
 	// Deployment is nil without a plan, and outside a cluster.
 	Deployment *Deployment `json:"deployment,omitempty"`
 	// Applied means that the changes were made, even if a hook then failed.

@@ -118,12 +118,16 @@ func (t *text) unit(u Unit) {
 }
 
 func (t *text) drift(c Change) {
-	if c.Destructive() {
-		t.line("  deleted outside: %s%s", c.Address, maskNote(c.MaskedBy))
-		return
+	if c.MovedFrom != "" {
+		t.line("  moved in the state: %s, from %s", c.Address, c.MovedFrom)
 	}
-	t.line("  changed outside: %s%s", c.Address, maskNote(c.MaskedBy))
-	t.attributes(c)
+	switch {
+	case c.Destructive():
+		t.line("  deleted outside: %s%s", c.Address, maskNote(c.MaskedBy))
+	case len(c.Attributes) > 0:
+		t.line("  changed outside: %s%s", c.Address, maskNote(c.MaskedBy))
+		t.attributes(c)
+	}
 }
 
 func (t *text) change(c Change, prefix string) {

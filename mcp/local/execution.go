@@ -109,7 +109,7 @@ func (e *execution) round(number int, only []string) ([]string, *run.Ending) {
 // names these exceptions, so a yes covers all other later rounds.
 func (e *execution) mustAsk(round int, p plan) bool {
 	editedSinceShown := e.run.reading.lastEdit.After(e.shown)
-	return round == 1 || p.Destructive() || editedSinceShown
+	return round == 1 || p.Destructive() || p.Unusual(e.request.Repair) || editedSinceShown
 }
 
 func (e *execution) plan(step run.Step, only []string) (p plan, end *run.Ending) {

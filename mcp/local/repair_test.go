@@ -1,6 +1,7 @@
 package local_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -105,6 +106,18 @@ func TestADeferredUnitIsReplacedInItsOwnRound(t *testing.T) {
 	requireCounts(t, r, "down", run.Counts{Add: 1, Change: 1, Destroy: 1, Outputs: 1})
 }
 
+func TestALaterRoundThatExtraArgumentsLimitAsksAgain(t *testing.T) {
+	t.Parallel()
+	files := pair(echo + `resource "terraform_data" "left_out" {}`)
+	files["down/terragrunt.hcl"] += "\nterraform {\nextra_arguments \"x\" {\ncommands = [\"apply\"]\narguments = [\"-target=terraform_data.kept\"]\n}\n}"
+	e := newEstate(t, files)
+	c := e.approver()
+	r := c.Reach(run.AwaitingApproval, "apply", nil)
+	e.requireNoState("down")
+	c.Reach(run.Succeeded, "apply", mcptest.Args{"run": r.Run})
+	mcptest.Says(t, e.lastQuestion(), "Notice: TARGETED: only terraform_data.kept")
+}
+
 func TestTheReviewShowsWhatExtraArgumentsLimit(t *testing.T) {
 	t.Parallel()
 	for arguments, notice := range map[string]string{
@@ -144,6 +157,7 @@ func TestARefreshOnlyApplyRecordsWhatChangedOutside(t *testing.T) {
 	t.Parallel()
 	file := filepath.Join(t.TempDir(), "made")
 	e := newEstate(t, mcptest.Files{
+		"renamed.tf":     `resource "terraform_data" "old" {}`,
 		"terragrunt.hcl": withProviders(filepath.Join(mcptest.ProjectRoot(t), ".tools", "large-providers.tofurc"), ""),
 		"main.tf":        fmt.Sprintf("resource \"local_file\" \"made\" {\nfilename = %q\ncontent = \"text\"\n}", file),
 	})
@@ -153,9 +167,10 @@ func TestARefreshOnlyApplyRecordsWhatChangedOutside(t *testing.T) {
 
 	must(t, os.Remove(file))
 	mcptest.Says(t, c.Reach(run.Succeeded, "plan", nil).Text, `"changed_outside":[{"actions":["delete"],"address":"local_file.made"}]`)
+	e.write(mcptest.Files{"renamed.tf": "resource \"terraform_data\" \"new\" {}\nmoved {\nfrom = terraform_data.old\nto = terraform_data.new\n}"})
 	r := c.Reach(run.Succeeded, "apply", mcptest.Args{"refresh_only": true})
-	requireCounts(t, r, ".", run.Counts{Refresh: 1})
-	mcptest.Says(t, e.lastQuestion(), "Notice: REFRESH ONLY", "deleted outside: local_file.made", "1 to record as changed outside")
+	requireCounts(t, r, ".", run.Counts{Refresh: 2})
+	mcptest.Says(t, e.lastQuestion(), "Notice: REFRESH ONLY", "deleted outside: local_file.made", "moved in the state: terraform_data.new, from terraform_data.old")
 	mcptest.Omits(t, e.state("."), "local_file")
 	if _, err := os.Stat(file); err == nil {
 		t.Error("a refresh-only apply made the file again")
@@ -175,16 +190,22 @@ func TestGenerateConfigWritesWhatImportBlocksLack(t *testing.T) {
 	e := newEstate(t, mcptest.Files{"app/terragrunt.hcl": "", "app/main.tf": providers + importing("first")})
 	c := e.approver()
 	r := c.Reach(run.Succeeded, "plan", mcptest.Args{"generate_config": true})
-	mcptest.Says(t, r.Text, `"files":["app/generated.tf"]`, "Review them")
+	mcptest.Says(t, r.Text, `"files":["app/generated_imports.tf"]`, "Review them")
 	c.Refused("apply", mcptest.Args{"run": r.Run}, "commit them")
 
 	e.write(mcptest.Files{"app/more.tf": importing("second")})
 	c.Reach(run.Succeeded, "plan", mcptest.Args{"generate_config": true})
-	mcptest.Says(t, mcptest.Read(t, e.root, "app/generated.tf"), `resource "random_integer" "first"`, `resource "random_integer" "second"`)
+	mcptest.Says(t, mcptest.Read(t, e.root, "app/generated_imports.tf"), `resource "random_integer" "first"`, `resource "random_integer" "second"`)
 
 	r = c.Reach(run.Succeeded, "plan", mcptest.Args{"generate_config": true})
 	mcptest.Omits(t, r.Text, `"files"`)
 	requireCounts(t, c.Reach(run.Succeeded, "apply", mcptest.Args{"run": r.Run}), "app", run.Counts{Import: 2})
+
+	e.write(mcptest.Files{
+		"app/more.tf":        importing("third"),
+		"app/terragrunt.hcl": "generate \"g\" {\npath = \"generated_imports.tf\"\nif_exists = \"overwrite\"\ncontents = \"\"\n}",
+	})
+	mcptest.Says(t, c.Reach(run.Failed, "plan", mcptest.Args{"generate_config": true}).Message, "rename that")
 }
 
 func TestUpgradeLocksTheNewestProvidersForLinuxAndMacOS(t *testing.T) {
@@ -195,10 +216,11 @@ func TestUpgradeLocksTheNewestProvidersForLinuxAndMacOS(t *testing.T) {
 	mirror := t.TempDir()
 	// Only this platform's package is started, so the others need only differ.
 	publish := func(version string, platforms ...string) {
-		must(t, os.CopyFS(filepath.Join(mirror, random, version, filepath.Base(installed[0])), os.DirFS(installed[0])))
 		for _, platform := range platforms {
 			mcptest.Write(t, filepath.Join(mirror, random, version, platform), mcptest.Files{"terraform-provider-random": version + platform})
 		}
+		own := filepath.Join(mirror, random, version, filepath.Base(installed[0]))
+		must(t, errors.Join(os.RemoveAll(own), os.CopyFS(own, os.DirFS(installed[0]))))
 	}
 	all := []string{"linux_amd64", "linux_arm64", "darwin_amd64", "darwin_arm64"}
 	publish("1.0.0", all...)

@@ -38,7 +38,7 @@ func (t *runTools) ask(ctx context.Context, req *mcp.CallToolRequest, in applyIn
 		message += fmt.Sprintf("\nThese are the saved plans of run %s. Files edited since then are not in them.", state.PlanRun)
 	}
 	if summary.Deferred > 0 {
-		message += "\nThe deferred units are then planned with real values and applied without another question, unless they delete or replace anything, or their files are edited meanwhile."
+		message += "\nThe deferred units are then planned with real values and applied without another question, unless they delete or replace anything, their extra_arguments limit the plan, or their files are edited meanwhile."
 	}
 	return t.questions.ask(req, in, askedPlan{state.Name, state.Digest, progress}, message)
 }

@@ -21,8 +21,10 @@ import (
 type State struct {
 	// Version is that of the format, and Serial counts the writes.
 	Version, Serial int64
-	Outputs         map[string]Output
-	Resources       []Resource
+	// Lineage is the same in a state and its copies.
+	Lineage   string
+	Outputs   map[string]Output
+	Resources []Resource
 	// Ciphertext is all that a file gives of a state that is encrypted.
 	Ciphertext string `json:"encrypted_data"`
 }

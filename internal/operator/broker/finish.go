@@ -7,6 +7,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/kube/grant"
 	"github.com/mcpenv/mcpenv/internal/operator/store"
 	"github.com/mcpenv/mcpenv/internal/run"
 )
@@ -87,6 +88,7 @@ func (s *Server) notePlan(ctx context.Context, r *v1alpha1.McpRun, report *run.R
 		Units:         count(summary.Pending),
 		DeferredUnits: count(summary.Deferred),
 		Destructive:   report.Destructive(),
+		Unusual:       report.Unusual(grant.RequestOf(r).Repair),
 		Findings:      findingsOf(report),
 		Appliable:     saved && !planOverLimit(status.Job),
 	}

@@ -61,7 +61,7 @@ func (j *job) workspaceAt(ctx context.Context, source *repository.Repository, co
 
 // checkOut returns a runner for the run's workspace.
 func (j *job) checkOut(ctx context.Context) (*runner.Runner, error) {
-	warnings, err := j.checkOrphans(ctx)
+	tip, err := j.surveyTip(ctx)
 	if err != nil {
 		return nil, err
 	}
@@ -73,9 +73,7 @@ func (j *job) checkOut(ctx context.Context) (*runner.Runner, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, warning := range warnings {
-		r.Gate.Degrade("%s", warning)
-	}
+	r.Tip = tip
 	return r, nil
 }
 

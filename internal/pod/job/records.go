@@ -8,6 +8,7 @@ import (
 	"github.com/mcpenv/mcpenv/internal/pod"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/run/record"
+	"github.com/mcpenv/mcpenv/runner"
 )
 
 // compareWithRecords returns nil for a Job that makes no plans.
@@ -26,9 +27,9 @@ func (j *job) compareWithRecords(ctx context.Context, checkout *pod.Checkout) (*
 	return checkout.Beside(ctx, records)
 }
 
-// checkOrphans looks at the ref's tip before orphans are planned from their own commit.
+// surveyTip looks at the ref's tip before orphans are planned from their own commit.
 // The two are checked out in turn at one path, since the place of a state can hold that path.
-func (j *job) checkOrphans(ctx context.Context) (warnings []string, err error) {
+func (j *job) surveyTip(ctx context.Context) (*runner.Owners, error) {
 	if len(j.Request.Orphans) == 0 || j.Step.Stage != run.StagePlan {
 		return nil, nil
 	}
@@ -40,8 +41,8 @@ func (j *job) checkOrphans(ctx context.Context) (warnings []string, err error) {
 	if err != nil {
 		return nil, err
 	}
-	warnings, err = r.CheckOrphans(ctx, j.Request, j.Commit)
-	return warnings, errors.Join(err, checkout.Remove(j.WorkDir))
+	owners, err := r.SurveyTip(ctx, j.Request, j.Commit)
+	return owners, errors.Join(err, checkout.Remove(j.WorkDir))
 }
 
 func (j *job) checkOutTip(ctx context.Context) (*pod.Checkout, error) {

@@ -259,6 +259,44 @@ func TestAStateThatMovesOrStays(t *testing.T) {
 	mcptest.Says(t, r.Text, "STATE MOVED: this plan is against http address=http://", "/misspelt, and the last was against", "/fixed, which held 1 resource", `rule \"pinned\"`)
 }
 
+func TestAnOrphanWhoseResourcesLiveOnIsNotDestroyedUnawares(t *testing.T) {
+	l := newLive(t, "", mcptest.Files{"live/old/terragrunt.hcl": includeRoot, "live/old/main.tf": valued})
+	l.change("apply", mcptest.Args{})
+	orphan := func() mcptest.Args { return mcptest.Args{"working_dir": "old", "filter": []string{"."}} }
+
+	l.states.Store("/live/old/new", l.state("live/old"))
+	l.push(mcptest.Files{"live/old/new/terragrunt.hcl": includeRoot, "live/old/new/main.tf": valued}, "live/old/terragrunt.hcl", "live/old/main.tf")
+	l.Refused("destroy", mcptest.Args{"working_dir": "old"}, "old is an orphan, and has units under it")
+	mcptest.Says(t, l.plan(v1alpha1.PhaseFailed, "destroy", orphan()).Message, "unit old/new has a copy of the state of old")
+
+	// An import gives the same IDs in a state of another lineage.
+	l.states.Store("/live/old/new", strings.Replace(l.state("live/old"), `"lineage":"`, `"lineage":"other`, 1))
+	l.push(mcptest.Files{"live/broken/terragrunt.hcl": "locals { a = local.misspelt }"})
+	mcptest.Says(t, l.plan(v1alpha1.PhaseAwaitingApproval, "destroy", orphan()).Text,
+		"MAY BE IN USE: the state of unit old/new has resources with the IDs of terraform_data.kept", "does not live on as broken")
+
+	l.push(mcptest.Files{"live/stack/terragrunt.stack.hcl": "unit {"})
+	mcptest.Says(t, l.plan(v1alpha1.PhaseFailed, "destroy", orphan()).Message, "the stack stack does not generate")
+
+	l.states.Delete("/live/old")
+	l.push(nil, "live/stack")
+	l.plan(v1alpha1.PhaseSucceeded, "destroy", orphan())
+	if orphans := l.discover(nil).Orphans; len(orphans) > 0 {
+		t.Errorf("orphans are left: %v", orphans)
+	}
+}
+
+func TestAnEarlierApprovalDoesNotCoverAMovedState(t *testing.T) {
+	l := newLive(t, "approval: {deferredUnits: ApplyUnlessDestructive}", mcptest.Files{"live/down/terragrunt.hcl": includeRoot, "live/down/main.tf": valued})
+	l.change("apply", mcptest.Args{})
+	l.push(mcptest.Files{
+		"live/up/terragrunt.hcl": includeRoot, "live/up/main.tf": valued, "live/down/state-name": "misspelt",
+		"live/down/terragrunt.hcl": includeRoot + "dependency \"up\" { config_path = \"../up\" }\ninputs = { value = dependency.up.outputs.value }",
+	})
+	r := l.approve(l.plan(v1alpha1.PhaseAwaitingApproval, "apply", mcptest.Args{}), v1alpha1.PhasePlanning)
+	mcptest.Says(t, l.step(r, "plan-2", v1alpha1.PhaseAwaitingApproval).Text, "STATE MOVED", "this round has a state that has moved")
+}
+
 func TestGeneratedConfigurationComesAsAPatch(t *testing.T) {
 	l := newLive(t, "", mcptest.Files{
 		"live/app/terragrunt.hcl": includeRoot,
@@ -267,6 +305,6 @@ func TestGeneratedConfigurationComesAsAPatch(t *testing.T) {
 	r := l.plan(v1alpha1.PhaseSucceeded, "plan", mcptest.Args{"generate_config": true})
 	var answer struct{ Patch string }
 	l.Must(json.Unmarshal([]byte(r.Text), &answer))
-	mcptest.Says(t, answer.Patch, "+++ b/live/app/generated.tf", `+resource "terraform_data" "found"`)
+	mcptest.Says(t, answer.Patch, "+++ b/live/app/generated_imports.tf", `+resource "terraform_data" "found"`)
 	mcptest.Says(t, l.plan(v1alpha1.PhaseSucceeded, "plan", mcptest.Args{"patch": answer.Patch}).Text, `"import":1`)
 }

@@ -38,6 +38,8 @@ type Record struct {
 	Applied *Event `json:"applied,omitempty"`
 	// Incomplete says why the state may not be what Latest's commit asks for.
 	Incomplete string `json:"incomplete,omitempty"`
+	// Unapplied names a run that found changes although all that the unit reads was as recorded.
+	Unapplied string `json:"unapplied,omitempty"`
 	// Dropped marks a record that no longer counts. It stays a while, so that no older copy brings it back.
 	Dropped bool `json:"dropped,omitempty"`
 
@@ -107,7 +109,11 @@ func (s Set) Changes(unit string, tree *footprint.Tree) []string {
 	case r.Incomplete != "":
 		return []string{r.Incomplete}
 	}
-	return append(tree.Differences(r.Reads), s.staleOutputs(r)...)
+	reasons := append(tree.Differences(r.Reads), s.staleOutputs(r)...)
+	if len(reasons) == 0 && r.Unapplied != "" {
+		return []string{fmt.Sprintf("run %s found changes that are not applied", r.Unapplied)}
+	}
+	return reasons
 }
 
 // staleOutputs finds the dependencies that were applied without their dependent, as when a later round is rejected.

@@ -71,24 +71,28 @@ func TestWhatRunsMakeOfARecord(t *testing.T) {
 		// want is why the unit "app" counts as changed.
 		want string
 	}{
-		"an apply brings it up to date":           {steps{applied}, ""},
-		"so does one that replaces":               {steps{apply(run.Apply, clean("app", creating, scoped(run.Scope{Repair: run.Repair{Replace: []string{"a.b"}}})))}, ""},
-		"so does a clean plan":                    {steps{plan()}, ""},
-		"a plan with changes does not":            {steps{plan(creating)}, NoRecord},
-		"nor one on mocks":                        {steps{plan(func(u *run.Unit) { u.Deferred = "mocks" })}, NoRecord},
-		"nor one that an apply would not make":    {steps{plan(func(u *run.Unit) { u.Unappliable = "arguments" })}, NoRecord},
-		"nor one whose failure was ignored":       {steps{plan(func(u *run.Unit) { u.Reason = run.ReasonErrorIgnored })}, NoRecord},
-		"nor a targeted one":                      {steps{plan(targeted)}, NoRecord},
-		"a targeted apply leaves it changed":      {steps{applied, apply(run.Apply, clean("app", creating, targeted))}, "run r02 applied only a part of it"},
-		"so does one that excludes":               {steps{apply(run.Apply, clean("app", creating, scoped(run.Scope{Exclude: []string{"a.c"}})))}, "run r01 applied only a part of it"},
-		"until a plan finds it clean":             {steps{apply(run.Apply, clean("app", creating, targeted)), plan()}, ""},
-		"a destroy drops it":                      {steps{applied, apply(run.Destroy, clean("app", creating))}, NoRecord},
-		"a targeted destroy does not":             {steps{applied, apply(run.Destroy, clean("app", creating, targeted))}, "run r02 applied only a part of it"},
-		"a unit that takes over its state does":   {steps{applied, apply(run.Apply, clean("new", creating, func(u *run.Unit) { u.Deployment.State.Fingerprint = "app" }))}, NoRecord},
-		"a changed output that it reads shows":    {steps{plan(reading("id")), apply(run.Apply, clean("up", changingOutput))}, `the output "id" of up has changed since`},
-		"also if it reads all":                    {steps{plan(reading()), apply(run.Apply, clean("up", changingOutput))}, `the output "id" of up has changed since`},
-		"one that it does not read does not show": {steps{plan(reading("name")), apply(run.Apply, clean("up", changingOutput))}, ""},
-		"nor one that changed before":             {steps{apply(run.Apply, clean("up", changingOutput)), plan(reading("id"))}, ""},
+		"an apply brings it up to date":                         {steps{applied}, ""},
+		"so does one that replaces":                             {steps{apply(run.Apply, clean("app", creating, scoped(run.Scope{Repair: run.Repair{Replace: []string{"a.b"}}})))}, ""},
+		"so does a clean plan":                                  {steps{plan()}, ""},
+		"a plan with changes does not":                          {steps{plan(creating)}, NoRecord},
+		"nor one on mocks":                                      {steps{plan(func(u *run.Unit) { u.Deferred = "mocks" })}, NoRecord},
+		"nor one that an apply would not make":                  {steps{plan(func(u *run.Unit) { u.Unappliable = "arguments" })}, NoRecord},
+		"nor one whose failure was ignored":                     {steps{plan(func(u *run.Unit) { u.Reason = run.ReasonErrorIgnored })}, NoRecord},
+		"nor a targeted one":                                    {steps{plan(targeted)}, NoRecord},
+		"a targeted apply leaves it changed":                    {steps{applied, apply(run.Apply, clean("app", creating, targeted))}, "run r02 applied only a part of it"},
+		"so does one that excludes":                             {steps{apply(run.Apply, clean("app", creating, scoped(run.Scope{Exclude: []string{"a.c"}})))}, "run r01 applied only a part of it"},
+		"until a plan finds it clean":                           {steps{apply(run.Apply, clean("app", creating, targeted)), plan()}, ""},
+		"a later plan with changes does not go unsaid":          {steps{applied, plan(creating)}, "run r02 found changes that are not applied"},
+		"unless an edit accounts for them":                      {steps{applied, plan(creating, func(u *run.Unit) { u.Deployment.Reads = footprint.Stamped{{Hash: "edited"}} })}, ""},
+		"or they are gone again":                                {steps{applied, plan(creating), plan()}, ""},
+		"a clean plan of an empty state elsewhere says nothing": {steps{apply(run.Apply, clean("app", creating, targeted)), plan(func(u *run.Unit) { u.StateMove = &run.StateMove{Resources: 1} })}, "run r01 applied only a part of it"},
+		"a destroy drops it":                                    {steps{applied, apply(run.Destroy, clean("app", creating))}, NoRecord},
+		"a targeted destroy does not":                           {steps{applied, apply(run.Destroy, clean("app", creating, targeted))}, "run r02 applied only a part of it"},
+		"a unit that takes over its state does":                 {steps{applied, apply(run.Apply, clean("new", creating, func(u *run.Unit) { u.Deployment.State.Fingerprint = "app" }))}, NoRecord},
+		"a changed output that it reads shows":                  {steps{plan(reading("id")), apply(run.Apply, clean("up", changingOutput))}, `the output "id" of up has changed since`},
+		"also if it reads all":                                  {steps{plan(reading()), apply(run.Apply, clean("up", changingOutput))}, `the output "id" of up has changed since`},
+		"one that it does not read does not show":               {steps{plan(reading("name")), apply(run.Apply, clean("up", changingOutput))}, ""},
+		"nor one that changed before":                           {steps{apply(run.Apply, clean("up", changingOutput)), plan(reading("id"))}, ""},
 		"an apply that is lost leaves it changed": {steps{applied, func(h *history) {
 			h.NoteApplyBegun(h.step(run.Apply, clean("app", creating)))
 		}}, "run r02 has not finished applying it"},
@@ -97,6 +101,9 @@ func TestWhatRunsMakeOfARecord(t *testing.T) {
 			h.NoteApplyBegun(step)
 			h.NoteApplied(step, &run.Report{Units: []run.Unit{{Path: "app", Result: run.ResultFailed}}})
 		}}, "run r01 has not finished applying it"},
+		"or whose hook fails afterwards": {steps{func(h *history) {
+			h.NoteApplied(h.step(run.Apply, clean("app", creating)), &run.Report{Units: []run.Unit{{Path: "app", Result: run.ResultFailed, Applied: true}}})
+		}}, "a hook failed after run r01 had applied it"},
 		"a plan that an apply has overtaken says nothing": {steps{func(h *history) {
 			slow := h.step(run.Plan, clean("app"))
 			h.NoteApplyBegun(h.step(run.Apply, clean("app", creating)))
@@ -142,7 +149,7 @@ func TestACleanPlanKeepsWhoApproved(t *testing.T) {
 func TestFormatOneOpens(t *testing.T) {
 	const stored = `{"format":1,"units":{"app":{"version":3,"latest":{"run":"r2","commit":"c2","time":"2026-01-02T00:00:00Z"},` +
 		`"began":"2026-01-02T00:00:00Z","applied":{"run":"r1","commit":"c1","time":"2026-01-01T00:00:00Z","approvers":["reviewer"]},` +
-		`"incomplete":"why","state":{"fingerprint":"f","description":"d"},"resources":2,"reads":[{"role":"config","path":"app","glob":"**","hash":"h"}],` +
+		`"incomplete":"why","unapplied":"r3","state":{"fingerprint":"f","description":"d"},"resources":2,"reads":[{"role":"config","path":"app","glob":"**","hash":"h"}],` +
 		`"consumes":{"up":["id"]},"outputs_changed":{"id":"2026-01-01T00:00:00Z"}}}}`
 	set, err := Parse([]byte(stored))
 	if err != nil {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"path"
+	"reflect"
 	"time"
 
 	"github.com/mcpenv/mcpenv/internal/run"
@@ -19,7 +20,7 @@ type Step struct {
 	Plan *run.Report
 }
 
-// NotePlan records the units that the plan has found clean, and reports whether there were any.
+// NotePlan records what the plan has found of each unit, and reports whether that changed a record.
 func (s Set) NotePlan(step Step) (changed bool) {
 	if step.Request.Proposes() {
 		// Such a plan is not of the commit alone.
@@ -28,23 +29,38 @@ func (s Set) NotePlan(step Step) (changed bool) {
 	var written []string
 	for _, u := range step.Plan.Units {
 		unit := step.pathOf(u)
-		before, known := s.Of(unit)
 		// An apply may have come between the plan's reading of the state and its report.
 		isOvertaken := !s[unit].Began.Before(step.Began)
-		if isOvertaken || !isClean(u) || step.isPartial(u) {
+		if isOvertaken || step.isPartial(u) {
 			continue
 		}
-		switch {
-		case step.Request.Operation != run.Destroy && u.Deployment != nil:
-			s[unit] = s.next(unit, step, u.Deployment)
+		if r, differs := s.afterPlan(unit, step, u); differs {
+			s[unit] = r
 			written = append(written, unit)
-		case step.Request.Operation == run.Destroy && known && u.StateMove == nil:
-			s[unit] = dropped(before, step)
-			changed = true
 		}
 	}
 	s.dropRenamed(written, step)
-	return changed || len(written) > 0
+	return len(written) > 0
+}
+
+// afterPlan returns the unit's record as a plan of the whole unit leaves it, and whether that is another than before.
+func (s Set) afterPlan(unit string, step Step, u run.Unit) (Record, bool) {
+	before, known := s.Of(unit)
+	switch {
+	case step.Request.Operation == run.Destroy:
+		// Finding nothing in another state says nothing of the recorded one.
+		return dropped(before, step), known && isClean(u) && u.StateMove == nil
+	case u.Deployment == nil:
+		return before, false
+	case isClean(u):
+		leavesResources := u.StateMove != nil && u.StateMove.Resources > u.Deployment.Resources
+		return s.next(unit, step, u.Deployment), !leavesResources
+	}
+	// Changes that an edit or the request accounts for need no note, which would outlast a revert.
+	isUnexplained := u.Pending() && len(step.Request.Replace) == 0 && reflect.DeepEqual(u.Deployment.Reads, before.Reads)
+	before.Version++
+	before.Unapplied = step.Run
+	return before, known && isUnexplained
 }
 
 func isClean(u run.Unit) bool {
@@ -76,12 +92,12 @@ func (s Set) NoteApplyBegun(step Step) {
 
 // NoteApplied records the units that the apply's report says were applied.
 func (s Set) NoteApplied(step Step, applied *run.Report) {
-	done := map[string]bool{}
+	outcomes := map[string]run.Unit{}
 	for _, u := range applied.Units {
-		done[u.Path] = u.Applied
+		outcomes[u.Path] = u
 	}
 	for _, u := range step.Plan.Units {
-		if !done[u.Path] || u.Deployment == nil {
+		if !outcomes[u.Path].Applied || u.Deployment == nil {
 			continue
 		}
 		unit := step.pathOf(u)
@@ -93,6 +109,9 @@ func (s Set) NoteApplied(step Step, applied *run.Report) {
 			r.Incomplete = fmt.Sprintf("run %s applied only a part of it", step.Run)
 		case step.Request.Operation == run.Destroy:
 			r = dropped(s[unit], step)
+		case outcomes[u.Path].Result == run.ResultFailed:
+			r.Applied = &step.Event
+			r.Incomplete = fmt.Sprintf("a hook failed after run %s had applied it", step.Run)
 		default:
 			r.Applied = &step.Event
 		}
@@ -126,7 +145,7 @@ func (s Set) dropRenamed(units []string, step Step) {
 	isWritten, isTaken := map[string]bool{}, map[string]bool{}
 	for _, unit := range units {
 		isWritten[unit] = true
-		isTaken[s[unit].State.Fingerprint] = true
+		isTaken[s[unit].State.Fingerprint] = !s[unit].Dropped
 	}
 	for unit, r := range s {
 		if !r.Dropped && !isWritten[unit] && isTaken[r.State.Fingerprint] {

@@ -14,7 +14,7 @@ func Where(ctx context.Context, ev *terragrunt.Evaluator, q Query, keep func(*Un
 	if err != nil {
 		return nil, err
 	}
-	e := &Estate{known: idx.units, ev: ev, root: q.Root}
+	e := &Estate{known: idx.units, ev: ev, root: q.Root, BrokenStacks: brokenStacks(found)}
 	for _, u := range found {
 		if !u.stack && keep(u) {
 			e.Units = append(e.Units, u)

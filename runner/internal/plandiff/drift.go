@@ -17,13 +17,13 @@ func OfRefresh(plan *tfjson.Plan, secrets Masker) *run.Diff {
 	return diff
 }
 
-// driftOf lists the resources that are gone, or that have other values than the state had.
+// driftOf lists the resources that are gone, have other values than the state had, or are moved by the configuration.
 func driftOf(plan *tfjson.Plan, secrets Masker) []run.Change {
 	var drift []run.Change
 	for _, rc := range plan.ResourceDrift {
 		change := resourceChange(rc, nil, secrets)
 		change.Attributes = slices.DeleteFunc(change.Attributes, isRespelt)
-		if change.Destructive() || len(change.Attributes) > 0 {
+		if change.Destructive() || len(change.Attributes) > 0 || change.MovedFrom != "" {
 			drift = append(drift, change)
 		}
 	}

@@ -71,6 +71,8 @@ type Workdir struct {
 	outside map[string]module.File
 
 	backend tofu.Backend
+	// locators are the backend's settings, and those that it takes from the environment.
+	locators map[string]any
 	// initialized is a hash of the backend's settings as init left them.
 	initialized string
 	// unlocked means that there are providers, and that there was no lock file.

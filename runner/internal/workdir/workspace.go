@@ -139,6 +139,9 @@ func (w *Workdir) recordPlace(ctx context.Context, cli tofu.CLI) (err error) {
 	if w.backend, err = cli.Backend(); err != nil {
 		return err
 	}
+	if w.locators, err = locatorsOf(ctx, cli, w.backend); err != nil {
+		return err
+	}
 	w.Placement = hashBackend(w.backend)
 	steering, others := w.sharedHooks()
 	w.Entering = hookNames(steering)
