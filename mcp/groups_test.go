@@ -60,6 +60,21 @@ func TestAToolThatIsLeftOutIsNotListedCalledOrRecommended(t *testing.T) {
 	}
 }
 
+func TestNoAdviceOnAGroupGoesWithAnother(t *testing.T) {
+	t.Parallel()
+	advice := serveGroups(t, mcptest.NewProtocol).InitializeResult().Instructions
+	advice = preamble.ReplaceAllString(advice, "")
+	for sentence := range strings.SplitSeq(strings.ReplaceAll(advice, "\n", " "), ". ") {
+		groups := map[string]bool{}
+		for _, word := range wordPattern.FindAllString(sentence, -1) {
+			groups[groupOf(word)] = true
+		}
+		if delete(groups, ""); len(groups) > 1 {
+			t.Errorf("%q names tools of %v", sentence, groups)
+		}
+	}
+}
+
 func TestNamingEveryGroupChangesNothing(t *testing.T) {
 	t.Parallel()
 	describe := func(c *mcptest.Client) string {

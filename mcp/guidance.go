@@ -31,6 +31,7 @@ var powers = []struct {
 }
 
 // instructions are short, because clients put them in every prompt and some cut them at 2 kB.
+// A sentence names the tools of one group only, since it is dropped with any of them.
 func instructions(subject string, gate *capability.Gate) string {
 	var granted, denied []string
 	for _, p := range powers {
@@ -47,15 +48,16 @@ func instructions(subject string, gate *capability.Gate) string {
 		fmt.Sprintf(`These tools work on %s. That is the server root, ".", and working_dir is relative to it.`, subject),
 		"Granted now: " + cmp.Or(strings.Join(granted, ", "), "nothing") + ".",
 		"Not granted: " + cmp.Or(strings.Join(denied, ", "), "nothing") + ".",
-		"Start with discover. render_config shows a unit's configuration, or with input a value's origin; " +
-			"get_outputs its outputs; get_state its resources, or with address one's attributes.",
-		"For a new unit, call catalog, then scaffold. Before you write a resource, call get_resource_schema; list_barrels and list_resources find its type. " +
-			"After an edit, call fmt, then validate with modules: true.",
+		"Start with discover. render_config shows a unit's configuration, or with input a value's origin. " +
+			"After an edit, call validate with modules: true.",
+		"get_outputs shows a unit's outputs; get_state its resources, or with address one's attributes.",
+		"For a new unit, call catalog, then scaffold; after an edit, fmt. " +
+			"Before you write a resource, call get_resource_schema; list_barrels and list_resources find its type.",
 	}
 	if gate.Has(capability.Exec) {
 		lines = append(lines, "Then plan shows what would change; narrow it with working_dir or filter. "+
 			"If a call answers before its run ends, wait with get_run, or stop it with cancel_run, instead of starting another.",
-			"In a cluster, discover takes deployed: true; on discover, plan and apply, changed: true keeps to what changed since.",
+			"In a cluster, discover takes deployed and changed. In a cluster, plan and apply with changed: true skip unchanged units.",
 			"For repairs, plan and apply take target, replace and refresh_only. plan takes generate_config (import blocks) and upgrade (lock files). "+
 				"There is no state rm or mv: write moved blocks, or removed with lifecycle { destroy = false }.")
 	}

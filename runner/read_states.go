@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -66,7 +68,15 @@ func (r *Runner) readSelected(ctx context.Context, request run.Request) (*run.Ou
 			nodes = append(nodes, &schedule.Node{ConfigPath: u.ConfigPath})
 		}
 	}
+	upstream := s.upstreamOf(ctx, units)
+	for _, configPath := range slices.Sorted(maps.Keys(upstream)) {
+		nodes = append(nodes, &schedule.Node{ConfigPath: configPath})
+	}
 	schedule.Run(ctx, nodes, request.Parallelism, func(n *schedule.Node) {
+		if upstream[n.ConfigPath] {
+			s.concealOutputsOf(ctx, n.ConfigPath)
+			return
+		}
 		reading := readings[n.ConfigPath]
 		reading.err = s.read(ctx, n.ConfigPath, reading)
 	})
@@ -93,7 +103,8 @@ func (s *stateReader) discover(ctx context.Context) ([]*estate.Unit, error) {
 		s.Gate.Degrade("stack %q did not generate, so its units may be missing: %v", stack.Path, stack.Err)
 	}
 	// A local run may be at work in the generated units, so they are written only if one is missing.
-	if s.EphemeralDisk || slices.ContainsFunc(found.Units, lacksFiles) {
+	upstream := slices.Collect(maps.Keys(s.upstreamOf(ctx, found.Units)))
+	if s.EphemeralDisk || slices.ContainsFunc(found.Units, lacksFiles) || slices.ContainsFunc(upstream, isMissing) {
 		if err := found.WriteStacks(ctx); err != nil {
 			s.Gate.Degrade("generated units may be unreadable: %v", err)
 		}
@@ -103,8 +114,44 @@ func (s *stateReader) discover(ctx context.Context) ([]*estate.Unit, error) {
 
 // lacksFiles reports whether the unit or one of its dependencies is not on disk.
 func lacksFiles(u *estate.Unit) bool {
-	isMissing := func(path string) bool { return !fspath.Exists(path) }
 	return isMissing(u.ConfigPath) || slices.ContainsFunc(u.Dependencies, isMissing)
+}
+
+func isMissing(path string) bool { return !fspath.Exists(path) }
+
+// upstreamOf returns the files of the dependencies, at any depth, that are read only for their secrets.
+// A plain output can pass a secret on, and what is masked must not depend on what is selected.
+func (s *stateReader) upstreamOf(ctx context.Context, units []*estate.Unit) map[string]bool {
+	upstream := map[string]bool{}
+	if s.request.IncludeSensitive {
+		return upstream
+	}
+	var pending []string
+	selected := map[string]bool{}
+	for _, u := range units {
+		if !u.Excluded {
+			selected[u.ConfigPath] = true
+			pending = append(pending, u.ConfigPath)
+		}
+	}
+	for ; len(pending) > 0; pending = pending[1:] {
+		outline, _ := s.loader.Evaluator.Outline(ctx, pending[0]) // With an error it has the edges that could be found.
+		for _, edge := range outline.Edges {
+			if !selected[edge.ConfigPath] && !upstream[edge.ConfigPath] {
+				upstream[edge.ConfigPath] = true
+				pending = append(pending, edge.ConfigPath)
+			}
+		}
+	}
+	return upstream
+}
+
+// concealOutputsOf reads a unit's outputs, which has the gate mask the sensitive ones.
+func (s *stateReader) concealOutputsOf(ctx context.Context, configPath string) {
+	if _, err := s.loader.RawOutputs(ctx, configPath); err != nil {
+		s.Gate.Degrade("secrets that come from the dependency %q may not be masked, because its state could not be read; get_outputs on it says why",
+			estate.Relative(s.Root, filepath.Dir(configPath)))
+	}
 }
 
 func (s *stateReader) conclude(reading *unitReading) run.StateOutputs {

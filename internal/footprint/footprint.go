@@ -50,7 +50,7 @@ func New(entries []Entry) Footprint {
 
 // liesInOneOf reports whether e is a file in one of the whole directories, which are keyed by path.
 func (e Entry) liesInOneOf(directories map[string][]Entry) bool {
-	if e.Glob != "" {
+	if e.Glob != "" || e.Role == Gap {
 		return false
 	}
 	for dir := e.Path; dir != path.Dir(dir); dir = path.Dir(dir) {

@@ -93,6 +93,17 @@ func TestAStoredStampStillHolds(t *testing.T) {
 	}
 }
 
+func TestAGapIsStoredAndCoversNoFile(t *testing.T) {
+	tree := treeOf(t, map[string]string{"a": "1"})
+	all := Entry{Role: Directory, Path: ".", Glob: Everything}
+	if !tree.Stamp(New([]Entry{all, {Role: Gap}})).Incomplete() || tree.Stamp(Footprint{all}).Incomplete() {
+		t.Error("only the footprint with a gap should be incomplete")
+	}
+	if got, err := json.Marshal(tree.Stamp(Footprint{{Role: Gap}})); err != nil || string(got) != `[{"role":"gap","path":""}]` {
+		t.Errorf("got %s, %v", got, err)
+	}
+}
+
 func TestNewTreeRefusesOtherText(t *testing.T) {
 	if _, err := NewTree("a.tf\x00"); err == nil {
 		t.Error("a list of names is taken for a tree")

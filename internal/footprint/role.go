@@ -25,6 +25,8 @@ const (
 	Named         Role = "named"
 	Sought        Role = "sought"
 	Possible      Role = "possible"
+	// Gap says that the unit may rest on files which no entry names. Its entry has no path, and covers no file.
+	Gap Role = "gap"
 )
 
 type phrase struct {
@@ -49,6 +51,7 @@ var phrases = []phrase{
 	{Named, "an input or argument names %s"},
 	{Sought, "it looks for %s"},
 	{Possible, "it may read %s"},
+	{Gap, "it may rest on %s"},
 }
 
 // rank is negative for a role of a later release.

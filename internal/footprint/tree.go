@@ -47,6 +47,11 @@ type StampedEntry struct {
 	Hash string `json:"hash,omitempty"`
 }
 
+// Incomplete reports whether the unit may rest on other files too, so that it can have changed with no difference.
+func (s Stamped) Incomplete() bool {
+	return slices.ContainsFunc(s, func(e StampedEntry) bool { return e.Role == Gap })
+}
+
 // Stamp records what the footprint's files hold in the tree.
 func (t *Tree) Stamp(f Footprint) Stamped {
 	stamped := make(Stamped, len(f))

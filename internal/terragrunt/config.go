@@ -37,6 +37,10 @@ type Config struct {
 	EnvDefaults []string
 	// RefusedPrograms holds the refusal of each run_cmd that gave "" instead of running.
 	RefusedPrograms []string
+	// HiddenVariable is one of those that get_env asked for and was not allowed to see, or "".
+	HiddenVariable string
+	// MarksSecret means that sensitive() was called.
+	MarksSecret bool
 	// ReadsCommand means that another command could have given other values.
 	ReadsCommand bool
 	// ReadsFiles means that a function such as file() was called.

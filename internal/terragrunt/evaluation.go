@@ -43,6 +43,8 @@ type evaluation struct {
 	pieced *file
 	// asIncluded is a root file that is evaluated without a unit. It finds the files beside it, as it would for one.
 	asIncluded *file
+	// asCommand, if set, is what get_terraform_command answers in place of the evaluator's command.
+	asCommand string
 	// findingSource is set while get_working_dir evaluates the source, which may call it too.
 	findingSource bool
 	// probing is set in an evaluation for a footprint, which also follows the reads that unknown values would hide.

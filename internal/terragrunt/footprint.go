@@ -49,14 +49,13 @@ func (s *surveyor) ofUnit(doc *document, t *trace) footprint.Footprint {
 	s.addArguments(doc)
 	s.addHooks(doc)
 	s.addInputs(doc)
+	s.addAutoVarFiles()
+	s.addOpenPaths()
 	// Without code, nothing reads what lies deeper. A root file that is named like a unit's has a whole estate there.
 	if s.hasCode {
 		s.addOwnFiles(footprint.Everything)
 	} else {
 		s.addOwnFiles("*")
-	}
-	if s.readsAnyPath && s.givesParent {
-		s.reportGap("an input names a directory above it, and its module reads a path that is not written out")
 	}
 	return footprint.New(s.entries)
 }

@@ -22,8 +22,9 @@ const maxModules = 1000
 
 // references are the modules and files that some code names.
 type references struct {
-	calls []module.Call
-	paths []module.Path
+	calls       []module.Call
+	paths       []module.Path
+	definitions []module.Definition
 	// broken means that a file does not parse.
 	broken bool
 }
@@ -34,10 +35,17 @@ func (s *surveyor) addCode(doc *document) {
 	s.addModule(".")
 	for _, b := range doc.blocks[generateBlock] {
 		name := b.text("path")
-		if !module.IsCode(name) || b.flag("disable", false) {
+		if b.flag("disable", false) {
 			continue
 		}
 		contents, known := s.textOrDraft(b.settings["contents"])
+		if strings.HasSuffix(strings.TrimSuffix(name, ".json"), ".tfvars") {
+			s.variablesUnknown = s.variablesUnknown || !known
+			s.addVariables(name, []byte(contents))
+		}
+		if !module.IsCode(name) {
+			continue
+		}
 		if !known {
 			s.reportGap("the code that it generates as " + name + " is not known, and may call a local module or read a file")
 		}
@@ -125,17 +133,28 @@ func (s *surveyor) addReferences(dir string, found references) {
 	if found.broken {
 		s.reportGap("some of its code does not parse")
 	}
+	called := map[string]string{"": dir}
 	for _, call := range found.calls {
 		switch {
 		case call.Source == "" || strings.Contains(call.Source, draftMark) && mayBecomePath(call.Source):
 			s.reportGap("the source of module " + call.Name + " is not written out; name its files with mark_glob_as_read")
 		case call.IsLocal() || filepath.IsAbs(call.Source):
 			s.hasCode = true
-			s.addModule(absolute(dir, call.Source))
+			called[call.Name] = absolute(dir, call.Source)
+			s.addModule(called[call.Name])
+		}
+	}
+	for _, d := range found.definitions {
+		if target, isLocal := called[d.Call]; isLocal {
+			s.define(moduleName{target, d.Name}, moduleText{dir, d.Text})
 		}
 	}
 	for _, p := range found.paths {
 		s.addModulePath(dir, p)
+		if p.Partial || strings.Contains(p.Text, draftMark) {
+			p.Text, _, _ = strings.Cut(p.Text, draftMark)
+			s.openPaths = append(s.openPaths, openPath{dir, p})
+		}
 	}
 }
 
@@ -147,11 +166,8 @@ func (s *surveyor) addModulePath(dir string, p module.Path) {
 		dir = "."
 	}
 	switch {
-	case p.Climbs:
-		s.addBeginning("", "its module reads a path outside itself that is not written out")
 	case p.Text == "":
 		s.hasCode = true
-		s.readsAnyPath = true
 	case p.Partial:
 		parent, start := filepath.Split(p.Text)
 		name := absolute(dir, parent)
@@ -214,6 +230,7 @@ func (r *references) addFile(name string, src []byte) {
 		calls = slices.DeleteFunc(calls, func(call module.Call) bool { return call.Source == "" })
 	}
 	r.calls = append(r.calls, calls...)
+	r.definitions = append(r.definitions, module.Definitions(parsed)...)
 	if native, ok := parsed.Body.(*hclsyntax.Body); ok {
 		r.paths = append(r.paths, module.Paths(native)...)
 		return
@@ -223,7 +240,7 @@ func (r *references) addFile(name string, src []byte) {
 	r.addJSON(name, decoded)
 }
 
-var mayRefer = regexp.MustCompile(`module|file|path\.|\.\./`)
+var mayRefer = regexp.MustCompile(`module|file|locals|default|path\.|\.\./`)
 
 // addJSON adds the paths in the templates of a decoded file.
 func (r *references) addJSON(name string, decoded any) {

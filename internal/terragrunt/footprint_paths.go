@@ -1,6 +1,7 @@
 package terragrunt
 
 import (
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -27,10 +28,13 @@ type surveyor struct {
 	// workdir is where OpenTofu runs, and source the local directory that is copied there, if any.
 	workdir, source string
 	hasCode         bool
-	// readsAnyPath means that the code reads a path of which nothing is written out.
-	readsAnyPath bool
-	// givesParent means that an input is a directory above the unit.
-	givesParent bool
+
+	// values holds what the modules' variables and locals may be, and spellings what has been worked out of them.
+	values    map[moduleName][]moduleText
+	spellings map[moduleText][]string
+	// variablesUnknown means that the root module may be given other values too.
+	variablesUnknown bool
+	openPaths        []openPath
 
 	// These hold what has been added already.
 	added   map[addition]bool
@@ -44,12 +48,17 @@ type addition struct {
 }
 
 func (e *Evaluator) newSurveyor(top, configPath string) *surveyor {
-	return &surveyor{Evaluator: e, top: top, unit: configPath, added: map[addition]bool{}, traces: map[*trace]bool{}, modules: map[string]bool{}}
+	return &surveyor{
+		Evaluator: e, top: top, unit: configPath,
+		values: map[moduleName][]moduleText{}, spellings: map[moduleText][]string{},
+		added: map[addition]bool{}, traces: map[*trace]bool{}, modules: map[string]bool{},
+	}
 }
 
 func (s *surveyor) reportGap(cause string) {
 	dir, _ := filepath.Rel(s.top, filepath.Dir(s.unit)) // both are absolute
 	s.opts.Gate.Degrade("a change may reach %q without selecting it: %s", dir, cause)
+	s.entries = append(s.entries, footprint.Entry{Role: footprint.Gap})
 }
 
 // add takes a file, or the directory in which a glob starts.
@@ -100,6 +109,9 @@ func (s *surveyor) followCopy(c *component, a addition, links int) {
 // followInside adds where the links in a directory lead, and returns what its entry leaves out.
 func (s *surveyor) followInside(a addition, links int) (except []string) {
 	found := s.surveyOf(a.path, a.glob)
+	if found.cut {
+		s.reportGap(fmt.Sprintf("links under %s were not all followed: the limit is %d files", a.path, maxSourceFiles))
+	}
 	// A unit below has a footprint of its own. A search that the configuration asks for does not stop there.
 	stopsAtUnits := slices.Contains([]footprint.Role{footprint.Directory, footprint.StackSource, footprint.Module, footprint.CalledModule}, a.role)
 	if stopsAtUnits {
@@ -160,6 +172,8 @@ type survey struct {
 	units []string
 	// links are the symlinks and submodules through which a glob may reach further.
 	links []string
+	// cut means that there were too many files to look at all.
+	cut bool
 }
 
 func (e *Evaluator) surveyOf(dir, glob string) survey {
@@ -173,7 +187,7 @@ func (e *Evaluator) surveyOf(dir, glob string) survey {
 			visited++
 			switch {
 			case visited > maxSourceFiles:
-				e.opts.Gate.Degrade("links under %s were not all followed: the limit is %d files", dir, maxSourceFiles)
+				found.cut = true
 				return fs.SkipAll
 			case err != nil || name == ".":
 				return nil //nolint:nilerr // What cannot be listed still counts, as part of the directory.

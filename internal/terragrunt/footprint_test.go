@@ -120,7 +120,53 @@ var footprintCases = map[string]footprintCase{
 	"a directory above, for a module that reads what it is told": {
 		config: `inputs = { top = get_repo_root() }`,
 		files:  files{"app/main.tf": `locals { a = file("${var.top}/a") }`},
-		gap:    "an input names a directory above it",
+		want:   map[string]string{"a": "its module reads %", "b": ""},
+	},
+	"paths that pass through variables, locals and loops": {
+		config: usesA + `inputs = { given = "../data/given.txt", keyed = { "${get_repo_root()}/key.txt" = 1 }, login = { name = "a.txt", password = "hunter2" } }`,
+		files: files{
+			"modules/a/main.tf": `module "b" {
+				for_each = toset(["../data/literal.txt", var.given])
+				source   = "../lib/b"
+				p        = each.key
+			}
+			locals {
+				base  = path.module
+				steps = file("${local.base}/../steps/${var.login.name}")
+				up    = file("${dirname(abspath(path.module))}/up")
+				keyed = [for name, _ in var.keyed : file(name)]
+				own   = [for name in fileset(path.module, "*.json") : file("${path.module}/${name}")]
+				set   = fileset(var.dir, "*.json")
+			}`,
+			"modules/a/variables.tf": `variable "dir" { default = "../set" }`,
+			"modules/lib/b/main.tf":  `locals { a = file("${path.module}/${var.p}") }`,
+		},
+		want: map[string]string{
+			"modules/lib/data/literal.txt": "its module reads %", "modules/lib/data/given.txt": "its module reads %", "modules/up": "its module reads %",
+			"modules/steps/a.txt": "its module reads %", "key.txt": "its module reads %", "modules/set/a.json": "its module reads %",
+			"modules/steps/hunter2": "", "modules/lib/data/other.txt": "",
+		},
+	},
+	"paths in variable files and arguments": {
+		config: generates(`locals { all = [for p in [var.a, var.b, var.c, var.d, var.e] : file(p)] }`) +
+			"generate \"v\" {\npath = \"v.auto.tfvars\"\nif_exists = \"skip\"\ncontents = \"b = \\\"${get_repo_root()}/b.txt\\\"\"\n}\n" +
+			inTerraform("extra_arguments", `required_var_files = ["${get_repo_root()}/c.json"]
+				arguments = ["-var", "d=${get_repo_root()}/d.txt"]
+				env_vars = { TF_VAR_e = "${get_repo_root()}/e.txt" }`),
+		files: files{"app/terraform.tfvars": `a = "../../../../a.txt"`, "c.json": `{"c": "../../../../c.txt"}`},
+		want: map[string]string{
+			"a.txt": "its module reads %", "b.txt": "its module reads %", "c.txt": "its module reads %", "d.txt": "its module reads %", "e.txt": "its module reads %",
+		},
+	},
+	"a read that nothing explains, beside one that an input does": {
+		config: `inputs = { a = "${get_repo_root()}/a.txt" }`,
+		files:  files{"app/main.tf": `locals { a = [file(var.a), file("${path.module}/${data.external.b.result.path}")] }`},
+		want:   map[string]string{"a.txt": "its module reads %"},
+		gap:    "reads a path that is not written out",
+	},
+	"a hook that runs elsewhere": {
+		config: inTerraform("before_hook", "execute = [\"make\"]\nworking_dir = \"../lambda\""),
+		want:   map[string]string{"lambda/src/a.py": "a hook names %"},
 	},
 	"its directory, without the units in it": {
 		files: files{"app/main.tf": "", "app/sub/child/terragrunt.hcl": "", "app/.terragrunt-cache/a/terragrunt.hcl": ""},
@@ -165,7 +211,7 @@ var footprintCases = map[string]footprintCase{
 	},
 	"a read beside a module that a function spells": {
 		files: files{"app/main.tf": `locals { a = file(format("%s/../a", path.module)) }`},
-		gap:   "reads a path outside itself",
+		gap:   "reads a path that is not written out",
 	},
 	"a source that a variable gives": {
 		files: files{"app/main.tf": `module "a" { source = var.source }`},
@@ -276,6 +322,9 @@ func TestFootprint(t *testing.T) {
 			}
 			if reason := reasonFor(got, "README.md"); reason != "" {
 				t.Errorf("the README counts: %s", reason)
+			}
+			if incomplete := new(footprint.Tree).Stamp(got).Incomplete(); incomplete != (c.gap != "") {
+				t.Errorf("got incomplete = %t, want the gap %q", incomplete, c.gap)
 			}
 			notes := strings.Join(gate.Degraded(), "\n")
 			if strings.Contains(notes, "without selecting it") != (c.gap != "") || !strings.Contains(notes, c.gap) {

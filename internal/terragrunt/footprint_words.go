@@ -10,6 +10,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/footprint"
+	"github.com/mcpenv/mcpenv/internal/hcl/module"
 )
 
 // This file finds the paths among what a configuration hands to programs: arguments, hooks and inputs.
@@ -39,7 +40,10 @@ func draftsIn(v cty.Value) []string {
 	return texts
 }
 
-var varFileOption = regexp.MustCompile(`^--?var-file(=|$)`)
+var (
+	varFileOption = regexp.MustCompile(`^--?var-file(=|$)`)
+	varOption     = regexp.MustCompile(`^--?var=`)
+)
 
 func (s *surveyor) addArguments(doc *document) {
 	for _, b := range doc.blocks[extraArgumentsBlock] {
@@ -52,16 +56,48 @@ func (s *surveyor) addArguments(doc *document) {
 				varFiles = append(varFiles, argument[len(option):])
 			case option != "" && i+1 < len(arguments):
 				varFiles = append(varFiles, arguments[i+1])
-			case argument == draftMark && (i == 0 || arguments[i-1] != "-var"):
+			case varOption.MatchString(argument):
+				s.addAssignment(varOption.ReplaceAllString(argument, ""))
+			case i > 0 && strings.TrimLeft(arguments[i-1], "-") == "var":
+				s.addAssignment(argument)
+			case argument == draftMark:
 				s.reportGap("one of its extra_arguments is not known, and may name a var file")
 			}
 		}
 		for _, name := range varFiles {
 			s.addVarFile(name)
 		}
+		s.addEnvVariables(b.settings["env_vars"].value)
 		// TF_CLI_ARGS and -backend-config name files too.
 		for _, text := range slices.Concat(arguments, draftsIn(b.settings["env_vars"].value)) {
 			s.addCommand(footprint.Named, text, s.origins)
+		}
+	}
+}
+
+// addAssignment takes in the name=value of a -var.
+func (s *surveyor) addAssignment(assignment string) {
+	name, value, _ := strings.Cut(assignment, "=")
+	s.variablesUnknown = s.variablesUnknown || strings.Contains(name, draftMark)
+	if strings.HasPrefix(value, "[") || strings.HasPrefix(value, "{") {
+		s.addVariables("-var", []byte(assignment))
+		return
+	}
+	s.setVariable(name, module.LiteralText(value))
+}
+
+func (s *surveyor) addEnvVariables(env cty.Value) {
+	if env == cty.NilVal || !isMapping(env) {
+		return
+	}
+	for name, value := range env.AsValueMap() {
+		for _, text := range draftsIn(value) {
+			if variable, ok := strings.CutPrefix(name, "TF_VAR_"); ok {
+				s.addAssignment(variable + "=" + text)
+			}
+			if strings.HasPrefix(name, "TF_CLI_ARGS") && strings.Contains(text, "-var") {
+				s.variablesUnknown = true
+			}
 		}
 	}
 }
@@ -70,10 +106,12 @@ func (s *surveyor) addVarFile(name string) {
 	const gap = "the path of a var file is not known"
 	beginning, _, isDraft := strings.Cut(name, draftMark)
 	parent, start := filepath.Split(beginning)
+	s.variablesUnknown = s.variablesUnknown || isDraft
 	switch {
 	case !isDraft:
 		for _, origin := range s.origins(name) {
 			s.add(footprint.VarFile, origin, "")
+			s.readVarFile(origin)
 		}
 	case beginning == "":
 		s.addBeginning("", gap)
@@ -98,6 +136,7 @@ func (s *surveyor) addHooks(doc *document) {
 			}
 			return s.origins(name)
 		}
+		s.addWorkingDir(b)
 		for i, word := range draftsIn(b.settings["execute"].value) {
 			if i == 0 && word == draftMark {
 				s.reportGap("the program of hook " + b.label + " is not known")
@@ -107,22 +146,24 @@ func (s *surveyor) addHooks(doc *document) {
 	}
 }
 
-// addInputs adds the paths that the module is given, since it may read them.
-func (s *surveyor) addInputs(doc *document) {
-	for _, input := range doc.inputs {
-		for _, text := range draftsIn(input.value) {
-			if !isWrittenAsPath(text) {
-				continue
-			}
-			s.addWord(footprint.Named, text, s.origins)
-			s.givesParent = s.givesParent || slices.ContainsFunc(s.origins(text), s.liesAboveUnit)
+// addWorkingDir adds the directory of a hook, where a program such as make finds its files unasked.
+func (s *surveyor) addWorkingDir(hook block) {
+	unitDir := filepath.Dir(s.unit)
+	for _, draft := range draftsIn(hook.settings["working_dir"].value) {
+		if beginning, _, isDraft := strings.Cut(draft, draftMark); isDraft {
+			s.addBeginning(beginningAt(unitDir, beginning), "the working_dir of hook "+hook.label+" is not known")
+		} else if dir := absolute(unitDir, draft); !capability.Within(dir, s.unit) {
+			s.add(footprint.Hook, dir, footprint.Everything)
 		}
 	}
 }
 
-// liesAboveUnit reports whether dir is one of the work tree's directories on the way to the unit's.
-func (s *surveyor) liesAboveUnit(dir string) bool {
-	return dir != filepath.Dir(s.unit) && capability.Within(dir, s.unit) && capability.Within(s.top, dir)
+// addInputs adds the paths that the module is given, since it may read them.
+func (s *surveyor) addInputs(doc *document) {
+	s.variablesUnknown = s.variablesUnknown || doc.attrs.unknown("inputs") != nil
+	for name, input := range doc.inputs {
+		s.handOn(name, module.TextOfValue(input.value))
+	}
 }
 
 var wordBreak = regexp.MustCompile("[\\s=;&|<>()'\"`]+")

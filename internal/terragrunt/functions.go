@@ -1,6 +1,7 @@
 package terragrunt
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -146,7 +147,7 @@ func (s *scope) command() string {
 	if len(waiting(s.ctx)) > 0 {
 		return "output"
 	}
-	return s.opts.Command
+	return cmp.Or(s.asCommand, s.opts.Command)
 }
 
 func (s *scope) getEnv(args []string) (cty.Value, error) {
@@ -160,6 +161,7 @@ func (s *scope) getEnv(args []string) (cty.Value, error) {
 	}
 	refusal := gate.Require(capability.Env, fmt.Sprintf("get_env(%q)", name))
 	if gate.HidesVariable(name) {
+		s.hiddenVariable = name
 		gate.Degrade("get_env(%q) saw an empty environment: %s", name, gate.Remedy(capability.Env))
 	}
 	text, ok := gate.LookupEnv(name)
@@ -194,6 +196,7 @@ func (s *scope) sensitiveFunc() function.Function {
 		Params: []function.Parameter{{Name: "value", Type: anyType, AllowNull: true, AllowDynamicType: true}},
 		Type:   func(args []cty.Value) (cty.Type, error) { return args[0].Type(), nil },
 		Impl: func(args []cty.Value, _ cty.Type) (cty.Value, error) {
+			s.marksSecret = true
 			eachString(args[0], func(text string) { s.opts.Gate.ConcealFrom("a call of sensitive() in the configuration", text) })
 			return args[0], nil
 		},

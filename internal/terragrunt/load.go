@@ -76,6 +76,8 @@ func (ev *evaluation) configOf(doc *document) *Config {
 	config := doc.config(ev.unit)
 	config.trace = ev.trace
 	config.Consumed = ev.consumed
+	config.HiddenVariable = ev.hiddenVariable
+	config.MarksSecret = ev.marksSecret
 	config.ReadsCommand = ev.readCommand
 	config.ReadsFiles = ev.readData
 	config.RunsPrograms = ev.ranProgram

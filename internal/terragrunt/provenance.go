@@ -46,7 +46,8 @@ type Place struct {
 // Override is a value of the same key that lost to a later one.
 type Override struct {
 	Place
-	Value cty.Value
+	// RedactedValue is Value with all masked, if it lost to a secret. What a secret overrides is most likely one too.
+	Value, RedactedValue cty.Value
 	// By is what laid the later value over it: "include", "deep include" or "merge()".
 	By string
 	// Merged means that it was joined with the later value, and not replaced.
@@ -104,7 +105,9 @@ type tracer struct {
 	written *Place
 	// placeOnly ends the search at that place.
 	placeOnly bool
-	seen      map[visit]bool
+	// marked means that the value itself has passed through sensitive(). It may be too short for the gate to know.
+	marked bool
+	seen   map[visit]bool
 }
 
 // search is what a tracer shares with those that it starts for overridden values.
@@ -157,15 +160,18 @@ func (t *tracer) add(place Place, q query) {
 	}
 }
 
-// override notes a value that lost, before those that it had overridden itself. at serves if follow finds no place.
-func (t *tracer) override(lost Override, at hcl.Range, follow func(*tracer)) {
+// override notes a value that lost, before those that it had overridden itself.
+// q is what was asked of the winner, and at serves if follow finds no place.
+func (t *tracer) override(lost Override, q query, at hcl.Range, follow func(*tracer, query)) {
 	if len(t.overrides) >= maxOverrides {
 		t.incomplete = true
 		return
 	}
 	i := len(t.overrides)
 	t.overrides = append(t.overrides, Override{})
-	place, found := t.placeOf(follow)
+	lostToSecret := q.secret || t.marked
+	q.secret = lostToSecret || t.holdsSecret(lost.Value)
+	place, found := t.placeOf(func(inner *tracer) { follow(inner, q) })
 	if !found {
 		place = t.quote("", at, true)
 	}
@@ -174,7 +180,21 @@ func (t *tracer) override(lost Override, at hcl.Range, follow func(*tracer)) {
 		lost.Value = masked(lost.Value)
 	}
 	lost.Value = cty.UnknownAsNull(lost.Value)
+	lost.RedactedValue = lost.Value
+	if lostToSecret {
+		lost.RedactedValue = withoutScalars(lost.Value)
+	}
 	t.overrides[i] = lost
+}
+
+func withoutScalars(v cty.Value) cty.Value {
+	v, _ = cty.Transform(plain(v), func(_ cty.Path, inner cty.Value) (cty.Value, error) {
+		if inner.Type().IsPrimitiveType() && !inner.IsNull() {
+			return cty.StringVal(capability.Masked), nil
+		}
+		return inner, nil
+	})
+	return v
 }
 
 // define notes a definition, which starts at name, and follows its expression.
@@ -256,9 +276,7 @@ func (t *tracer) followInputs(scopes []*scope, q query) {
 			follow(t, query{path: q.path, secret: q.secret})
 		}
 		if q.direct {
-			t.override(lost, attr.Range, func(inner *tracer) {
-				follow(inner, query{path: q.path, direct: true, secret: t.holdsSecret(value)})
-			})
+			t.override(lost, q, attr.Range, follow)
 		}
 	}
 }

@@ -190,6 +190,7 @@ func (t *tracer) followCall(f frame, call *hclsyntax.FunctionCallExpr, q query) 
 	switch call.Name {
 	case "sensitive":
 		q.secret = true
+		t.marked = t.marked || q.direct
 		t.follow(f, call.Args[0], q)
 	case "nonsensitive", "tomap", "tolist", "yamldecode", "jsondecode":
 		t.follow(f, call.Args[0], q)
@@ -281,8 +282,7 @@ func (t *tracer) followMerge(f frame, call *hclsyntax.FunctionCallExpr, q query)
 			found = true
 			t.follow(f, arg.expr, q.under(arg.keys...))
 		case q.direct:
-			lost := query{path: q.path, direct: true, secret: t.holdsSecret(value)}
-			t.override(Override{Value: value, By: "merge()"}, arg.expr.Range(), func(inner *tracer) {
+			t.override(Override{Value: value, By: "merge()"}, q, arg.expr.Range(), func(inner *tracer, lost query) {
 				inner.follow(f, arg.expr, lost.under(arg.keys...))
 			})
 		}

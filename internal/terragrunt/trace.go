@@ -1,6 +1,7 @@
 package terragrunt
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -12,6 +13,9 @@ type trace struct {
 	envDefaults     map[string]bool
 	refusedPrograms map[string]bool
 	filesRead       map[string]bool
+	// hiddenVariable is one that was asked for and may not be seen. marksSecret means that sensitive() was called.
+	hiddenVariable string
+	marksSecret    bool
 	// unitBound means that another unit might have got other values.
 	unitBound bool
 	// readCommand means that another command might have.
@@ -54,6 +58,8 @@ func (t *trace) absorb(other *trace) {
 	maps.Copy(t.envDefaults, other.envDefaults)
 	maps.Copy(t.refusedPrograms, other.refusedPrograms)
 	maps.Copy(t.filesRead, other.filesRead)
+	t.hiddenVariable = cmp.Or(t.hiddenVariable, other.hiddenVariable)
+	t.marksSecret = t.marksSecret || other.marksSecret
 	t.unitBound = t.unitBound || other.unitBound
 	t.readCommand = t.readCommand || other.readCommand
 	t.readData = t.readData || other.readData

@@ -24,6 +24,8 @@ type Wiring struct {
 	// Inputs holds the sorted names of the inputs. With InputsUnknown there may be others.
 	Inputs        []string
 	InputsUnknown bool
+	// ApplyInputs holds those of an apply, if they may differ from a plan's.
+	ApplyInputs []string
 	// InputsOrigin is where the unit's own file sets inputs, or else its start.
 	InputsOrigin hcl.Range
 
@@ -36,6 +38,8 @@ type Wiring struct {
 	ArgumentsUnknown bool
 	// HasEarlyHooks means that a program runs before the plan, and may write files for it.
 	HasEarlyHooks bool
+	// Excluded means that an exclude block drops the unit for both plan and apply.
+	Excluded bool
 
 	doc    *document
 	search *search
@@ -53,12 +57,14 @@ type GeneratedText struct {
 type PlacedArguments struct {
 	ExtraArguments
 	Origin hcl.Range
+	// ApplyOnly means that a plan does not get them.
+	ApplyOnly bool
 }
 
-// Wiring evaluates a unit as Validate does, which is the one to report its mistakes.
+// Wiring evaluates a unit for a plan, but as tolerantly as Validate, which is the one to report its mistakes.
 // It returns nil if they leave nothing to go by. The evaluator's command must be validate.
 func (e *Evaluator) Wiring(ctx context.Context, configPath string) *Wiring {
-	doc, _ := e.begin(ctx, configPath, tolerant).run(everything)
+	doc, readCommand := e.evaluateAs(ctx, configPath, "plan")
 	if doc == nil || doc.from.fatal != nil {
 		return nil
 	}
@@ -75,11 +81,24 @@ func (e *Evaluator) Wiring(ctx context.Context, configPath string) *Wiring {
 		w.SourceOrigin = b.settings["source"].origin
 		w.ExcludeFromCopy = b.texts("exclude_from_copy")
 	}
+	if readCommand {
+		if applied, _ := e.evaluateAs(ctx, configPath, "apply"); applied != nil {
+			w.ApplyInputs = sortedKeys(applied.inputs)
+		}
+	}
+	w.Excluded = doc.exclude().Applies("plan") && doc.exclude().Applies("apply")
 	w.addGenerated()
 	w.addArguments()
 	w.HasEarlyHooks = doc.hasHook(beforeHookBlock, "init", "plan", "apply") ||
 		doc.hasHook(afterHookBlock, "terragrunt-read-config", "init-from-module", "init")
 	return w
+}
+
+func (e *Evaluator) evaluateAs(ctx context.Context, configPath, command string) (doc *document, readCommand bool) {
+	ev := e.begin(ctx, configPath, tolerant)
+	ev.asCommand = command
+	doc, _ = ev.run(everything)
+	return doc, ev.readCommand
 }
 
 // InputPlace returns the file and the line at which an input's name is written, which may be in a file that is read.
@@ -162,6 +181,6 @@ func (w *Wiring) addArguments() {
 		if namesUnknown || b.unknown("arguments", "required_var_files", "optional_var_files") != nil {
 			w.ArgumentsUnknown = true
 		}
-		w.Arguments = append(w.Arguments, PlacedArguments{ExtraArguments: arguments, Origin: b.origin})
+		w.Arguments = append(w.Arguments, PlacedArguments{ExtraArguments: arguments, Origin: b.origin, ApplyOnly: !b.mayBeFor("plan")})
 	}
 }

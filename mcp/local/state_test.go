@@ -151,6 +151,44 @@ inputs = { plain = dependency.up.outputs.login, secret = "CANARY-of-a-variable" 
 	mcptest.Omits(t, text, "CANARY")
 }
 
+func TestAStandInForASecretWithholdsTheValues(t *testing.T) {
+	t.Parallel()
+	files := mcptest.Files{
+		"program/terragrunt.hcl":  `inputs = { a = sensitive(run_cmd("echo", "x")) }`,
+		"variable/terragrunt.hcl": `inputs = { a = sensitive(get_env("SECRET", "")) }`,
+		"declared/terragrunt.hcl": `inputs = { a = get_env("SECRET", "") }`,
+		"harmless/terragrunt.hcl": `inputs = { a = get_env("REGION", "") }`,
+	}
+	for unit, value := range map[string]string{"program": "CANARY-1", "variable": "CANARY-2", "declared": "CANARY-3", "harmless": "eu-west-1"} {
+		files[unit+"/main.tf"] = ""
+		files[unit+"/terraform.tfstate"] = stateFile("", dataResource("a", "{"+holding(value)+"}"))
+	}
+	files["declared/main.tf"] = `variable "a" { sensitive = true }`
+	e := serve(t, mcptest.Write(t, t.TempDir(), files), capability.Exec)
+	text := e.approver().Call("get_state", mcptest.Args{"address": "terraform_data.a"}).Text
+	mcptest.Says(t, text, "eu-west-1", `unit \"program\" are withheld`, `unit \"variable\" are withheld`, "--allow=env", "--allow-command")
+	mcptest.Omits(t, text, "CANARY")
+}
+
+func TestASecretIsMaskedWhateverIsSelected(t *testing.T) {
+	t.Parallel()
+	const url = `"url": {"type": "string", "value": "pg://CANARY-of-db@h"}`
+	root := mcptest.Write(t, t.TempDir(), mcptest.Files{
+		"db/terragrunt.hcl":     "",
+		"db/main.tf":            "",
+		"db/terraform.tfstate":  stateFile(`"pw": {"type": "string", "value": "CANARY-of-db", "sensitive": true}`),
+		"app/terragrunt.hcl":    `dependency "db" { config_path = "../db" }`,
+		"app/main.tf":           "",
+		"app/terraform.tfstate": stateFile(url),
+		"web/terragrunt.hcl":    `dependency "app" { config_path = "../app" }`,
+		"web/main.tf":           "",
+		"web/terraform.tfstate": stateFile(url, dataResource("a", "{"+holding("pg://CANARY-of-db@h")+"}")),
+	})
+	c := serve(t, root, capability.Exec).approver()
+	mcptest.Says(t, c.Call("get_state", mcptest.Args{"working_dir": "web", "address": "terraform_data.a"}).Text, "pg://(sensitive)@h")
+	mcptest.Says(t, c.Call("get_outputs", mcptest.Args{"working_dir": ".", "filter": []string{"web"}}).Text, "pg://(sensitive)@h")
+}
+
 func TestEachUnitHasItsOwnStatus(t *testing.T) {
 	t.Parallel()
 	files := mcptest.Files{

@@ -2,6 +2,7 @@ package tools
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -77,6 +78,7 @@ func (r *reader) renderConfig(ctx context.Context, ws *Workspace, in renderConfi
 	default:
 		out.Config, out.pageInfo, err = paginateConfig(jsonObject(config.Render(), show), in.pageRequest)
 	}
+	keepExact(ctx, out)
 	return out, err
 }
 
@@ -211,7 +213,10 @@ func jsonValue(v cty.Value, show func(string) string) any {
 		if math.IsInf(number, 0) {
 			return fmt.Sprint(number) // JSON has no such number
 		}
-		return number
+		if number == 0 {
+			return number // One that is too small for a float64 could have millions of digits.
+		}
+		return json.Number(v.AsBigFloat().Text('f', -1))
 	case typ.IsObjectType() || typ.IsMapType():
 		return jsonObject(v, show)
 	}

@@ -81,6 +81,9 @@ func (d inputDescriber) override(o terragrunt.Override) inputPlace {
 	if o.Merged {
 		place.Note = "merged through " + o.By
 	}
+	if d.masks {
+		o.Value = o.RedactedValue
+	}
 	value := jsonValue(o.Value, d.show)
 	if encoded, _ := json.Marshal(value); len(encoded) > maxOverriddenBytes {
 		place.Note += fmt.Sprintf("; its value of %d bytes is left out", len(encoded))

@@ -155,7 +155,8 @@ func TestAnInputsLinesKeepItsSecret(t *testing.T) {
 	t.Parallel()
 	root := writeWorkTree(t, mcptest.Files{
 		"db/terragrunt.hcl": "",
-		"root.hcl":          `inputs = { replaced = sensitive("\u00733cret-old") }`,
+		"root.hcl":          `inputs = { replaced = sensitive("\u00733cret-old"), literal = "s3cret-before", short = "s3cret-long" }`,
+		"app/old.yaml":      "key: s3cret-first",
 		"app/s.yaml":        "key: 's3cret''s'",
 		"app/terragrunt.hcl": inheritRoot + `dependency "db" { config_path = "../db" }
 locals { half = "s3cret" }
@@ -164,13 +165,15 @@ inputs = {
   joined   = sensitive("${local.half}-joined")
   encoded  = sensitive(strrev("terc3s-desrever"))
   read     = sensitive(yamldecode(file("s.yaml")).key)
+  merged   = sensitive(merge(yamldecode(file("old.yaml")), yamldecode(file("s.yaml"))).key)
+  short    = sensitive("pin")
   output   = dependency.db.outputs.password
   replaced = "plain" # was s3cret
 }`,
 	})
 	grants := capability.Grants{Capabilities: []capability.Capability{capability.Exec, capability.Sensitive}}
 	client := readingServer{Options: capability.Options{Root: root, Grants: grants}, maskSecrets: true, outputs: secretState{}}.connect(t)
-	for input := range strings.FieldsSeq("literal joined encoded read output replaced") {
+	for input := range strings.FieldsSeq("literal joined encoded read merged short output replaced") {
 		var masked, shown json.RawMessage
 		client.mustCall("render_config", map[string]any{"working_dir": "app", "input": input}, &masked)
 		mcptest.Says(t, string(masked), capability.Masked, `"text":"`+input)
@@ -179,6 +182,17 @@ inputs = {
 		client.mustCall("render_config", map[string]any{"working_dir": "app", "input": input, "include_sensitive": true}, &shown)
 		mcptest.Says(t, string(shown), "s3cret")
 		mcptest.Omits(t, string(shown), capability.Masked)
+	}
+}
+
+func TestARenderingKeepsAllDigits(t *testing.T) {
+	t.Parallel()
+	root := writeWorkTree(t, mcptest.Files{"terragrunt.hcl": "inputs = { n = [9007199254740993, 0.1] }"})
+	client := readingServer{Options: capability.Options{Root: root}}.connect(t)
+	for name, value := range map[string]string{"input": "n", "format": "full"} {
+		var got json.RawMessage
+		client.mustCall("render_config", map[string]any{"working_dir": ".", name: value}, &got)
+		mcptest.Says(t, string(got), "[9007199254740993,0.1]")
 	}
 }
 

@@ -77,6 +77,7 @@ var moduleCases = map[string]moduleCase{
 		want: []string{
 			"modules/m/vars.tf:2 error Unclosed configuration block",
 			"modules/n/main.tf:1 error Unsupported block type", "modules/n/main.tf:2 error Missing name for output",
+			"modules/n/main.tf:3 warning Unknown block type",
 		},
 		says: []string{`Did you mean "resource"?`},
 	},
@@ -106,7 +107,7 @@ var moduleCases = map[string]moduleCase{
 			"a/terragrunt.hcl": `terraform { source = "../modules/vpc" }`,
 			"b/terragrunt.hcl": "terraform { source = \"../modules//vcp\" }\ninputs = { a = 1 }",
 		},
-		want: []string{"a/terragrunt.hcl:1 warning Called module is not copied", "b/terragrunt.hcl:1 error Module not found"},
+		want: []string{"a/terragrunt.hcl:1 error Called module is not copied", "b/terragrunt.hcl:1 error Module not found"},
 		says: []string{`Did you mean "vpc"?`},
 	},
 	"a variable file must exist and parse": {
@@ -117,6 +118,31 @@ var moduleCases = map[string]moduleCase{
 		},
 		want:     []string{"a/terragrunt.hcl:3 error Variable file not found", "b/terraform.tfvars:1 error Missing expression"},
 		degraded: []string{"variable file or extra_arguments is unknown: a, b"},
+	},
+	"a unit with no source calls a module outside it": {
+		files: mcptest.Files{"a/terragrunt.hcl": "", "a/main.tf": `module "m" { source = "../modules/m" }`, "modules/m/main.tf": ""},
+		want:  []string{"a/main.tf:1 error Called module is not copied"},
+	},
+	"blocks where none belongs, and a name that is declared twice": {
+		files: mcptest.Files{
+			"a/terragrunt.hcl": "", "a/terraform.tfvars": "name {}", "a/a.tf": needsName, "a/b.tf": needsName + "\nbackend \"s3\" {}", "a/override.tf": needsName,
+		},
+		want:     []string{"a/b.tf:1 error Duplicate declaration", "a/b.tf:2 warning Unknown block type", `a/terraform.tfvars:1 error Unexpected "name" block`},
+		degraded: []string{"variable file or extra_arguments is unknown: a"},
+	},
+	"values and exclusions by command": {
+		files: mcptest.Files{
+			"modules/m/main.tf": needsName,
+			"a/terragrunt.hcl":  useModule + `inputs = contains(["plan", "apply"], get_terraform_command()) ? { name = 1 } : {}`,
+			"b/terragrunt.hcl":  useModule + `inputs = get_terraform_command() == "apply" ? { name = 1 } : {}`,
+			"c/terragrunt.hcl":  strings.Replace(withArguments(`arguments = ["-var=name=1"]`), "get_terraform_commands_that_need_vars()", `["apply"]`, 1),
+			"d/terragrunt.hcl":  useModule + "exclude {\n if = true\n actions = [\"all\"]\n}",
+			"e/terragrunt.hcl":  useModule + "exclude {\n if = true\n actions = [\"apply\"]\n}",
+		},
+		want: []string{
+			"b/terragrunt.hcl:2 warning Required variable has no value in a plan", "c/terragrunt.hcl:1 warning Required variable has no value in a plan",
+			"e/terragrunt.hcl:1 error Required variable has no value",
+		},
 	},
 	"a hook may write a value": {
 		files: mcptest.Files{"a/main.tf": needsName, "a/terragrunt.hcl": "terraform {\n before_hook \"h\" {\n commands = [\"plan\"]\n execute = [\"x\"]\n}\n}"},

@@ -41,6 +41,16 @@ func BlockTypes() []string {
 	return slices.Sorted(maps.Keys(labelNames))
 }
 
+// NamedBlocks returns the blocks of a file whose type and labels may occur only once in a module, override files aside.
+func NamedBlocks(file *hcl.File) hcl.Blocks {
+	var named hcl.Blocks
+	for _, blockType := range []string{"resource", "data", "ephemeral", "variable", "output", "module", "check"} {
+		blocks, _ := topBlocks(file, blockType)
+		named = append(named, blocks...)
+	}
+	return named
+}
+
 // LabelCount returns how many labels a block at the top level has, and whether the language has that type of block.
 func LabelCount(blockType string) (count int, known bool) {
 	names, known := labelNames[blockType]

@@ -17,10 +17,14 @@ type Path struct {
 	InModule bool
 	// Partial means that Text is only how the path begins. It is empty for a read of which nothing is known.
 	Partial bool
-	// Climbs means that a path of which nothing is known is made with "..".
-	Climbs bool
 	// Glob is the pattern of a fileset that starts at Text.
 	Glob string
+
+	// Whole is how a Partial path is made. With Search it ends in the pattern of a fileset.
+	Whole  *Text
+	Search bool
+	// Read means that a function reads the path. Any other may be one that a provider writes.
+	Read bool
 }
 
 var fileFunctions = []string{
@@ -36,35 +40,77 @@ func ReadsFile(function string) bool {
 // Paths returns what the code gives to file() and its kin. Providers read files too, so it adds each
 // other string that starts with path.module or its like, or with "../". The sources of modules are left out.
 func Paths(code hclsyntax.Node) []Path {
-	var paths []Path
-	taken := map[hclsyntax.Expression]bool{}
-	_ = hclsyntax.VisitAll(code, func(node hclsyntax.Node) hcl.Diagnostics {
-		switch node := node.(type) {
-		case *hclsyntax.Block:
-			if source := node.Body.Attributes["source"]; source != nil && node.Type == "module" {
-				taken[source.Expr] = true
-			}
-		case *hclsyntax.FunctionCallExpr:
-			if ReadsFile(node.Name) && len(node.Args) > 0 {
-				taken[node.Args[0]] = true
-				taken[node.Args[len(node.Args)-1]] = true
-				paths = append(paths, pathOfCall(node))
-			}
-		case *hclsyntax.TemplateExpr:
-			p, anchored := pathOf(node)
-			climbs := strings.HasPrefix(p.Text, "../") && strings.Trim(p.Text, "./") != ""
-			if (anchored || climbs) && !taken[node] {
-				paths = append(paths, p)
-			}
+	finder := &pathFinder{taken: map[hclsyntax.Expression]bool{}, scopes: []iterators{nil}}
+	_ = hclsyntax.Walk(code, finder) // It reports nothing.
+	return finder.paths
+}
+
+type pathFinder struct {
+	paths []Path
+	taken map[hclsyntax.Expression]bool
+	// scopes has an entry for each node that is open.
+	scopes []iterators
+}
+
+func (f *pathFinder) Enter(node hclsyntax.Node) hcl.Diagnostics {
+	scope := f.scopes[len(f.scopes)-1]
+	switch node := node.(type) {
+	case *hclsyntax.Block:
+		if source := node.Body.Attributes["source"]; source != nil && node.Type == "module" {
+			f.taken[source.Expr] = true
 		}
-		return nil
-	})
-	return paths
+		if forEach := node.Body.Attributes["for_each"]; forEach != nil {
+			scope = scope.with(forEach.Expr, iteratorOf(node))
+		}
+	case *hclsyntax.ForExpr:
+		scope = scope.with(node.CollExpr, node.KeyVar, node.ValVar)
+	case *hclsyntax.FunctionCallExpr:
+		if ReadsFile(node.Name) && len(node.Args) > 0 {
+			f.addCall(node, scope)
+		}
+	case *hclsyntax.TemplateExpr:
+		p, anchored := pathOf(node)
+		climbs := strings.HasPrefix(p.Text, "../") && strings.Trim(p.Text, "./") != ""
+		if (anchored || climbs) && !f.taken[node] {
+			p.Whole = scope.textOf(node)
+			f.paths = append(f.paths, p)
+		}
+	}
+	f.scopes = append(f.scopes, scope)
+	return nil
+}
+
+func (f *pathFinder) Exit(hclsyntax.Node) hcl.Diagnostics {
+	f.scopes = f.scopes[:len(f.scopes)-1]
+	return nil
+}
+
+func (f *pathFinder) addCall(call *hclsyntax.FunctionCallExpr, scope iterators) {
+	f.taken[call.Args[0]] = true
+	f.taken[call.Args[len(call.Args)-1]] = true
+	p := pathOfCall(call)
+	p.Read = true
+	p.Whole = scope.textOf(call.Args[0])
+	if call.Name == "fileset" && len(call.Args) == 2 {
+		p.Search = true
+		p.Whole = joined(p.Whole, LiteralText("/"), scope.textOf(call.Args[1]))
+	}
+	f.paths = append(f.paths, p)
+}
+
+// iteratorOf returns the name by which a block with for_each refers to an element.
+func iteratorOf(block *hclsyntax.Block) string {
+	if block.Type != "dynamic" || len(block.Labels) == 0 {
+		return "each"
+	}
+	if iterator := block.Body.Attributes["iterator"]; iterator != nil {
+		return hcl.ExprAsKeyword(iterator.Expr)
+	}
+	return block.Labels[0]
 }
 
 func pathOfCall(call *hclsyntax.FunctionCallExpr) Path {
 	p, _ := pathOf(call.Args[0])
-	p.Climbs = p.Text == "" && holdsParentStep(call.Args[0])
 	if call.Name != "fileset" || len(call.Args) != 2 || p.Partial {
 		return p
 	}
@@ -77,16 +123,6 @@ func pathOfCall(call *hclsyntax.FunctionCallExpr) Path {
 	return p
 }
 
-func holdsParentStep(expr hclsyntax.Expression) (holds bool) {
-	_ = hclsyntax.VisitAll(expr, func(node hclsyntax.Node) hcl.Diagnostics {
-		if literal, ok := node.(*hclsyntax.LiteralValueExpr); ok && literal.Val.Type() == cty.String {
-			holds = holds || slices.Contains(strings.Split(literal.Val.AsString(), "/"), "..")
-		}
-		return nil
-	})
-	return holds
-}
-
 // pathOf returns as much of a path as is written out, and whether it starts at an attribute of `path`.
 func pathOf(expr hclsyntax.Expression) (p Path, anchored bool) {
 	parts := []hclsyntax.Expression{expr}
@@ -97,8 +133,8 @@ func pathOf(expr hclsyntax.Expression) (p Path, anchored bool) {
 		return pathOf(expr.Wrapped)
 	}
 	for i, part := range parts {
-		if start := pathAttribute(part); i == 0 && start != "" {
-			p.Text, p.InModule, anchored = ".", start == "module", true
+		if start, up := pathAttribute(part); i == 0 && start != "" {
+			p.Text, p.InModule, anchored = "."+strings.Repeat("/..", up), start == "module", true
 			continue
 		}
 		literal, ok := part.(*hclsyntax.LiteralValueExpr)
@@ -112,14 +148,19 @@ func pathOf(expr hclsyntax.Expression) (p Path, anchored bool) {
 }
 
 // pathAttribute returns the "module" of path.module, or "" if the expression is nothing of that kind.
-func pathAttribute(expr hclsyntax.Expression) string {
-	if call, ok := expr.(*hclsyntax.FunctionCallExpr); ok && call.Name == "abspath" && len(call.Args) == 1 {
-		expr = call.Args[0]
+// up counts the calls of dirname around it.
+func pathAttribute(expr hclsyntax.Expression) (name string, up int) {
+	if call, ok := expr.(*hclsyntax.FunctionCallExpr); ok && len(call.Args) == 1 && (call.Name == "abspath" || call.Name == "dirname") {
+		name, up = pathAttribute(call.Args[0])
+		if call.Name == "dirname" {
+			up++
+		}
+		return name, up
 	}
 	reference, ok := expr.(*hclsyntax.ScopeTraversalExpr)
 	if !ok || len(reference.Traversal) != 2 || reference.Traversal.RootName() != "path" {
-		return ""
+		return "", 0
 	}
 	step, _ := reference.Traversal[1].(hcl.TraverseAttr)
-	return step.Name
+	return step.Name, 0
 }

@@ -3,6 +3,7 @@ package modulecheck
 import (
 	"path"
 	"path/filepath"
+	"slices"
 
 	"github.com/hashicorp/hcl/v2"
 
@@ -86,6 +87,28 @@ func (c *checker) reportMistakes(mistakes hcl.Diagnostics) {
 	}
 }
 
+// reportNotCopied tells of a call that leaves the tree, which a run has in the unit's cache.
+func (u *unit) reportNotCopied(call module.CallBlock, dir string) {
+	tree, _, _ := terragrunt.CacheLayout(u.dir, u.Source) // The source has been parsed before.
+	if fromCache := filepath.Join(u.dir, tree, dir); u.ev.Gate().CheckRead(fromCache) == nil && slices.ContainsFunc(u.namesIn(fromCache), module.IsCode) {
+		return
+	}
+	at, remedy := u.SourceOrigin, "Put // in terraform.source after a directory that holds both."
+	if u.source == "" {
+		at, remedy = call.Range, "Set terraform.source to the unit's code, with // after a directory that holds both."
+	}
+	u.report(u.severityOfFiles(), at, "Called module is not copied", "Module %q calls %s, and only %s is copied for a run. %s",
+		call.Name, u.relative(u.origin(dir)), u.relative(u.origin(".")), remedy)
+}
+
+// severityOfFiles is that of a mistake which other files would mend, as a hook or an unknown generate block may write them.
+func (u *unit) severityOfFiles() hcl.DiagnosticSeverity {
+	if u.HasEarlyHooks || u.GeneratedUnknown {
+		return hcl.DiagWarning
+	}
+	return hcl.DiagError
+}
+
 // checkCall compares a call with the module in dir, which is nil if there is no code.
 func (u *unit) checkCall(call module.CallBlock, caller *declarations, dir string, called *declarations) {
 	inTree := filepath.IsLocal(dir)
@@ -100,10 +123,8 @@ func (u *unit) checkCall(call module.CallBlock, caller *declarations, dir string
 		}
 		return
 	}
-	if !inTree && u.source != "" {
-		u.report(hcl.DiagWarning, u.SourceOrigin, "Called module is not copied",
-			"Module %q calls %s, and only %s is copied for a run. Put // in terraform.source after a directory that holds both.",
-			call.Name, u.relative(u.origin(dir)), u.relative(u.source))
+	if !inTree {
+		u.reportNotCopied(call, dir)
 	}
 	if caller.overridable {
 		return

@@ -2,6 +2,7 @@ package modulecheck
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"strings"
 
@@ -21,6 +22,8 @@ type declarations struct {
 	variables map[string]variable
 	outputs   map[string]bool
 	calls     map[string]module.CallBlock
+	// headers are a file's blocks that need a name of their own.
+	headers []header
 	// mistakes are those of the syntax.
 	mistakes hcl.Diagnostics
 	// incomplete means that there may be more declarations, and overridable that those here may be changed by others.
@@ -29,6 +32,12 @@ type declarations struct {
 	name string
 	// unread is why a root module was not read at all, or "".
 	unread gap
+}
+
+// header is a block by its type and labels, such as variable "name".
+type header struct {
+	name string
+	at   hcl.Range
 }
 
 type variable struct {
@@ -49,12 +58,35 @@ func (u *unit) readModule(dir string) *declarations {
 	}
 	m := newDeclarations()
 	m.name = "the module in " + u.relative(u.origin(dir))
+	first := map[string]hcl.Range{}
 	for _, name := range names {
 		declared := u.readFile(files[name])
+		if !module.IsOverride(name) {
+			m.mistakes = append(m.mistakes, u.findRepeats(declared.headers, first)...)
+		}
 		m.add(declared)
 		m.overridable = m.overridable || declared.incomplete && module.IsOverride(name)
 	}
 	return m
+}
+
+// findRepeats returns a mistake for each header that is in first, and adds the others to it.
+func (u *unit) findRepeats(headers []header, first map[string]hcl.Range) hcl.Diagnostics {
+	var repeats hcl.Diagnostics
+	for _, h := range headers {
+		earlier, repeated := first[h.name]
+		if !repeated || strings.Contains(h.name, terragrunt.UnknownText) {
+			first[h.name] = h.at
+			continue
+		}
+		repeats = append(repeats, &hcl.Diagnostic{
+			Severity: u.severityOfFiles(),
+			Summary:  "Duplicate declaration",
+			Detail:   fmt.Sprintf("There is already a %s (%s:%d). Remove one, or move it to an override file.", h.name, u.relative(earlier.Filename), earlier.Start.Line),
+			Subject:  &h.at,
+		})
+	}
+	return repeats
 }
 
 // add lays the declarations of the next file over those so far.
@@ -128,6 +160,9 @@ func declaredIn(parsed *hcl.File, mistakes hcl.Diagnostics) *declarations {
 	for _, call := range module.CallBlocks(parsed) {
 		d.calls[call.Name] = call
 	}
+	for _, block := range module.NamedBlocks(parsed) {
+		d.headers = append(d.headers, header{name: fmt.Sprintf("%s %q", block.Type, strings.Join(block.Labels, ".")), at: block.DefRange})
+	}
 	d.mistakes = diags
 	if native, ok := parsed.Body.(*hclsyntax.Body); ok {
 		d.mistakes = checkTopLevel(native)
@@ -136,7 +171,7 @@ func declaredIn(parsed *hcl.File, mistakes hcl.Diagnostics) *declarations {
 	return d
 }
 
-// checkTopLevel finds what no version of the language allows. A type of block that is unknown may be a new one.
+// checkTopLevel finds what no version of the language allows. A type of block that is unknown may be a new one, so it gets a warning.
 func checkTopLevel(body *hclsyntax.Body) hcl.Diagnostics {
 	schema := &hcl.BodySchema{}
 	for _, blockType := range module.BlockTypes() {
@@ -145,14 +180,22 @@ func checkTopLevel(body *hclsyntax.Body) hcl.Diagnostics {
 	}
 	known := *body
 	known.Blocks = nil
+	var warnings hcl.Diagnostics
 	for _, block := range body.Blocks {
 		_, isKnown := module.LabelCount(block.Type)
 		if isKnown || terragrunt.DidYouMean(block.Type, module.BlockTypes()) != "" {
 			known.Blocks = append(known.Blocks, block)
+		} else if !strings.Contains(block.Type, terragrunt.UnknownText) {
+			warnings = append(warnings, &hcl.Diagnostic{
+				Severity: hcl.DiagWarning,
+				Summary:  "Unknown block type",
+				Detail:   fmt.Sprintf("No %q block is known at the top level of a module. Unless your release has one, move it into the block that it belongs to.", block.Type),
+				Subject:  new(block.TypeRange),
+			})
 		}
 	}
 	_, diags := known.Content(schema)
-	return diags
+	return append(diags, warnings...)
 }
 
 // hasUnknownName reports whether a name that is declared is made from a value that is unknown.

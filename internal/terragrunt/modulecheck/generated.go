@@ -39,6 +39,9 @@ func (d *declarations) placedAt(block *terragrunt.GeneratedText) *declarations {
 		return declaredIn(nil, nil)
 	}
 	d.mistakes = moveMistakes(d.mistakes, block)
+	for i := range d.headers {
+		d.headers[i].at = block.Origin
+	}
 	for name, v := range d.variables {
 		v.at = block.Origin
 		d.variables[name] = v

@@ -33,7 +33,7 @@ func (u *unit) checkInputs(root *declarations) {
 	if root.unread == "" && root.incomplete && !root.mistakes.HasErrors() {
 		u.skip(gapFiles)
 	}
-	given, allKnown := u.givenVariables()
+	given, givenToApply, allKnown := u.givenVariables()
 	// A variable that already has a value is not the one that was meant.
 	unset := slices.DeleteFunc(sortedKeys(root.variables), func(name string) bool { return given[name] })
 	for _, name := range u.Inputs {
@@ -48,21 +48,26 @@ func (u *unit) checkInputs(root *declarations) {
 	case root.unread != "":
 	case u.InputsUnknown:
 		u.skip(gapInputs)
-	case len(required) == 0:
+	case len(required) == 0 || u.Excluded:
 	case !allKnown || root.overridable:
 		u.skip(gapVariables)
 	default:
-		u.reportMissing(required, root)
+		u.reportMissing(required, givenToApply, root)
 	}
 }
 
-func (u *unit) reportMissing(required []string, root *declarations) {
+func (u *unit) reportMissing(required []string, givenToApply map[string]bool, root *declarations) {
 	severity, otherwise := hcl.DiagError, ""
 	if u.HasEarlyHooks {
 		severity, otherwise = hcl.DiagWarning, " or a hook writes its value"
 	}
 	for _, name := range required {
 		if _, set := u.ev.Gate().LookupEnv(variablePrefix + name); set {
+			continue
+		}
+		if givenToApply[name] {
+			u.report(hcl.DiagWarning, u.InputsOrigin, "Required variable has no value in a plan",
+				"Variable %q gets a value only for apply, so plan fails. Give it one for plan too.", name)
 			continue
 		}
 		at := root.variables[name].at

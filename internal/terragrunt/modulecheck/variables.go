@@ -1,6 +1,7 @@
 package modulecheck
 
 import (
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -21,7 +22,8 @@ type givenValues struct {
 	unknown bool
 }
 
-func (u *unit) givenVariables() (names map[string]bool, allKnown bool) {
+// givenVariables returns those that get a value in a plan, and those that get one in a plan or an apply.
+func (u *unit) givenVariables() (inPlan, inEither map[string]bool, allKnown bool) {
 	g := &givenValues{unit: u, names: map[string]bool{}, unknown: u.ArgumentsUnknown}
 	for _, name := range u.Inputs {
 		g.names[name] = true
@@ -37,9 +39,20 @@ func (u *unit) givenVariables() (names map[string]bool, allKnown bool) {
 		g.addEnv(name, value)
 	}
 	for _, block := range u.Arguments {
-		g.addArguments(block)
+		if !block.ApplyOnly {
+			g.addArguments(block)
+		}
 	}
-	return g.names, !g.unknown
+	inPlan = maps.Clone(g.names)
+	for _, block := range u.Arguments {
+		if block.ApplyOnly {
+			g.addArguments(block)
+		}
+	}
+	for _, name := range u.ApplyInputs {
+		g.names[name] = true
+	}
+	return inPlan, g.names, !g.unknown
 }
 
 func (g *givenValues) addEnv(name, value string) {
@@ -130,6 +143,12 @@ func (g *givenValues) addFile(f file) {
 	}
 	attributes, diags := parsed.Body.JustAttributes()
 	g.unknown = g.unknown || diags.HasErrors()
+	switch {
+	case f.generated == nil:
+		g.reportMistakes(diags)
+	case !f.generated.Partial:
+		g.reportMistakes(moveMistakes(diags, f.generated))
+	}
 	for name := range attributes {
 		g.names[name] = true
 		g.unknown = g.unknown || strings.Contains(name, terragrunt.UnknownText)

@@ -4,9 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
+	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
+	"github.com/mcpenv/mcpenv/runner/internal/declared"
 	"github.com/mcpenv/mcpenv/runner/internal/workdir"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
@@ -49,7 +52,31 @@ func (l *Loader) LearnSecrets(ctx context.Context, configPath string) error {
 	unit := l.open(configPath)
 	unit.mu.Lock()
 	defer unit.mu.Unlock()
-	return cmp.Or(loadErr, l.ensureModule(ctx, unit, cfg))
+	if err := cmp.Or(loadErr, l.ensureModule(ctx, unit, cfg)); err != nil {
+		return err
+	}
+	return l.checkStandIns(cfg, unit.module)
+}
+
+// checkStandIns returns an error if the stand-in for a denied function may have taken the place of a secret.
+// Where a stand-in went is not known, since it is a string like any other.
+func (l *Loader) checkStandIns(cfg *terragrunt.Config, module *workdir.Workdir) error {
+	switch {
+	case len(cfg.RefusedPrograms) > 0:
+		return fmt.Errorf("a run_cmd that may give one did not run: %s", cfg.RefusedPrograms[0])
+	case cfg.HiddenVariable != "" && (cfg.MarksSecret || setsSecretVariable(cfg, module)):
+		return fmt.Errorf("it has a sensitive value, and get_env(%q) saw an empty environment: %s", cfg.HiddenVariable, l.options.Host.Gate.Remedy(capability.Env))
+	}
+	return nil
+}
+
+func setsSecretVariable(cfg *terragrunt.Config, module *workdir.Workdir) bool {
+	for name := range declared.Secrets(module.Dir()) {
+		if _, set := cfg.Inputs[name]; set {
+			return true
+		}
+	}
+	return false
 }
 
 // ensureModule makes the unit's whole module, unless it has one. The caller holds the unit's lock.
