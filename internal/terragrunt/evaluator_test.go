@@ -206,6 +206,7 @@ errors {
 		PreventDestroy: true,
 		Inputs:         map[string]cty.Value{},
 		EnvDefaults:    []string{"SOURCE"},
+		HiddenVariable: "SOURCE",
 		Terraform: &Terraform{
 			Source: "../module", CopyLockFile: true,
 			ExtraArguments: []ExtraArguments{{Name: "vars", Commands: []string{"plan"}, EnvVars: map[string]string{"N": "1"}}},

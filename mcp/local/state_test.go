@@ -154,7 +154,7 @@ inputs = { plain = dependency.up.outputs.login, secret = "CANARY-of-a-variable" 
 func TestAStandInForASecretWithholdsTheValues(t *testing.T) {
 	t.Parallel()
 	files := mcptest.Files{
-		"program/terragrunt.hcl":  `inputs = { a = sensitive(run_cmd("echo", "x")) }`,
+		"program/terragrunt.hcl":  `inputs = { a = sensitive(run_cmd("cat", "secret.txt")) }`,
 		"variable/terragrunt.hcl": `inputs = { a = sensitive(get_env("SECRET", "")) }`,
 		"declared/terragrunt.hcl": `inputs = { a = get_env("SECRET", "") }`,
 		"harmless/terragrunt.hcl": `inputs = { a = get_env("REGION", "") }`,
@@ -164,9 +164,10 @@ func TestAStandInForASecretWithholdsTheValues(t *testing.T) {
 		files[unit+"/terraform.tfstate"] = stateFile("", dataResource("a", "{"+holding(value)+"}"))
 	}
 	files["declared/main.tf"] = `variable "a" { sensitive = true }`
-	e := serve(t, mcptest.Write(t, t.TempDir(), files), capability.Exec)
-	text := e.approver().Call("get_state", mcptest.Args{"address": "terraform_data.a"}).Text
-	mcptest.Says(t, text, "eu-west-1", `unit \"program\" are withheld`, `unit \"variable\" are withheld`, "--allow=env", "--allow-command")
+	// A client that can be asked would let the program run.
+	c := serve(t, mcptest.Write(t, t.TempDir(), files), capability.Exec).connect(mcptest.NewProtocol, nil)
+	text := c.Call("get_state", mcptest.Args{"address": "terraform_data.a"}).Text
+	mcptest.Says(t, text, "eu-west-1", `unit \"program\" are withheld`, `unit \"variable\" are withheld`, "--allow=env", "did not run", "--allow-cmd")
 	mcptest.Omits(t, text, "CANARY")
 }
 

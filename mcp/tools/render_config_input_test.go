@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
@@ -190,9 +191,12 @@ func TestARenderingKeepsAllDigits(t *testing.T) {
 	root := writeWorkTree(t, mcptest.Files{"terragrunt.hcl": "inputs = { n = [9007199254740993, 0.1] }"})
 	client := readingServer{Options: capability.Options{Root: root}}.connect(t)
 	for name, value := range map[string]string{"input": "n", "format": "full"} {
-		var got json.RawMessage
-		client.mustCall("render_config", map[string]any{"working_dir": ".", name: value}, &got)
-		mcptest.Says(t, string(got), "[9007199254740993,0.1]")
+		// The client's own decoding would round, so the text is read.
+		result, err := client.session.CallTool(t.Context(), &mcp.CallToolParams{Name: "render_config", Arguments: map[string]any{"working_dir": ".", name: value}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		mcptest.Says(t, result.Content[0].(*mcp.TextContent).Text, "[9007199254740993,0.1]")
 	}
 }
 

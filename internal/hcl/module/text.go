@@ -125,10 +125,10 @@ func (outer iterators) textOfReference(traversal hcl.Traversal) *Text {
 		return &Text{}
 	}
 	step, _ := traversal[1].(hcl.TraverseAttr)
-	switch name := root + "." + step.Name; {
-	case name == "path.root" || name == "path.cwd":
+	switch name := root + "." + step.Name; name {
+	case "path.root", "path.cwd":
 		return LiteralText(".")
-	case name == "count.index":
+	case "count.index":
 		return anyNumber
 	default:
 		return &Text{Kind: Reference, Value: name}
