@@ -64,9 +64,9 @@ test-unit: tools ## Run the unit and envtest tests with the race detector
 test-e2e: cluster-up ## Run the end-to-end tests on the cluster
 	$(TOOLS) go test -tags e2e -count=1 -parallel 4 -timeout 30m ./internal/test/e2e/...
 
-test-aws: cluster-up ## Apply, change and destroy an estate of the real aws provider, against moto
+test-aws: cluster-up ## Apply, change, repair and destroy an estate of the real aws provider, against moto
 	hack/install-tools moto
-	$(TOOLS) go test -tags e2e -count=1 -timeout 45m -v -run '^TestAWS' ./internal/test/e2e/... -aws
+	$(TOOLS) go test -tags e2e -count=1 -timeout 90m -v -run '^TestAWS' ./internal/test/e2e/... -aws
 
 test-dist: dist cluster-up ## Install that release outside the checkout, and run the demo with it
 	$(TOOLS) go test -tags e2e -count=1 -timeout 30m -run '^TestDist' ./internal/test/e2e/... -dist $(CURDIR)/dist
@@ -92,9 +92,10 @@ bench-catalog: tools ## Measure the catalogs: indexing, look-ups, and memory wit
 	$(TOOLS) go test -run '^$$' -bench . ./internal/providers/... ./internal/terradart/...
 	$(TOOLS) go test -run '^$$' -bench AWS -benchtime 1x ./cmd/mcpenv
 
-bench-operator: cluster-up ## Measure the operator: start-up, approval, grants, the bridge, and 1,000 environments
+bench-operator: cluster-up ## Measure the operator: start-up, approval, grants, the bridge, 1,000 environments and 1,000 records
 	$(TOOLS) go test -tags e2e -run '^$$' -bench . -benchtime 10x ./internal/test/e2e/...
 	$(TOOLS) go test -run '^$$' -bench . -benchtime 1x -timeout 20m ./controllers
+	$(TOOLS) go test -run '^$$' -bench . -benchtime 10x ./internal/pod/job
 
 conformance: tools ## Run the long comparisons with Terragrunt, large providers and Dart: ESTATES=8 HISTORIES=300 SEED=1
 	$(TOOLS) go test -count=1 -timeout 0 -v -run '^(TestCorpus|TestRandomEstates)' ./mcp/tools -estates $(ESTATES) -seed $(SEED) | \

@@ -93,14 +93,12 @@ func TestAStoredStampStillHolds(t *testing.T) {
 	}
 }
 
-func TestAGapIsStoredAndCoversNoFile(t *testing.T) {
-	tree := treeOf(t, map[string]string{"a": "1"})
-	all := Entry{Role: Directory, Path: ".", Glob: Everything}
-	if !tree.Stamp(New([]Entry{all, {Role: Gap}})).Incomplete() || tree.Stamp(Footprint{all}).Incomplete() {
-		t.Error("only the footprint with a gap should be incomplete")
-	}
-	if got, err := json.Marshal(tree.Stamp(Footprint{{Role: Gap}})); err != nil || string(got) != `[{"role":"gap","path":""}]` {
-		t.Errorf("got %s, %v", got, err)
+func TestAStampedGapStandsForEveryFile(t *testing.T) {
+	tree := treeOf(t, map[string]string{"a": "1", "b/c": "2"})
+	stamped := tree.Stamp(New([]Entry{{Role: Read, Path: "a"}, {Role: Gap}}))
+	same, edited := tree.Differences(stamped), treeOf(t, map[string]string{"a": "1", "b/c": "3"}).Differences(stamped)
+	if len(same) != 0 || len(edited) != 1 {
+		t.Errorf("the same tree differs in %q, and an edited one in %q", same, edited)
 	}
 }
 

@@ -25,7 +25,7 @@ const (
 	Named         Role = "named"
 	Sought        Role = "sought"
 	Possible      Role = "possible"
-	// Gap says that the unit may rest on files which no entry names. Its entry has no path, and covers no file.
+	// Gap says that the unit may rest on files which no entry names. Its entry has no path, and covers no file until it is stamped.
 	Gap Role = "gap"
 )
 
@@ -51,7 +51,7 @@ var phrases = []phrase{
 	{Named, "an input or argument names %s"},
 	{Sought, "it looks for %s"},
 	{Possible, "it may read %s"},
-	{Gap, "it may rest on %s"},
+	{Gap, "it reads a path that is not written out, so all of %s counts"},
 }
 
 // rank is negative for a role of a later release.

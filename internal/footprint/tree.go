@@ -47,15 +47,14 @@ type StampedEntry struct {
 	Hash string `json:"hash,omitempty"`
 }
 
-// Incomplete reports whether the unit may rest on other files too, so that it can have changed with no difference.
-func (s Stamped) Incomplete() bool {
-	return slices.ContainsFunc(s, func(e StampedEntry) bool { return e.Role == Gap })
-}
-
-// Stamp records what the footprint's files hold in the tree.
+// Stamp records what the footprint's files hold in the tree. A gap stands for
+// the whole tree: a plan too many costs less than a change that is never applied.
 func (t *Tree) Stamp(f Footprint) Stamped {
 	stamped := make(Stamped, len(f))
 	for i, e := range f {
+		if e.Role == Gap {
+			e = Entry{Role: Gap, Path: ".", Glob: Everything}
+		}
 		stamped[i] = StampedEntry{Entry: e, Hash: t.hash(e)}
 	}
 	return stamped

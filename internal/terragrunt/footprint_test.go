@@ -6,6 +6,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -323,7 +324,7 @@ func TestFootprint(t *testing.T) {
 			if reason := reasonFor(got, "README.md"); reason != "" {
 				t.Errorf("the README counts: %s", reason)
 			}
-			if incomplete := new(footprint.Tree).Stamp(got).Incomplete(); incomplete != (c.gap != "") {
+			if incomplete := slices.ContainsFunc(got, func(e footprint.Entry) bool { return e.Role == footprint.Gap }); incomplete != (c.gap != "") {
 				t.Errorf("got incomplete = %t, want the gap %q", incomplete, c.gap)
 			}
 			notes := strings.Join(gate.Degraded(), "\n")
