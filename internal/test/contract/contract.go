@@ -62,6 +62,7 @@ func Run(t *testing.T, newHarness func(*testing.T) Harness) {
 		{"a unit that its stack has dropped is not run", droppedUnit},
 		{"no secret of a failed apply is shown", secretsOfAFailure},
 		{"a mask hides a secret and no more", masks},
+		{"a repair is shown, and a wrong address is refused", repairs},
 		{"a hook that hangs is named", hangingHook},
 		{"states are listed, and their secrets masked", states},
 	} {

@@ -119,15 +119,27 @@ func Creating(path string, resources int) run.Unit {
 // UploadResults claims the work, and does all but finish it.
 func (p Pod) UploadResults(units ...run.Unit) {
 	p.Site.T.Helper()
-	report, _ := json.Marshal(run.Report{Format: run.Format, Units: units})
+	p.uploadReport(run.Report{Units: units})
+}
+
+func (p Pod) uploadReport(report run.Report) {
+	p.Site.T.Helper()
+	report.Format = run.Format
+	data, _ := json.Marshal(report)
 	p.Site.Must(p.ClaimWork())
 	p.Site.Must(p.UploadText(run.PlansArtifact, "plans"))
-	p.Site.Must(p.UploadText(run.ReportArtifact, string(report)))
+	p.Site.Must(p.UploadText(run.ReportArtifact, string(data)))
 }
 
 // ReportUnits does all of the work, with these units as its result.
 func (p Pod) ReportUnits(units ...run.Unit) {
 	p.Site.T.Helper()
-	p.UploadResults(units...)
+	p.Report(run.Report{Units: units})
+}
+
+// Report does all of the work, with this result.
+func (p Pod) Report(report run.Report) {
+	p.Site.T.Helper()
+	p.uploadReport(report)
 	p.Site.Must(p.Retry(p.Finish))
 }
