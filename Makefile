@@ -15,7 +15,7 @@ export CGO_ENABLED := 0
 # Puts the pinned tools on PATH and points OpenTofu, envtest and kubectl at this checkout's own files.
 TOOLS := source hack/lib.sh &&
 
-.PHONY: help tools build image dist generate check lint test test-quick test-unit test-e2e test-aws test-dist test-upgrade record-release faults bench bench-catalog bench-operator conformance histories demo cluster-up cluster-env cluster-down
+.PHONY: help tools build image dist generate check lint test test-quick test-unit test-e2e test-aws test-dist test-upgrade record-release faults bench bench-catalog bench-operator bench-records conformance histories demo cluster-up cluster-env cluster-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -92,9 +92,11 @@ bench-catalog: tools ## Measure the catalogs: indexing, look-ups, and memory wit
 	$(TOOLS) go test -run '^$$' -bench . ./internal/providers/... ./internal/terradart/...
 	$(TOOLS) go test -run '^$$' -bench AWS -benchtime 1x ./cmd/mcpenv
 
-bench-operator: cluster-up ## Measure the operator: start-up, approval, grants, the bridge, 1,000 environments and 1,000 records
+bench-operator: cluster-up ## Measure the operator: start-up, approval, grants, the bridge, and 1,000 environments
 	$(TOOLS) go test -tags e2e -run '^$$' -bench . -benchtime 10x ./internal/test/e2e/...
 	$(TOOLS) go test -run '^$$' -bench . -benchtime 1x -timeout 20m ./controllers
+
+bench-records: tools ## Measure discover with changed, on 1,000 recorded units
 	$(TOOLS) go test -run '^$$' -bench . -benchtime 10x ./internal/pod/job
 
 conformance: tools ## Run the long comparisons with Terragrunt, large providers and Dart: ESTATES=8 HISTORIES=300 SEED=1

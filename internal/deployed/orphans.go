@@ -29,6 +29,10 @@ func (c *Comparison) Orphans(ctx context.Context, ev *terragrunt.Evaluator, dir 
 
 // hasLeft is false under a stack that does not generate, since that may still declare the unit.
 func (c *Comparison) hasLeft(ctx context.Context, ev *terragrunt.Evaluator, unitDir string) bool {
+	if fspath.IsRegular(filepath.Join(unitDir, terragrunt.UnitFile)) {
+		// This is most units, and spares them the search for stacks.
+		return false
+	}
 	ev.LookupDir(ctx, unitDir)
 	if u := estate.Open(ev, c.Root, unitDir); u != nil && !u.IsStack() {
 		return false

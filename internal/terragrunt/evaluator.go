@@ -45,6 +45,8 @@ type Options struct {
 	PlainModules bool
 	// OnDiskOnly generates no stack, as `terragrunt find` does not.
 	OnDiskOnly bool
+	// OutlinesOnly says that no unit will be loaded in full, so that a quicker way to parse its file pays. OnDiskOnly implies it.
+	OutlinesOnly bool
 }
 
 // Evaluator serves one tool call or run: it reads each configuration file and

@@ -32,7 +32,8 @@ func (e *Evaluator) Outline(ctx context.Context, configPath string) (*Outline, e
 }
 
 func (e *Evaluator) outline(ctx context.Context, configPath string) (*Outline, error) {
-	if e.opts.OnDiskOnly && !e.opts.PlainModules {
+	parsesOnce := e.opts.OnDiskOnly || e.opts.OutlinesOnly
+	if parsesOnce && !e.opts.PlainModules {
 		ev := e.begin(ctx, configPath, tolerant)
 		ev.pieced = ev.parseInPieces(configPath)
 		if ev.pieced != nil {

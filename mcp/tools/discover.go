@@ -61,6 +61,7 @@ func (r *reader) discover(ctx context.Context, ws *Workspace, in discoverInput) 
 	}
 	opts := r.surveyOptions(ws, command)
 	opts.OnDiskOnly = !in.GenerateStacks && !in.needsRecords()
+	opts.OutlinesOnly = true
 	if in.needsRecords() {
 		opts.Gate = withoutJobs(ws)
 	}
