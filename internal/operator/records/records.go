@@ -2,7 +2,7 @@
 //
 // A bucket has no transactions, and every replica of the operator writes. So no blob is ever written over:
 // a change is stored as a new copy of all records, and then the copies that it was made from are deleted.
-// Two changes side by side leave two copies, which the next reader merges.
+// Two changes side by side leave two copies, which the next reader merges. A volume has only one replica.
 package records
 
 import (
@@ -104,6 +104,10 @@ func (k *Keeper) merge(ctx context.Context, prefix string) (set record.Set, copi
 	for key, err := range k.store.Walk(ctx, prefix) {
 		if err != nil {
 			return nil, nil, err
+		}
+		if path.Ext(key) != ".json" {
+			// A volume also lists the temporary file of a write that was cut short.
+			continue
 		}
 		var data bytes.Buffer
 		err = k.store.Get(ctx, key, &data)

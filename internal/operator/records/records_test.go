@@ -1,9 +1,7 @@
 package records
 
 import (
-	"fmt"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -60,21 +58,26 @@ func TestReplicasThatWriteSideBySideLoseNothing(t *testing.T) {
 	first.put(t, "a", record.Record{}, func() {
 		second.put(t, "gone", record.Record{Dropped: true, Latest: record.Event{Time: time.Now()}}, func() {})
 	})
-	var writers sync.WaitGroup
-	for i, k := range []*Keeper{first, second} {
-		writers.Go(func() {
-			for j := range 10 {
-				k.put(t, fmt.Sprint(i, j), record.Record{}, func() {})
-			}
-		})
-	}
-	writers.Wait()
+	second.put(t, "c", record.Record{}, func() {
+		first.put(t, "d", record.Record{}, func() {})
+		first.put(t, "e", record.Record{}, func() {})
+	})
 
 	restarted := replica(t, dir, key)
 	restarted.put(t, "b", record.Record{}, func() {})
 	set := must(restarted.Read(t.Context(), staging))
-	if _, counts := set.Of("gone"); counts || len(set) != 23 || len(restarted.keys(t)) != 1 {
+	if _, counts := set.Of("gone"); counts || len(set) != 6 || len(restarted.keys(t)) != 1 {
 		t.Errorf("%d records in %v; the dropped one counts: %t", len(set), restarted.keys(t), counts)
+	}
+}
+
+func TestAWriteThatWasCutShortDoesNotCount(t *testing.T) {
+	k := replica(t, t.TempDir(), must(age.GenerateX25519Identity()))
+	if err := k.store.Put(t.Context(), prefixOf(staging)+"1.json.tmp", strings.NewReader("{")); err != nil {
+		t.Fatal(err)
+	}
+	if set, err := k.Read(t.Context(), staging); err != nil || len(set) > 0 {
+		t.Errorf("got %v, %v", set, err)
 	}
 }
 
