@@ -2,6 +2,7 @@ package runner
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -86,7 +87,8 @@ func (p *planner) proposeLockFile(ctx context.Context, u *plannedUnit, w *workdi
 // repositoryFile returns the path and the content, if it has any, of a file beside the unit's configuration.
 // For a unit that a stack generates, that is in the directory which the unit is copied from.
 func (p *planner) repositoryFile(u *plannedUnit, name string) (file string, content []byte, err error) {
-	file = filepath.Join(filepath.Dir(p.loader.Evaluator.Original(u.ConfigPath)), name)
+	config := cmp.Or(p.loader.Evaluator.CopiedFrom(u.ConfigPath), u.ConfigPath)
+	file = filepath.Join(filepath.Dir(config), name)
 	if err := p.host.CheckWrite(file); err != nil {
 		return "", nil, finalError{fmt.Errorf("its stack takes it from outside the repository, so %s has no place; "+
 			"run this in the repository of the unit's source", name)}

@@ -19,7 +19,7 @@ import (
 // This file finds the reads that would so be missing from a footprint.
 
 // draftMark stands in a draft for text that is unknown. It is valid HCL both within quotes and outside them.
-const draftMark = "mcpenv_unknown_text"
+const draftMark = UnknownText
 
 func takesPath(name string) bool {
 	others := []string{"read_terragrunt_config", "read_tfvars_file", "sops_decrypt_file", "mark_as_read", "mark_glob_as_read", "find_in_parent_folders", "run_cmd"}

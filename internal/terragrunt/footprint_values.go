@@ -74,7 +74,7 @@ func (s *surveyor) addAutoVarFiles() {
 		}
 		names, _ := s.ReadDir(dir) // What cannot be listed holds none.
 		for _, name := range names {
-			if native := strings.TrimSuffix(name, ".json"); native == "terraform.tfvars" || strings.HasSuffix(native, ".auto.tfvars") {
+			if module.IsAutoVarFile(name) {
 				s.readVarFile(filepath.Join(dir, name))
 			}
 		}

@@ -24,6 +24,12 @@ func IsCode(path string) bool {
 	return isCode
 }
 
+// IsAutoVarFile reports whether OpenTofu takes variables from a file of this name without being told to.
+func IsAutoVarFile(name string) bool {
+	native := strings.TrimSuffix(name, ".json")
+	return native == "terraform.tfvars" || strings.HasSuffix(native, ".auto.tfvars")
+}
+
 // IsOverride reports whether a file of this name replaces parts of what the module's other files declare.
 func IsOverride(path string) bool {
 	name, isCode := splitName(path)

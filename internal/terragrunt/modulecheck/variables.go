@@ -9,6 +9,7 @@ import (
 
 	"github.com/hashicorp/hcl/v2"
 
+	"github.com/mcpenv/mcpenv/internal/hcl/module"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 )
 
@@ -29,8 +30,7 @@ func (u *unit) givenVariables() (inPlan, inEither map[string]bool, allKnown bool
 		g.names[name] = true
 	}
 	for name, f := range u.list(u.subdir) {
-		native := strings.TrimSuffix(name, ".json")
-		if native == "terraform.tfvars" || strings.HasSuffix(native, ".auto.tfvars") {
+		if module.IsAutoVarFile(name) {
 			g.addFile(f)
 		}
 	}
