@@ -42,7 +42,7 @@ func (p planning) addTo(request run.Request) run.Request {
 type planInput struct {
 	selection
 	planning
-	GenerateConfig   bool `json:"generate_config,omitempty" jsonschema:"Write generated.tf for import blocks that lack a resource block. In a cluster the result has a patch instead."`
+	GenerateConfig   bool `json:"generate_config,omitempty" jsonschema:"Write generated_imports.tf for import blocks that lack a resource block. In a cluster the result has a patch instead."`
 	Upgrade          bool `json:"upgrade,omitempty" jsonschema:"Make or upgrade the lock files, for Linux and macOS. In a cluster the result has a patch instead."`
 	IncludeSensitive bool `json:"include_sensitive,omitempty" jsonschema:"Also give each plan's JSON document, which holds secrets in clear."`
 }
