@@ -27,5 +27,5 @@ func (t *term) needsConfiguration() bool {
 	if t.negated != nil {
 		return t.negated.needsConfiguration()
 	}
-	return t.needsOutline()
+	return t.needsOutline() || t.revisions != nil
 }
