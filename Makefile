@@ -15,7 +15,7 @@ export CGO_ENABLED := 0
 # Puts the pinned tools on PATH and points OpenTofu, envtest and kubectl at this checkout's own files.
 TOOLS := source hack/lib.sh &&
 
-.PHONY: help tools build image dist generate check lint test test-quick test-unit test-e2e test-aws test-dist test-upgrade record-release faults bench bench-catalog bench-operator bench-records conformance histories demo cluster-up cluster-env cluster-down
+.PHONY: help tools build image dist generate check lint test test-quick test-unit test-e2e test-aws test-dist test-upgrade record-release faults bench bench-catalog bench-operator bench-records conformance histories demo demo-review cluster-up cluster-env cluster-down
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-15s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -115,6 +115,10 @@ histories: tools ## Run only the generated histories against Terragrunt: HISTORI
 demo: cluster-up ## Show a plan, a refusal, an approval and an apply on the cluster
 	hack/demo-environment demo
 	$(TOOLS) go run ./hack/demo
+
+demo-review: cluster-up ## Leave waiting and finished runs on the cluster, and print the command that opens the review page
+	hack/demo-environment review
+	$(TOOLS) go run ./hack/demo -review -namespace review
 
 cluster-up: tools ## Start the cluster, or bring it up to date, with the chart and the environment "staging"
 	@hack/cluster start

@@ -2,6 +2,7 @@ package runner
 
 import (
 	"archive/zip"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,6 +11,7 @@ import (
 	"path/filepath"
 
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/run/review"
 	"github.com/mcpenv/mcpenv/runner/internal/archive"
 	"github.com/mcpenv/mcpenv/runner/internal/schedule"
 )
@@ -61,6 +63,10 @@ func (j *joiner) join(ctx context.Context, from string, count int, report *run.R
 		defer shard.close()
 		if err := j.takeResults(shard); err != nil {
 			return err
+		}
+		if shard.Code != nil {
+			report.Code = cmp.Or(report.Code, &review.Code{})
+			report.Code.Merge(shard.Code)
 		}
 	}
 	if len(j.shards) != len(j.nodes) {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"path/filepath"
 
+	tfjson "github.com/hashicorp/terraform-json"
+
 	"github.com/mcpenv/mcpenv/internal/deployed"
 	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
@@ -45,6 +47,8 @@ type plannedUnit struct {
 	workdir *workdir.Workdir
 	// secrets are those in its plan.
 	secrets []string
+	// outputChanges are those of its plan, secrets and all. They are kept only for Runner.FullPreviews.
+	outputChanges map[string]*tfjson.Change
 	// hadState means that its plan began from a state that holds something.
 	hadState bool
 }
@@ -81,6 +85,7 @@ func (r *Runner) Plan(ctx context.Context, request run.Request, only []string, o
 			return err
 		}
 		p.planAll(ctx)
+		report.Code = p.codeSinceApply(ctx)
 		return p.conclude(ctx, p.saveUnit, report)
 	})
 }
@@ -148,6 +153,8 @@ func (p *planner) conclude(ctx context.Context, save saver, report *run.Report) 
 		p.settleDeferrals()
 		p.checkForecasts(ctx)
 	}
+	p.dropValuesIfLarge()
+	report.Previewed = p.FullPreviews
 	report.Units = p.results()
 	report.Orphans = p.withoutRenamed(report.Orphans)
 	if p.request.Proposes() {
@@ -162,6 +169,27 @@ func (p *planner) conclude(ctx context.Context, save saver, report *run.Report) 
 	// Saving has added to the results the hooks that the apply may run.
 	report.Units = p.results()
 	return err
+}
+
+// maxValueBytes bounds a report's whole values, which would otherwise take it past the limit of its size.
+const maxValueBytes = 24 << 20
+
+// dropValuesIfLarge gives up what only rules and previews need, so that the plan can still be reviewed.
+func (p *planner) dropValuesIfLarge() {
+	var changes []*run.Change
+	size := 0
+	for _, n := range p.nodes {
+		for change := range n.Diff.All() {
+			changes = append(changes, change)
+			size += change.Values.Size()
+		}
+	}
+	if size <= maxValueBytes {
+		return
+	}
+	for _, change := range changes {
+		change.Values = nil
+	}
 }
 
 func (p *planner) results() []run.Unit { return append(schedule.Results(p.nodes), p.excluded...) }
@@ -179,5 +207,10 @@ func (p *planner) applyCommand() string {
 
 // unitOf returns the unit with the configuration file, or nil if it is not in this round.
 func (p *planner) unitOf(configPath string) *plannedUnit { return p.units[filepath.Dir(configPath)] }
+
+// pathOf is the path that the unit with the configuration file has in a report, be it in this round or not.
+func (p *planner) pathOf(configPath string) string {
+	return estate.Relative(filepath.Join(p.Root, p.dir), filepath.Dir(configPath))
+}
 
 func (p *planner) planFile(u *plannedUnit) string { return p.host.ScratchFile(u.Dir, ".tfplan") }

@@ -1,14 +1,18 @@
 package runner
 
 import (
+	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
 
 	tfjson "github.com/hashicorp/terraform-json"
 
+	"github.com/mcpenv/mcpenv/internal/footprint"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/run/review"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
+	"github.com/mcpenv/mcpenv/runner/internal/schedule"
 	"github.com/mcpenv/mcpenv/runner/internal/workdir"
 )
 
@@ -19,7 +23,7 @@ func (p *planner) describeDeployment(u *plannedUnit, cfg *terragrunt.Config, w *
 	}
 	u.Deployment = &run.Deployment{
 		State:    w.Place(),
-		Reads:    p.Deployed.Tree.Stamp(p.loader.Evaluator.FootprintOf(p.Deployed.Top, cfg)),
+		Reads:    p.stampReads(cfg),
 		Consumes: p.outputsRead(cfg),
 	}
 	u.Deployment.Resources, u.Deployment.Planned = countResources(plan)
@@ -34,6 +38,19 @@ func (p *planner) describeDeployment(u *plannedUnit, cfg *terragrunt.Config, w *
 			"give the environment the variables that it had when the unit was applied", u.StateMove.From, u.StateMove.To)
 	}
 	return nil
+}
+
+func (p *planner) stampReads(cfg *terragrunt.Config) footprint.Stamped {
+	return p.Deployed.Tree.Stamp(p.loader.Evaluator.FootprintOf(p.Deployed.Top, cfg))
+}
+
+// codeSinceApply is the report's Code for the units that this process has planned, whose secrets it knows.
+func (p *planner) codeSinceApply(ctx context.Context) *review.Code {
+	if p.Deployed == nil {
+		return nil
+	}
+	planned := run.Report{Dir: p.dir, Units: schedule.Results(p.nodes)}
+	return p.Deployed.CodeSince(ctx, planned.Reads(), p.Gate.Mask)
 }
 
 // outputsRead is run.Deployment.Consumes.
@@ -80,7 +97,7 @@ func countResources(plan *tfjson.Plan) (before, after int) {
 func (p *planner) withoutRenamed(orphans []run.Orphan) []run.Orphan {
 	inUse := map[string]bool{}
 	for _, n := range p.nodes {
-		if n.Deployment != nil {
+		if n.Deployment != nil && n.Diff != nil {
 			inUse[n.Deployment.State.Fingerprint] = true
 		}
 	}

@@ -78,7 +78,7 @@ func priorResources(plan *tfjson.Plan) []*tfjson.StateResource {
 func withUnplannedBlocks(instances []string, plan *tfjson.Plan) []string {
 	blocks := plandiff.Declarations(plan)
 	for _, instance := range instances {
-		delete(blocks, plandiff.BlockAddress(instance))
+		delete(blocks, run.BlockAddress(instance))
 	}
 	known := slices.Clone(instances)
 	for block := range blocks {

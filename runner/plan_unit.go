@@ -12,10 +12,10 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/fspath"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/run/jsontree"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/runner/internal/declared"
 	"github.com/mcpenv/mcpenv/runner/internal/option"
-	"github.com/mcpenv/mcpenv/runner/internal/plandiff"
 	"github.com/mcpenv/mcpenv/runner/internal/rules"
 	"github.com/mcpenv/mcpenv/runner/internal/secrets"
 	"github.com/mcpenv/mcpenv/runner/internal/workdir"
@@ -40,7 +40,7 @@ func (p *planner) planUnit(ctx context.Context, u *plannedUnit) error {
 		return failure
 	}
 	if u.workdir == nil {
-		if err := p.checkHooksAhead(ctx, u); err != nil {
+		if err := p.lookAhead(ctx, u); err != nil {
 			u.Excusable = false
 			return err
 		}
@@ -57,11 +57,14 @@ func (p *planner) planUnit(ctx context.Context, u *plannedUnit) error {
 	return failure
 }
 
-// checkHooksAhead checks the hooks of a unit that has no plan.
-func (p *planner) checkHooksAhead(ctx context.Context, u *plannedUnit) error {
+// lookAhead checks the hooks of a unit that has no plan, and notes what it reads.
+func (p *planner) lookAhead(ctx context.Context, u *plannedUnit) error {
 	cfg := p.loader.Evaluator.LoadTolerantly(ctx, u.ConfigPath)
 	if cfg == nil {
 		return nil
+	}
+	if p.Deployed != nil {
+		u.Deployment = &run.Deployment{Reads: p.stampReads(cfg)}
 	}
 	return p.refuseApply(u, p.host.CheckHooksAhead(ctx, cfg))
 }
@@ -80,6 +83,11 @@ func (p *planner) planChange(ctx context.Context, u *plannedUnit) error {
 	if err := p.judgeConsumed(u, cfg); err != nil {
 		return err
 	}
+	if u.Deferred != "" && u.Unappliable == "" {
+		if attempted, err := p.planPreview(ctx, u); attempted {
+			return err
+		}
+	}
 	err = p.planConfig(ctx, u, cfg)
 	u.Excusable = p.isExcusable(ctx, u, cfg, err)
 	return err
@@ -89,6 +97,9 @@ func (p *planner) planChange(ctx context.Context, u *plannedUnit) error {
 func (p *planner) preview(ctx context.Context, u *plannedUnit, missing *terragrunt.MissingOutputsError) error {
 	u.Missing = missing
 	u.Deferred = fmt.Sprintf("it needs outputs of dependency %q that are still to come", missing.Name)
+	if attempted, err := p.planPreview(ctx, u); attempted {
+		return err
+	}
 	cfg, err := p.previewer.Load(ctx, u.ConfigPath)
 	if err != nil {
 		return nil //nolint:nilerr // Without mocks there is no preview, and the later round has the outputs.
@@ -242,8 +253,12 @@ func (p *planner) record(u *plannedUnit, cfg *terragrunt.Config, w *workdir.Work
 	u.hadState = made.PriorState != nil && made.PriorState.Values != nil
 	u.workdir = w
 	u.Consumed = cfg.Consumed
-	u.secrets = p.Gate.SecretsIn(plandiff.Text(plandiff.Decode(made.document)))
+	u.secrets = p.Gate.SecretsIn(jsontree.Text(jsontree.Decode(made.document)))
 	u.Forecast = forecastOf(made.Plan)
+	if p.FullPreviews {
+		u.outputChanges = made.OutputChanges
+	}
+	u.Given = p.outputsGiven(cfg)
 	u.Diff = &run.Diff{}
 	if made.changes {
 		u.Diff = diffOf(made.Plan, made.scope.RefreshOnly, p.Gate)

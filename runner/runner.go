@@ -47,6 +47,8 @@ type Runner struct {
 	Propose func(ctx context.Context, files map[string]patch.File) (string, error)
 	// Deployed is the checkout beside the environment's unit records. It is nil outside a cluster.
 	Deployed *deployed.Comparison
+	// FullPreviews plans deferred units so that a later round can be held to their previews.
+	FullPreviews bool
 	// Tip is what SurveyTip has returned. Orphans are not planned without it.
 	Tip *Owners
 	// SchemaCache is a directory that keeps the schemas of locked providers. It may be empty.

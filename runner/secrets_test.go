@@ -43,7 +43,7 @@ resource "terraform_data" "eu-west-1" {
 	review, log := report.Review(), mcptest.Read(t, approved.Dir, run.LogArtifact("."))
 	mcptest.Says(t, log, `"(sensitive)" -> "(sensitive)"`)
 	mcptest.Says(t, review, `"https://user:(sensitive)@example.com"`, `an earlier value of key "token"`,
-		`terraform_data.eu-west-1["(sensitive)"]`, `s3:GetObject`, `\"Action\":\"*\"`, `arn:aws:s3:(sensitive):::all\"}" (masked, as it matches key "AWS_REGION")`)
+		`terraform_data.eu-west-1["(sensitive)"]`, `s3:GetObject`, `~ input.Action = "s3:GetObject" -> "*"`, `# input: masked, as it matches key "AWS_REGION"`)
 	mcptest.Omits(t, review+log, "old-token", "new-token", "s3:eu-west-1")
 	if unit := b.apply(holding("new-token"), approved); !unit.Applied {
 		t.Errorf("the masked review was refused: %+v", unit)

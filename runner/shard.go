@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/run/review"
 	"github.com/mcpenv/mcpenv/runner/internal/schedule"
 )
 
@@ -17,10 +18,11 @@ import (
 type shardResult struct {
 	Format int `json:"format"`
 	// Error is why the shard could not be planned, and Unsaved why its plans could not be saved.
-	Error    string      `json:"error,omitempty"`
-	Unsaved  string      `json:"unsaved,omitempty"`
-	Units    []shardUnit `json:"units"`
-	Degraded []string    `json:"degraded,omitempty"`
+	Error    string       `json:"error,omitempty"`
+	Unsaved  string       `json:"unsaved,omitempty"`
+	Units    []shardUnit  `json:"units"`
+	Degraded []string     `json:"degraded,omitempty"`
+	Code     *review.Code `json:"code,omitempty"`
 }
 
 type shardUnit struct {
@@ -45,6 +47,7 @@ func (r *Runner) PlanShard(ctx context.Context, request run.Request, only []stri
 	}
 	p.nodes = nodesOfShard(p.nodes, shard)
 	p.planAll(ctx)
+	result.Code = p.codeSinceApply(ctx)
 
 	plans := s.artifact(run.PlansArtifact)
 	if err := p.saveAll(p.saveUnit); err != nil {

@@ -9,9 +9,9 @@ import (
 
 	tfjson "github.com/hashicorp/terraform-json"
 
+	"github.com/mcpenv/mcpenv/internal/run/jsontree"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
 	"github.com/mcpenv/mcpenv/runner/internal/module"
-	"github.com/mcpenv/mcpenv/runner/internal/plandiff"
 	"github.com/mcpenv/mcpenv/runner/internal/rules"
 	"github.com/mcpenv/mcpenv/runner/internal/workdir"
 	"github.com/mcpenv/mcpenv/runner/tofu"
@@ -69,7 +69,7 @@ func identitySettings(plan *tfjson.Plan, backend tofu.Backend) []string {
 		}
 	}
 	for setting, value := range backend.Config {
-		if identitySetting.MatchString(setting) && len(plandiff.Leaves(value)) > 0 {
+		if identitySetting.MatchString(setting) && len(jsontree.Leaves(value)) > 0 {
 			places = append(places, fmt.Sprintf("%s of backend %q", setting, backend.Type))
 		}
 	}

@@ -42,11 +42,17 @@ type ApprovalPolicy struct {
 	// +optional
 	ExpiresAfter *metav1.Duration `json:"expiresAfter,omitempty"`
 
-	// deferredUnits is AskAgain, under which every round needs an approval, or
-	// ApplyUnlessDestructive, under which one also covers the later rounds that
-	// delete and replace nothing. Approvers are told of it. Defaults to AskAgain.
+	// deferredUnits is AskAgain, under which every round needs an approval;
+	// ApplyAsPreviewed, under which one also covers the later rounds that do just
+	// what its previews showed; or ApplyUnlessDestructive, under which it covers those
+	// that delete and replace nothing. Approvers are told of it. Defaults to AskAgain.
 	// +optional
 	DeferredUnits DeferredPolicy `json:"deferredUnits,omitempty"`
+
+	// whenRefMoves is for a plan whose ref moves on in a way that touches its units.
+	// Warn tells the approvers, and Expire ends the run. Defaults to Warn. A change affects the runs that wait.
+	// +optional
+	WhenRefMoves RefMovePolicy `json:"whenRefMoves,omitempty"`
 
 	// rules deny some plans, or ask for more approvers of them. A change affects the runs that wait.
 	// +listType=map
@@ -66,8 +72,8 @@ type ApprovalRule struct {
 
 	// when is a CEL expression that is true for the plans that the rule is about.
 	// Its variable changes lists the resources that a round changes, each with
-	// unit (relative to source.path), address, type and actions (create, read, update, delete, forget or
-	// no-op). One that does not compile, or fails, lets nothing be applied.
+	// unit (relative to source.path), address, type, actions (create, read, update, delete, forget, invoke or
+	// no-op), the masked objects before and after, and the attributes that differ. One that does not compile, or fails, lets nothing be applied.
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=2048
 	When string `json:"when"`
@@ -126,7 +132,7 @@ type RuleMatch struct {
 }
 
 // DeferredPolicy says whose word the later rounds of a run need.
-// +kubebuilder:validation:Enum=AskAgain;ApplyUnlessDestructive
+// +kubebuilder:validation:Enum=AskAgain;ApplyUnlessDestructive;ApplyAsPreviewed
 type DeferredPolicy string
 
 const (
@@ -134,6 +140,8 @@ const (
 	AskAgain DeferredPolicy = "AskAgain"
 	// ApplyUnlessDestructive applies later rounds unseen, unless they delete, replace or forget a resource.
 	ApplyUnlessDestructive DeferredPolicy = "ApplyUnlessDestructive"
+	// ApplyAsPreviewed shows the later rounds in full, and applies one unasked only if its real plan is that preview.
+	ApplyAsPreviewed DeferredPolicy = "ApplyAsPreviewed"
 )
 
 // StandingApproval is that of a plan which told its approvers that later rounds follow unasked.
@@ -145,4 +153,8 @@ type StandingApproval struct {
 	Digest string `json:"digest"`
 	// expiresAt is that plan's expiry. A round that would start later needs its own approval.
 	ExpiresAt metav1.Time `json:"expiresAt"`
+
+	// policy is what that plan told its approvers. Without one it is ApplyUnlessDestructive.
+	// +optional
+	Policy DeferredPolicy `json:"policy,omitempty"`
 }

@@ -74,6 +74,12 @@ type McpRunStatus struct {
 	// +optional
 	Plan *RunPlan `json:"plan,omitempty"`
 
+	// earlierPlans identifies the plans of the rounds before that one.
+	// +listType=atomic
+	// +kubebuilder:validation:MaxItems=256
+	// +optional
+	EarlierPlans []EarlierPlan `json:"earlierPlans,omitempty"`
+
 	// totals adds up the plans of all rounds so far. A run that an earlier
 	// release planned has none, and `kubectl get` shows its latest plan instead.
 	// +optional
@@ -164,6 +170,10 @@ type RunJob struct {
 	// killed is true if OpenTofu died of SIGKILL while it applied.
 	// +optional
 	Killed bool `json:"killed,omitempty"`
+
+	// refMoved is true if an apply did not begin, because the ref had moved on.
+	// +optional
+	RefMoved bool `json:"refMoved,omitempty"`
 
 	// shards are the parts of a plan that is split over several pods. The pod in claimedBy joins them.
 	// +kubebuilder:validation:MaxItems=64
@@ -256,9 +266,21 @@ type RunPlan struct {
 	// +optional
 	Unusual bool `json:"unusual,omitempty"`
 
-	// deferredPolicy is ApplyUnlessDestructive if approving this round also approves later ones.
+	// deferredPolicy is ApplyAsPreviewed or ApplyUnlessDestructive if approving this round also approves later ones.
 	// +optional
 	DeferredPolicy DeferredPolicy `json:"deferredPolicy,omitempty"`
+
+	// previews adds up the previews that an approval also covers under ApplyAsPreviewed.
+	// +optional
+	Previews *ChangeCounts `json:"previews,omitempty"`
+
+	// preview is set if the round was compared with the previews of an earlier one.
+	// +optional
+	Preview *PreviewCheck `json:"preview,omitempty"`
+
+	// refMove is set once the run's ref points at another commit than was planned.
+	// +optional
+	RefMove *RefMove `json:"refMove,omitempty"`
 
 	// coveredBy is the digest of an earlier round, whose approval this one is applied under.
 	// +kubebuilder:validation:MaxLength=71

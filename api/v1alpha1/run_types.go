@@ -10,6 +10,7 @@ import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 // +kubebuilder:metadata:annotations="helm.sh/resource-policy=keep"
 // +kubebuilder:subresource:status
 // +kubebuilder:selectablefield:JSONPath=`.spec.environment`
+// +kubebuilder:selectablefield:JSONPath=`.status.phase`
 // +kubebuilder:validation:XValidation:rule="self.metadata.name.size() <= 52",message="the name must have at most 52 characters, because Jobs are named after it"
 // +kubebuilder:printcolumn:name="Environment",type=string,JSONPath=`.spec.environment`
 // +kubebuilder:printcolumn:name="Operation",type=string,JSONPath=`.spec.operation`
@@ -92,6 +93,7 @@ const (
 // +kubebuilder:validation:XValidation:rule="!(self.?generateConfig.orValue(false) || self.?upgrade.orValue(false)) || self.operation == 'Plan'",message="generateConfig and upgrade need the operation Plan"
 // +kubebuilder:validation:XValidation:rule="has(self.orphans) ? has(oldSelf.orphans) && self.orphans == oldSelf.orphans : !has(oldSelf.orphans)",message="orphans cannot be changed; create another run"
 // +kubebuilder:validation:XValidation:rule="!has(self.orphans) || self.operation == 'Destroy' && has(self.commit)",message="orphans needs the operation Destroy, and their recorded commit"
+// +kubebuilder:validation:XValidation:rule="has(self.reason) ? has(oldSelf.reason) && self.reason == oldSelf.reason : !has(oldSelf.reason)",message="reason cannot be changed; create another run"
 type McpRunSpec struct {
 	// environment names a McpEnvironment in this namespace.
 	// +kubebuilder:validation:MaxLength=36
@@ -105,6 +107,11 @@ type McpRunSpec struct {
 	// +kubebuilder:validation:MinLength=1
 	// +kubebuilder:validation:MaxLength=512
 	Requester string `json:"requester"`
+
+	// reason says why, in the requester's own words. Approvers are shown it as such, and the audit log keeps it.
+	// +kubebuilder:validation:MaxLength=2000
+	// +optional
+	Reason string `json:"reason,omitempty"`
 
 	// ref is one of the environment's spec.source.allowedRefs. Defaults to its spec.source.ref.
 	// +kubebuilder:validation:MinLength=1

@@ -15,6 +15,9 @@ const (
 // FieldEnvironment selects the runs of one environment.
 const FieldEnvironment = "spec.environment"
 
+// FieldPhase selects the runs that are in one phase.
+const FieldPhase = "status.phase"
+
 // Annotations on a McpRun. Any label may follow the prefix.
 const (
 	// ApprovalAnnotationPrefix starts an annotation whose value is

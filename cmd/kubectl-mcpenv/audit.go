@@ -40,7 +40,9 @@ func (p plugin) auditCommand() *cobra.Command {
 			if flags.age > 0 {
 				since = time.Now().Add(-flags.age)
 			}
-			records, err := review.Audit(cmd.Context(), cluster, args[0], since)
+			client := review.NewClient(cluster)
+			defer client.Close()
+			records, err := client.Audit(cmd.Context(), args[0], since)
 			if err != nil {
 				return err
 			}

@@ -12,7 +12,7 @@ import (
 
 // complete offers the names that the usage line asks for. A cluster that does not answer offers none.
 func (p plugin) complete(cmd *cobra.Command, args []string, _ string) (names []cobra.Completion, _ cobra.ShellCompDirective) {
-	if len(args) > 0 {
+	if len(args) > 0 || strings.Contains(cmd.Use, "NAMESPACE") {
 		if strings.Contains(cmd.Use, "CAPABILITY") {
 			names = capability.Names()
 		}

@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/log"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/plugin/review"
 	"github.com/mcpenv/mcpenv/internal/terminal"
 	"github.com/mcpenv/mcpenv/internal/version"
 	"github.com/mcpenv/mcpenv/mcp/bridge"
@@ -34,6 +35,7 @@ func main() {
 		Short: "Connect agents to McpEnvironments, and review their runs",
 		Example: `  kubectl mcpenv config staging -n staging --client claude
   kubectl mcpenv grant staging sops --for 4h -n staging
+  kubectl mcpenv inbox
   kubectl mcpenv approve staging-apply-x7k2p -n staging`,
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl mcpenv"},
 		Version:       version.Version,
@@ -44,6 +46,8 @@ func main() {
 	root.AddCommand(
 		p.configCommand(),
 		p.bridgeCommand(),
+		p.inboxCommand(),
+		p.uiCommand(),
 		p.statusCommand(),
 		p.showCommand(),
 		p.decideCommand(v1alpha1.DecisionApprove, "Print a run's plan and approve exactly that plan"),
@@ -78,5 +82,21 @@ func (p plugin) cluster() (*bridge.Cluster, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The default of five requests a second is too few for a search of many namespaces.
+	config.QPS = 50
+	config.Burst = 100
 	return bridge.NewCluster(config, namespace)
+}
+
+// withClient makes a command of a function that reads as a reviewer.
+func (p plugin) withClient(do func(ctx context.Context, client *review.Client, args []string) error) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		cluster, err := p.cluster()
+		if err != nil {
+			return err
+		}
+		client := review.NewClient(cluster)
+		defer client.Close()
+		return do(cmd.Context(), client, args)
+	}
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -16,13 +17,13 @@ func (p plugin) logsCommand() *cobra.Command {
 		Short:   "Print each unit's progress and output, also after the Job's pod has gone",
 		Example: "  kubectl mcpenv logs staging-apply-x7k2p -n staging -f",
 		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			r, err := p.review(cmd.Context(), args[0])
+		RunE: p.withClient(func(ctx context.Context, client *review.Client, args []string) error {
+			r, err := client.Open(ctx, args[0])
 			if err != nil {
 				return err
 			}
-			return r.Logs(cmd.Context(), os.Stdout, options)
-		},
+			return r.Logs(ctx, os.Stdout, options)
+		}),
 	}
 	cmd.Flags().BoolVarP(&options.Follow, "follow", "f", false, "go on until the run has ended")
 	cmd.Flags().StringVar(&options.Unit, "unit", "", "print only this unit, named as the run names it")

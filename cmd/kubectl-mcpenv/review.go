@@ -13,41 +13,43 @@ import (
 	"github.com/mcpenv/mcpenv/internal/terminal"
 )
 
-func (p plugin) review(ctx context.Context, name string) (*review.Review, error) {
-	cluster, err := p.cluster()
-	if err != nil {
-		return nil, err
-	}
-	return review.Open(ctx, cluster, name)
-}
+const fullUsage = "shorten no value, and print the diffs of all files"
 
 func (p plugin) showCommand() *cobra.Command {
-	return &cobra.Command{
+	options := review.PrintOptions{Colour: terminal.Colours(os.Stdout)}
+	cmd := &cobra.Command{
 		Use:     "show RUN",
-		Short:   "Print a run and the changes of its latest plan",
+		Short:   "Print a run and its latest plan, or all its plans once it has ended",
 		Example: "  kubectl mcpenv show staging-apply-x7k2p -n staging",
 		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			r, err := p.review(cmd.Context(), args[0])
+		RunE: p.withClient(func(ctx context.Context, client *review.Client, args []string) error {
+			r, err := client.OpenToJudge(ctx, args[0])
 			if err != nil {
 				return err
 			}
-			return r.Print(cmd.Context(), os.Stdout, terminal.Colours(os.Stdout))
-		},
+			return r.Print(ctx, os.Stdout, options)
+		}),
 	}
+	cmd.Flags().IntVar(&options.Round, "round", 0, "print only the plan of this round")
+	cmd.Flags().BoolVar(&options.Full, "full", false, fullUsage)
+	return cmd
 }
 
 func (p plugin) decideCommand(kind v1alpha1.Decision, short string) *cobra.Command {
 	var digest, reason string
 	var yes bool
+	options := review.PrintOptions{Colour: terminal.Colours(os.Stdout)}
 	cmd := &cobra.Command{
 		Use:     string(kind) + " RUN",
 		Short:   short,
 		Example: fmt.Sprintf("  kubectl mcpenv %s staging-apply-x7k2p -n staging", kind),
 		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			ctx := cmd.Context()
-			r, err := p.review(ctx, args[0])
+		RunE: p.withClient(func(ctx context.Context, client *review.Client, args []string) error {
+			open := client.Open
+			if kind == v1alpha1.DecisionApprove {
+				open = client.OpenToJudge
+			}
+			r, err := open(ctx, args[0])
 			if err != nil {
 				return err
 			}
@@ -56,7 +58,7 @@ func (p plugin) decideCommand(kind v1alpha1.Decision, short string) *cobra.Comma
 				return err
 			}
 			if kind == v1alpha1.DecisionApprove {
-				if err := confirm(ctx, r, yes); err != nil {
+				if err := confirm(ctx, r, options, yes); err != nil {
 					return err
 				}
 			}
@@ -66,12 +68,13 @@ func (p plugin) decideCommand(kind v1alpha1.Decision, short string) *cobra.Comma
 			}
 			fmt.Println(outcome)
 			return nil
-		},
+		}),
 	}
 	cmd.Flags().StringVar(&digest, "digest", "", "refuse unless the run waits on the plan with this digest")
 	cmd.Flags().StringVar(&reason, "reason", "", "a note to keep with the decision")
 	if kind == v1alpha1.DecisionApprove {
 		cmd.Flags().BoolVarP(&yes, "yes", "y", false, "approve without asking, and without reading standard input")
+		cmd.Flags().BoolVar(&options.Full, "full", false, fullUsage)
 	}
 	return cmd
 }
@@ -83,32 +86,32 @@ func (p plugin) cancelCommand() *cobra.Command {
 		Short:   "End a run; OpenTofu is interrupted once and saves its state",
 		Example: "  kubectl mcpenv cancel staging-apply-x7k2p -n staging",
 		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			r, err := p.review(cmd.Context(), args[0])
+		RunE: p.withClient(func(ctx context.Context, client *review.Client, args []string) error {
+			r, err := client.Open(ctx, args[0])
 			if err != nil {
 				return err
 			}
-			if err := r.Cancel(cmd.Context()); err != nil {
+			if err := r.Cancel(ctx); err != nil {
 				return err
 			}
 			if !wait {
 				return nil
 			}
-			outcome, err := r.AwaitEnd(cmd.Context())
+			outcome, err := r.AwaitEnd(ctx)
 			if err != nil {
 				return err
 			}
 			fmt.Println(outcome)
 			return nil
-		},
+		}),
 	}
 	cmd.Flags().BoolVar(&wait, "wait", true, "wait for the run to end")
 	return cmd
 }
 
 // confirm shows the plan. It then asks on a terminal, and elsewhere heeds an answer that was piped in.
-func confirm(ctx context.Context, r *review.Review, yes bool) error {
-	if err := r.Print(ctx, os.Stdout, terminal.Colours(os.Stdout)); err != nil {
+func confirm(ctx context.Context, r *review.Review, options review.PrintOptions, yes bool) error {
+	if err := r.Print(ctx, os.Stdout, options); err != nil {
 		return err
 	}
 	switch {

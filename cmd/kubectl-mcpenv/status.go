@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -15,15 +16,11 @@ func (p plugin) statusCommand() *cobra.Command {
 		Short:   "Print what is deployed, what has changed since, drift, and the runs that wait",
 		Example: "  kubectl mcpenv status staging -n staging",
 		Args:    cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
+		RunE: p.withClient(func(ctx context.Context, client *review.Client, args []string) error {
 			if err := checkOutput(output); err != nil {
 				return err
 			}
-			cluster, err := p.cluster()
-			if err != nil {
-				return err
-			}
-			status, err := review.StatusOf(cmd.Context(), cluster, args[0])
+			status, err := client.StatusOf(ctx, args[0])
 			if err != nil {
 				return err
 			}
@@ -31,7 +28,7 @@ func (p plugin) statusCommand() *cobra.Command {
 				return status.Print(os.Stdout)
 			}
 			return printJSON(os.Stdout, status)
-		},
+		}),
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "", "json, for an object with the same facts")
 	return cmd

@@ -86,12 +86,14 @@ spec:
                     type: boolean
                   deferredUnits:
                     description: |-
-                      deferredUnits is AskAgain, under which every round needs an approval, or
-                      ApplyUnlessDestructive, under which one also covers the later rounds that
-                      delete and replace nothing. Approvers are told of it. Defaults to AskAgain.
+                      deferredUnits is AskAgain, under which every round needs an approval;
+                      ApplyAsPreviewed, under which one also covers the later rounds that do just
+                      what its previews showed; or ApplyUnlessDestructive, under which it covers those
+                      that delete and replace nothing. Approvers are told of it. Defaults to AskAgain.
                     enum:
                     - AskAgain
                     - ApplyUnlessDestructive
+                    - ApplyAsPreviewed
                     type: string
                   expiresAfter:
                     default: 1h
@@ -154,8 +156,8 @@ spec:
                           description: |-
                             when is a CEL expression that is true for the plans that the rule is about.
                             Its variable changes lists the resources that a round changes, each with
-                            unit (relative to source.path), address, type and actions (create, read, update, delete, forget or
-                            no-op). One that does not compile, or fails, lets nothing be applied.
+                            unit (relative to source.path), address, type, actions (create, read, update, delete, forget, invoke or
+                            no-op), the masked objects before and after, and the attributes that differ. One that does not compile, or fails, lets nothing be applied.
                           maxLength: 2048
                           minLength: 1
                           type: string
@@ -171,6 +173,14 @@ spec:
                     x-kubernetes-list-map-keys:
                     - name
                     x-kubernetes-list-type: map
+                  whenRefMoves:
+                    description: |-
+                      whenRefMoves is for a plan whose ref moves on in a way that touches its units.
+                      Warn tells the approvers, and Expire ends the run. Defaults to Warn. A change affects the runs that wait.
+                    enum:
+                    - Warn
+                    - Expire
+                    type: string
                 type: object
               callers:
                 default: {}

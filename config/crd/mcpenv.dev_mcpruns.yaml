@@ -182,6 +182,11 @@ spec:
                 maxLength: 52
                 pattern: ^[a-z0-9]([-.a-z0-9]*[a-z0-9])?$
                 type: string
+              reason:
+                description: reason says why, in the requester's own words. Approvers
+                  are shown it as such, and the audit log keeps it.
+                maxLength: 2000
+                type: string
               ref:
                 description: ref is one of the environment's spec.source.allowedRefs.
                   Defaults to its spec.source.ref.
@@ -311,6 +316,9 @@ spec:
                 : !has(oldSelf.orphans)'
             - message: orphans needs the operation Destroy, and their recorded commit
               rule: '!has(self.orphans) || self.operation == ''Destroy'' && has(self.commit)'
+            - message: reason cannot be changed; create another run
+              rule: 'has(self.reason) ? has(oldSelf.reason) && self.reason == oldSelf.reason
+                : !has(oldSelf.reason)'
           status:
             description: status is how far the run has come.
             properties:
@@ -447,6 +455,43 @@ spec:
                 x-kubernetes-list-map-keys:
                 - type
                 x-kubernetes-list-type: map
+              earlierPlans:
+                description: earlierPlans identifies the plans of the rounds before
+                  that one.
+                items:
+                  description: EarlierPlan identifies the plan of a round that is
+                    over.
+                  properties:
+                    coveredBy:
+                      description: coveredBy is the digest of an earlier round, whose
+                        approval it was applied under.
+                      maxLength: 71
+                      type: string
+                    digest:
+                      description: digest is what its approvals name.
+                      maxLength: 71
+                      type: string
+                    previewRound:
+                      description: previewRound is the round whose previews it was
+                        compared with.
+                      format: int32
+                      type: integer
+                    reviewHash:
+                      description: reviewHash is the hash of its report.
+                      maxLength: 71
+                      type: string
+                    round:
+                      description: round is the round that was planned.
+                      format: int32
+                      type: integer
+                  required:
+                  - digest
+                  - reviewHash
+                  - round
+                  type: object
+                maxItems: 256
+                type: array
+                x-kubernetes-list-type: atomic
               job:
                 description: job is the run's latest Job.
                 properties:
@@ -496,6 +541,10 @@ spec:
                     - done
                     - total
                     type: object
+                  refMoved:
+                    description: refMoved is true if an apply did not begin, because
+                      the ref had moved on.
+                    type: boolean
                   refusal:
                     description: refusal is the API server's reason for not admitting
                       the Job or its pod, for as long as that lasts.
@@ -646,11 +695,12 @@ spec:
                     maxLength: 71
                     type: string
                   deferredPolicy:
-                    description: deferredPolicy is ApplyUnlessDestructive if approving
-                      this round also approves later ones.
+                    description: deferredPolicy is ApplyAsPreviewed or ApplyUnlessDestructive
+                      if approving this round also approves later ones.
                     enum:
                     - AskAgain
                     - ApplyUnlessDestructive
+                    - ApplyAsPreviewed
                     type: string
                   deferredUnits:
                     description: deferredUnits counts the units that are left to a
@@ -735,6 +785,101 @@ spec:
                         required:
                         - count
                         type: object
+                    type: object
+                  preview:
+                    description: preview is set if the round was compared with the
+                      previews of an earlier one.
+                    properties:
+                      differs:
+                        description: differs are the units whose plans are not as
+                          previewed. With any, the round needs its own approval.
+                        properties:
+                          count:
+                            description: count is how many there are.
+                            format: int32
+                            type: integer
+                          names:
+                            description: names holds the first ten, by their paths
+                              from the environment's path.
+                            items:
+                              maxLength: 256
+                              type: string
+                            maxItems: 10
+                            type: array
+                        required:
+                        - count
+                        type: object
+                      round:
+                        description: round is that earlier one.
+                        format: int32
+                        type: integer
+                    required:
+                    - round
+                    type: object
+                  previews:
+                    description: previews adds up the previews that an approval also
+                      covers under ApplyAsPreviewed.
+                    properties:
+                      add:
+                        description: add counts creations.
+                        format: int32
+                        type: integer
+                      change:
+                        description: change counts updates.
+                        format: int32
+                        type: integer
+                      destroy:
+                        description: destroy counts deletions.
+                        format: int32
+                        type: integer
+                      summary:
+                        description: summary gives add, change and destroy as "+1
+                          ~2 -3".
+                        maxLength: 64
+                        type: string
+                    required:
+                    - add
+                    - change
+                    - destroy
+                    - summary
+                    type: object
+                  refMove:
+                    description: refMove is set once the run's ref points at another
+                      commit than was planned.
+                    properties:
+                      commits:
+                        description: commits describes the latest that touch them.
+                        items:
+                          maxLength: 256
+                          type: string
+                        maxItems: 5
+                        type: array
+                      tip:
+                        description: tip is the commit that the ref pointed at when
+                          it was last fetched.
+                        maxLength: 64
+                        type: string
+                      touches:
+                        description: touches are the plan's units that read a file
+                          which differs at the tip.
+                        properties:
+                          count:
+                            description: count is how many there are.
+                            format: int32
+                            type: integer
+                          names:
+                            description: names holds the first ten, by their paths
+                              from the environment's path.
+                            items:
+                              maxLength: 256
+                              type: string
+                            maxItems: 10
+                            type: array
+                        required:
+                        - count
+                        type: object
+                    required:
+                    - tip
                     type: object
                   reviewHash:
                     description: reviewHash is the hash of the report that `kubectl
@@ -841,6 +986,14 @@ spec:
                       start later needs its own approval.
                     format: date-time
                     type: string
+                  policy:
+                    description: policy is what that plan told its approvers. Without
+                      one it is ApplyUnlessDestructive.
+                    enum:
+                    - AskAgain
+                    - ApplyUnlessDestructive
+                    - ApplyAsPreviewed
+                    type: string
                   round:
                     description: round is the one that was approved.
                     format: int32
@@ -887,6 +1040,7 @@ spec:
           rule: self.metadata.name.size() <= 52
     selectableFields:
     - jsonPath: .spec.environment
+    - jsonPath: .status.phase
     served: true
     storage: true
     subresources:

@@ -23,7 +23,7 @@ func (d *decision) countApprovals() *verdict {
 		plan.Appliable = false
 		return v
 	}
-	if v := d.checkPlanNotExpired(); v != nil {
+	if v := firstVerdict(d.checkPlanNotExpired, d.checkPlanNotOvertaken); v != nil {
 		return v
 	}
 
@@ -58,6 +58,18 @@ func (d *decision) checkPlanNotExpired() *verdict {
 	}
 	return enter(v1alpha1.PhaseExpired, v1alpha1.ReasonPlanExpired,
 		"The plan was not applied by %s; start another run", expiry.UTC().Format(time.RFC3339))
+}
+
+func (d *decision) checkPlanNotOvertaken() *verdict {
+	if d.env.Spec.Approval.WhenRefMoves != v1alpha1.RefMoveExpire || !approval.IsOvertaken(d.status.Plan) {
+		return nil
+	}
+	return d.overtaken()
+}
+
+func (d *decision) overtaken() *verdict {
+	return enter(v1alpha1.PhaseExpired, v1alpha1.ReasonRefMoved,
+		"Round %d is not applied, because %s. Start another run", d.status.Plan.Round, approval.DescribeRefMove(d.status.Plan))
 }
 
 // noteDecisions adds the users' decisions that status does not hold yet.
@@ -99,17 +111,40 @@ func (d *decision) whyUncovered() string {
 	standing := d.status.StandingApproval
 	policy := d.env.Spec.Approval
 	tally := approval.CountFor(d.run, standing.Digest, policy.AllowSelf)
+	told := cmp.Or(standing.Policy, v1alpha1.ApplyUnlessDestructive)
+	unseen := whyNotHarmless(d.status.Plan)
+	if told == v1alpha1.ApplyAsPreviewed {
+		unseen = whyNotAsPreviewed(d.status.Plan, standing)
+	}
 	switch {
-	case d.status.Plan.Destructive:
-		return "this round deletes or replaces resources"
-	case d.status.Plan.Unusual:
-		return "this round has a state that has moved, or extra_arguments that limit a plan"
-	case policy.DeferredUnits != v1alpha1.ApplyUnlessDestructive:
+	case unseen != "":
+		return unseen
+	case policy.DeferredUnits != told:
 		return "spec.approval.deferredUnits has changed"
 	case !d.now.Before(standing.ExpiresAt.Time):
 		return "it has expired"
 	case !d.hasEnoughApprovers(tally):
 		return "this round needs more approvers"
+	}
+	return ""
+}
+
+func whyNotHarmless(plan *v1alpha1.RunPlan) string {
+	switch {
+	case plan.Destructive:
+		return "this round deletes or replaces resources"
+	case plan.Unusual:
+		return "this round has a state that has moved, or extra_arguments that limit a plan"
+	}
+	return ""
+}
+
+func whyNotAsPreviewed(plan *v1alpha1.RunPlan, standing *v1alpha1.StandingApproval) string {
+	switch {
+	case plan.Preview == nil || plan.Preview.Round != standing.Round:
+		return "its previews cannot be read"
+	case plan.Preview.Differs.Count > 0:
+		return "this round differs from its preview in " + approval.NameUnits(plan.Preview.Differs)
 	}
 	return ""
 }
@@ -157,10 +192,10 @@ func (d *decision) approvalExpiry() time.Time {
 // standingOf returns what a plan's approval allows in later rounds, or nil.
 // It goes by what the plan told its approvers, not by what the environment says since.
 func standingOf(plan *v1alpha1.RunPlan) *v1alpha1.StandingApproval {
-	if plan.DeferredPolicy != v1alpha1.ApplyUnlessDestructive {
+	if plan.DeferredPolicy != v1alpha1.ApplyUnlessDestructive && plan.DeferredPolicy != v1alpha1.ApplyAsPreviewed {
 		return nil
 	}
-	return &v1alpha1.StandingApproval{Round: plan.Round, Digest: plan.Digest, ExpiresAt: *plan.ExpiresAt}
+	return &v1alpha1.StandingApproval{Round: plan.Round, Digest: plan.Digest, ExpiresAt: *plan.ExpiresAt, Policy: plan.DeferredPolicy}
 }
 
 func (d *decision) awaitApproval(tally approval.Tally) *verdict {
@@ -177,10 +212,16 @@ func (d *decision) awaitApproval(tally approval.Tally) *verdict {
 	if rule != "" {
 		fmt.Fprintf(&message, ", as rule %q requires", rule)
 	}
-	if plan.DeferredPolicy == v1alpha1.ApplyUnlessDestructive {
+	switch plan.DeferredPolicy {
+	case v1alpha1.ApplyUnlessDestructive:
 		message.WriteString(". They also cover the deferred units, unless those delete or replace anything")
+	case v1alpha1.ApplyAsPreviewed:
+		message.WriteString(". They also cover the deferred units, as previewed")
 	}
-	fmt.Fprintf(&message, ". A reviewer approves with: kubectl mcpenv approve %s -n %s", d.run.Name, d.run.Namespace)
+	if approval.IsOvertaken(plan) {
+		message.WriteString(". The ref has moved on in a way that touches these units")
+	}
+	fmt.Fprintf(&message, "%s%s -n %s", approval.HowToApprove, d.run.Name, d.run.Namespace)
 	v := enter(v1alpha1.PhaseAwaitingApproval, v1alpha1.ReasonAwaitingApproval, "%s", message.String())
 	return v.wakeAfter(plan.ExpiresAt.Sub(d.now))
 }

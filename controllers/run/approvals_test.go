@@ -36,6 +36,13 @@ func TestRulesAndLaterRounds(t *testing.T) {
 		// next applies a round and reports the plan of the one after.
 		next   = steps(pass, claim, report, pass, planning, reportDeferring)
 		second = steps(optIn, first, approvedBy("reviewer"), next)
+
+		previewed = steps(deferring(v1alpha1.ApplyAsPreviewed), first, approvedBy("reviewer"), next)
+		compared  = func(round, differing int32) change {
+			return func(s *scene) {
+				s.run.Status.Plan.Preview = &v1alpha1.PreviewCheck{Round: round, Differs: v1alpha1.UnitList{Count: differing, Names: []string{"db"}}}
+			}
+		}
 	)
 	const asks = "AwaitingApproval AwaitingApproval"
 	for claim, c := range map[string]struct {
@@ -53,6 +60,14 @@ func TestRulesAndLaterRounds(t *testing.T) {
 		"but no plan":                              {steps(broken, planOnly), "Planning Planning", ""},
 		"a denied Plan run keeps no plans for use": {withPlanRunOf(denies), "Failed PlanUnusable", "saved no plans"},
 		"as another does":                          {steps(withPlanRunOf(wantsTwo), pass), asks, ""},
+
+		"a round that is its preview follows unasked": {steps(previewed, compared(1, 0)), "Applying Applying", "under the approval of round 1"},
+		"even if it deletes":                          {steps(previewed, compared(1, 0), destructive), "Applying Applying", "under the approval of round 1"},
+		"one that differs asks again":                 {steps(previewed, compared(1, 1)), asks, "differs from its preview in db"},
+		"as does one that was not compared":           {previewed, asks, "previews cannot be read"},
+		"or compared with a round that nobody saw":    {steps(previewed, compared(2, 0)), asks, "previews cannot be read"},
+		"a looser policy does not reach back":         {steps(previewed, compared(1, 1), optIn), asks, "differs from its preview"},
+		"nor is a preview above the rules":            {steps(previewed, compared(1, 0), wantsTwo), asks, "needs more approvers"},
 
 		"the approver is told what follows":     {steps(optIn, first), asks, "also cover the deferred units"},
 		"a later round follows unasked":         {second, "Applying Applying", "r-apply-2, under the approval of round 1"},

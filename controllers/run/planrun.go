@@ -96,6 +96,7 @@ func (d *decision) checkSameSetup() *verdict {
 func subject(run *v1alpha1.McpRun) v1alpha1.McpRunSpec {
 	spec := run.Spec
 	spec.Operation = ""
+	spec.Reason = ""
 	spec.Commit = ""
 	spec.PlanRun = ""
 	spec.Parallelism = 0

@@ -83,7 +83,7 @@ func (d *decision) setExpiry() {
 }
 
 func (d *decision) afterApply() *verdict {
-	if v := firstVerdict(d.checkKilled, d.checkUnlocked, d.checkCancelledWithWorkLeft, d.checkApplyFailed); v != nil {
+	if v := firstVerdict(d.checkRefStoppedApply, d.checkKilled, d.checkUnlocked, d.checkCancelledWithWorkLeft, d.checkApplyFailed); v != nil {
 		return v
 	}
 	if ending := d.round().AfterApply(d.status.Job.OverLimit); ending != nil {
@@ -91,6 +91,13 @@ func (d *decision) afterApply() *verdict {
 	}
 	d.status.Round++
 	return enqueue("Applied round %d; the deferred units are next", d.status.Job.Round)
+}
+
+func (d *decision) checkRefStoppedApply() *verdict {
+	if !d.status.Job.RefMoved {
+		return nil
+	}
+	return d.overtaken()
 }
 
 func (d *decision) checkKilled() *verdict {

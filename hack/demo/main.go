@@ -39,9 +39,14 @@ type demo struct {
 func main() {
 	d := &demo{}
 	flag.StringVar(&d.namespace, "namespace", "demo", "a namespace made by hack/demo-environment")
+	forReview := flag.Bool("review", false, "leave runs for a reviewer, in place of the story")
 	flag.Parse()
+	play := d.play
+	if *forReview {
+		play = d.prepareReview
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Minute)
-	err := d.play(ctx)
+	err := play(ctx)
 	cancel()
 	if err != nil {
 		terminal.Fail(err)
@@ -55,10 +60,7 @@ func (d *demo) play(ctx context.Context) error {
 	}
 
 	say("An agent's MCP client starts `kubectl mcpenv bridge staging`, looks around and plans.")
-	bridge := exec.CommandContext(ctx, "kubectl", "mcpenv", "bridge", "staging", "-n", d.namespace, "--as", "agent")
-	bridge.Stderr = os.Stderr
-	var err error
-	if d.agent, err = mcp.NewClient(&mcp.Implementation{Name: "demo"}, nil).Connect(ctx, &mcp.CommandTransport{Command: bridge}, nil); err != nil {
+	if err := d.connect(ctx); err != nil {
 		return err
 	}
 	defer d.agent.Close()
@@ -92,6 +94,13 @@ func (d *demo) play(ctx context.Context) error {
 	}
 	say("The state in S3 holds the real values, and no mock.")
 	return d.checkState(ctx)
+}
+
+func (d *demo) connect(ctx context.Context) (err error) {
+	bridge := exec.CommandContext(ctx, "kubectl", "mcpenv", "bridge", "staging", "-n", d.namespace, "--as", "agent")
+	bridge.Stderr = os.Stderr
+	d.agent, err = mcp.NewClient(&mcp.Implementation{Name: "demo"}, nil).Connect(ctx, &mcp.CommandTransport{Command: bridge}, nil)
+	return err
 }
 
 func (d *demo) tryWithoutApproval(ctx context.Context, state result) error {
@@ -147,7 +156,7 @@ func (d *demo) call(ctx context.Context, tool string, arguments map[string]any) 
 	}
 	text := answer.Content[0].(*mcp.TextContent).Text
 	var r result
-	if answer.IsError || json.Unmarshal([]byte(text), &r) != nil {
+	if json.Unmarshal([]byte(text), &r) != nil || answer.IsError {
 		return r, fmt.Errorf("%s failed: %s", tool, text)
 	}
 	for _, u := range r.Units {

@@ -1,10 +1,11 @@
-// Package deployed compares a checkout with its environment's unit records. It reads no state and starts nothing.
+// Package deployed compares a checkout with its environment's unit records. It reads no state, and starts nothing but git.
 package deployed
 
 import (
 	"errors"
 
 	"github.com/mcpenv/mcpenv/internal/footprint"
+	"github.com/mcpenv/mcpenv/internal/git/repository"
 	"github.com/mcpenv/mcpenv/internal/run/record"
 	"github.com/mcpenv/mcpenv/internal/terragrunt/estate"
 )
@@ -18,6 +19,9 @@ type Comparison struct {
 	// Top is the checkout's, and Root the server root in it. Both are absolute and free of symlinks.
 	Top, Root string
 	Records   record.Set
+	// Source is the repository at the checkout's ref, and Commit the checkout's.
+	Source *repository.Repository
+	Commit string
 	// Tree lists the checkout as git has it, so nothing that a run writes there counts as a change.
 	Tree *footprint.Tree
 }

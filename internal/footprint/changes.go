@@ -35,7 +35,12 @@ func (f Footprint) Touches(changes Changes) []string {
 }
 
 // Outside returns the sorted files that touch none of the footprints.
-func (c Changes) Outside(footprints []Footprint) []string {
+func (c Changes) Outside(footprints []Footprint) []string { return c.where(false, footprints...) }
+
+// Within returns the sorted files that touch the footprint.
+func (c Changes) Within(f Footprint) []string { return c.where(true, f) }
+
+func (c Changes) where(touches bool, footprints ...Footprint) []string {
 	touching := make([]bool, len(c.files))
 	seen := map[extent]bool{}
 	for _, e := range slices.Concat(footprints...) {
@@ -47,11 +52,11 @@ func (c Changes) Outside(footprints []Footprint) []string {
 			touching[i] = true
 		}
 	}
-	var outside []string
+	var found []string
 	for i, file := range c.files {
-		if !touching[i] {
-			outside = append(outside, file)
+		if touching[i] == touches {
+			found = append(found, file)
 		}
 	}
-	return outside
+	return found
 }

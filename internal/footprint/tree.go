@@ -47,6 +47,15 @@ type StampedEntry struct {
 	Hash string `json:"hash,omitempty"`
 }
 
+// Footprint returns the entries without their hashes.
+func (s Stamped) Footprint() Footprint {
+	f := make(Footprint, len(s))
+	for i, e := range s {
+		f[i] = e.Entry
+	}
+	return f
+}
+
 // Stamp records what the footprint's files hold in the tree. A gap stands for
 // the whole tree: a plan too many costs less than a change that is never applied.
 func (t *Tree) Stamp(f Footprint) Stamped {

@@ -16,7 +16,7 @@ func (c *Checkout) Beside(ctx context.Context, records record.Set) (*deployed.Co
 	if err != nil {
 		return nil, fmt.Errorf("list the files of commit %.12s: %w", c.Commit, err)
 	}
-	return &deployed.Comparison{Top: c.Top, Root: c.Root, Records: records, Tree: tree}, nil
+	return &deployed.Comparison{Top: c.Top, Root: c.Root, Records: records, Source: c.repository, Commit: c.Commit, Tree: tree}, nil
 }
 
 // listing is kept for as long as the checkout, with the hashes that it has worked out.

@@ -10,7 +10,7 @@ import (
 // auditedArguments say what a call is about. Others, such as a scaffold's variables, may hold secrets.
 var auditedArguments = []string{
 	"working_dir", "unit", "filter", "ref", "patch", "run", "view", "include_sensitive", "uri",
-	"changed", "target", "replace", "refresh_only", "generate_config", "upgrade", "address", "input", "all",
+	"changed", "target", "replace", "refresh_only", "generate_config", "upgrade", "address", "input", "all", "reason",
 }
 
 // Call is what the audit log keeps of a tool call.

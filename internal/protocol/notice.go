@@ -15,6 +15,7 @@ type Notice struct {
 	Run         string        `json:"run"`
 	Operation   run.Operation `json:"operation"`
 	Requester   string        `json:"requester"`
+	Reason      string        `json:"reason,omitempty"`
 	Phase       run.Phase     `json:"phase"`
 	Round       int           `json:"round"`
 	Commit      string        `json:"commit,omitempty"`

@@ -107,6 +107,9 @@ type Assignment struct {
 	Only []string `json:"only,omitempty"`
 	// Digest is what was approved, for the apply stage.
 	Digest string `json:"digest,omitempty"`
+	// FullPreviews is set under deferredUnits: ApplyAsPreviewed, and ExpiresWhenRefMoves under whenRefMoves: Expire.
+	FullPreviews        bool `json:"full_previews,omitempty"`
+	ExpiresWhenRefMoves bool `json:"expires_when_ref_moves,omitempty"`
 	// Shards is how many parts a split plan has. The first pod joins them, and the later ones only help to plan them.
 	Shards int  `json:"shards,omitempty"`
 	Helps  bool `json:"helps,omitempty"`

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/mcpenv/mcpenv/internal/footprint"
+	"github.com/mcpenv/mcpenv/internal/run/review"
 )
 
 // Deployment is what a plan has learned of a unit for its record. Only a Job gives one.
@@ -36,7 +37,7 @@ type StateMove struct {
 // String is a notice for the review.
 func (m StateMove) String() string {
 	return fmt.Sprintf("STATE MOVED: this plan is against %s, and the last was against %s, which held %s; "+
-		"unless that state was copied, they are left behind", m.To, m.From, countResources(m.Resources))
+		"unless that state was copied, they are left behind", m.To, m.From, review.Count(m.Resources, "resource"))
 }
 
 // Orphan is a unit that has left the repository or its stack, and whose record still has resources.
@@ -49,12 +50,5 @@ type Orphan struct {
 // String is a notice for the review.
 func (o Orphan) String() string {
 	return fmt.Sprintf("ORPHAN: unit %s is no longer in the repository and still owns %s; "+
-		"to be rid of them, call destroy with working_dir %q", o.Path, countResources(o.Resources), o.Path)
-}
-
-func countResources(n int) string {
-	if n == 1 {
-		return "1 resource"
-	}
-	return fmt.Sprintf("%d resources", n)
+		"to be rid of them, call destroy with working_dir %q", o.Path, review.Count(o.Resources, "resource"), o.Path)
 }

@@ -2,11 +2,13 @@ package run
 
 import (
 	"slices"
-	"strings"
+
+	"github.com/mcpenv/mcpenv/internal/run/jsontree"
+	"github.com/mcpenv/mcpenv/internal/run/review"
 )
 
 // Unknown stands in for a value that only the apply will tell.
-const Unknown = "(known after apply)"
+const Unknown = review.Unknown
 
 // Answers reports whether the change is a reaction to drift of the same resource:
 // it makes again what has gone, or sets an attribute that has changed outside.
@@ -18,15 +20,13 @@ func (c Change) Answers(drift Change) bool {
 }
 
 // Touches reports whether the change has the attribute, a part of it, or the whole that it is a part of.
+// Indexes do not count, since one element can have another index in each change.
 func (c Change) Touches(other Attribute) bool {
+	theirs := jsontree.AnyIndex(other.Path)
 	return slices.ContainsFunc(c.Attributes, func(a Attribute) bool {
-		return isWithin(a.Path, other.Path) || isWithin(other.Path, a.Path)
+		ours := jsontree.AnyIndex(a.Path)
+		return jsontree.IsWithin(ours, theirs) || jsontree.IsWithin(theirs, ours)
 	})
-}
-
-func isWithin(path, whole string) bool {
-	rest, found := strings.CutPrefix(path, whole)
-	return found && (rest == "" || rest[0] == '.' || rest[0] == '[')
 }
 
 // decisive returns the attributes that cause the change. The others only follow from it.

@@ -4,6 +4,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+
+	"github.com/mcpenv/mcpenv/internal/run/review"
+	"github.com/mcpenv/mcpenv/internal/run/standin"
 )
 
 // Format is the version of everything that a run stores.
@@ -40,7 +43,7 @@ const (
 const ReasonNotTargeted = "not targeted"
 
 // Sensitive stands in for a value that must not be shown.
-const Sensitive = "(sensitive)"
+const Sensitive = review.Sensitive
 
 // Report is the outcome of one step. A plan's report is what an approver
 // reviews, so it holds no secret.
@@ -59,6 +62,12 @@ type Report struct {
 	Orphans []Orphan `json:"orphans,omitempty"`
 	// Proposal is set if the request asked for files.
 	Proposal *Proposal `json:"proposal,omitempty"`
+	// Code is what has changed in the repository for the units with changes. Only a Job gives it.
+	Code *review.Code `json:"code,omitempty"`
+	// RefMoved is set if an apply did not begin, because its ref has moved on in a way that touches its units.
+	RefMoved *RefMove `json:"ref_moved,omitempty"`
+	// Previewed means that the deferred units' plans were made to be shown in full, and to be held to.
+	Previewed bool `json:"previewed,omitempty"`
 }
 
 // Proposal is the files that a Plan run has made for the repository.
@@ -76,6 +85,8 @@ type Unit struct {
 	Reason     string `json:"reason,omitempty"`
 	Cause      string `json:"cause,omitempty"`
 	DurationMS int64  `json:"duration_ms"`
+	// WaitsFor lists the units of the step that come before it.
+	WaitsFor []string `json:"waits_for,omitempty"`
 	// Why says what made a git range or a request for changed units select it.
 	Why []string `json:"why,omitempty"`
 	// Scope is zero for a plan of the whole configuration.
@@ -86,12 +97,16 @@ type Unit struct {
 	Orphan bool `json:"orphan,omitempty"`
 	// Cautions say why an orphan's resources may still be in use.
 	Cautions []string `json:"cautions,omitempty"`
-	// Deployment is nil without a plan, and outside a cluster.
+	// Deployment is nil outside a cluster. Without a plan it has at most its Reads.
 	Deployment *Deployment `json:"deployment,omitempty"`
 	// Applied means that the changes were made, even if a hook then failed.
 	Applied bool `json:"applied,omitempty"`
 	// Deferred says why this unit is left to a later round.
 	Deferred string `json:"deferred,omitempty"`
+	// StandIns are what the preview of a deferred unit has in place of outputs that are still to come.
+	StandIns []standin.StandIn `json:"stand_ins,omitempty"`
+	// Given holds the masked outputs that the plan of a later round has read, if that is to be compared with a preview.
+	Given standin.Outputs `json:"given,omitempty"`
 	// Unappliable says why a Plan run's plan of this unit is not what an apply would make.
 	Unappliable string `json:"unappliable,omitempty"`
 	// Lock is one that was found on the unit's state, and Killed means that the apply died of SIGKILL.

@@ -2,203 +2,198 @@ package run
 
 import (
 	"fmt"
-	"slices"
-	"strconv"
-	"strings"
-	"unicode"
+	"path"
+
+	"github.com/mcpenv/mcpenv/internal/run/review"
 )
 
-// Review writes a plan's report for the person who decides on it: first what makes it unusual
-// and what an approval destroys, then all that it applies, then what it leaves for later.
-func (r *Report) Review() string {
-	var t text
-	if r.Error != "" {
-		t.line("Error: %s", r.Error)
+// Review writes a plan's report, unshortened, for the person who decides on it.
+func (r *Report) Review() string { return r.Model().Text() }
+
+// Printable escapes what could move a terminal's cursor, start a line or reorder text.
+func Printable(s string) string { return review.Printable(s) }
+
+// Model returns a plan's report as every view renders it.
+func (r *Report) Model() *review.Plan {
+	m := modeller{report: r, roundsAhead: map[string]int{}}
+	for _, u := range r.Units {
+		m.addUnit(u)
 	}
-	if notices := r.Notices(); len(notices) > 0 {
-		for _, notice := range notices {
-			t.line("Notice: %s", notice)
-		}
-		t.line("")
+	m.warnings.Add("", r.Degraded...)
+	plan := &review.Plan{
+		Error:     r.Error,
+		Failures:  m.failures.List,
+		Code:      r.Code,
+		Notices:   r.Notices(),
+		Programs:  m.programs.List,
+		Losses:    review.Gather(m.losses),
+		Outside:   review.Gather(m.outside),
+		Moves:     m.moves.List,
+		Changes:   review.Gather(append(m.changes, m.outputs...)),
+		Deferred:  m.deferred.List,
+		Later:     review.Gather(append(m.laterLosses, m.later...)),
+		Previewed: r.Previewed,
+		Warnings:  m.warnings.List,
+		Units:     m.units,
+		Total:     r.Summary().Counts.String(),
 	}
-	if r.Destructive() {
-		t.line("Deleted, replaced or forgotten:")
-		for _, u := range r.Units {
-			if u.destructive() {
-				t.losses(u)
-			}
-		}
-		t.line("")
+	if r.Previewed && len(plan.Later) > 0 {
+		plan.LaterTotal = r.PreviewedCounts().String()
 	}
-	units := slices.Clone(r.Units)
-	slices.SortStableFunc(units, func(a, b Unit) int { return a.urgency() - b.urgency() })
-	for _, u := range units {
-		t.unit(u)
-	}
-	for _, note := range r.Degraded {
-		t.line("Warning: %s", note)
-	}
-	return t.String()
+	return plan
 }
 
-func (u Unit) urgency() int {
+// NameOf returns the path of one of the report's units from the server root.
+func (r *Report) NameOf(unit string) string { return path.Join(r.Dir, unit) }
+
+// modeller sorts what a report says of its units into the sections of a review.
+type modeller struct {
+	report                                        *Report
+	failures, programs, moves, deferred, warnings review.Remarks
+	losses, outside, changes, outputs             []review.Change
+	laterLosses, later                            []review.Change
+	units                                         []review.Unit
+	roundsAhead                                   map[string]int
+}
+
+func (m *modeller) addUnit(u Unit) {
+	name := m.report.NameOf(u.Path)
+	m.units = append(m.units, m.outline(u))
 	switch {
 	case u.Result == ResultFailed:
-		return 0
-	case u.destructive():
-		return 1
+		m.failures.Add(name, u.Reason+"\n"+u.Cause)
+		return
+	case u.Deferred != "":
+		m.addDeferred(u)
 	case u.Pending():
-		return 2
-	case u.Deferred != "":
-		return 3
-	}
-	return 4
-}
-
-// text builds lines in which a repository's strings cannot pass for ours.
-type text struct{ strings.Builder }
-
-func (t *text) line(format string, args ...any) {
-	t.WriteString(Printable(fmt.Sprintf(format, args...)) + "\n")
-}
-
-func (t *text) losses(u Unit) {
-	for _, c := range u.Diff.Resources {
-		if c.Destructive() {
-			t.line("  %s %s in %s", c.verb(), c.Address, u.Path)
-		}
-	}
-}
-
-func (t *text) unit(u Unit) {
-	switch {
-	case u.Result != ResultSucceeded:
-		t.line("%s: %s (%s)", u.Path, u.Result, u.Reason)
-		for line := range strings.Lines(u.Cause) {
-			t.line("  | %s", strings.TrimSuffix(line, "\n"))
-		}
-	case u.Deferred != "":
-		t.line("%s: deferred to a later round: %s", u.Path, u.Deferred)
-		if u.Diff != nil {
-			// Values are left out: they may be mocks.
-			for _, c := range u.Diff.Resources {
-				t.line("  likely: %s %s", c.verb(), c.Address)
-			}
-		}
-	case u.Reason == ReasonErrorIgnored:
-		t.line("%s: it failed, its errors block ignores that, and nothing of it is applied", u.Path)
-	case u.Reason == ReasonNotTargeted:
-		t.line("%s: has none of the targets", u.Path)
-	case !u.Pending():
-		t.line("%s: no changes", u.Path)
+		m.addPending(u)
 	default:
-		t.line("%s: %s", u.Path, u.Diff.Counts())
-		for _, c := range u.Diff.Drift {
-			t.drift(c)
-		}
-		for _, c := range u.Diff.Resources {
-			t.change(c, "")
-		}
-		for _, c := range u.Diff.Outputs {
-			t.change(c, "output.")
-		}
-		for _, file := range u.Carried {
-			t.line("  carries a file written while planning: %s", file)
-		}
-	}
-	if u.Deferred != "" || u.Pending() {
-		for _, hook := range u.Hooks {
-			t.line("  runs %s", hook)
-		}
-		for _, warning := range u.Warnings {
-			t.line("  warning: %s", warning)
-		}
-	}
-	t.line("")
-}
-
-func (t *text) drift(c Change) {
-	if c.MovedFrom != "" {
-		t.line("  moved in the state: %s, from %s", c.Address, c.MovedFrom)
-	}
-	switch {
-	case c.Destructive():
-		t.line("  deleted outside: %s%s", c.Address, maskNote(c.MaskedBy))
-	case len(c.Attributes) > 0:
-		t.line("  changed outside: %s%s", c.Address, maskNote(c.MaskedBy))
-		t.attributes(c)
-	}
-}
-
-func (t *text) change(c Change, prefix string) {
-	head := fmt.Sprintf("  %s %s%s", c.verb(), prefix, c.Address)
-	if c.MovedFrom != "" {
-		head += " (moved from " + c.MovedFrom + ")"
-	}
-	if c.Importing {
-		head += " (imported)"
-	}
-	if c.Provisioners > 0 {
-		head += " (has provisioners, which run programs)"
-	}
-	head += maskNote(c.MaskedBy)
-	if len(c.Attributes) == 1 && c.Attributes[0].Path == "" {
-		t.line("%s = %s", head, c.Attributes[0].transition())
 		return
 	}
-	t.line("%s", head)
-	t.attributes(c)
+	for _, hook := range u.Hooks {
+		m.programs.Add(name, "runs "+hook)
+	}
+	for _, file := range u.Carried {
+		m.programs.Add(name, "carries a file written while planning: "+file)
+	}
+	m.warnings.Add(name, u.Warnings...)
 }
 
-func (t *text) attributes(c Change) {
-	for _, a := range c.Attributes {
-		t.line("      %s = %s", a.Path, a.transition())
-	}
-}
-
-func (c Change) verb() string {
-	switch {
-	case len(c.Actions) > 1:
-		return "REPLACE"
-	case c.Destructive():
-		return strings.ToUpper(c.Actions[0])
-	case slices.Contains(c.Actions, "no-op"):
-		return "keep"
-	}
-	return strings.Join(c.Actions, "")
-}
-
-func (a Attribute) transition() string {
-	s := a.After
-	if s == "" {
-		s = "null"
-	}
-	if a.Before != "" {
-		s = a.Before + " -> " + s
-	}
-	if a.ForcesReplacement {
-		s += " (forces replacement)"
-	}
-	return s + maskNote(a.MaskedBy)
-}
-
-func maskNote(origins string) string {
-	if origins == "" {
-		return ""
-	}
-	return " (masked, as it matches " + origins + ")"
-}
-
-// Printable escapes what could move a terminal's cursor, start a line or
-// reorder text.
-func Printable(s string) string {
-	var b strings.Builder
-	for _, r := range s {
-		if unicode.IsPrint(r) {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(strconv.QuoteRune(r), "'"))
+func (m *modeller) addPending(u Unit) {
+	d := describer{unit: m.report.NameOf(u.Path)}
+	for _, c := range u.Diff.Drift {
+		m.addMove(d.unit, c)
+		if c.Destructive() || len(c.Attributes) > 0 {
+			m.outside = append(m.outside, d.drift(c))
 		}
 	}
-	return b.String()
+	for _, c := range u.Diff.changesAndInvocations() {
+		m.addMove(d.unit, c)
+		switch {
+		case c.Destructive():
+			m.losses = append(m.losses, d.resource(c))
+		case !c.onlyMoves():
+			m.changes = append(m.changes, d.resource(c))
+		}
+	}
+	for _, c := range u.Diff.Outputs {
+		m.outputs = append(m.outputs, d.output(c))
+	}
+}
+
+func (m *modeller) addMove(unit string, c Change) {
+	if c.MovedFrom != "" {
+		m.moves.Add(unit, fmt.Sprintf("%s, moved from %s", c.Address, c.MovedFrom))
+	}
+}
+
+func (m *modeller) addDeferred(u Unit) {
+	name := m.report.NameOf(u.Path)
+	m.deferred.Add(name, u.Deferred)
+	if u.Diff == nil {
+		if m.report.Previewed {
+			m.deferred.Add(name, "it has no preview, so its round will ask again")
+		}
+		return
+	}
+	d := m.report.previewDescriber(u)
+	for _, c := range u.Diff.changesAndInvocations() {
+		if c.Destructive() {
+			m.laterLosses = append(m.laterLosses, d.resource(c))
+		} else {
+			m.later = append(m.later, d.resource(c))
+		}
+	}
+	if !m.report.Previewed {
+		return
+	}
+	for _, c := range u.Diff.Outputs {
+		m.later = append(m.later, d.output(c))
+	}
+	for _, c := range u.Diff.Drift {
+		m.later = append(m.later, d.drift(c))
+	}
+}
+
+// outline must be given the units in their order, since a unit's round follows from those before it.
+func (m *modeller) outline(u Unit) review.Unit {
+	unit := review.Unit{Name: m.report.NameOf(u.Path), Tone: u.tone(), Summary: u.summary(), Tally: u.tally()}
+	for _, before := range u.WaitsFor {
+		unit.After = append(unit.After, m.report.NameOf(before))
+		unit.RoundsAhead = max(unit.RoundsAhead, m.roundsAhead[before])
+	}
+	if u.Deferred == "" {
+		unit.RoundsAhead = 0
+	} else {
+		unit.RoundsAhead++
+	}
+	m.roundsAhead[u.Path] = unit.RoundsAhead
+	return unit
+}
+
+func (u Unit) tone() review.Tone {
+	switch {
+	case u.Result == ResultFailed:
+		return review.Danger
+	case u.Result != ResultSucceeded || u.Diff == nil || u.Diff.Empty():
+		return review.Quiet
+	}
+	switch counts := u.Diff.Counts(); {
+	case counts.Destroy+counts.Forget > 0:
+		return review.Danger
+	case counts.Change == 0 && counts.Add+counts.Import > 0:
+		return review.Growth
+	}
+	return review.Caution
+}
+
+func (u Unit) tally() string {
+	switch {
+	case u.Result != ResultSucceeded:
+		return string(u.Result)
+	case u.Diff == nil:
+		return "no plan"
+	case u.Diff.Empty():
+		return "no changes"
+	}
+	counts := u.Diff.Counts()
+	return fmt.Sprintf("+%d ~%d -%d", counts.Add, counts.Change, counts.Destroy)
+}
+
+func (u Unit) summary() string {
+	switch {
+	case u.Result == ResultEarlyExit:
+		return fmt.Sprintf("%s (%s: %s)", u.Result, u.Reason, u.Cause)
+	case u.Result != ResultSucceeded:
+		return fmt.Sprintf("%s (%s)", u.Result, u.Reason)
+	case u.Deferred != "":
+		return "deferred"
+	case u.Reason == ReasonErrorIgnored:
+		return "it failed, its errors block ignores that, and nothing of it is applied"
+	case u.Reason == ReasonNotTargeted:
+		return "has none of the targets"
+	case !u.Pending():
+		return "no changes"
+	}
+	return u.Diff.Counts().String()
 }

@@ -14,32 +14,40 @@ func TestReviewPutsDestructionFirstAndKeepsTextHarmless(t *testing.T) {
 			{Address: "a.b", Actions: []string{"create"}, Attributes: []Attribute{{Path: "id", After: `"mock"`}}},
 		}}},
 		{Path: "grows\n\x1b[2J\u202e", Result: ResultSucceeded, Diff: &Diff{Resources: []Change{{Address: "a.new", Actions: []string{"create"}}}}},
-		{Path: "shrinks", Result: ResultSucceeded, Carried: []string{"code.zip"}, Diff: &Diff{Resources: []Change{
+		{Path: "shrinks", Result: ResultSucceeded, Carried: []string{"code.zip"}, Warnings: []string{"beware"}, Diff: &Diff{Resources: []Change{
 			{Address: "a.old", Actions: []string{"delete"}, Attributes: []Attribute{{Path: "id", Before: "1"}}},
+			{Address: "a.twice", Actions: []string{"forget", "create"}},
 		}}},
 	}}
-	want := `Deleted, replaced or forgotten:
+	want := `The apply also:
+  carries a file written while planning: code.zip (in shrinks)
+
+Deleted, replaced or forgotten:
   DELETE a.old in shrinks
+    - id = 1
+  FORGET AND CREATE a.twice in shrinks
+    # this is no replacement: the old object stays beside the new one, and is no longer managed
 
-shrinks: 0 to add, 0 to change, 1 to destroy
-  DELETE a.old
-      id = 1 -> null
-  carries a file written while planning: code.zip
+Changes:
+  create a.new in grows\n\x1b[2J\u202e
 
-grows\n\x1b[2J\u202e: 1 to add, 0 to change, 0 to destroy
-  create a.new
+Deferred to a later round:
+  mocks (in later)
+  likely: create a.b in later
 
-later: deferred to a later round: mocks
-  likely: create a.b
-  warning: beware
+Warnings:
+  beware (in later, shrinks)
 
-quiet: no changes
+Units:
+  quiet: no changes
+  grows\n\x1b[2J\u202e: 1 to add, 0 to change, 0 to destroy
+  shrinks: 1 to add, 0 to change, 1 to destroy, 1 to forget
 
 `
 	if diff := cmp.Diff(want, report.Review()); diff != "" {
 		t.Error(diff)
 	}
-	if diff := cmp.Diff(Summary{Pending: 2, Deferred: 1, Counts: Counts{Add: 1, Destroy: 1}}, report.Summary()); diff != "" {
+	if diff := cmp.Diff(Summary{Pending: 2, Deferred: 1, Counts: Counts{Add: 2, Destroy: 1, Forget: 1}}, report.Summary()); diff != "" {
 		t.Error(diff)
 	}
 }

@@ -67,14 +67,22 @@ const (
 	Interrupted      Phase = "Interrupted"
 )
 
+// Phases lists them all.
+var Phases = []Phase{Queued, Planning, AwaitingApproval, Applying, Succeeded, Failed, Rejected, Expired, Cancelled, Interrupted}
+
 // Ended reports whether the phase is final.
 func (p Phase) Ended() bool {
 	return p != Queued && p != Planning && p != AwaitingApproval && p != Applying
 }
 
+// MaxReasonCharacters bounds a request's Reason.
+const MaxReasonCharacters = 2000
+
 // Request is what a caller asks to run.
 type Request struct {
 	Operation Operation `json:"operation"`
+	// Reason is the requester's own account of why, for approvers and the audit log.
+	Reason string `json:"reason,omitempty"`
 	// WorkingDir is relative to the server root.
 	WorkingDir  string   `json:"working_dir,omitempty"`
 	Filter      []string `json:"filter,omitempty"`
@@ -119,6 +127,10 @@ type State struct {
 	Barred string `json:"barred,omitempty"`
 	// Rules says what the environment's approval rules make of the latest plan.
 	Rules []string `json:"rules,omitempty"`
+	// RefMove says how the run's ref has overtaken the latest plan, if it has.
+	RefMove string `json:"ref_move,omitempty"`
+	// PreviewRound is the round whose previews the latest plan is held to, if any.
+	PreviewRound int `json:"preview_round,omitempty"`
 	// Steps are the stages that have a report, oldest first.
 	Steps []Step `json:"steps,omitempty"`
 	// Progress is that of the step under way. It is zero until the step has its units.

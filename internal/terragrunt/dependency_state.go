@@ -2,6 +2,7 @@ package terragrunt
 
 import (
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/zclconf/go-cty/cty"
@@ -60,7 +61,27 @@ func (ev *evaluation) readUnitState(r *request, configPath string) (map[string]c
 	for name, v := range outputs {
 		state[name] = unmark(v, ev.opts.Gate)
 	}
-	return state, nil
+	if ev.opts.Foresee == nil {
+		return state, nil
+	}
+	return maps.Clone(ev.opts.Foresee(configPath, state, r.mocksOf(configPath))), nil
+}
+
+// mocksOf returns the mocks of the dependency, or of the one of its stack's units that has the file.
+func (r *request) mocksOf(configPath string) map[string]cty.Value {
+	mocks := r.object("mock_outputs")
+	i := slices.IndexFunc(r.members, func(m member) bool { return m.configPath == configPath })
+	if i < 0 {
+		return mocks
+	}
+	for _, name := range r.members[i].names {
+		inner, found := mocks[name]
+		if !found || !isMapping(inner) {
+			return nil
+		}
+		mocks = inner.AsValueMap()
+	}
+	return mocks
 }
 
 // unmark trades a value's marks for masking by the gate.

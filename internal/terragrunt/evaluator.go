@@ -35,6 +35,8 @@ type Options struct {
 	Command string
 	// Outputs is nil if state is not read. Mocks then stand in.
 	Outputs OutputReader
+	// Foresee, if set, returns what a dependency's outputs will be, given those in its state and its mocks. It is called concurrently.
+	Foresee func(configPath string, state, mocks map[string]cty.Value) map[string]cty.Value
 	// Cache, if set, shares work with other evaluators.
 	Cache *Cache
 	// Snapshot promises that only run_cmd changes files during the evaluator's life, so that it need ask about each only once.

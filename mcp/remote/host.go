@@ -53,6 +53,7 @@ func New(ctx context.Context, p *pod.Pod, log *slog.Logger) (*Host, error) {
 	h.source = newFollower(p, h.env, log)
 	h.limits = limits{environment: h.env.Name, byUser: map[string]*allowance{}}
 	go h.source.follow(ctx)
+	go h.watchRefs(ctx, log)
 	if h.env.Notify != nil {
 		go h.notify(ctx, log)
 	}

@@ -16,7 +16,7 @@ import (
 )
 
 // Handler serves MCP at /mcp, and what the plugin asks for beside it: runs' artifacts and
-// cancellation under /runs/, the served commits under /source/, /caller, /audit, /status and /healthz.
+// cancellation under /runs/, the served commits under /source/, /caller, /audit, /status, /refs and /healthz.
 func (h *Host) Handler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("/mcp", h.requireUse(mcp.StatelessHandler(h.newServer())))
@@ -27,6 +27,7 @@ func (h *Host) Handler() http.Handler {
 	mux.HandleFunc("GET /caller", h.checkCaller)
 	mux.HandleFunc("GET /audit", h.serveAudit)
 	mux.HandleFunc("GET "+protocol.StatusPath, h.serveStatus)
+	mux.HandleFunc("POST "+protocol.RefsPath, h.serveRefs)
 	mux.HandleFunc("GET /healthz", func(http.ResponseWriter, *http.Request) {})
 	return mux
 }

@@ -133,9 +133,19 @@ func (f *follower) fetch(ctx context.Context) (_ *checkout, err error) {
 	return f.checkOut(ctx, commit, "")
 }
 
-// fetchOther returns the commit that another ref points at now. Call it only once there is a checkout.
+// at returns the repository for a ref, once there is a checkout.
+func (f *follower) at(ref string) (*repository.Repository, error) {
+	current, err := f.acquire()
+	if current == nil {
+		return nil, err
+	}
+	current.release()
+	return f.repository.At(ref)
+}
+
+// fetchOther returns the commit that another ref points at now.
 func (f *follower) fetchOther(ctx context.Context, ref string) (string, error) {
-	repository, err := f.repository.At(ref)
+	repository, err := f.at(ref)
 	if err != nil {
 		return "", err
 	}

@@ -3,14 +3,13 @@ package tools
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
-// maxReviewBytes bounds the changes that a question shows.
+// maxReviewBytes is the size to which a question shortens its values.
 const maxReviewBytes = 100_000
 
 // askedPlan is what an approval is about.
@@ -27,17 +26,20 @@ func (t *runTools) ask(ctx context.Context, req *mcp.CallToolRequest, in applyIn
 	if err != nil {
 		return nil, err
 	}
-	review := report.Review()
-	if len(review) > maxReviewBytes {
-		review = review[:strings.LastIndex(review[:maxReviewBytes], "\n")+1] +
-			"... cut here. All changes are in " + t.host.Locate(state.Name, step, run.ReportArtifact) + "\n\n"
+	plan, cut := report.Model().Within(maxReviewBytes)
+	review := plan.Text()
+	if cut {
+		review += "Some values are shortened or left out. All are in " + t.host.Locate(state.Name, step, run.ReportArtifact) + "\n"
 	}
-	summary := report.Summary()
-	message := fmt.Sprintf("Approve %s?\n\n%sIn all: %s.", run.Printable(commandLine(state.Request)), review, summary.Counts)
+	message := fmt.Sprintf("Approve %s?\n", run.Printable(commandLine(state.Request)))
+	if state.Reason != "" {
+		message += fmt.Sprintf("The requester says: %q\n", state.Reason)
+	}
+	message += fmt.Sprintf("\n%sIn all: %s.", review, plan.Total)
 	if state.PlanRun != "" && state.Round == 1 {
 		message += fmt.Sprintf("\nThese are the saved plans of run %s. Files edited since then are not in them.", state.PlanRun)
 	}
-	if summary.Deferred > 0 {
+	if len(plan.Deferred) > 0 {
 		message += "\nThe deferred units are then planned with real values and applied without another question, unless they delete or replace anything, their extra_arguments limit the plan, or their files are edited meanwhile."
 	}
 	return t.questions.ask(req, in, askedPlan{state.Name, state.Digest, progress}, message)

@@ -16,7 +16,7 @@ type getRunInput struct {
 	Run         string `json:"run,omitempty" jsonschema:"The run's name. Without it, the recent runs are listed."`
 	WaitSeconds int    `json:"wait_seconds,omitempty" jsonschema:"Wait up to this long for the run to end, or to have a new plan that awaits approval."`
 	Unit        string `json:"unit,omitempty" jsonschema:"Only this unit, by its path in the run."`
-	View        string `json:"view,omitempty" jsonschema:"summary (default), changes (attribute by attribute, redacted) or log."`
+	View        string `json:"view,omitempty" jsonschema:"summary (default), review (the latest plan as an approver reads it), changes (attribute by attribute, redacted) or log."`
 	pageRequest
 }
 
@@ -24,6 +24,7 @@ type getRunOutput struct {
 	runOutput
 	Runs    []listedRun  `json:"runs,omitempty"`
 	Changes []unitChange `json:"changes,omitempty"`
+	Review  string       `json:"review,omitempty"`
 	Log     string       `json:"log,omitempty"`
 }
 
@@ -36,15 +37,8 @@ type listedRun struct {
 	Created    string `json:"created"`
 }
 
-type unitChange struct {
-	Unit     string `json:"unit"`
-	Deferred bool   `json:"deferred,omitempty" jsonschema:"The values may be mocks; this change is not applied as it stands."`
-	Outside  bool   `json:"outside,omitempty" jsonschema:"This change was made outside, and the plan has found it."`
-	run.Change
-}
-
 func (t *runTools) getRun(ctx context.Context, req *mcp.CallToolRequest, in getRunInput) (*mcp.CallToolResult, *getRunOutput, error) {
-	view, err := choice("view", in.View, "summary", "changes", "log")
+	view, err := choice("view", in.View, "summary", "review", "changes", "log")
 	if err != nil {
 		return nil, nil, err
 	}
@@ -75,8 +69,10 @@ func (t *runTools) getRun(ctx context.Context, req *mcp.CallToolRequest, in getR
 	}
 	out := &getRunOutput{runOutput: *summary}
 	switch view {
+	case "review":
+		out.Review, out.pageInfo, err = t.reviewPage(h, in)
 	case "changes":
-		out.Changes, out.pageInfo, err = paginate(changesOf(units), in.pageRequest)
+		out.Changes, out.pageInfo, err = t.changesPage(h.Name, units, in.pageRequest)
 	case "log":
 		out.Log, out.pageInfo, err = t.logPage(ctx, h.Name, units, in.pageRequest)
 	}
@@ -120,26 +116,6 @@ func (t *runTools) listRuns(ctx context.Context, page pageRequest) (*getRunOutpu
 	}}
 	out.Runs, out.pageInfo, err = paginate(runs, page)
 	return out, err
-}
-
-func changesOf(units []unitAt) []unitChange {
-	var changes []unitChange
-	for _, u := range units {
-		if u.Diff == nil {
-			continue
-		}
-		for _, c := range u.Diff.Resources {
-			changes = append(changes, unitChange{Unit: u.Path, Deferred: u.Deferred != "", Change: c})
-		}
-		for _, c := range u.Diff.Outputs {
-			c.Address = "output." + c.Address
-			changes = append(changes, unitChange{Unit: u.Path, Deferred: u.Deferred != "", Change: c})
-		}
-		for _, c := range u.Diff.Drift {
-			changes = append(changes, unitChange{Unit: u.Path, Outside: true, Change: c})
-		}
-	}
-	return changes
 }
 
 // logPage pages through the lines of the units' logs, of every round.

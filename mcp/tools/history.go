@@ -18,6 +18,8 @@ type history struct {
 	plan run.Summary
 	// first is the report of the first plan, which alone covers all that was asked for. It is empty until there is one.
 	first run.Report
+	// plans holds the report of each round's plan.
+	plans []*run.Report
 	// notices say what is unusual about the latest plan.
 	notices []string
 }
@@ -46,6 +48,7 @@ func (t *runTools) history(ctx context.Context, state run.State) (*history, erro
 			return nil, err
 		}
 		if step.Stage == run.StagePlan {
+			h.plans = append(h.plans, report)
 			h.plan = report.Summary()
 			h.notices = report.Notices()
 		}
@@ -66,6 +69,9 @@ func (t *runTools) history(ctx context.Context, state run.State) (*history, erro
 				h.units[i].logs = append(h.units[i].logs, step)
 			}
 		}
+	}
+	if state.RefMove != "" {
+		h.notices = append(h.notices, "OVERTAKEN: "+state.RefMove)
 	}
 	slices.Sort(h.degraded)
 	h.degraded = slices.Compact(h.degraded)

@@ -1,13 +1,16 @@
 package tools
 
 import (
+	"fmt"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/mcpenv/mcpenv/internal/run"
 )
 
 // selection holds the arguments that plan, apply and destroy share.
 type selection struct {
+	Reason      string   `json:"reason,omitempty" jsonschema:"Why, in a sentence or two. The approver reads it as your words, and the audit log keeps it."`
 	WorkingDir  string   `json:"working_dir,omitempty" jsonschema:"The directory whose units run, relative to the server root. Defaults to the root."`
 	Filter      []string `json:"filter,omitempty" jsonschema:"Terragrunt filter queries that select among those units."`
 	Parallelism int      `json:"parallelism,omitempty" jsonschema:"The most units to run at once. Defaults to two for each CPU, as memory allows."`
@@ -15,9 +18,17 @@ type selection struct {
 	WaitSeconds *int     `json:"wait_seconds,omitempty" jsonschema:"Answer with run and phase after this long, while the run goes on. Defaults to no limit locally and 45 in a cluster."`
 }
 
+func (s selection) check() error {
+	if length := utf8.RuneCountInString(s.Reason); length > run.MaxReasonCharacters {
+		return fmt.Errorf("reason has %d characters, and may have %d; shorten it", length, run.MaxReasonCharacters)
+	}
+	return nil
+}
+
 func (s selection) request(operation run.Operation) run.Request {
 	return run.Request{
 		Operation:   operation,
+		Reason:      s.Reason,
 		WorkingDir:  s.WorkingDir,
 		Filter:      s.Filter,
 		Parallelism: s.Parallelism,

@@ -15,6 +15,7 @@ type runOutput struct {
 	Operation   string       `json:"operation,omitempty"`
 	Phase       string       `json:"phase,omitempty" jsonschema:"Queued, Planning, AwaitingApproval or Applying; at the end Succeeded, Failed, Rejected, Expired, Cancelled or Interrupted."`
 	Round       int          `json:"round,omitempty"`
+	Reason      string       `json:"reason,omitempty" jsonschema:"The requester's own words."`
 	Commit      string       `json:"commit,omitempty"`
 	Ref         string       `json:"ref,omitempty" jsonschema:"Set for another ref than the environment's own."`
 	PatchDigest string       `json:"patch_digest,omitempty" jsonschema:"Set if the commit was patched."`
@@ -73,6 +74,7 @@ func (t *runTools) summarize(ctx context.Context, h *history, listed []unitAt, p
 		Operation:   string(h.Operation),
 		Phase:       string(h.Phase),
 		Round:       h.Round,
+		Reason:      h.Reason,
 		Commit:      h.Commit,
 		Ref:         h.Ref,
 		PatchDigest: h.PatchDigest,

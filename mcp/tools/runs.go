@@ -20,7 +20,7 @@ const (
 		"With the run of a plan call, its plans are used instead. Read next_step in the result: it says who must do what. Deferred units follow in later rounds of the same run."
 	destroyDescription = "Plan the destruction of the units under working_dir, dependents first, and ask a person to approve it; " +
 		"only then is anything destroyed. With no working_dir or filter, that is every unit. Read next_step in the result."
-	getRunDescription = "Get a run's state, its attribute-level changes or its logs, optionally waiting for it to move on. " +
+	getRunDescription = "Get a run's state, its review, its attribute-level changes or its logs, optionally waiting for it to move on. " +
 		"Without run, list the recent runs."
 	cancelRunDescription = "End a run that you started. OpenTofu is interrupted once and waited for, so what it has created stays in the state. " +
 		"Nothing is undone. The result says how far each unit came."
@@ -81,7 +81,7 @@ func (t *runTools) hideUngranted(next mcp.MethodHandler) mcp.MethodHandler {
 
 func (t *runTools) plan(ctx context.Context, req *mcp.CallToolRequest, in planInput) (*mcp.CallToolResult, *runOutput, error) {
 	wait, err := t.waitOf(in.WaitSeconds)
-	if err != nil {
+	if err := cmp.Or(err, in.check()); err != nil {
 		return nil, nil, err
 	}
 	request := in.addTo(in.request(run.Plan))
@@ -107,7 +107,7 @@ func (t *runTools) destroy(ctx context.Context, req *mcp.CallToolRequest, in des
 func (t *runTools) changing(operation run.Operation) mcp.ToolHandlerFor[applyInput, *runOutput] {
 	return func(ctx context.Context, req *mcp.CallToolRequest, in applyInput) (*mcp.CallToolResult, *runOutput, error) {
 		wait, err := t.waitOf(in.WaitSeconds)
-		if err != nil {
+		if err := cmp.Or(err, in.check()); err != nil {
 			return nil, nil, err
 		}
 		var known askedPlan
@@ -169,7 +169,7 @@ func (t *runTools) resume(ctx context.Context, operation run.Operation, in apply
 		return "", "", fmt.Errorf("run %s has another working_dir or filter, or other options; leave them out to go on with it", in.Run)
 	}
 	if appliesSaved {
-		name, err = t.applySaved(ctx, state, in.Parallelism)
+		name, err = t.applySaved(ctx, state, in.selection)
 		return name, "", err
 	}
 	// In a cluster the call waits for the approval. Locally it asks for it, so a waiting plan stays news.
@@ -180,7 +180,7 @@ func (t *runTools) resume(ctx context.Context, operation run.Operation, in apply
 }
 
 // applySaved starts an apply of a Plan run's saved plans.
-func (t *runTools) applySaved(ctx context.Context, state run.State, parallelism int) (string, error) {
+func (t *runTools) applySaved(ctx context.Context, state run.State, in selection) (string, error) {
 	h, err := t.history(ctx, state)
 	if err != nil {
 		return "", err
@@ -194,7 +194,8 @@ func (t *runTools) applySaved(ctx context.Context, state run.State, parallelism 
 	request.IncludeSensitive = false
 	request.GenerateConfig = false
 	request.Upgrade = false
-	request.Parallelism = cmp.Or(parallelism, request.Parallelism)
+	request.Parallelism = cmp.Or(in.Parallelism, request.Parallelism)
+	request.Reason = cmp.Or(in.Reason, request.Reason)
 	return t.host.Start(ctx, request)
 }
 

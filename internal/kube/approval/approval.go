@@ -12,6 +12,9 @@ import (
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 )
 
+// HowToApprove ends the message of a run that waits, and is followed by the run's name and namespace.
+const HowToApprove = ". A reviewer approves with: kubectl mcpenv approve "
+
 // Annotations returns what records a user's decision on a plan. The label is
 // made of the round and a hash of the name, so that no two approvals collide.
 func Annotations(plan *v1alpha1.RunPlan, decision v1alpha1.Decision, user, reason string) map[string]string {

@@ -93,6 +93,7 @@ func RefsOf(env *v1alpha1.McpEnvironment) run.Refs {
 func RequestOf(r *v1alpha1.McpRun) run.Request {
 	return run.Request{
 		Operation:        run.Operation(r.Spec.Operation),
+		Reason:           r.Spec.Reason,
 		Ref:              r.Spec.Ref,
 		PatchDigest:      r.Spec.PatchDigest,
 		WorkingDir:       r.Spec.WorkingDir,

@@ -73,6 +73,7 @@ func OfRun(r *v1alpha1.McpRun) []auditlog.Record {
 func argumentsOf(spec v1alpha1.McpRunSpec) map[string]string {
 	arguments := map[string]string{
 		"working_dir": spec.WorkingDir,
+		"reason":      spec.Reason,
 		"ref":         spec.Ref,
 		"patch":       spec.PatchDigest,
 		"run":         spec.PlanRun,

@@ -75,6 +75,9 @@ func (s *Server) assignment(ctx context.Context, j job, env *v1alpha1.McpEnviron
 		Patch:       patch,
 		Shards:      len(status.Job.Shards),
 		Helps:       j.helps(),
+
+		FullPreviews:        env.Spec.Approval.DeferredUnits == v1alpha1.ApplyAsPreviewed,
+		ExpiresWhenRefMoves: env.Spec.Approval.WhenRefMoves == v1alpha1.RefMoveExpire,
 	}
 	switch {
 	case work.Step.Stage == run.StageApply:

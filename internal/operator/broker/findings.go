@@ -2,7 +2,6 @@ package broker
 
 import (
 	"fmt"
-	"path"
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/run"
@@ -15,7 +14,7 @@ const maxNamedUnits = 10
 func findingsOf(report *run.Report) v1alpha1.PlanFindings {
 	var findings v1alpha1.PlanFindings
 	for _, u := range report.Units {
-		unit := path.Join(report.Dir, u.Path)
+		unit := report.NameOf(u.Path)
 		if u.Diff != nil && len(u.Diff.Drift) > 0 {
 			addUnit(&findings.ChangedOutside, unit)
 		}
@@ -28,6 +27,13 @@ func findingsOf(report *run.Report) v1alpha1.PlanFindings {
 		addUnit(&findings.Orphans, orphan.Path)
 	}
 	return findings
+}
+
+func unitList(units []string) (list v1alpha1.UnitList) {
+	for _, unit := range units {
+		addUnit(&list, unit)
+	}
+	return list
 }
 
 func addUnit(list *v1alpha1.UnitList, unit string) {

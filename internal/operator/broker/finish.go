@@ -62,8 +62,13 @@ func noteOutcome(status *v1alpha1.McpRunStatus, report *run.Report) {
 	if planOverLimit(job) {
 		job.Failure = job.OverLimit
 	}
-	if job.Stage == v1alpha1.StageApply {
-		status.Applied = addCounts(status.Applied, appliedCounts(report)...)
+	if job.Stage != v1alpha1.StageApply {
+		return
+	}
+	status.Applied = addCounts(status.Applied, appliedCounts(report)...)
+	if report.RefMoved != nil && len(report.Units) == 0 {
+		job.RefMoved = true
+		status.Plan.RefMove = refMoveOf(*report.RefMoved)
 	}
 }
 
@@ -77,6 +82,11 @@ func (s *Server) notePlan(ctx context.Context, r *v1alpha1.McpRun, report *run.R
 	summary := report.Summary()
 	counts := addCounts(nil, summary.Counts)
 	status.Totals = addCounts(plannedSoFar(status), summary.Counts)
+	retirePlan(status)
+	preview, err := s.checkPreviews(ctx, r, report)
+	if err != nil {
+		return err
+	}
 	status.Plan = &v1alpha1.RunPlan{
 		Digest:        digest,
 		ReviewHash:    reportHash,
@@ -90,6 +100,7 @@ func (s *Server) notePlan(ctx context.Context, r *v1alpha1.McpRun, report *run.R
 		Destructive:   report.Destructive(),
 		Unusual:       report.Unusual(grant.RequestOf(r).Repair),
 		Findings:      findingsOf(report),
+		Preview:       preview,
 		Appliable:     saved && !planOverLimit(status.Job),
 	}
 	if summary.Deferred == 0 {
@@ -99,6 +110,9 @@ func (s *Server) notePlan(ctx context.Context, r *v1alpha1.McpRun, report *run.R
 	if err != nil {
 		return client.IgnoreNotFound(err)
 	}
-	status.Plan.DeferredPolicy = env.Spec.Approval.DeferredUnits
+	status.Plan.DeferredPolicy = deferredPolicyOf(env, report)
+	if status.Plan.DeferredPolicy == v1alpha1.ApplyAsPreviewed {
+		status.Plan.Previews = addCounts(nil, report.PreviewedCounts())
+	}
 	return nil
 }

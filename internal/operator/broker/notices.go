@@ -70,6 +70,7 @@ func noticeOf(r *v1alpha1.McpRun) protocol.Notice {
 		Run:         r.Name,
 		Operation:   state.Operation,
 		Requester:   state.Requester,
+		Reason:      state.Reason,
 		Phase:       state.Phase,
 		Round:       state.Round,
 		Commit:      state.Commit,

@@ -69,6 +69,7 @@ func (c caller) newRun(start protocol.StartRun) *v1alpha1.McpRun {
 			Environment:      c.env.Name,
 			Operation:        v1alpha1.Operation(request.Operation),
 			Requester:        c.user.Username,
+			Reason:           request.Reason,
 			Commit:           start.Commit,
 			Ref:              request.Ref,
 			PatchDigest:      request.PatchDigest,
@@ -158,8 +159,8 @@ func (s *Server) runOf(r *http.Request, env *v1alpha1.McpEnvironment) (*v1alpha1
 	err := s.Client.Get(r.Context(), key, &found)
 
 	// The cache may lack a run that was just created. And it must not be behind
-	// for an artifact, since a reviewer has read the status from the API server.
-	needsLive := apierrors.IsNotFound(err) || r.PathValue("artifact") != ""
+	// for an artifact or a digest, since a reviewer has read the status from the API server.
+	needsLive := apierrors.IsNotFound(err) || r.PathValue("artifact") != "" || r.PathValue("digest") != ""
 	isValidName := len(validation.IsDNS1123Subdomain(key.Name)) == 0
 	if needsLive && isValidName {
 		err = s.Live.Get(r.Context(), key, &found)

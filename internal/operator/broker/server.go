@@ -75,6 +75,9 @@ func (s *Server) Handler() http.Handler {
 	mux.Handle("PUT /v1/environment/source", route(s.serverOf, s.reportSource))
 	mux.Handle("GET /v1/notices", route(s.serverOf, s.awaitNotices))
 	mux.Handle("PUT /v1/notices/{run}", route(s.serverOf, s.settleNotice))
+	mux.Handle("GET /v1/waiting", route(s.serverOf, s.listWaiting))
+	mux.Handle("GET /v1/waiting/{run}/{digest}/reads", route(s.serverOf, s.getReads))
+	mux.Handle("PUT /v1/waiting/{run}/{digest}/ref", route(s.serverOf, s.noteRefMove))
 	mux.Handle("POST /v1/calls/end", route(s.serverOf, s.endCall))
 
 	// A server asks these on behalf of a caller, whose token it passes on.

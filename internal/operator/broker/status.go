@@ -42,6 +42,10 @@ func stateOf(r *v1alpha1.McpRun) run.State {
 	if plan := r.Status.Plan; plan != nil {
 		state.Digest = plan.Digest
 		state.Rules = approval.Verdict(plan)
+		state.RefMove = approval.DescribeRefMove(plan)
+		if plan.Preview != nil {
+			state.PreviewRound = int(plan.Preview.Round)
+		}
 		if r.Spec.Operation == v1alpha1.OperationPlan && plan.ExpiresAt != nil {
 			state.Saved = run.SavedPlans{Expires: plan.ExpiresAt.Time, UsedBy: plan.UsedBy}
 		}

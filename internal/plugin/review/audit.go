@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"text/tabwriter"
@@ -14,7 +15,6 @@ import (
 	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/protocol/auditlog"
 	"github.com/mcpenv/mcpenv/internal/run"
-	"github.com/mcpenv/mcpenv/mcp/bridge"
 )
 
 // A line of the table shows so many units, and so many resources of each.
@@ -24,13 +24,8 @@ const (
 )
 
 // Audit returns an environment's audit records from since on.
-func Audit(ctx context.Context, cluster *bridge.Cluster, environment string, since time.Time) ([]auditlog.Record, error) {
-	conn, err := Connect(ctx, cluster, environment)
-	if err != nil {
-		return nil, err
-	}
-	defer conn.Close()
-	body, err := get(ctx, conn, protocol.AuditPath(since))
+func (c *Client) Audit(ctx context.Context, environment string, since time.Time) ([]auditlog.Record, error) {
+	body, err := c.ask(ctx, environment, http.MethodGet, protocol.AuditPath(since))
 	if err != nil {
 		return nil, err
 	}

@@ -23,12 +23,12 @@ func (r *Review) Cancel(ctx context.Context) error {
 	}
 	changed := r.Run.DeepCopy()
 	changed.Spec.Cancel = true
-	err := r.cluster.Patch(ctx, changed, client.MergeFrom(r.Run), client.FieldOwner("mcpenv-cancel"))
+	err := r.client.Patch(ctx, changed, client.MergeFrom(r.Run), client.FieldOwner("mcpenv-cancel"))
 	if !apierrors.IsForbidden(err) {
 		return err
 	}
 	// A requester need not have the right to patch runs.
-	conn, err := r.cluster.Connect(ctx, r.Run.Spec.Environment, v1alpha1.VerbUse)
+	conn, err := r.client.Connect(ctx, r.Run.Spec.Environment, v1alpha1.VerbUse)
 	if err != nil {
 		return err
 	}
@@ -48,7 +48,7 @@ func (r *Review) Cancel(ctx context.Context) error {
 func (r *Review) AwaitEnd(ctx context.Context) (string, error) {
 	var latest v1alpha1.McpRun
 	err := wait.PollUntilContextCancel(ctx, 250*time.Millisecond, true, func(ctx context.Context) (bool, error) {
-		err := r.cluster.Get(ctx, client.ObjectKeyFromObject(r.Run), &latest)
+		err := r.client.Get(ctx, client.ObjectKeyFromObject(r.Run), &latest)
 		return ended(&latest), err
 	})
 	if err != nil {

@@ -2,6 +2,7 @@ package review
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -36,15 +37,15 @@ func (r *Review) Prepare(ctx context.Context, kind v1alpha1.Decision, digest, re
 	if digest != "" && digest != status.Plan.Digest {
 		return nil, fmt.Errorf("run %s now waits on the plan %s; read that with `kubectl mcpenv show %[1]s`", r.Run.Name, status.Plan.Digest)
 	}
-	user, err := r.cluster.WhoAmI(ctx)
+	user, err := r.client.User(ctx)
 	if err != nil {
 		return nil, err
 	}
 	d := &Decision{
 		Review:      r,
 		kind:        kind,
-		user:        user.Username,
-		annotations: approval.Annotations(status.Plan, kind, user.Username, reason),
+		user:        user,
+		annotations: approval.Annotations(status.Plan, kind, user, reason),
 	}
 	if kind == v1alpha1.DecisionApprove && d.user == r.Run.Spec.Requester {
 		if err := d.checkSelfApproval(ctx); err != nil {
@@ -58,12 +59,11 @@ func (r *Review) Prepare(ctx context.Context, kind v1alpha1.Decision, digest, re
 func (d *Decision) checkSelfApproval(ctx context.Context) error {
 	var env v1alpha1.McpEnvironment
 	key := client.ObjectKey{Namespace: d.Run.Namespace, Name: d.Run.Spec.Environment}
-	if err := d.cluster.Get(ctx, key, &env); err != nil {
+	if err := d.client.Get(ctx, key, &env); err != nil {
 		return err
 	}
 	if !env.Spec.Approval.AllowSelf {
-		return fmt.Errorf("you (%s) requested this run, and the requester's own approval does not count; "+
-			"ask another approver, or set spec.approval.allowSelf", d.user)
+		return errors.New(ownRequest(d.user))
 	}
 	return nil
 }
@@ -89,7 +89,7 @@ func (d *Decision) record(ctx context.Context) (*v1alpha1.McpRun, error) {
 	var latest v1alpha1.McpRun
 	settled := func(ctx context.Context) (bool, error) {
 		// A read that fails is tried again.
-		err := d.cluster.Get(ctx, client.ObjectKeyFromObject(d.Run), &latest)
+		err := d.client.Get(ctx, client.ObjectKeyFromObject(d.Run), &latest)
 		return err == nil && (d.countedIn(&latest) || ended(&latest)), nil
 	}
 	if err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, countTimeout, true, settled); err != nil {
@@ -114,5 +114,5 @@ func (d *Decision) annotate(ctx context.Context, options ...client.PatchOption) 
 		changed.Annotations = map[string]string{}
 	}
 	maps.Copy(changed.Annotations, d.annotations)
-	return d.cluster.Patch(ctx, changed, client.MergeFrom(d.Run), append(options, client.FieldOwner("mcpenv-approve"))...)
+	return d.client.Patch(ctx, changed, client.MergeFrom(d.Run), append(options, client.FieldOwner("mcpenv-approve"))...)
 }

@@ -12,7 +12,6 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/protocol"
 	"github.com/mcpenv/mcpenv/internal/run"
-	"github.com/mcpenv/mcpenv/mcp/bridge"
 )
 
 // LogOptions choose what Logs prints.
@@ -25,15 +24,9 @@ type LogOptions struct {
 
 // Logs prints each unit's progress and output, step by step. They come from the store, so the Job's pod is not needed.
 func (r *Review) Logs(ctx context.Context, out io.Writer, options LogOptions) error {
-	conn, err := Connect(ctx, r.cluster, r.Run.Spec.Environment)
-	if err != nil {
-		return err
-	}
-	defer conn.Close()
 	p := &logPrinter{
 		LogOptions: options,
-		conn:       conn,
-		run:        r.Run.Name,
+		review:     r,
 		dir:        r.Run.Spec.WorkingDir,
 		out:        out,
 		step:       run.FirstPlan,
@@ -59,16 +52,17 @@ func (r *Review) Logs(ctx context.Context, out io.Writer, options LogOptions) er
 			return nil
 		case <-time.After(protocol.ProgressInterval / 2):
 		}
-		if r, err = Open(ctx, r.cluster, p.run); err != nil {
+		latest, err := r.client.Open(ctx, r.Run.Name)
+		if err != nil {
 			return err
 		}
+		r = latest
 	}
 }
 
 type logPrinter struct {
 	LogOptions
-	conn *bridge.Connection
-	run  string
+	review *Review
 	// dir is the working directory of the run.
 	dir string
 	out io.Writer
@@ -117,7 +111,7 @@ func (p *logPrinter) catchUp(ctx context.Context, r *Review) error {
 }
 
 func (p *logPrinter) print(ctx context.Context, artifact string) error {
-	data, err := read(ctx, p.conn, protocol.ArtifactPath(p.run, p.step, artifact))
+	data, err := p.review.artifact(ctx, p.step, artifact)
 	if artifact == run.InterimArtifact && protocol.HasStatus(err, http.StatusNotFound) {
 		// No unit has begun.
 		return nil
@@ -154,7 +148,7 @@ func (p *logPrinter) printUnit(ctx context.Context, unit run.Unit, final bool) e
 		}
 	}
 	if unit.HasLog && before.result == run.ResultRunning {
-		log, err := read(ctx, p.conn, protocol.ArtifactPath(p.run, p.step, run.LogArtifact(unit.Path)))
+		log, err := p.review.artifact(ctx, p.step, run.LogArtifact(unit.Path))
 		if err != nil {
 			return err
 		}

@@ -10,15 +10,18 @@ import (
 )
 
 const (
-	// maxQuestionBytes bounds the plan that a client is given to show.
+	// maxQuestionBytes is the size to which the plan that a client shows is shortened.
 	maxQuestionBytes = 100_000
-	// maxNoteCharacters bounds the note that is kept, since a run's annotations share 256 KiB.
-	maxNoteCharacters = 2000
+	// MaxNoteCharacters bounds the note that is kept, since a run's annotations share 256 KiB.
+	MaxNoteCharacters = 2000
 )
 
 // Question puts a run's plan to its requester. It is nil for another's run, and for one that the user has approved.
 func Question(ctx context.Context, cluster *bridge.Cluster, name string) (*bridge.Question, error) {
-	r, err := Open(ctx, cluster, name)
+	client := NewClient(cluster)
+	// The decision needs no session.
+	defer client.Close()
+	r, err := client.OpenToJudge(ctx, name)
 	if err != nil {
 		return nil, err
 	}
@@ -33,16 +36,11 @@ func Question(ctx context.Context, cluster *bridge.Cluster, name string) (*bridg
 		return nil, nil
 	}
 	var text strings.Builder
-	if err := r.Print(ctx, &text, false); err != nil {
+	if err := r.Print(ctx, &text, PrintOptions{maxBytes: maxQuestionBytes}); err != nil {
 		return nil, err
 	}
-	plan := text.String()
-	if len(plan) > maxQuestionBytes {
-		plan = plan[:strings.LastIndex(plan[:maxQuestionBytes], "\n")+1]
-		plan += "... cut here. `kubectl mcpenv show " + r.Run.Name + "` prints all of it.\n"
-	}
 	return &bridge.Question{
-		Text:           "Approve this plan?\n\n" + plan,
+		Text:           "Approve this plan?\n\n" + text.String(),
 		Digest:         r.Run.Status.Plan.Digest,
 		DecideWithNote: r.decideInClient,
 	}, nil
@@ -55,7 +53,7 @@ func (r *Review) decideInClient(ctx context.Context, approved bool, note string)
 		kind, reason = v1alpha1.DecisionApprove, "accepted in the MCP client"
 	}
 	if note != "" {
-		reason += fmt.Sprintf(": %.*s", maxNoteCharacters, note)
+		reason += fmt.Sprintf(": %.*s", MaxNoteCharacters, note)
 	}
 	decision, err := r.Prepare(ctx, kind, "", reason)
 	if err != nil {

@@ -13,11 +13,15 @@ func TestLossesComeFirstAndOnlyOurOwnColoursReachTheTerminal(t *testing.T) {
 		return run.Unit{Path: path, Result: run.ResultSucceeded, Diff: &run.Diff{Resources: []run.Change{{Address: address, Actions: actions}}}}
 	}
 	report := run.Report{Units: []run.Unit{unit("vpc", "a.new", "create"), unit("db", "a.old[\"\x1b[2K\n  create\"]", "create", "delete")}}
-	painted := paint(report.Review())
+	var out strings.Builder
+	if err := write(&out, report.Model().Rows(), true); err != nil {
+		t.Fatal(err)
+	}
+	painted := out.String()
 	if want := "Deleted, replaced or forgotten:\n\x1b[1;31m  REPLACE a.old[\"\\x1b[2K\\n  create\"] in db\x1b[0m\n"; !strings.HasPrefix(painted, want) {
 		t.Errorf("got %q", painted)
 	}
-	mcptest.Says(t, painted, "\x1b[32m  create a.new\x1b[0m")
+	mcptest.Says(t, painted, "\x1b[32m  create a.new in vpc\x1b[0m")
 	mcptest.Omits(t, painted, "\x1b[2K")
 }
 

@@ -18,7 +18,6 @@ import (
 
 	"github.com/mcpenv/mcpenv/api/v1alpha1"
 	"github.com/mcpenv/mcpenv/internal/protocol"
-	"github.com/mcpenv/mcpenv/internal/run"
 	"github.com/mcpenv/mcpenv/mcp/bridge"
 )
 
@@ -40,13 +39,8 @@ type WaitingRun struct {
 }
 
 // StatusOf asks the environment's server for the units, and the API server for the rest.
-func StatusOf(ctx context.Context, cluster *bridge.Cluster, environment string) (*Status, error) {
-	conn, err := Connect(ctx, cluster, environment)
-	if err != nil {
-		return nil, err
-	}
-	defer conn.Close()
-	data, err := read(ctx, conn, protocol.StatusPath)
+func (c *Client) StatusOf(ctx context.Context, environment string) (*Status, error) {
+	data, err := c.read(ctx, environment, protocol.StatusPath)
 	if err != nil {
 		return nil, fmt.Errorf("ask the server what is deployed: %w", err)
 	}
@@ -54,12 +48,12 @@ func StatusOf(ctx context.Context, cluster *bridge.Cluster, environment string) 
 	if err := json.Unmarshal(data, &status.Status); err != nil {
 		return nil, fmt.Errorf("decode the server's answer: %w", err)
 	}
-	var env v1alpha1.McpEnvironment
-	if err := cluster.Get(ctx, client.ObjectKey{Namespace: cluster.Namespace, Name: environment}, &env); err != nil {
+	env, err := c.Environment(ctx, environment)
+	if err != nil {
 		return nil, err
 	}
 	status.Drift = meta.FindStatusCondition(env.Status.Conditions, v1alpha1.ConditionDrifted)
-	status.Waiting, err = waitingRuns(ctx, cluster, environment)
+	status.Waiting, err = waitingRuns(ctx, c.Cluster, environment)
 	return status, err
 }
 
@@ -83,15 +77,10 @@ func waitingRuns(ctx context.Context, cluster *bridge.Cluster, environment strin
 	return waiting, err
 }
 
-// Print writes the status as tables. All of it is passed through run.Printable, since the server's pod evaluates the repository.
+// Print writes the status as tables. None of it is trusted, since the server's pod evaluates the repository.
 func (s *Status) Print(out io.Writer) error {
 	table := tabwriter.NewWriter(out, 0, 0, 3, ' ', 0)
-	row := func(cells ...string) {
-		for i, cell := range cells {
-			cells[i] = run.Printable(cell)
-		}
-		_, _ = fmt.Fprintln(table, strings.Join(cells, "\t"))
-	}
+	row := func(cells ...string) { writeRow(table, cells...) }
 	row(fmt.Sprintf("Commit: %.12s", s.Commit))
 	row("Drift:  " + s.driftText())
 	row()

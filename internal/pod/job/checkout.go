@@ -51,6 +51,19 @@ func (j *job) fetch(ctx context.Context) (*repository.Repository, error) {
 	return source, nil
 }
 
+// fetchTip returns the repository at the run's ref, and the commit that this points at now.
+func (j *job) fetchTip(ctx context.Context) (ref *repository.Repository, tip string, err error) {
+	source, err := j.Repository(j.Environment)
+	if err != nil {
+		return nil, "", err
+	}
+	if ref, err = source.At(j.Request.Ref); err != nil {
+		return nil, "", err
+	}
+	tip, err = ref.Fetch(ctx)
+	return ref, tip, err
+}
+
 func (j *job) workspaceAt(ctx context.Context, source *repository.Repository, commit string) (*pod.Checkout, error) {
 	checkout, err := pod.CheckOut(ctx, source, j.Environment, commit, string(j.Patch), j.WorkDir)
 	if err != nil {
@@ -95,6 +108,7 @@ func (j *job) newRunner(ctx context.Context, checkout *pod.Checkout) (*runner.Ru
 	}
 	return &runner.Runner{
 		Deployed:       comparison,
+		FullPreviews:   j.FullPreviews,
 		Root:           checkout.Root,
 		Gate:           gate.WithHistory(checkout.History(j.Request.Ref)),
 		Program:        cmp.Or(j.Environment.Program, tofu.DefaultProgram()),

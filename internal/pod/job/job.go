@@ -112,6 +112,13 @@ func (j *job) apply(ctx context.Context, r *runner.Runner, out string) (*run.Rep
 			return nil, fmt.Errorf("the saved plan cannot be read (%w); nothing was applied, plan again", err)
 		}
 	}
+	refusal, err := j.checkRef(ctx, approved.Dir)
+	if err != nil {
+		return nil, fmt.Errorf("the plan cannot be compared with its ref (%w); nothing was applied, plan again", err)
+	}
+	if refusal != nil {
+		return refusal, runner.WriteReport(out, refusal)
+	}
 	return r.Apply(ctx, approved, out)
 }
 

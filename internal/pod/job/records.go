@@ -24,7 +24,12 @@ func (j *job) compareWithRecords(ctx context.Context, checkout *pod.Checkout) (*
 	if err != nil {
 		return nil, err
 	}
-	return checkout.Beside(ctx, records)
+	comparison, err := checkout.Beside(ctx, records)
+	if err != nil {
+		return nil, err
+	}
+	comparison.Source, err = comparison.Source.At(j.Request.Ref)
+	return comparison, err
 }
 
 // surveyTip looks at the ref's tip before orphans are planned from their own commit.
@@ -50,11 +55,7 @@ func (j *job) checkOutTip(ctx context.Context) (*pod.Checkout, error) {
 	if err != nil {
 		return nil, err
 	}
-	ref, err := source.At(j.Request.Ref)
-	if err != nil {
-		return nil, err
-	}
-	tip, err := ref.Fetch(ctx)
+	_, tip, err := j.fetchTip(ctx)
 	if err != nil {
 		return nil, err
 	}

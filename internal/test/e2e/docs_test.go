@@ -38,12 +38,13 @@ func TestTheCommandsInTheDocsRun(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	localize := strings.NewReplacer("staging-apply-x7k2p", waiting.Run, "-n staging", "-n "+s.namespace, "--namespace staging", "-n "+s.namespace, "-fuzztime 3m", "-fuzztime 1x", "/tmp/estates", t.TempDir())
+	localize := strings.NewReplacer("staging-apply-x7k2p", waiting.Run, "kubectl mcpenv ui", "page", "-n staging", "-n "+s.namespace, "--namespace staging", "-n "+s.namespace, "-fuzztime 3m", "-fuzztime 1x", "/tmp/estates", t.TempDir())
 	run := func(script string) {
 		t.Helper()
-		// The make targets are what runs this test, so here they need only exist.
+		// The make targets are what runs this test, so here they need only exist. The page is ended once it has an address.
 		const prelude = `make() { for target; do [[ $target == -* ]] || grep -q "^$target:" "$ROOT/Makefile"; done; }
 go() { command go -C "$ROOT" "$@"; }
+page() { coproc { exec kubectl mcpenv ui --no-browser "$@"; }; read -r address <&"${COPROC[0]}"; kill "$COPROC_PID"; [[ $address == http* ]]; }
 `
 		cmd := exec.Command("bash", "-euo", "pipefail", "-c", prelude+localize.Replace(script))
 		cmd.Dir, cmd.Env = dir, append(cmd.Environ(), "ROOT="+root, "REPOSITORY="+repository, "TAG="+tag)

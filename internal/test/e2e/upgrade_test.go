@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -73,7 +74,11 @@ func TestUpgradeFromARelease(t *testing.T) {
 				t.Errorf("the server's tools have changed:\n%s", strings.Join(breaks, "\n"))
 			}
 			for name, now := range l.readStored() {
-				requireWhole(t, name, stored[name], now)
+				if plugin == "current" && slices.Contains(reviews, name) {
+					mcptest.Says(t, now, reviewFact.FindAllString(stored[name], -1)...)
+				} else {
+					requireWhole(t, name, stored[name], now)
+				}
 			}
 			now := l.auditRecords()
 			if diff := cmp.Diff(records, now[:min(len(records), len(now))]); diff != "" {
@@ -83,6 +88,12 @@ func TestUpgradeFromARelease(t *testing.T) {
 		})
 	}
 }
+
+// A review is for people, so a plugin may lay it out anew. It must keep every value, address, attribute, count, digest and commit.
+var (
+	reviews    = []string{"the applied run's review", "the waiting run's plan"}
+	reviewFact = regexp.MustCompile(`"[^"\n]*"|\w+([._:]\w+)+|\d+ to \w+|[0-9a-f]{40}`)
+)
 
 func (l legacy) in(t *testing.T) *legacy {
 	site := *l.site

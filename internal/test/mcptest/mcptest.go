@@ -33,16 +33,16 @@ type Result struct {
 	// Notes are the texts that a bridge adds.
 	Notes string `json:"-"`
 
-	Run, Phase, Digest, Commit, Message, Log string
-	NextStep                                 string `json:"next_step"`
-	NextCursor                               string `json:"next_cursor"`
-	Round, Succeeded, Failed, Excluded       int
-	EarlyExit                                int `json:"early_exit"`
-	Appliable                                bool
-	Units                                    []Unit
-	Degraded                                 []string
-	Runs                                     []struct{ Run, Phase string }
-	Changes                                  []run.Change
+	Run, Phase, Digest, Commit, Message, Log, Review string
+	NextStep                                         string `json:"next_step"`
+	NextCursor                                       string `json:"next_cursor"`
+	Round, Succeeded, Failed, Excluded               int
+	EarlyExit                                        int `json:"early_exit"`
+	Appliable                                        bool
+	Units                                            []Unit
+	Degraded                                         []string
+	Runs                                             []struct{ Run, Phase string }
+	Changes                                          []run.Change
 }
 
 // Unit is a unit in a Result.

@@ -6,7 +6,6 @@ package archive
 
 import (
 	"encoding/json"
-	"fmt"
 	"io/fs"
 	"maps"
 	"slices"
@@ -104,8 +103,7 @@ func (idx *Index) HooksOfApply(unit Unit, command string) []string {
 	}
 	for _, c := range unit.Consumed {
 		if w := idx.Workdirs[c.ConfigPath]; w != nil {
-			whose := fmt.Sprintf(" of dependency %q", c.Name)
-			lines = append(lines, rules.Describe(w.ReadingHooks(), whose)...)
+			lines = append(lines, rules.DescribeOfDependency(w.ReadingHooks(), c.Name)...)
 		}
 	}
 	return lines

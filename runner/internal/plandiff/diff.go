@@ -5,8 +5,8 @@
 package plandiff
 
 import (
+	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -14,6 +14,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/run/jsontree"
 )
 
 // Masker knows the secrets that a plan does not mark. A gate is one.
@@ -34,13 +35,13 @@ func Of(plan *tfjson.Plan, secrets Masker) *run.Diff {
 	diff := &run.Diff{}
 	blocks := Declarations(plan)
 	for _, rc := range plan.ResourceChanges {
-		change := resourceChange(rc, blocks[BlockAddress(rc.Address)], secrets)
-		if !rc.Change.Actions.NoOp() || change.MovedFrom != "" || change.Importing {
-			diff.Resources = append(diff.Resources, change)
+		if !rc.Change.Actions.NoOp() || isMoved(rc) || rc.Change.Importing != nil {
+			diff.Resources = append(diff.Resources, resourceChange(rc, blocks[run.BlockAddress(rc.Address)], secrets))
 		}
 	}
 	diff.Resources = sortedAndMasked(diff.Resources, secrets)
 	diff.Drift = relevantDrift(plan, diff.Resources, secrets)
+	diff.Invocations = invocationsOf(plan, secrets)
 	for _, name := range slices.Sorted(maps.Keys(plan.OutputChanges)) {
 		if change := plan.OutputChanges[name]; !change.Actions.NoOp() {
 			diff.Outputs = append(diff.Outputs, changeOf(name, change, secrets))
@@ -62,10 +63,11 @@ func sortedAndMasked(changes []run.Change, secrets Masker) []run.Change {
 func resourceChange(rc *tfjson.ResourceChange, block *tfjson.ConfigResource, secrets Masker) run.Change {
 	change := changeOf(rc.Address, withOutputMarked(rc), secrets)
 	change.Type = rc.Type
+	change.Cause = string(rc.ActionReason)
 	if block != nil {
 		change.Provisioners = len(block.Provisioners)
 	}
-	if rc.PreviousAddress != rc.Address {
+	if isMoved(rc) {
 		change.MovedFrom = rc.PreviousAddress
 	}
 	if rc.DeposedKey != "" {
@@ -74,11 +76,36 @@ func resourceChange(rc *tfjson.ResourceChange, block *tfjson.ConfigResource, sec
 	return change
 }
 
+func isMoved(rc *tfjson.ResourceChange) bool {
+	return rc.PreviousAddress != "" && rc.PreviousAddress != rc.Address
+}
+
+// invocationsOf describes Terraform's actions, each like the creation of its configuration.
+func invocationsOf(plan *tfjson.Plan, secrets Masker) []run.Change {
+	var invocations []run.Change
+	for _, action := range plan.ActionInvocations {
+		config := &tfjson.Change{
+			Actions:        tfjson.Actions{run.Invoke},
+			After:          action.ConfigValues,
+			AfterUnknown:   action.ConfigUnknown,
+			AfterSensitive: action.ConfigSensitive,
+		}
+		invocation := changeOf(action.Address, config, secrets)
+		invocation.Type = action.Type
+		if trigger := action.LifecycleActionTrigger; trigger != nil {
+			invocation.Trigger = trigger.ActionTriggerEvent + " of " + run.InstanceKey.ReplaceAllStringFunc(trigger.TriggeringResourceAddress, secrets.Mask)
+		}
+		invocations = append(invocations, invocation)
+	}
+	return sortedAndMasked(invocations, secrets)
+}
+
 func changeOf(address string, change *tfjson.Change, secrets Masker) run.Change {
-	described := run.Change{
-		Address:    address,
-		Importing:  change.Importing != nil,
-		Attributes: changedAttributes(change, secrets),
+	described := run.Change{Address: address}
+	described.Attributes, described.Values = compareValues(change, secrets)
+	if importing := change.Importing; importing != nil {
+		described.Importing = true
+		described.ImportID = secrets.Mask(cmp.Or(importing.ID, jsontree.Encode(importing.Identity)))
 	}
 	for _, action := range change.Actions {
 		described.Actions = append(described.Actions, string(action))
@@ -109,29 +136,26 @@ func destructiveFirst(a, b run.Change) int {
 	return 1
 }
 
-var instanceKey = regexp.MustCompile(`\[(\d+|"(\\.|[^"\\])*")\]`)
-
-// BlockAddress returns the address of the block that declares an instance.
-func BlockAddress(address string) string { return instanceKey.ReplaceAllString(address, "") }
-
 // maskInstanceKeys leaves the rest of an address alone: it is names from the code, which are no secrets.
 func maskInstanceKeys(change *run.Change, secrets Masker) {
-	keys := instanceKey.FindAllString(change.Address+change.MovedFrom, -1)
-	change.MaskedBy = originsIn(secrets, keys...)
-	change.Address = instanceKey.ReplaceAllStringFunc(change.Address, secrets.Mask)
-	change.MovedFrom = instanceKey.ReplaceAllStringFunc(change.MovedFrom, secrets.Mask)
+	keys := run.InstanceKey.FindAllString(change.Address+change.MovedFrom, -1)
+	var found []capability.Secret
+	for _, key := range keys {
+		found = append(found, secrets.Find(key)...)
+	}
+	change.MaskedBy = originsOf(found)
+	change.Address = run.InstanceKey.ReplaceAllStringFunc(change.Address, secrets.Mask)
+	change.MovedFrom = run.InstanceKey.ReplaceAllStringFunc(change.MovedFrom, secrets.Mask)
 }
 
 // maxOrigins bounds how many origins are named for one value.
 const maxOrigins = 3
 
-// originsIn tells a reviewer where the secrets in the texts came from.
-func originsIn(secrets Masker, texts ...string) string {
+// originsOf tells a reviewer where the secrets came from.
+func originsOf(secrets []capability.Secret) string {
 	var origins []string
-	for _, text := range texts {
-		for _, secret := range secrets.Find(text) {
-			origins = append(origins, Origin(secret))
-		}
+	for _, secret := range secrets {
+		origins = append(origins, Origin(secret))
 	}
 	slices.Sort(origins)
 	origins = slices.Compact(origins)
@@ -149,7 +173,7 @@ func Origin(secret capability.Secret) string {
 	return secret.Origin
 }
 
-// Declarations returns the plan's resource and data blocks, by BlockAddress.
+// Declarations returns the plan's resource and data blocks, by run.BlockAddress.
 func Declarations(plan *tfjson.Plan) map[string]*tfjson.ConfigResource {
 	found := map[string]*tfjson.ConfigResource{}
 	var visit func(prefix string, module *tfjson.ConfigModule)

@@ -8,10 +8,12 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/run/jsontree"
 )
 
 var unmasked = NoSecrets{}
@@ -50,12 +52,12 @@ func TestDiffOf(t *testing.T) {
 	want := &run.Diff{
 		Resources: []run.Change{
 			{Address: "z.replaced", Actions: []string{"create", "delete"}, Attributes: []run.Attribute{{Path: "keep.k", Before: `"1"`, After: `"2"`, ForcesReplacement: true}}},
-			{Address: "a.imported", Actions: []string{"no-op"}, Importing: true},
+			{Address: "a.imported", Actions: []string{"no-op"}, Importing: true, ImportID: "i"},
 			{Address: "a.moved", Actions: []string{"no-op"}, MovedFrom: "a.old"},
 			{Address: `module.m["k]"].a.updated[0]`, Actions: []string{"update"}, Provisioners: 1, Attributes: []run.Attribute{
 				{Path: "big", Before: "9007199254740993", After: "9007199254740995"},
 				{Path: "id", After: run.Unknown},
-				{Path: "list[1]", Before: "2"},
+				{Path: "list[1]", Before: "2", Element: "list[1]"},
 				{Path: "pin", Before: run.Sensitive, After: run.Sensitive},
 				{Path: "shape", Before: run.Sensitive, After: run.Sensitive},
 				{Path: `tags["a b"]`, Before: `"x"`},
@@ -64,7 +66,12 @@ func TestDiffOf(t *testing.T) {
 		Outputs: []run.Change{{Address: "gone", Actions: []string{"delete"}, Attributes: []run.Attribute{{Before: `"x"`}}}},
 	}
 	got := Of(&plan, unmasked)
-	if diff := cmp.Diff(want, got); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.IgnoreFields(run.Change{}, "Values")); diff != "" {
+		t.Error(diff)
+	}
+	wantValues := `{"before":{"big":9007199254740993,"list":[1,2],"pin":"(sensitive)","same":1,"shape":"(sensitive)","tags":{"a b":"x"}},` +
+		`"after":{"big":9007199254740995,"id":"(known after apply)","list":[1],"pin":"(sensitive)","same":1,"shape":"(sensitive)","tags":{}}}`
+	if diff := cmp.Diff(wantValues, jsontree.Encode(got.Resources[3].Values)); diff != "" {
 		t.Error(diff)
 	}
 	if counts := got.Counts(); counts != (run.Counts{Add: 1, Change: 1, Destroy: 1, Import: 1, Outputs: 1}) {
@@ -113,12 +120,12 @@ func TestADiffHidesEverySecretAndNoChange(t *testing.T) {
 		plan := &tfjson.Plan{OutputChanges: map[string]*tfjson.Change{"o": change}}
 
 		diff := Of(plan, mask)
-		shown := encode(diff)
+		shown := jsontree.Encode(diff)
 		switch {
 		case strings.Contains(shown, "marked") || strings.Contains(shown, "known"):
 			t.Fatalf("seed %d shows a secret: %s", seed, shown)
 		case (len(diff.Outputs[0].Attributes) == 0) != cmp.Equal(change.Before, change.After):
-			t.Fatalf("seed %d: %s -> %s shows as %s", seed, encode(change.Before), encode(change.After), shown)
+			t.Fatalf("seed %d: %s -> %s shows as %s", seed, jsontree.Encode(change.Before), jsontree.Encode(change.After), shown)
 		case !diff.Describes(Of(plan, unmasked)):
 			t.Fatalf("seed %d: an apply that knows no secret would refuse this plan", seed)
 		}

@@ -7,6 +7,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/run/jsontree"
 )
 
 // OfRefresh is Of for a refresh-only plan, whose JSON does not say that it is one.
@@ -22,6 +23,8 @@ func driftOf(plan *tfjson.Plan, secrets Masker) []run.Change {
 	var drift []run.Change
 	for _, rc := range plan.ResourceDrift {
 		change := resourceChange(rc, nil, secrets)
+		// No rule judges drift.
+		change.Values = nil
 		change.Attributes = slices.DeleteFunc(change.Attributes, isRespelt)
 		if change.Destructive() || len(change.Attributes) > 0 || change.MovedFrom != "" {
 			drift = append(drift, change)
@@ -58,7 +61,7 @@ func attributesRead(plan *tfjson.Plan) map[string][]run.Attribute {
 		for _, step := range relevant.Attribute {
 			var key any
 			_ = json.Unmarshal(step, &key) // The step is a part of a document that has been decoded.
-			path = childPath(path, key)
+			path = jsontree.ChildPath(path, key)
 		}
 		read[relevant.Resource] = append(read[relevant.Resource], run.Attribute{Path: path})
 	}

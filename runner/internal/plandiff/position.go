@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	tfjson "github.com/hashicorp/terraform-json"
+
+	"github.com/mcpenv/mcpenv/internal/run/jsontree"
 )
 
 // Position is the same place in the five trees of decoded JSON that describe a change.
@@ -28,11 +30,11 @@ func PositionOf(change *tfjson.Change) Position {
 // Child returns the place below p that has the key.
 func (p Position) Child(key any) Position {
 	return Position{
-		Before:          At(p.Before, key),
-		After:           At(p.After, key),
-		Unknown:         At(p.Unknown, key),
-		BeforeSensitive: At(p.BeforeSensitive, key),
-		AfterSensitive:  At(p.AfterSensitive, key),
+		Before:          jsontree.At(p.Before, key),
+		After:           jsontree.At(p.After, key),
+		Unknown:         jsontree.At(p.Unknown, key),
+		BeforeSensitive: jsontree.At(p.BeforeSensitive, key),
+		AfterSensitive:  jsontree.At(p.AfterSensitive, key),
 	}
 }
 
@@ -97,5 +99,39 @@ func (p Position) isSensitive() bool { return p.BeforeSensitive == true || p.Aft
 
 // comparesWhole reports whether the two sides cannot, or may not, be compared part by part.
 func (p Position) comparesWhole() bool {
-	return p.isUnknown() || p.isSensitive() || IsScalar(p.Before) || IsScalar(p.After)
+	return p.isUnknown() || p.isSensitive() || jsontree.IsScalar(p.Before) || jsontree.IsScalar(p.After)
+}
+
+// Marked reports whether a tree of marks has a mark anywhere.
+func Marked(marks any) bool { return slices.Contains(jsontree.Leaves(marks), true) }
+
+// elements matches those of a list on both sides. It reports false for any other place.
+func (p Position) elements() (pairs []jsontree.Pair, ok bool) {
+	before, wasList := p.Before.([]any)
+	after, isList := p.After.([]any)
+	unknown, _ := p.Unknown.([]any)
+	if !wasList || !isList || len(unknown) > len(after) {
+		return nil, false
+	}
+	return jsontree.Align(before, after), true
+}
+
+// element returns the place of one of those. An element without a partner still heeds the
+// other side's mark at its index, since it may be the earlier value of what is now a secret.
+func (p Position) element(pair jsontree.Pair) Position {
+	if pair.Before == jsontree.Absent {
+		inserted := p.Child(pair.After)
+		inserted.Before = nil
+		return inserted
+	}
+	earlier := p.Child(pair.Before)
+	if pair.After == jsontree.Absent {
+		earlier.After = nil
+		earlier.Unknown = nil
+		return earlier
+	}
+	paired := p.Child(pair.After)
+	paired.Before = earlier.Before
+	paired.BeforeSensitive = earlier.BeforeSensitive
+	return paired
 }

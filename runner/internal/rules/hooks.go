@@ -131,3 +131,8 @@ func Describe(hooks []BoundHook, whose string) []string {
 	}
 	return lines
 }
+
+// DescribeOfDependency is Describe for the hooks that reading the named dependency runs.
+func DescribeOfDependency(hooks []BoundHook, name string) []string {
+	return Describe(hooks, fmt.Sprintf(" of dependency %q", name))
+}

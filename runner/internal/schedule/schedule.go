@@ -117,6 +117,9 @@ func Results(nodes []*Node) []run.Unit {
 	units := make([]run.Unit, len(nodes))
 	for i, n := range PredecessorsFirst(nodes) {
 		units[i] = n.Unit
+		for _, before := range n.After {
+			units[i].WaitsFor = append(units[i].WaitsFor, before.Path)
+		}
 	}
 	return units
 }

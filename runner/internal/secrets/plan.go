@@ -8,6 +8,7 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/run/jsontree"
 	"github.com/mcpenv/mcpenv/runner/internal/plandiff"
 )
 
@@ -17,6 +18,10 @@ func ConcealPlan(gate *capability.Gate, unit string, plan *tfjson.Plan) {
 	resources := slices.Concat(plan.ResourceChanges, plan.ResourceDrift)
 	for _, rc := range resources {
 		concealResource(gate, unit, rc)
+	}
+	for _, action := range plan.ActionInvocations {
+		config := plandiff.Position{After: action.ConfigValues, AfterSensitive: action.ConfigSensitive}
+		config.EachSensitive(func(value any) { concealAttribute(gate, attributeOrigin(action.Address, unit), value) })
 	}
 	if plan.PriorState != nil && plan.PriorState.Values != nil {
 		concealDataSources(gate, unit, plan.PriorState.Values.RootModule)
@@ -77,7 +82,7 @@ func concealDataSources(gate *capability.Gate, unit string, module *tfjson.State
 		if r.Mode != tfjson.DataResourceMode {
 			continue
 		}
-		read := plandiff.Position{Before: r.AttributeValues, BeforeSensitive: plandiff.Decode(r.SensitiveValues)}
+		read := plandiff.Position{Before: r.AttributeValues, BeforeSensitive: jsontree.Decode(r.SensitiveValues)}
 		read.EachSensitive(func(value any) {
 			concealAttribute(gate, attributeOrigin(r.Address, unit), value)
 		})

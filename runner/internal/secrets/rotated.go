@@ -8,6 +8,8 @@ import (
 	tfjson "github.com/hashicorp/terraform-json"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
+	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/run/jsontree"
 	"github.com/mcpenv/mcpenv/runner/internal/plandiff"
 )
 
@@ -17,7 +19,7 @@ import (
 func concealRotated(gate *capability.Gate, plan *tfjson.Plan) {
 	blocks := plandiff.Declarations(plan)
 	for _, rc := range plan.ResourceChanges {
-		block := blocks[plandiff.BlockAddress(rc.Address)]
+		block := blocks[run.BlockAddress(rc.Address)]
 		if block != nil && rc.Change.Actions.Delete() && rc.ModuleAddress == "" {
 			concealDestroyed(gate, plan, block, rc.Change.Before)
 		}
@@ -37,7 +39,7 @@ func concealReplacedIn(gate *capability.Gate, change plandiff.Position) {
 			return
 		}
 		// OpenTofu prints JSON in a string taken apart, and so without its escapes.
-		documents := plandiff.Position{Before: plandiff.Decode([]byte(before)), After: plandiff.Decode([]byte(after))}
+		documents := plandiff.Position{Before: jsontree.Decode([]byte(before)), After: jsontree.Decode([]byte(after))}
 		if len(documents.Keys()) > 0 {
 			concealReplacedIn(gate, documents)
 			if gate.Mask(before) != before {
@@ -59,7 +61,7 @@ func concealDestroyed(gate *capability.Gate, plan *tfjson.Plan, block *tfjson.Co
 		if variable == nil {
 			continue
 		}
-		old, wasText := plandiff.At(before, attribute).(string)
+		old, wasText := jsontree.At(before, attribute).(string)
 		current, isText := variable.Value.(string)
 		if wasText && isText {
 			concealReplaced(gate, old, current)

@@ -13,7 +13,8 @@ import (
 	"github.com/zclconf/go-cty/cty"
 
 	"github.com/mcpenv/mcpenv/internal/capability"
-	"github.com/mcpenv/mcpenv/runner/internal/plandiff"
+	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/run/jsontree"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 
@@ -37,7 +38,7 @@ func ConcealVariable(gate *capability.Gate, unit, name string, value cty.Value) 
 func ConcealOutputs(gate *capability.Gate, unit string, outputs map[string]tofu.Output) {
 	for _, name := range slices.Sorted(maps.Keys(outputs)) {
 		if outputs[name].Sensitive {
-			concealDocuments(gate, outputOrigin(name, unit), plandiff.Decode(outputs[name].Value))
+			concealDocuments(gate, outputOrigin(name, unit), jsontree.Decode(outputs[name].Value))
 		}
 	}
 }
@@ -60,7 +61,7 @@ const anyAddress = "0.0.0.0/0"
 
 // concealTree has every scalar of decoded JSON masked.
 func concealTree(gate *capability.Gate, origin string, tree any) {
-	for _, leaf := range plandiff.Leaves(tree) {
+	for _, leaf := range jsontree.Leaves(tree) {
 		if text := fmt.Sprint(leaf); text != anyAddress {
 			gate.ConcealFrom(origin, text)
 		}
@@ -70,9 +71,9 @@ func concealTree(gate *capability.Gate, origin string, tree any) {
 // concealDocuments also masks the values inside strings of JSON, which OpenTofu prints taken apart.
 func concealDocuments(gate *capability.Gate, origin string, tree any) {
 	concealTree(gate, origin, tree)
-	for _, leaf := range plandiff.Leaves(tree) {
+	for _, leaf := range jsontree.Leaves(tree) {
 		if text, ok := leaf.(string); ok && strings.ContainsAny(text, "{[") {
-			concealTree(gate, origin, plandiff.Decode([]byte(text)))
+			concealTree(gate, origin, jsontree.Decode([]byte(text)))
 		}
 	}
 }
@@ -81,12 +82,12 @@ func concealDocuments(gate *capability.Gate, origin string, tree any) {
 // Masking each word of a marked policy would blind the review of all other policies.
 func concealAttribute(gate *capability.Gate, origin string, tree any) {
 	concealTree(gate, origin, tree)
-	for _, leaf := range plandiff.Leaves(tree) {
+	for _, leaf := range jsontree.Leaves(tree) {
 		text, _ := leaf.(string)
 		if !strings.Contains(text, "{") {
 			continue
 		}
-		object, _ := plandiff.Decode([]byte(text)).(map[string]any)
+		object, _ := jsontree.Decode([]byte(text)).(map[string]any)
 		if isFlat(object) {
 			concealTree(gate, origin, object)
 		}
@@ -95,7 +96,7 @@ func concealAttribute(gate *capability.Gate, origin string, tree any) {
 
 func isFlat(object map[string]any) bool {
 	for _, member := range object {
-		if member != nil && !plandiff.IsScalar(member) {
+		if member != nil && !jsontree.IsScalar(member) {
 			return false
 		}
 	}
@@ -111,5 +112,5 @@ func outputOrigin(name, unit string) string {
 }
 
 func attributeOrigin(address, unit string) string {
-	return fmt.Sprintf("a sensitive attribute of %s in %s", plandiff.BlockAddress(address), unit)
+	return fmt.Sprintf("a sensitive attribute of %s in %s", run.BlockAddress(address), unit)
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"github.com/mcpenv/mcpenv/internal/run"
-	"github.com/mcpenv/mcpenv/runner/internal/plandiff"
+	"github.com/mcpenv/mcpenv/internal/run/jsontree"
 	"github.com/mcpenv/mcpenv/runner/tofu"
 )
 
@@ -56,7 +56,7 @@ func placeOf(backend string, settings map[string]any, workspace, unit string) ru
 	// unshown tells states apart, and is kept out of the description.
 	var unshown string
 	for _, name := range locatingSettings {
-		if value := settings[name]; len(plandiff.Leaves(value)) > 0 && value != "" {
+		if value := settings[name]; len(jsontree.Leaves(value)) > 0 && value != "" {
 			shown, query := spellLocation(name, value)
 			parts = append(parts, name+"="+shown)
 			unshown += query

@@ -54,7 +54,7 @@ func isFlat(checked *ast.AST) bool {
 
 func canHoldList(e ast.NavigableExpr) bool {
 	switch {
-	case e.Kind() == ast.MapKind, e.Kind() == ast.StructKind, e.Type().Kind() == types.DynKind:
+	case e.Kind() == ast.MapKind, e.Kind() == ast.StructKind, e.Kind() == ast.CallKind && e.AsCall().FunctionName() == "dyn":
 		return true
 	case e.Kind() == ast.ListKind && e.AsList().Size() > 0:
 		element := e.Type().Parameters()[0].Kind()

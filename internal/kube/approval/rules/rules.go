@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"sync"
 
 	"cel.dev/cel-go/interpreter"
 
@@ -36,7 +37,7 @@ func Hash(rules []v1alpha1.ApprovalRule) string {
 // Judge asks every rule about the changes that an approval of the plan would apply.
 func Judge(rules []v1alpha1.ApprovalRule, plan *run.Report) *v1alpha1.RulesVerdict {
 	verdict := &v1alpha1.RulesVerdict{RulesHash: Hash(rules)}
-	e := evaluation{changes: changesOf(plan), units: unitsOf(plan), left: budget}
+	e := newEvaluation(plan)
 	for _, rule := range rules {
 		holds, err := e.holds(rule.When)
 		switch {
@@ -66,13 +67,31 @@ func failed(rule v1alpha1.ApprovalRule, err error) v1alpha1.RuleMatch {
 	return v1alpha1.RuleMatch{Name: rule.Name, Failed: true, Message: fmt.Sprintf("%.256s", err)}
 }
 
-var readsAddress = regexp.MustCompile(`\baddress\b`)
+var (
+	readsAddress = regexp.MustCompile(`\baddress\b`)
+	readsValues  = regexp.MustCompile(`\.\s*(before|after|attributes)\b`)
+)
 
 // evaluation spends one budget on several rules.
 type evaluation struct {
 	changes []Change
 	units   []Unit
 	left    uint64
+	// decodeValues is called for each rule that reads values, and works once.
+	decodeValues func() error
+}
+
+func newEvaluation(plan *run.Report) *evaluation {
+	e := &evaluation{changes: changesOf(plan), units: unitsOf(plan), left: budget}
+	e.decodeValues = sync.OnceValue(func() error {
+		for i := range e.changes {
+			if err := e.changes[i].decodeValues(); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	return e
 }
 
 // checkAddressesReadable fails a rule that reads addresses while one is masked.
@@ -97,6 +116,11 @@ func (e *evaluation) holds(when string) (bool, error) {
 	}
 	if err := e.checkAddressesReadable(when); err != nil {
 		return false, err
+	}
+	if readsValues.MatchString(when) {
+		if err := e.decodeValues(); err != nil {
+			return false, err
+		}
 	}
 	value, details, err := program.Eval(map[string]any{"changes": e.changes, "units": e.units})
 	if _, overspent := errors.AsType[interpreter.EvalCancelledError](err); overspent {

@@ -43,6 +43,41 @@ func TestWhatARuleSees(t *testing.T) {
 	}
 }
 
+func TestARuleSeesValuesOrFails(t *testing.T) {
+	change := run.Change{
+		Address:    "a.b",
+		Attributes: []run.Attribute{{Path: "cidr", Before: `"10.0.0.0/8"`, After: `"0.0.0.0/0"`}, {Path: "port", After: "22"}},
+		Values:     &run.ChangeValues{After: []byte(`{"cidr": "0.0.0.0/0", "port": 22, "pw": "(sensitive)", "rules": "(known after apply)"}`)},
+	}
+	judge := func(when string, c run.Change) string {
+		report := &run.Report{Units: []run.Unit{unit("app", "", c)}}
+		report.Units[0].Diff.Invocations = []run.Change{{Type: "local_command", Actions: []string{run.Invoke}, Values: &run.ChangeValues{}}}
+		return fmt.Sprintf("%+v", Judge([]v1alpha1.ApprovalRule{{Name: "r", When: when, Deny: true}}, report).Matched)
+	}
+	const holds, fails = "Deny:true", "Failed:true"
+	for when, want := range map[string]string{
+		"changes.exists(c, has(c.after.port) && c.after.port < 1024 && c.after.pw == '(sensitive)')": holds,
+		"changes.all(c, size(c.before) == 0)":                                                        holds,
+		"changes.exists(c, c.attributes.exists(a, a.after == '0.0.0.0/0' && a.before != ''))":        holds,
+		"changes.exists(c, c.attributes.exists(a, a.path == 'port' && a.after == '22'))":             holds,
+		"changes.exists(c, 'invoke' in c.actions)":                                                   holds,
+		"changes.exists(c, has(c.after.cidr) && c.after.cidr == '10.0.0.0/8')":                       "[]",
+		"changes.exists(c, has(c.after.rules) && c.after.rules.exists(r, r.open))":                   fails,
+		"changes.exists(c, c.after.missing == 1)":                                                    fails,
+	} {
+		if got := judge(when, change); !strings.Contains(got, want) {
+			t.Errorf("%s: got %s, want %s", when, got, want)
+		}
+	}
+	change.Values = nil
+	if got := judge("changes.exists(c, c . attributes.size() > 9)", change); !strings.Contains(got, "has not kept") {
+		t.Errorf("without values: %s", got)
+	}
+	if got := judge("changes.exists(c, c.type == 'other')", change); got != "[]" {
+		t.Errorf("without values, a rule that reads none: %s", got)
+	}
+}
+
 func TestARuleSeesHowAUnitWasPlanned(t *testing.T) {
 	update := run.Change{Address: "a.b", Actions: []string{"update"}}
 	for when, edit := range map[string]func(*run.Unit){

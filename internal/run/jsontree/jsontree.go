@@ -1,14 +1,12 @@
-package plandiff
+// Package jsontree reads and compares decoded JSON. A tree is nil, a scalar, a []any or a map[string]any.
+package jsontree
 
 import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 )
-
-// A tree is decoded JSON: nil, a scalar, a []any or a map[string]any.
 
 // Decode keeps numbers as they are written, and gives nil for what is no JSON.
 func Decode(data []byte) (tree any) {
@@ -18,7 +16,8 @@ func Decode(data []byte) (tree any) {
 	return tree
 }
 
-func encode(tree any) string {
+// Encode is empty for nil.
+func Encode(tree any) string {
 	if tree == nil {
 		return ""
 	}
@@ -31,9 +30,6 @@ func encode(tree any) string {
 
 // Text joins the keys and scalars of a tree, free of JSON's escapes.
 func Text(tree any) string { return fmt.Sprint(tree) }
-
-// Marked reports whether a tree of marks has a mark anywhere.
-func Marked(marks any) bool { return slices.Contains(Leaves(marks), true) }
 
 // Leaves lists the scalars of a tree.
 func Leaves(tree any) []any {
@@ -76,4 +72,46 @@ func At(tree, key any) any {
 		}
 	}
 	return nil
+}
+
+// Document decodes a text that is one JSON object or array. It refuses one that
+// repeats a key, since decoding would hide a value that another reader may go by.
+func Document(text string) (tree any, ok bool) {
+	trimmed := strings.TrimSpace(text)
+	isCompound := strings.HasPrefix(trimmed, "{") || strings.HasPrefix(trimmed, "[")
+	if !isCompound || !json.Valid([]byte(trimmed)) {
+		return nil, false
+	}
+	tree = Decode([]byte(trimmed))
+	return tree, countKeys(tree) == countColons(trimmed)
+}
+
+func countKeys(tree any) (count int) {
+	switch tree := tree.(type) {
+	case map[string]any:
+		for _, child := range tree {
+			count += 1 + countKeys(child)
+		}
+	case []any:
+		for _, child := range tree {
+			count += countKeys(child)
+		}
+	}
+	return count
+}
+
+// countColons counts the keys of valid JSON: outside its strings, a colon follows each.
+func countColons(document string) (count int) {
+	inString := false
+	for i := 0; i < len(document); i++ {
+		switch c := document[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			inString = !inString
+		case c == ':' && !inString:
+			count++
+		}
+	}
+	return count
 }

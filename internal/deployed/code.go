@@ -1,0 +1,144 @@
+package deployed
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/mcpenv/mcpenv/internal/footprint"
+	"github.com/mcpenv/mcpenv/internal/git/repository"
+	"github.com/mcpenv/mcpenv/internal/run"
+	"github.com/mcpenv/mcpenv/internal/run/review"
+)
+
+// The bounds of a review's code. Whatever passes one is named in its gaps.
+const (
+	historyTimeout  = time.Minute
+	maxBases        = 50
+	maxCommits      = 100
+	maxFiles        = 200
+	maxFileBytes    = 1 << 20
+	maxSubjectBytes = 200
+)
+
+var diffLimits = review.Limits{Bytes: 1000, Lines: 1000}
+
+// CodeSince tells what has changed for the units since each was last applied. They are given by
+// their paths from the server root, with what they now read. It never fails, since a plan is of use without it.
+func (c *Comparison) CodeSince(ctx context.Context, units map[string]footprint.Stamped, mask func(string) string) *review.Code {
+	ctx, cancel := context.WithTimeout(ctx, historyTimeout)
+	defer cancel()
+	code := &review.Code{}
+	unitsOf := map[string][]string{}
+	reads := map[string]footprint.Footprint{}
+	for _, unit := range slices.Sorted(maps.Keys(units)) {
+		r, known := c.Records.Of(unit)
+		if !known {
+			code.Unrecorded = append(code.Unrecorded, unit)
+			continue
+		}
+		// A unit that was applied from elsewhere has only been found clean.
+		base := cmp.Or(r.Applied, &r.Latest).Commit
+		unitsOf[base] = append(unitsOf[base], unit)
+		// A file that the unit no longer reads has been a part of it too.
+		reads[base] = slices.Concat(reads[base], units[unit].Footprint(), r.Reads.Footprint())
+	}
+	delete(unitsOf, c.Commit)
+	h := history{Comparison: c, mask: mask, code: code}
+	for i, base := range slices.Sorted(maps.Keys(unitsOf)) {
+		err := fmt.Errorf("the units were applied from more than %d commits", maxBases)
+		if i < maxBases {
+			err = h.addSince(ctx, base, footprint.New(reads[base]))
+		}
+		if err != nil {
+			h.noteGap("the code of %s since %.7s is not shown: %v", run.NameSome(unitsOf[base]), base, err)
+		}
+	}
+	if more := len(code.Commits) - maxCommits; more > 0 {
+		code.Commits = code.Commits[:maxCommits]
+		h.noteGap("%s are not listed", review.Count(more, "earlier commit"))
+	}
+	return code
+}
+
+// history gathers the code of one review.
+type history struct {
+	*Comparison
+	mask func(string) string
+	code *review.Code
+}
+
+func (h history) noteGap(format string, args ...any) {
+	h.code.Gaps = append(h.code.Gaps, h.mask(fmt.Sprintf(format, args...)))
+}
+
+func (h history) addSince(ctx context.Context, base string, reads footprint.Footprint) error {
+	log, err := h.Source.Log(ctx, base, h.Commit)
+	if err != nil {
+		return err
+	}
+	changed, err := h.Source.Between(ctx, base, h.Commit)
+	if err != nil {
+		return err
+	}
+	found := &review.Code{Commits: commitsTouching(log, reads, h.mask)}
+	files := footprint.NewChanges(changed).Within(reads)
+	room := min(len(files), maxFiles-len(h.code.Files))
+	for _, path := range files[:room] {
+		lines, err := h.compare(ctx, base, path)
+		if err != nil {
+			return err
+		}
+		found.Files = append(found.Files, review.File{Path: h.mask(path), Since: base, Lines: lines})
+	}
+	if room < len(files) {
+		h.noteGap("more than %d files differ; among those that are not shown: %s", maxFiles, run.NameSome(files[room:]))
+	}
+	if len(log) == 0 {
+		h.noteGap("this commit is older than %.7s, which was applied: the plan goes back", base)
+	}
+	h.code.Merge(found)
+	return nil
+}
+
+// compare masks both files whole, since a diff would break up a secret of several lines.
+func (h history) compare(ctx context.Context, base, path string) (review.Edit, error) {
+	before, beforeErr := h.Source.ReadFile(ctx, base, path, maxFileBytes)
+	after, afterErr := h.Source.ReadFile(ctx, h.Commit, path, maxFileBytes)
+	err := errors.Join(beforeErr, afterErr)
+	switch {
+	case errors.Is(err, repository.ErrTooLarge):
+		return review.NoteOf("it differs, and is over %d MiB", maxFileBytes>>20), nil
+	case err != nil:
+		return nil, err
+	case strings.ContainsRune(before+after, 0):
+		return review.NoteOf("it differs, and is not text"), nil
+	case before == after:
+		return review.NoteOf("its mode differs, or it is empty"), nil
+	}
+	lines := review.CompareText(h.mask(before), h.mask(after))
+	if len(lines) == 0 {
+		return review.NoteOf("only a masked part differs"), nil
+	}
+	return lines.Shortened(diffLimits), nil
+}
+
+func commitsTouching(log []repository.Commit, reads footprint.Footprint, mask func(string) string) (commits []review.Commit) {
+	for _, c := range log {
+		if len(footprint.NewChanges(c.Files).Within(reads)) == 0 {
+			continue
+		}
+		commits = append(commits, review.Commit{
+			ID:      c.ID,
+			Subject: review.Clip(mask(c.Subject), maxSubjectBytes),
+			Author:  review.Clip(mask(c.Author), maxSubjectBytes),
+			Time:    c.Time,
+		})
+	}
+	return commits
+}

@@ -1,0 +1,95 @@
+package repository
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// ErrNotInHistory means that a commit is not among the ref's latest.
+var ErrNotInHistory = fmt.Errorf("it is not among the last %d commits of the ref", longHistory)
+
+// ErrTooLarge is the error of reading a file that is over the limit.
+var ErrTooLarge = errors.New("the file is too large")
+
+// Commit is an entry of the log.
+type Commit struct {
+	ID, Subject, Author string
+	Time                time.Time
+	// Files are those that it changes. A merge has none.
+	Files []string
+}
+
+// Log lists the commits that a fetched commit of the ref has and from lacks, newest first. It fetches the history that this takes.
+func (r *Repository) Log(ctx context.Context, from, to string) ([]Commit, error) {
+	if !fullCommit.MatchString(from) || !fullCommit.MatchString(to) {
+		return nil, fmt.Errorf("%.64q and %.64q are not both full commits", from, to)
+	}
+	found, err := r.revisionWithin(ctx, from, "", recentHistory, longHistory)
+	if err != nil {
+		return nil, err
+	}
+	if found == "" {
+		return nil, ErrNotInHistory
+	}
+	// No path begins with a slash, so one tells a commit from its files.
+	entries, err := r.git.List(ctx, "log", "-z", "--name-only", "--no-renames", "--format=/%H %ct %an%n%s", from+".."+to, "--")
+	var commits []Commit
+	for _, entry := range entries {
+		header, isHeader := strings.CutPrefix(entry, "/")
+		if isHeader {
+			commits = append(commits, parseCommit(header))
+			continue
+		}
+		last := &commits[len(commits)-1]
+		if last.Files == nil {
+			entry = strings.TrimPrefix(entry, "\n")
+		}
+		last.Files = append(last.Files, entry)
+	}
+	return commits, err
+}
+
+func parseCommit(header string) (c Commit) {
+	header, c.Subject, _ = strings.Cut(header, "\n")
+	c.ID, header, _ = strings.Cut(header, " ")
+	seconds, author, _ := strings.Cut(header, " ")
+	unix, _ := strconv.ParseInt(seconds, 10, 64) // A commit can have any date.
+	c.Author = author
+	c.Time = time.Unix(min(unix, time.Now().Unix()), 0).UTC()
+	return c
+}
+
+// Listing returns the files of a fetched commit, as footprint.NewTree reads them.
+func (r *Repository) Listing(ctx context.Context, commit string) (string, error) {
+	return r.git.Output(ctx, "ls-tree", "-r", "-z", "--full-tree", commit)
+}
+
+// Between lists the files that differ between two fetched commits.
+func (r *Repository) Between(ctx context.Context, from, to string) ([]string, error) {
+	return r.git.Changed(ctx, from, to)
+}
+
+// ReadFile returns a file of a fetched commit, or "" if it has none at that path.
+func (r *Repository) ReadFile(ctx context.Context, commit, path string, maxBytes int) (string, error) {
+	entry, err := r.git.WithVariables("GIT_LITERAL_PATHSPECS=1").Output(ctx, "ls-tree", "-z", "--long", "--full-tree", commit, "--", path)
+	header, _, _ := strings.Cut(entry, "\t")
+	fields := strings.Fields(header)
+	if err != nil || len(fields) != 4 {
+		return "", err
+	}
+	kind, object := fields[1], fields[2]
+	size, _ := strconv.Atoi(fields[3]) // Only a blob has one.
+	switch {
+	case kind == "commit":
+		return "submodule at " + object + "\n", nil
+	case kind != "blob":
+		return "", nil
+	case size > maxBytes:
+		return "", ErrTooLarge
+	}
+	return r.git.Output(ctx, "cat-file", "blob", object)
+}

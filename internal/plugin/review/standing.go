@@ -1,0 +1,75 @@
+package review
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	authorizationv1 "k8s.io/api/authorization/v1"
+
+	"github.com/mcpenv/mcpenv/api/v1alpha1"
+	"github.com/mcpenv/mcpenv/internal/kube/approval"
+)
+
+// Standing is what the user may do about a plan that waits.
+type Standing struct {
+	MayApprove, MayReject bool
+	// Obstacle says why they may not approve it.
+	Obstacle string
+}
+
+// rights are the user's in one environment.
+type rights struct {
+	user              string
+	decide, allowSelf bool
+}
+
+// Standing asks the API server, and writes nothing. Only Prepare has the last word.
+func (r *Review) Standing(ctx context.Context) (Standing, error) {
+	if !r.Waits() {
+		return Standing{}, nil
+	}
+	rights, err := r.client.rightsIn(ctx, r.Run.Spec.Environment)
+	return rights.standingOn(r.Run), err
+}
+
+func (c *Client) rightsIn(ctx context.Context, environment string) (found rights, err error) {
+	if found.user, err = c.User(ctx); err != nil {
+		return found, err
+	}
+	access := &authorizationv1.SelfSubjectAccessReview{}
+	access.Spec.ResourceAttributes = &authorizationv1.ResourceAttributes{
+		Namespace: c.Namespace,
+		Group:     v1alpha1.GroupVersion.Group,
+		Resource:  "mcpenvironments",
+		Name:      environment,
+		Verb:      v1alpha1.VerbApprove,
+	}
+	if err := c.Create(ctx, access); err != nil {
+		return found, fmt.Errorf("ask the API server whether you may approve: %w", err)
+	}
+	if found.decide = access.Status.Allowed; !found.decide {
+		return found, nil
+	}
+	env, err := c.Environment(ctx, environment)
+	found.allowSelf = env.Spec.Approval.AllowSelf
+	return found, err
+}
+
+func (r rights) standingOn(run *v1alpha1.McpRun) Standing {
+	switch {
+	case !r.decide:
+		return Standing{Obstacle: fmt.Sprintf("you (%s) may not decide on runs of %s; ask for the ClusterRole mcpenv-approver in namespace %s",
+			r.user, run.Spec.Environment, run.Namespace)}
+	case r.user == run.Spec.Requester && !r.allowSelf:
+		return Standing{MayReject: true, Obstacle: ownRequest(r.user)}
+	case slices.Contains(approval.Count(run, r.allowSelf).Approvers, r.user):
+		return Standing{MayReject: true, Obstacle: "you have approved this plan"}
+	}
+	return Standing{MayApprove: true, MayReject: true}
+}
+
+func ownRequest(user string) string {
+	return fmt.Sprintf("you (%s) requested this run, and the requester's own approval does not count; "+
+		"ask another approver, or set spec.approval.allowSelf", user)
+}
