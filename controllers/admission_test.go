@@ -60,7 +60,7 @@ func TestTheSchemaRefusesAWrongEnvironment(t *testing.T) {
 
 func TestTheYAMLInTheDocsAndSamplesIsAdmitted(t *testing.T) {
 	s := operatortest.NewSite(t)
-	documents := []string{mcptest.Read(t, "../config/samples/environment.yaml")}
+	documents := []string{mcptest.Read(t, "../config/samples/environment.yaml"), mcptest.Read(t, "../config/samples/rules.yaml")}
 	pages, _ := filepath.Glob("../docs/*.md")
 	for _, page := range append(pages, "../README.md") {
 		for _, block := range regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(mcptest.Read(t, page), -1) {

@@ -8,6 +8,7 @@ import (
 	"html/template"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -38,6 +39,7 @@ func (s *Server) parseTemplates() *template.Template {
 		"href":      s.href,
 		"text":      model.Printable,
 		"paragraph": paragraph,
+		"plain":     plain,
 		"sentence":  sentence,
 		"list":      func(names []string) string { return model.Printable(strings.Join(names, ", ")) },
 		"count":     model.Count,
@@ -84,6 +86,14 @@ func paragraph(text string) string {
 		lines[i] = model.Printable(line)
 	}
 	return strings.Join(lines, "\n")
+}
+
+func plain(edits []model.Edit) string {
+	var text strings.Builder
+	for _, line := range slices.Concat(edits...) {
+		text.WriteString(model.Printable(line.String()) + "\n")
+	}
+	return text.String()
 }
 
 // sentence makes one of a message that was written to follow other words.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,8 +18,14 @@ import (
 // pageLimits leave room for the diffs of all files, which the page folds.
 var pageLimits = model.Limits{Bytes: model.Usual.Bytes, Lines: model.Usual.Lines, Edits: model.Usual.Edits, CodeLines: 20_000}
 
-// maxOpenGroups is the longest section whose changes are unfolded from the start.
-const maxOpenGroups = 25
+const (
+	// maxOpenGroups is the longest section whose changes are unfolded from the start.
+	maxOpenGroups = 25
+	// batchSize is how many changes a browser lays out at a time.
+	batchSize = 50
+	// maxMarkedUpGroups is the longest section whose lines have colours. Markup for thousands would take a browser seconds.
+	maxMarkedUpGroups = 500
+)
 
 // runState is the part of a run's page that follows the run. The plan beside it never changes unasked.
 type runState struct {
@@ -82,8 +89,16 @@ func (p runPage) IsDecidable() bool { return p.Round != nil && int(p.Round.Round
 type section struct {
 	Title, Hint string
 	Groups      []model.Group
-	IsOpen      bool
 }
+
+// IsOpen reports whether its changes are unfolded from the start.
+func (s section) IsOpen() bool { return len(s.Groups) <= maxOpenGroups }
+
+// IsPlain reports whether its changes are shown as a terminal without colours has them.
+func (s section) IsPlain() bool { return len(s.Groups) > maxMarkedUpGroups }
+
+// Batches divides the groups, so that those out of view cost no layout.
+func (s section) Batches() [][]model.Group { return slices.Collect(slices.Chunk(s.Groups, batchSize)) }
 
 func (s *Server) run(r *http.Request) (any, error) {
 	ctx := r.Context()
@@ -141,7 +156,6 @@ func sectionsOf(plan *model.Plan) (sections []section) {
 		{Title: "Changes", Groups: plan.Changes},
 		later,
 	} {
-		s.IsOpen = len(s.Groups) <= maxOpenGroups
 		if len(s.Groups) > 0 {
 			sections = append(sections, s)
 		}

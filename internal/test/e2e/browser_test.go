@@ -181,11 +181,7 @@ func (b *tab) look(name string) {
 		if *screenshots == "" {
 			continue
 		}
-		// What is out of view is not laid out, so the window is made as tall as the page.
-		b.do(chromedp.EmulateViewport(v.width, 6000))
-		perform(b, chromedp.CaptureScreenshot())
-		b.do(chromedp.EmulateViewport(v.width, perform(b, chromedp.Evaluate[int64](`document.body.scrollHeight`))))
-		picture := perform(b, chromedp.CaptureScreenshot())
+		picture := perform(b, chromedp.FullScreenshot(100))
 		if err := os.WriteFile(filepath.Join(*screenshots, name+"-"+v.name+".png"), picture, 0o600); err != nil {
 			b.t.Fatal(err)
 		}

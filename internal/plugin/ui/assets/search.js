@@ -40,7 +40,7 @@ function search(typed) {
   const query = typed.trim().toLowerCase();
   const changes = [...document.querySelectorAll(".change")];
   for (const change of changes) change.hidden = !matches(change, query);
-  for (const section of document.querySelectorAll(".searched")) section.hidden = !section.querySelector(".change:not([hidden])");
+  for (const section of document.querySelectorAll(".searched, .batch")) section.hidden = !section.querySelector(".change:not([hidden])");
   const found = changes.filter((change) => !change.hidden);
   const unfolded = query ? found.slice(0, maxUnfolded) : [];
   for (const change of unfolded) change.open = true;
