@@ -17,6 +17,8 @@ const (
 	margin      = 4
 	// maxRows is where the units of one depth go on in another column.
 	maxRows = 8
+	// aloneColumns is how many units without edges stand in a row.
+	aloneColumns = 5
 	// maxNodes is how many units are drawn. Those without changes are the first to be left out.
 	maxNodes = 120
 	// maxLabel is how many characters fit a node.
@@ -116,7 +118,14 @@ func (n *node) follow(earlier map[string]*node) {
 }
 
 func (g *graph) place() {
-	byDepth := slices.Clone(g.Nodes)
+	isAwaited := map[string]bool{}
+	for _, n := range g.Nodes {
+		for _, name := range n.After {
+			isAwaited[name] = true
+		}
+	}
+	isAlone := func(n *node) bool { return n.depth == 0 && !isAwaited[n.Name] }
+	byDepth := slices.DeleteFunc(slices.Clone(g.Nodes), isAlone)
 	slices.SortStableFunc(byDepth, func(a, b *node) int { return a.depth - b.depth })
 	column, row := 0, 0
 	for i, n := range byDepth {
@@ -124,12 +133,22 @@ func (g *graph) place() {
 			column++
 			row = 0
 		}
-		n.X = margin + column*columnPitch
-		n.Y = margin + row*rowPitch
+		g.put(n, column, row)
 		row++
-		g.Width = max(g.Width, n.X+nodeWidth+margin)
-		g.Height = max(g.Height, n.Y+nodeHeight+margin)
 	}
+	// The units without edges fill rows below the others.
+	firstRow := (g.Height + rowPitch - 1) / rowPitch
+	alone := slices.DeleteFunc(slices.Clone(g.Nodes), func(n *node) bool { return !isAlone(n) })
+	for i, n := range alone {
+		g.put(n, i%aloneColumns, firstRow+i/aloneColumns)
+	}
+}
+
+func (g *graph) put(n *node, column, row int) {
+	n.X = margin + column*columnPitch
+	n.Y = margin + row*rowPitch
+	g.Width = max(g.Width, n.X+nodeWidth+margin)
+	g.Height = max(g.Height, n.Y+nodeHeight+margin)
 }
 
 // connect leaves out an edge that others imply.

@@ -92,10 +92,18 @@ type section struct {
 }
 
 // IsOpen reports whether its changes are unfolded from the start.
-func (s section) IsOpen() bool { return len(s.Groups) <= maxOpenGroups }
+func (s section) IsOpen() bool { return s.length() <= maxOpenGroups }
 
 // IsPlain reports whether its changes are shown as a terminal without colours has them.
-func (s section) IsPlain() bool { return len(s.Groups) > maxMarkedUpGroups }
+func (s section) IsPlain() bool { return s.length() > maxMarkedUpGroups }
+
+// length counts a group's variants, since each takes about as much room as a group.
+func (s section) length() (length int) {
+	for _, g := range s.Groups {
+		length += max(1, len(g.Variants))
+	}
+	return length
+}
 
 // Batches divides the groups, so that those out of view cost no layout.
 func (s section) Batches() [][]model.Group { return slices.Collect(slices.Chunk(s.Groups, batchSize)) }

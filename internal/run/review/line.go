@@ -84,7 +84,7 @@ func (e Edit) identity() string {
 		if l.Kind == Context {
 			continue
 		}
-		if l.becomesUnknown() {
+		if l.BecomesUnknown() {
 			l.Before = ""
 		}
 		for _, part := range []string{string(l.Kind), l.Path, l.Before, l.After, l.Text} {
@@ -116,5 +116,5 @@ func (e Edit) withoutContext() Edit {
 	return slices.DeleteFunc(slices.Clone(e), func(l Line) bool { return l.Kind == Context })
 }
 
-// becomesUnknown holds for an ID or the like that the provider works out anew. What it was says little of the change.
-func (l Line) becomesUnknown() bool { return l.After == Unknown && l.Before != "" }
+// BecomesUnknown holds for an ID or the like that the provider works out anew. What it was says little of the change.
+func (l Line) BecomesUnknown() bool { return l.After == Unknown && l.Before != "" }

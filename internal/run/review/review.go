@@ -87,6 +87,9 @@ const (
 	Danger  Tone = "danger"
 )
 
+// HasFailed reports whether the plan, or that of a unit, did. Nothing of it is then applied.
+func (p *Plan) HasFailed() bool { return p.Error != "" || len(p.Failures) > 0 }
+
 // Destroys counts the resources that approving the plan deletes, replaces or forgets, those of its previews too.
 func (p *Plan) Destroys() (count int) {
 	for _, g := range slices.Concat(p.Losses, p.PreviewedLosses()) {

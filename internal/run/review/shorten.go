@@ -108,7 +108,7 @@ func (s *shortener) edits(edits []Edit) []Edit {
 
 func (s *shortener) edit(e Edit) Edit {
 	kept := mapped(e[:min(len(e), s.Lines)], func(l Line) Line {
-		if l.becomesUnknown() {
+		if l.BecomesUnknown() {
 			l.Before = abridge(l.Before, maxFieldBytes)
 		}
 		l.Before = s.clip(l.Before, s.Bytes)

@@ -254,3 +254,26 @@ func (m *moto) requireEmptyStates(units ...string) {
 		m.t.Errorf("the state bucket (-want +got):\n%s", diff)
 	}
 }
+
+// Here the provider checks the stand-ins, sorts sets by the real values, and respells JSON.
+func TestAWSEstateIsAppliedAsPreviewed(t *testing.T) {
+	if !*withAWS {
+		t.Skip("`make test-aws` runs this")
+	}
+	e := serveAWSEstate(t)
+	e.kubectl(admin, "patch", "mcpenv", "staging", "--type=merge", "--patch", "spec: {approval: {deferredUnits: ApplyAsPreviewed}}")
+	applyAtOnce := func(words ...string) {
+		t.Helper()
+		r := e.request("apply", mcptest.Args{})
+		mcptest.Says(t, e.kubectl(reviewer, "mcpenv", "approve", r.Run), words...)
+		if done := e.client.Call("get_run", mcptest.Args{"run": r.Run, "wait_seconds": awsPatience}); done.Phase != string(run.Succeeded) || done.Round != 2 {
+			t.Fatalf("want two rounds on one approval:\n%s", e.kubectl(reviewer, "mcpenv", "show", r.Run))
+		}
+	}
+	applyAtOnce(`vpc_id = "(output vpc_id of network)"`, `"(output bucket_arn of storage)/*"`, `"10.20.1.0/24"`)
+	mcptest.Says(t, e.cloud.appPolicy(), "arn:aws:s3:::shop-staging-assets/*")
+
+	e.edit("network", `["a", "b"]`, `["a", "b", "c"]`)
+	e.push()
+	applyAtOnce(`+ ingress[0].cidr_blocks[2] = "10.20.2.0/24"`)
+}

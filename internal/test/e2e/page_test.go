@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
 
@@ -169,28 +170,32 @@ func TestWithoutItsServerARunIsListedAndRejectedButNotRead(t *testing.T) {
 	b.sees("#state", "Rejected")
 }
 
-// BenchmarkOpenARunOf3000Changes times the page from the request until it is drawn. No two of the changes are alike.
+// BenchmarkOpenARunOf3000Changes times the page from the request until it is drawn, and `show` until it has ended.
 func BenchmarkOpenARunOf3000Changes(b *testing.B) {
-	var module strings.Builder
+	const input = `input = { name = "queue-N", port = N, zones = ["a", "b"], tags = { Team = "shop", Cost = "c-N" }, policy = jsonencode({ Resource = "arn:aws:sqs:::queue-N" }) }`
+	var blocks strings.Builder
 	for i := range 3000 {
-		fmt.Fprintf(&module, `resource "terraform_data" "r%d" {
-  input = { name = "queue-%[1]d", port = %[1]d, zones = ["a", "b"], tags = { Team = "shop", Cost = "c-%[1]d" }, policy = jsonencode({ Action = "sqs:*", Resource = "arn:aws:sqs:::queue-%[1]d" }) }
-}
-`, i)
+		fmt.Fprintf(&blocks, "resource \"terraform_data\" \"r%d\" { %s }\n", i, strings.ReplaceAll(input, "N", fmt.Sprint(i)))
 	}
-	s := newSite(b, unit("large", "", module.String()))
-	r := request(s.serve(""), "large")
+	files := unit("blocks", "", blocks.String())
+	counted := strings.NewReplacer("-N", "-${count.index}", "= N", "= count.index").Replace(input)
+	maps.Copy(files, unit("instances", "", "resource \"terraform_data\" \"r\" {\ncount = 3000\n"+counted+"\n}"))
+	s := newSite(b, files)
+	c := s.serve("")
 	page := s.openPage(reviewer)
-	b.Run("page", func(b *testing.B) {
-		for b.Loop() {
-			page.openRun(s, r)
-			perform(page, chromedp.CaptureScreenshot())
-		}
-		page.holds(`document.querySelectorAll(".change").length == 3000`)
-	})
-	b.Run("show", func(b *testing.B) {
-		for b.Loop() {
-			mcptest.Says(b, s.kubectl(reviewer, "mcpenv", "show", r.Run), "terraform_data.r2999")
-		}
-	})
+	for _, name := range []string{"blocks", "instances"} {
+		r := request(c, name)
+		b.Run("page/"+name, func(b *testing.B) {
+			for b.Loop() {
+				page.openRun(s, r)
+				perform(page, chromedp.CaptureScreenshot())
+			}
+			page.holds(`document.querySelector(".searched").textContent.includes("queue-2999")`)
+		})
+		b.Run("show/"+name, func(b *testing.B) {
+			for b.Loop() {
+				mcptest.Says(b, s.kubectl(reviewer, "mcpenv", "show", r.Run), "queue-2999")
+			}
+		})
+	}
 }
