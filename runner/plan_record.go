@@ -49,8 +49,8 @@ func (p *planner) codeSinceApply(ctx context.Context) *review.Code {
 	if p.Deployed == nil {
 		return nil
 	}
-	planned := run.Report{Dir: p.dir, Units: schedule.Results(p.nodes)}
-	return p.Deployed.CodeSince(ctx, planned.Reads(), p.Gate.Mask)
+	planned := &run.Report{Dir: p.dir, Units: schedule.Results(p.nodes)}
+	return p.Deployed.CodeSince(ctx, planned, p.Gate.Mask)
 }
 
 // outputsRead is run.Deployment.Consumes.

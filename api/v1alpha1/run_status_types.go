@@ -274,6 +274,10 @@ type RunPlan struct {
 	// +optional
 	Previews *ChangeCounts `json:"previews,omitempty"`
 
+	// previewsDestructive is true if one of those deletes, replaces or forgets a resource.
+	// +optional
+	PreviewsDestructive bool `json:"previewsDestructive,omitempty"`
+
 	// preview is set if the round was compared with the previews of an earlier one.
 	// +optional
 	Preview *PreviewCheck `json:"preview,omitempty"`

@@ -843,6 +843,10 @@ spec:
                     - destroy
                     - summary
                     type: object
+                  previewsDestructive:
+                    description: previewsDestructive is true if one of those deletes,
+                      replaces or forgets a resource.
+                    type: boolean
                   refMove:
                     description: refMove is set once the run's ref points at another
                       commit than was planned.

@@ -10,10 +10,13 @@ spec:
       message: Ask the security team too.
 
     # The whole object, so it also holds for a rule that was open before and now admits another port.
+    # What is unknown or secret is a string, so it asks whether it has a list.
     - name: only-https-is-public
       when: |
-        changes.exists(c, c.type == 'aws_security_group' && has(c.after.ingress) && c.after.ingress.exists(rule,
-          has(rule.cidr_blocks) && '0.0.0.0/0' in rule.cidr_blocks && (rule.from_port != 443 || rule.to_port != 443)))
+        changes.exists(c, c.type == 'aws_security_group' && has(c.after.ingress) && type(c.after.ingress) == list &&
+          c.after.ingress.exists(rule, type(rule) == map && (rule.from_port != 443 || rule.to_port != 443) &&
+            ['cidr_blocks', 'ipv6_cidr_blocks'].exists(field, field in rule && type(rule[field]) == list &&
+              rule[field].exists(cidr, cidr in ['0.0.0.0/0', '::/0']))))
       deny: true
       message: Only port 443 may be open to the world.
 
@@ -27,6 +30,6 @@ spec:
 
     - name: keep-named-resources
       when: |
-        changes.exists(c, 'delete' in c.actions && has(c.before.tags) && has(c.before.tags.Name))
+        changes.exists(c, 'delete' in c.actions && has(c.before.tags) && type(c.before.tags) == map && has(c.before.tags.Name))
       required: 2
       message: Someone has named this resource, so someone may miss it.

@@ -28,12 +28,13 @@ const (
 
 var diffLimits = review.Limits{Bytes: 1000, Lines: 1000}
 
-// CodeSince tells what has changed for the units since each was last applied. They are given by
-// their paths from the server root, with what they now read. It never fails, since a plan is of use without it.
-func (c *Comparison) CodeSince(ctx context.Context, units map[string]footprint.Stamped, mask func(string) string) *review.Code {
+// CodeSince tells what has changed for the report's units since each was last applied. mask must know
+// the secrets of those that have a plan. It never fails, since a plan is of use without it.
+func (c *Comparison) CodeSince(ctx context.Context, report *run.Report, mask func(string) string) *review.Code {
 	ctx, cancel := context.WithTimeout(ctx, historyTimeout)
 	defer cancel()
 	code := &review.Code{}
+	units := report.Reads()
 	unitsOf := map[string][]string{}
 	reads := map[string]footprint.Footprint{}
 	for _, unit := range slices.Sorted(maps.Keys(units)) {
@@ -46,10 +47,10 @@ func (c *Comparison) CodeSince(ctx context.Context, units map[string]footprint.S
 		base := cmp.Or(r.Applied, &r.Latest).Commit
 		unitsOf[base] = append(unitsOf[base], unit)
 		// A file that the unit no longer reads has been a part of it too.
-		reads[base] = slices.Concat(reads[base], units[unit].Footprint(), r.Reads.Footprint())
+		reads[base] = append(reads[base], slices.Concat(units[unit].Footprint(), r.Reads.Footprint())...)
 	}
 	delete(unitsOf, c.Commit)
-	h := history{Comparison: c, mask: mask, code: code}
+	h := history{Comparison: c, mask: mask, code: code, planned: c.readByPlanned(report)}
 	for i, base := range slices.Sorted(maps.Keys(unitsOf)) {
 		err := fmt.Errorf("the units were applied from more than %d commits", maxBases)
 		if i < maxBases {
@@ -66,11 +67,25 @@ func (c *Comparison) CodeSince(ctx context.Context, units map[string]footprint.S
 	return code
 }
 
+// readByPlanned is what the units that have a plan read, now or when they were applied.
+func (c *Comparison) readByPlanned(report *run.Report) footprint.Footprint {
+	var reads footprint.Footprint
+	for _, u := range report.Units {
+		if u.Diff != nil && u.Deployment != nil {
+			reads = append(reads, u.Deployment.Reads.Footprint()...)
+			reads = append(reads, c.Records[report.NameOf(u.Path)].Reads.Footprint()...)
+		}
+	}
+	return footprint.New(reads)
+}
+
 // history gathers the code of one review.
 type history struct {
 	*Comparison
 	mask func(string) string
 	code *review.Code
+	// planned holds the files whose secrets are known.
+	planned footprint.Footprint
 }
 
 func (h history) noteGap(format string, args ...any) {
@@ -89,10 +104,13 @@ func (h history) addSince(ctx context.Context, base string, reads footprint.Foot
 	found := &review.Code{Commits: commitsTouching(log, reads, h.mask)}
 	files := footprint.NewChanges(changed).Within(reads)
 	room := min(len(files), maxFiles-len(h.code.Files))
+	maskable := footprint.NewChanges(files).Within(h.planned)
 	for _, path := range files[:room] {
-		lines, err := h.compare(ctx, base, path)
-		if err != nil {
-			return err
+		lines := review.NoteOf("it differs, and is shown once its unit has a plan, which tells what is secret in it")
+		if _, isMaskable := slices.BinarySearch(maskable, path); isMaskable {
+			if lines, err = h.compare(ctx, base, path); err != nil {
+				return err
+			}
 		}
 		found.Files = append(found.Files, review.File{Path: h.mask(path), Since: base, Lines: lines})
 	}

@@ -100,15 +100,33 @@ func (c *previewCheck) compareChanges(prefix string, previewed, planned []Change
 	}
 	for _, address := range jsontree.Names(expected) {
 		for _, change := range expected[address] {
-			c.note(prefix+address, string(change.verb()), "")
+			if !c.comesToNothing(change) {
+				c.note(prefix+address, string(change.verb()), "")
+			}
 		}
 	}
 }
 
+// comesToNothing reports whether a previewed change is none with the real outputs, which have turned out to be what they were.
+func (c *previewCheck) comesToNothing(preview Change) bool {
+	if !preview.Values.canBeCompared() || len(preview.Values.Before) == 0 || len(preview.Values.After) == 0 {
+		return false
+	}
+	before, after := jsontree.Decode(preview.Values.Before), jsontree.Decode(preview.Values.After)
+	isKnown := func(m standin.Mismatch) bool { return m.Expected != jsontree.Encode(Unknown) }
+	return !slices.ContainsFunc(c.fills.Compare("", before, after, before), isKnown)
+}
+
+func (v *ChangeValues) canBeCompared() bool { return v != nil && !v.isTooDeep() }
+
+func (v *ChangeValues) isTooDeep() bool {
+	return jsontree.IsTooDeep(string(v.Before)) || jsontree.IsTooDeep(string(v.After))
+}
+
 func (c *previewCheck) compareChange(address string, preview, planned Change) {
 	c.compareSentences(address, preview.effect(), planned.effect())
-	if preview.Values == nil || planned.Values == nil {
-		c.note(address, "values that were not kept", "values that cannot be compared")
+	if !preview.Values.canBeCompared() || !planned.Values.canBeCompared() {
+		c.note(address, "values that are too large or too deep", "values that cannot be compared")
 		return
 	}
 	known := len(c.departures)

@@ -112,7 +112,7 @@ func (m *modeller) addDeferred(u Unit) {
 	m.deferred.Add(name, u.Deferred)
 	if u.Diff == nil {
 		if m.report.Previewed {
-			m.deferred.Add(name, "it has no preview, so its round will ask again")
+			m.deferred.Add(name, "it has no preview, so its round will ask again; mock_outputs of the right type and form may give it one")
 		}
 		return
 	}

@@ -105,7 +105,7 @@ func (d describer) attribute(a Attribute) review.Attribute {
 	described.Path = d.mark(a.Path)
 	described.Element = d.mark(a.Element)
 	if after := jsontree.Decode([]byte(a.After)); after != nil {
-		described.After = jsontree.Encode(d.marks.Tree(after))
+		described.After = jsontree.Encode(d.marks.Changed(jsontree.Decode([]byte(a.Before)), after))
 	}
 	return described
 }
@@ -154,7 +154,7 @@ func maskNote(origins string) string { return "masked, as it matches " + origins
 // surroundings is the object after the change, if that can tell which element of a list has changed.
 func (c Change) surroundings() any {
 	inElement := func(a Attribute) bool { return strings.Contains(a.Path, "].") }
-	if c.Values == nil || len(c.Values.Before) == 0 || !slices.ContainsFunc(c.Attributes, inElement) {
+	if c.Values == nil || len(c.Values.Before) == 0 || !slices.ContainsFunc(c.Attributes, inElement) || c.Values.isTooDeep() {
 		return nil
 	}
 	return jsontree.Decode(c.Values.After)

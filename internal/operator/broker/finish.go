@@ -112,7 +112,9 @@ func (s *Server) notePlan(ctx context.Context, r *v1alpha1.McpRun, report *run.R
 	}
 	status.Plan.DeferredPolicy = deferredPolicyOf(env, report)
 	if status.Plan.DeferredPolicy == v1alpha1.ApplyAsPreviewed {
-		status.Plan.Previews = addCounts(nil, report.PreviewedCounts())
+		previewed := report.PreviewedCounts()
+		status.Plan.Previews = addCounts(nil, previewed)
+		status.Plan.PreviewsDestructive = previewed.Destroy+previewed.Forget > 0
 	}
 	return nil
 }

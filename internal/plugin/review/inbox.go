@@ -153,6 +153,7 @@ func dangersOf(r *v1alpha1.McpRun) (dangers []string) {
 	add(plan.Destroy == 0 && plan.Destructive, "forgets resources")
 	if later := plan.Previews; later != nil {
 		add(later.Destroy > 0, fmt.Sprintf("destroys %d later", later.Destroy))
+		add(later.Destroy == 0 && plan.PreviewsDestructive, "forgets resources later")
 	}
 	add(r.Spec.Operation == v1alpha1.OperationUnlock, "releases a lock")
 	add(approval.IsOvertaken(plan), "ref has moved")

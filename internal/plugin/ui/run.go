@@ -126,23 +126,28 @@ func (s *Server) run(r *http.Request) (any, error) {
 }
 
 func (p *runPage) load(ctx context.Context, number int, full bool) (err error) {
+	if number < 1 || number > p.LatestRound() {
+		number = p.LatestRound()
+	}
 	for n := 1; n <= p.LatestRound(); n++ {
 		round, err := p.Review.Round(ctx, n)
-		if err != nil {
+		switch {
+		case n == number && err != nil:
 			return err
+		case n == number:
+			p.Round = round
 		}
-		p.Rounds = append(p.Rounds, round)
+		// Another round only completes the graph, so one that cannot be read is left out.
+		if err == nil {
+			p.Rounds = append(p.Rounds, round)
+		}
 	}
 	if p.Patch, err = p.Review.Patch(ctx); err != nil {
 		p.Patch = fmt.Sprintf("The patch is not shown: %v.", err)
 	}
-	if len(p.Rounds) == 0 {
+	if p.Round == nil {
 		return nil
 	}
-	if number < 1 || number > len(p.Rounds) {
-		number = len(p.Rounds)
-	}
-	p.Round = p.Rounds[number-1]
 	p.Plan = p.Round.Plan
 	if !full {
 		p.Plan, p.IsCut = p.Plan.Shortened(pageLimits)

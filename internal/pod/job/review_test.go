@@ -100,7 +100,7 @@ func TestAnApplyComparesItsPlanWithTheRefBeforeItBegins(t *testing.T) {
 	}
 }
 
-// The second unit has no mocks. It reads outputs that are known ahead, unknown, partly known and secret.
+// The second unit has no mocks. It reads outputs that are known ahead, partly known, and secret.
 func TestPreviewsHoldWithoutMocksAndOnALaterDay(t *testing.T) {
 	const up = `
 variable "value" {}
@@ -110,7 +110,7 @@ resource "terraform_data" "net" {
 }
 output "name" { value = "net-${var.value}" }
 output "ids" { value = terraform_data.net[*].id }
-output "token" {
+output "a_token" {
   value     = "token-${terraform_data.net[0].id}"
   sensitive = true
 }`
@@ -126,7 +126,7 @@ resource "terraform_data" "login" { input = var.token }`
 	l := newLive(t, "approval: {deferredUnits: ApplyAsPreviewed}", mcptest.Files{
 		"live/up/terragrunt.hcl": valuedAt("one"), "live/up/main.tf": up, "live/down/main.tf": down,
 		"live/down/terragrunt.hcl": includeRoot + `dependency "up" { config_path = "../up" }
-inputs = { name = dependency.up.outputs.name, ids = dependency.up.outputs.ids, token = dependency.up.outputs.token }`,
+inputs = { name = dependency.up.outputs.name, ids = dependency.up.outputs.ids, token = dependency.up.outputs.a_token }`,
 	})
 	applyAsPreviewed := func(words ...string) {
 		t.Helper()
@@ -140,4 +140,20 @@ inputs = { name = dependency.up.outputs.name, ids = dependency.up.outputs.ids, t
 	applyAsPreviewed(`+ input.name = "net-one"`, `+ input.policy = {"ids":["(output ids[0] of up)","(output ids[1] of up)"]}`)
 	l.push(mcptest.Files{"live/up/terragrunt.hcl": valuedAt("two")})
 	applyAsPreviewed(`+ input.name = "net-two"`, "later, as previewed below: DELETE")
+}
+
+func TestTheCodeOfAUnitWithoutAPlanIsNotShown(t *testing.T) {
+	const module = "variable \"pw\" { sensitive = true }\nvariable \"id\" { default = 1 }\nresource \"terraform_data\" \"a\" { input = var.pw }"
+	l := newLive(t, "", mcptest.Files{"live/down/terragrunt.hcl": includeRoot + `inputs = { pw = "old-password" }`, "live/down/main.tf": module})
+	l.change("apply", mcptest.Args{})
+	l.commit("Rotate and connect", mcptest.Files{
+		"live/up/terragrunt.hcl": includeRoot, "live/up/main.tf": valued,
+		"live/down/terragrunt.hcl": includeRoot + "dependency \"up\" { config_path = \"../up\" }\n" + `inputs = { pw = "new-password", id = dependency.up.outputs.value }`,
+	})
+	r := l.plan(v1alpha1.PhaseAwaitingApproval, "apply", mcptest.Args{})
+	first := l.review(r)
+	mcptest.Says(t, first, "Rotate and connect", "live/down/terragrunt.hcl: it differs, and is shown once its unit has a plan")
+	second := l.review(l.step(l.approve(r, v1alpha1.PhasePlanning), "plan-2", v1alpha1.PhaseAwaitingApproval))
+	mcptest.Says(t, second, `+ inputs = { pw = "(sensitive)", id =`)
+	mcptest.Omits(t, first+second, "-password")
 }

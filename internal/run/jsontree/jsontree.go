@@ -8,6 +8,8 @@ import (
 	"strings"
 )
 
+const maxDepth = 64
+
 // Decode keeps numbers as they are written, and gives nil for what is no JSON.
 func Decode(data []byte) (tree any) {
 	decoder := json.NewDecoder(bytes.NewReader(data))
@@ -74,16 +76,17 @@ func At(tree, key any) any {
 	return nil
 }
 
-// Document decodes a text that is one JSON object or array. It refuses one that
-// repeats a key, since decoding would hide a value that another reader may go by.
+// Document decodes a text that is one JSON object or array. It refuses one that IsTooDeep,
+// and one that repeats a key, since decoding would hide a value that another reader may go by.
 func Document(text string) (tree any, ok bool) {
 	trimmed := strings.TrimSpace(text)
 	isCompound := strings.HasPrefix(trimmed, "{") || strings.HasPrefix(trimmed, "[")
 	if !isCompound || !json.Valid([]byte(trimmed)) {
 		return nil, false
 	}
+	keys, depth := measure(trimmed)
 	tree = Decode([]byte(trimmed))
-	return tree, countKeys(tree) == countColons(trimmed)
+	return tree, depth <= maxDepth && countKeys(tree) == keys
 }
 
 func countKeys(tree any) (count int) {
@@ -100,18 +103,30 @@ func countKeys(tree any) (count int) {
 	return count
 }
 
-// countColons counts the keys of valid JSON: outside its strings, a colon follows each.
-func countColons(document string) (count int) {
-	inString := false
+// measure returns how many keys valid JSON has, and how deep it is nested. Outside its strings, a colon follows each key.
+func measure(document string) (keys, depth int) {
+	inString, level := false, 0
 	for i := 0; i < len(document); i++ {
 		switch c := document[i]; {
 		case c == '\\':
 			i++
 		case c == '"':
 			inString = !inString
-		case c == ':' && !inString:
-			count++
+		case inString:
+		case c == ':':
+			keys++
+		case c == '{' || c == '[':
+			level++
+			depth = max(depth, level)
+		case c == '}' || c == ']':
+			level--
 		}
 	}
-	return count
+	return keys, depth
+}
+
+// IsTooDeep reports whether valid JSON is nested further than is compared part by part, which takes time by depth times size.
+func IsTooDeep(document string) bool {
+	_, depth := measure(document)
+	return depth > maxDepth
 }

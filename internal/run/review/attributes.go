@@ -24,7 +24,7 @@ type Attribute struct {
 // may be nil. It tells which element of a list is meant, since an index does not.
 func EditsOf(attributes []Attribute, after any) []Edit {
 	var edits []Edit
-	var unknown, empty []string
+	var unknown, nowEmpty, wasEmpty []string
 	elements := newSurroundings("", after)
 	for _, a := range attributes {
 		elements.touch(a.Path)
@@ -32,31 +32,47 @@ func EditsOf(attributes []Attribute, after any) []Edit {
 	for len(attributes) > 0 {
 		a := attributes[0]
 		line, count := foldElement(attributes)
-		isBare := a.Path != "" && len(a.Notes) == 0
+		// An element means something even if it is empty, such as a rule that names no source.
+		isBare := a.Path != "" && len(a.Notes) == 0 && !strings.HasSuffix(a.Path, "]")
 		switch {
 		case count > 0:
-			edits = append(edits, append(elements.introduce(a.Element), line))
+			edits = append(edits, splitAtElements(append(elements.introduce(a.Element), line))...)
 		case isBare && a.Before == "" && a.After == Unknown:
 			unknown = append(unknown, a.Path)
-		case isBare && isNothing(a.Before+a.After):
-			empty = append(empty, a.Path)
+		case isBare && a.Before == "" && isNothing(a.After):
+			nowEmpty = append(nowEmpty, a.Path)
+		case isBare && a.After == "" && isNothing(a.Before):
+			wasEmpty = append(wasEmpty, a.Path)
 		default:
-			edits = append(edits, append(elements.introduce(cmp.Or(a.Element, a.Path)), a.lines()...))
+			edits = append(edits, splitAtElements(append(elements.introduce(cmp.Or(a.Element, a.Path)), a.lines()...))...)
 		}
 		attributes = attributes[max(count, 1):]
 	}
-	if len(empty) > 0 {
-		edits = append(edits, NoteOf("empty: %s", strings.Join(empty, ", ")))
+	return slices.Concat(edits, listed("set to empty", nowEmpty), listed("was empty, and is unset", wasEmpty), listed("known after apply", unknown))
+}
+
+func listed(label string, paths []string) []Edit {
+	if len(paths) == 0 {
+		return nil
 	}
-	if len(unknown) > 0 {
-		edits = append(edits, NoteOf("known after apply: %s", strings.Join(unknown, ", ")))
+	return []Edit{NoteOf("%s: %s", label, strings.Join(paths, ", "))}
+}
+
+// splitAtElements makes each line of the kind Element an edit of its own. So changes
+// that are the same in different elements are told once, and each keeps its element.
+func splitAtElements(lines Edit) (edits []Edit) {
+	for i, line := range lines {
+		if i == 0 || line.Kind == Element || lines[i-1].Kind == Element {
+			edits = append(edits, nil)
+		}
+		edits[len(edits)-1] = append(edits[len(edits)-1], line)
 	}
 	return edits
 }
 
 func isNothing(value string) bool { return value == `""` || value == "[]" || value == "{}" }
 
-// foldElement tells the list element that the attributes begin with on one line, without what is empty in it.
+// foldElement tells the list element that the attributes begin with on one line, without its empty strings and lists.
 // It returns how many attributes that takes, which is zero if they do not begin an element that fits.
 func foldElement(attributes []Attribute) (_ Line, count int) {
 	first := attributes[0]
@@ -70,7 +86,8 @@ func foldElement(attributes []Attribute) (_ Line, count int) {
 			break
 		}
 		count++
-		if value := a.Before + a.After; !isNothing(value) {
+		value := a.Before + a.After
+		if saysSomething := value == "{}" || strings.HasSuffix(a.Path, "]") || !isNothing(value); saysSomething {
 			field := strings.TrimPrefix(strings.TrimPrefix(a.Path, a.Element), ".") + " = " + value
 			fields = append(fields, field)
 			length += len(field)
@@ -91,7 +108,7 @@ func foldElement(attributes []Attribute) (_ Line, count int) {
 }
 
 // Parts tells JSON, a text or a long string by the parts in which it differs. It is nil for any other value.
-func (a Attribute) Parts() Edit { return compareStrings(a.Path, a.Before, a.After, 0) }
+func (a Attribute) Parts() Edit { return compareStrings(a.Path, a.Before, a.After) }
 
 func (a Attribute) lines() Edit {
 	lines := a.Parts()

@@ -18,6 +18,8 @@ const (
 	Removed Kind = "removed"
 	Changed Kind = "changed"
 	Context Kind = "context"
+	// Element is context that tells one element of a list from the others.
+	Element Kind = "element"
 	Note    Kind = "note"
 )
 
@@ -43,8 +45,8 @@ func NoteOf(format string, args ...any) Edit {
 }
 
 var (
-	signs     = map[Kind]string{Added: "+", Removed: "-", Changed: "~", Context: " ", Note: "#"}
-	lineTones = map[Kind]Tone{Added: Growth, Removed: Danger, Changed: Caution, Context: Quiet}
+	signs     = map[Kind]string{Added: "+", Removed: "-", Changed: "~", Context: " ", Element: " ", Note: "#"}
+	lineTones = map[Kind]Tone{Added: Growth, Removed: Danger, Changed: Caution, Context: Quiet, Element: Quiet}
 )
 
 // Sign is the character that a line of the kind begins with.
@@ -67,7 +69,7 @@ func (l Line) String() string {
 		parts = append(parts, "=")
 	}
 	parts = append(parts, strings.Join(values, " -> "))
-	if l.Kind == Note || l.Kind == Context || l.Text == "" {
+	if l.Kind == Note || l.Tone() == Quiet || l.Text == "" {
 		parts = append(parts, l.Text)
 	} else {
 		parts = append(parts, "("+l.Text+")")

@@ -60,6 +60,10 @@ func update(unit, address string, attributes ...Attribute) Change {
 func TestWhatRepeatsIsToldOnce(t *testing.T) {
 	tag, other := changed("tag", "a", "b"), changed("tag", "a", "c")
 	id := func(before string) Attribute { return Attribute{Path: "id", Before: before, After: Unknown} }
+	opened := func(unit string, port int) Change {
+		after := map[string]any{"l": []any{map[string]any{"cidr": "all", "port": port}, map[string]any{}}}
+		return Change{Verb: Update, Unit: unit, Address: "a.x", Block: "a.x", Edits: EditsOf([]Attribute{changed("l[0].cidr", "in", "all")}, after)}
+	}
 	for claim, c := range map[string]struct {
 		changes []Change
 		want    string
@@ -86,6 +90,13 @@ func TestWhatRepeatsIsToldOnce(t *testing.T) {
     ~ t
         - no
         + yes`},
+		"each with the element that it is in": {[]Change{opened("u1", 22), opened("u2", 443)}, `
+  update 2 alike:
+    ~ l[0].cidr = "in" -> "all"
+    a.x in u1
+        l[0] has port = 22
+    a.x in u2
+        l[0] has port = 443`},
 		"but not what has nothing in common": {[]Change{update("u1", "a.x", tag), update("u2", "a.x", other)}, `
   update a.x in u1
     ~ tag = "a" -> "b"

@@ -6,16 +6,12 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run/jsontree"
 )
 
-const (
-	// maxPlainBytes is the longest value that is shown whole when it can be told by its parts.
-	maxPlainBytes = 120
-	// maxDepth is how far JSON is followed. What lies deeper is compared whole.
-	maxDepth = 32
-)
+// maxPlainBytes is the longest value that is shown whole when it can be told by its parts.
+const maxPlainBytes = 120
 
 // compareStrings tells two encoded values by the parts in which they differ.
 // It returns nil where they are no strings, or read best as they are.
-func compareStrings(path, encodedBefore, encodedAfter string, depth int) Edit {
+func compareStrings(path, encodedBefore, encodedAfter string) Edit {
 	mayHaveParts := len(encodedBefore)+len(encodedAfter) > maxPlainBytes || strings.Contains(encodedBefore+encodedAfter, `\`)
 	if !mayHaveParts {
 		return nil
@@ -33,7 +29,7 @@ func compareStrings(path, encodedBefore, encodedAfter string, depth int) Edit {
 	later, isDocument := jsontree.Document(after)
 	switch {
 	case wasDocument == wasThere && isDocument == isThere:
-		return compareDocuments(path, side{earlier, wasThere}, side{later, isThere}, depth)
+		return compareDocuments(path, side{earlier, wasThere}, side{later, isThere})
 	case hasLines(before) || hasLines(after):
 		return append(Edit{{Kind: kindOf(wasThere, isThere), Path: path}}, CompareText(before, after)...)
 	case wasThere && isThere && max(len(before), len(after)) > maxPlainBytes:
@@ -75,9 +71,9 @@ func elementAt(list []any, index int) side {
 }
 
 // compareDocuments tells the JSON in two strings by path.
-func compareDocuments(path string, before, after side, depth int) Edit {
+func compareDocuments(path string, before, after side) Edit {
 	var d documentDiffer
-	d.compare(path, before, after, depth)
+	d.compare(path, before, after)
 	if len(d.edits) == 0 {
 		return Edit{{Kind: Changed, Path: path, Text: "the same JSON, written differently"}}
 	}
@@ -97,42 +93,42 @@ func compareDocuments(path string, before, after side, depth int) Edit {
 
 type documentDiffer struct{ edits []Edit }
 
-func (d *documentDiffer) compare(path string, before, after side, depth int) {
+func (d *documentDiffer) compare(path string, before, after side) {
 	earlierMap, wasMap := before.tree.(map[string]any)
 	laterMap, isMap := after.tree.(map[string]any)
 	earlierList, wasList := before.tree.([]any)
 	laterList, isList := after.tree.([]any)
 	isOneSided := !before.present || !after.present
 	switch {
-	case depth >= maxDepth, isOneSided && len(before.encode()+after.encode()) <= maxFoldedBytes:
-		d.compareWhole(path, before, after, depth)
+	case isOneSided && len(before.encode()+after.encode()) <= maxFoldedBytes:
+		d.compareWhole(path, before, after)
 	case wasMap == before.present && isMap == after.present:
 		for _, name := range jsontree.Names(earlierMap, laterMap) {
-			d.compare(jsontree.ChildPath(path, name), before.field(name), after.field(name), depth+1)
+			d.compare(jsontree.ChildPath(path, name), before.field(name), after.field(name))
 		}
 	case wasList == before.present && isList == after.present:
-		d.compareElements(path, earlierList, laterList, depth+1)
+		d.compareElements(path, earlierList, laterList)
 	default:
-		d.compareWhole(path, before, after, depth)
+		d.compareWhole(path, before, after)
 	}
 }
 
-func (d *documentDiffer) compareElements(path string, before, after []any, depth int) {
+func (d *documentDiffer) compareElements(path string, before, after []any) {
 	for _, pair := range jsontree.Align(before, after) {
 		elementPath := jsontree.ChildPath(path, pair.Index())
 		if pair.Moved {
 			d.edits = append(d.edits, Edit{valueLine(elementPath, AtIndex(pair.Before), AtIndex(pair.After))})
 		}
-		d.compare(elementPath, elementAt(before, pair.Before), elementAt(after, pair.After), depth)
+		d.compare(elementPath, elementAt(before, pair.Before), elementAt(after, pair.After))
 	}
 }
 
-func (d *documentDiffer) compareWhole(path string, before, after side, depth int) {
+func (d *documentDiffer) compareWhole(path string, before, after side) {
 	earlier, later := before.encode(), after.encode()
 	if earlier == later {
 		return
 	}
-	lines := compareStrings(path, earlier, later, depth)
+	lines := compareStrings(path, earlier, later)
 	if lines == nil {
 		lines = Edit{valueLine(path, earlier, later)}
 	}

@@ -13,26 +13,25 @@ const maxFieldBytes = 60
 type surroundings struct {
 	// objects holds the list elements that are objects, by path.
 	objects map[string]map[string]any
+	// isOnly holds those that are alone in their list, as most nested blocks are.
+	isOnly map[string]bool
 	// touched holds every path in or below which something changes.
 	touched    map[string]bool
 	introduced map[string]bool
 }
 
 func newSurroundings(path string, tree any) *surroundings {
-	s := &surroundings{objects: map[string]map[string]any{}, touched: map[string]bool{}, introduced: map[string]bool{}}
-	s.index(path, tree, 0)
+	s := &surroundings{objects: map[string]map[string]any{}, isOnly: map[string]bool{}, touched: map[string]bool{}, introduced: map[string]bool{}}
+	s.index(path, tree)
 	return s
 }
 
-func (s *surroundings) index(path string, tree any, depth int) {
-	if depth > maxDepth {
-		return
-	}
+func (s *surroundings) index(path string, tree any) {
 	switch tree := tree.(type) {
 	case map[string]any:
 		for name, child := range tree {
 			if !jsontree.IsScalar(child) {
-				s.index(jsontree.ChildPath(path, name), child, depth+1)
+				s.index(jsontree.ChildPath(path, name), child)
 			}
 		}
 	case []any:
@@ -40,7 +39,8 @@ func (s *surroundings) index(path string, tree any, depth int) {
 			if object, ok := child.(map[string]any); ok {
 				elementPath := jsontree.ChildPath(path, i)
 				s.objects[elementPath] = object
-				s.index(elementPath, object, depth+1)
+				s.isOnly[elementPath] = len(tree) == 1
+				s.index(elementPath, object)
 			}
 		}
 	}
@@ -74,7 +74,11 @@ func (s *surroundings) introduce(path string) Edit {
 		if len(fields) == 0 {
 			return nil
 		}
-		return Edit{{Kind: Context, Path: element, Text: "has " + abridge(strings.Join(fields, ", "), maxPlainBytes)}}
+		kind := Element
+		if s.isOnly[element] {
+			kind = Context
+		}
+		return Edit{{Kind: kind, Path: element, Text: "has " + abridge(strings.Join(fields, ", "), maxPlainBytes)}}
 	}
 	return nil
 }

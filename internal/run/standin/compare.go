@@ -3,6 +3,7 @@ package standin
 import (
 	"reflect"
 	"slices"
+	"strings"
 
 	"github.com/mcpenv/mcpenv/internal/run/jsontree"
 )
@@ -13,13 +14,9 @@ const maxReordered = 200
 // Mismatch is a place in which a planned value is not the previewed one. Both are JSON, or empty.
 type Mismatch struct{ Path, Expected, Planned string }
 
-// Compare lists where planned differs from previewed with its stand-ins replaced. earlier is
-// the value that the preview began from: what it leaves as it was has shown no mark, and so is not replaced.
+// Compare lists where planned differs from previewed with its stand-ins replaced. earlier is the value that the preview began from.
 func (r *Replacer) Compare(path string, earlier, previewed, planned any) []Mismatch {
-	expected := previewed
-	if !reflect.DeepEqual(earlier, previewed) {
-		expected = r.Tree(previewed)
-	}
+	expected := r.Changed(earlier, previewed)
 	if reflect.DeepEqual(expected, previewed) {
 		return Differences(path, previewed, planned)
 	}
@@ -35,7 +32,7 @@ func (r *Replacer) Compare(path string, earlier, previewed, planned any) []Misma
 
 // compareParts reports false unless both values have parts of one kind, and the preview is no stand-in as a whole.
 func (r *Replacer) compareParts(path string, earlier, previewed, planned any) (found []Mismatch, ok bool) {
-	if _, isWhole := r.Whole(previewed); isWhole {
+	if _, isWhole := r.whole(previewed); isWhole {
 		return nil, false
 	}
 	switch previewed := previewed.(type) {
@@ -43,7 +40,6 @@ func (r *Replacer) compareParts(path string, earlier, previewed, planned any) (f
 		planned, ok := planned.(map[string]any)
 		return r.compareMaps(path, earlier, previewed, planned), ok
 	case []any:
-		earlier, _ := earlier.([]any)
 		planned, ok := planned.([]any)
 		if !ok || len(planned) != len(previewed) {
 			return nil, false
@@ -61,18 +57,10 @@ func (r *Replacer) compareParts(path string, earlier, previewed, planned any) (f
 	return nil, false
 }
 
-func documentIn(tree any) (any, bool) {
-	text, _ := tree.(string)
-	return jsontree.Document(text)
-}
-
 func (r *Replacer) compareMaps(path string, earlier any, previewed, planned map[string]any) (found []Mismatch) {
 	expectedNames := map[string]bool{}
 	for _, name := range jsontree.Names(previewed) {
-		filled := name
-		if jsontree.At(earlier, name) == nil {
-			filled = r.Text(name)
-		}
+		filled := r.key(earlier, name)
 		expectedNames[filled] = true
 		found = append(found, r.Compare(jsontree.ChildPath(path, filled), jsontree.At(earlier, name), previewed[name], planned[filled])...)
 	}
@@ -84,59 +72,59 @@ func (r *Replacer) compareMaps(path string, earlier any, previewed, planned map[
 	return found
 }
 
-// compareLists lets an element with a stand-in be anywhere, since a set is sorted by its real values. The others keep their order.
-func (r *Replacer) compareLists(path string, earlier, previewed, planned []any) []Mismatch {
-	earlierOf := make([]any, len(previewed))
-	for _, pair := range jsontree.Align(earlier, previewed) {
-		if pair.IsInBoth() {
-			earlierOf[pair.After] = earlier[pair.Before]
-		}
+// compareLists lets an element with a stand-in be anywhere in what may be a set, which is sorted by its real values. The others keep their order.
+func (r *Replacer) compareLists(path string, earlier any, previewed, planned []any) []Mismatch {
+	earlierOf := earlierElements(earlier, previewed)
+	compare := func(i, j int) []Mismatch {
+		return r.Compare(jsontree.ChildPath(path, i), earlierOf[i], previewed[i], planned[j])
 	}
-	compare := func(i int, element any) []Mismatch {
-		return r.Compare(jsontree.ChildPath(path, i), earlierOf[i], previewed[i], element)
-	}
-	var inOrder []Mismatch
+	inPlace := make([][]Mismatch, len(previewed))
 	for i := range previewed {
-		inOrder = append(inOrder, compare(i, planned[i])...)
+		inPlace[i] = compare(i, i)
 	}
-	if len(inOrder) == 0 || len(previewed) > maxReordered {
+	inOrder := slices.Concat(inPlace...)
+	if len(inOrder) == 0 || len(previewed) > maxReordered || !mayBeSet(planned) {
 		return inOrder
 	}
+	// Comparing an element with the one in its place again would double the time at each level.
+	matches := func(i, j int) bool { return i == j && len(inPlace[i]) == 0 || i != j && len(compare(i, j)) == 0 }
 	var fixed []any
-	rest := slices.Clone(planned)
+	rest := make([]int, len(planned))
+	for j := range rest {
+		rest[j] = j
+	}
 	for i, element := range previewed {
-		if reflect.DeepEqual(r.Tree(element), element) {
+		if reflect.DeepEqual(r.Changed(earlierOf[i], element), element) {
 			fixed = append(fixed, element)
 			continue
 		}
-		at := slices.IndexFunc(rest, func(candidate any) bool { return len(compare(i, candidate)) == 0 })
+		at := slices.IndexFunc(rest, func(j int) bool { return matches(i, j) })
 		if at < 0 {
 			return inOrder
 		}
 		rest = slices.Delete(rest, at, at+1)
 	}
-	if !slices.EqualFunc(fixed, rest, reflect.DeepEqual) {
+	if !slices.EqualFunc(fixed, rest, func(element any, j int) bool { return reflect.DeepEqual(element, planned[j]) }) {
 		return inOrder
 	}
 	return nil
 }
 
+// mayBeSet goes by the order, since a plan has no types. That of a set of objects cannot be told from outside.
+func mayBeSet(list []any) bool {
+	return !slices.ContainsFunc(list, jsontree.IsScalar) || slices.IsSortedFunc(list, compareTexts)
+}
+
+func compareTexts(a, b any) int { return strings.Compare(jsontree.Text(a), jsontree.Text(b)) }
+
 // isSpeltAlike admits what the type of an attribute does to an output: a number becomes a string, and a list a sorted set.
 func isSpeltAlike(output, planned any) bool {
 	if jsontree.IsScalar(output) && jsontree.IsScalar(planned) {
-		return jsontree.Text(output) == jsontree.Text(planned)
+		return compareTexts(output, planned) == 0
 	}
 	outputs, wasList := output.([]any)
 	elements, isList := planned.([]any)
-	return wasList && isList && slices.Equal(sortedJSON(outputs), sortedJSON(elements))
-}
-
-func sortedJSON(elements []any) (encoded []string) {
-	for _, element := range elements {
-		encoded = append(encoded, jsontree.Encode(element))
-	}
-	slices.Sort(encoded)
-	return encoded
+	return wasList && isList && reflect.DeepEqual(slices.SortedFunc(slices.Values(outputs), compareTexts), elements)
 }
 
 // Differences is Compare for values that have no stand-ins.

@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/mcpenv/mcpenv/internal/run/jsontree"
+	"github.com/mcpenv/mcpenv/internal/run/review"
 )
 
 // StandIn is a value that a preview was given for an output, or for a part of one.
@@ -37,9 +38,17 @@ func (s StandIn) realIn(outputs any) any {
 		if index, ok := step.(float64); ok {
 			step = int(index)
 		}
-		outputs = jsontree.At(outputs, step)
+		outputs = partOf(outputs, step)
 	}
 	return outputs
+}
+
+// partOf is jsontree.At, where every part of a secret is one.
+func partOf(output, key any) any {
+	if output == review.Sensitive {
+		return output
+	}
+	return jsontree.At(output, key)
 }
 
 // Marks returns a Replacer that names the output wherever its stand-in is. nameOf spells a unit for the reader.

@@ -47,8 +47,8 @@ func (d *attributeDiffer) compare(path string, p Position) masked {
 	if len(keys) == 0 || p.comparesWhole() {
 		return d.compareWhole(path, p)
 	}
-	if pairs, ok := p.elements(); ok {
-		return d.compareElements(path, p, pairs)
+	if elements, ok := p.elements(); ok {
+		return d.compareElements(path, p, elements)
 	}
 	children := make([]masked, len(keys))
 	for i, key := range keys {
@@ -97,11 +97,12 @@ func (d *attributeDiffer) maskKey(name string, taken map[string]any) string {
 }
 
 // compareElements names an element by its later index, unless it is removed.
-func (d *attributeDiffer) compareElements(path string, p Position, pairs []jsontree.Pair) masked {
+func (d *attributeDiffer) compareElements(path string, p Position, elements []element) masked {
 	earlier, _ := p.Before.([]any)
 	before := make([]any, len(earlier))
 	after := []any{}
-	for _, pair := range pairs {
+	for _, e := range elements {
+		pair := e.indexes
 		elementPath := jsontree.ChildPath(path, pair.Index())
 		if pair.Moved {
 			d.add(elementPath, run.Attribute{Before: review.AtIndex(pair.Before), After: review.AtIndex(pair.After)})
@@ -110,7 +111,7 @@ func (d *attributeDiffer) compareElements(path string, p Position, pairs []jsont
 		if !pair.IsInBoth() {
 			d.element = cmp.Or(outer, d.secrets.Mask(elementPath))
 		}
-		shown := d.compare(elementPath, p.element(pair))
+		shown := d.compare(elementPath, e.Position)
 		d.element = outer
 
 		if pair.Before != jsontree.Absent {

@@ -69,6 +69,15 @@ func (p Position) EachSensitive(visit func(value any)) {
 		visit(p.After)
 		return
 	}
+	if !Marked(p.BeforeSensitive) && !Marked(p.AfterSensitive) {
+		return
+	}
+	if elements, ok := p.elements(); ok {
+		for _, e := range elements {
+			e.EachSensitive(visit)
+		}
+		return
+	}
 	for _, key := range p.Keys() {
 		p.Child(key).EachSensitive(visit)
 	}
@@ -105,33 +114,33 @@ func (p Position) comparesWhole() bool {
 // Marked reports whether a tree of marks has a mark anywhere.
 func Marked(marks any) bool { return slices.Contains(jsontree.Leaves(marks), true) }
 
+// element is a place in a list, with its index on each side.
+type element struct {
+	Position
+	indexes jsontree.Pair
+}
+
 // elements matches those of a list on both sides. It reports false for any other place.
-func (p Position) elements() (pairs []jsontree.Pair, ok bool) {
+func (p Position) elements() (_ []element, ok bool) {
 	before, wasList := p.Before.([]any)
 	after, isList := p.After.([]any)
 	unknown, _ := p.Unknown.([]any)
 	if !wasList || !isList || len(unknown) > len(after) {
 		return nil, false
 	}
-	return jsontree.Align(before, after), true
-}
-
-// element returns the place of one of those. An element without a partner still heeds the
-// other side's mark at its index, since it may be the earlier value of what is now a secret.
-func (p Position) element(pair jsontree.Pair) Position {
-	if pair.Before == jsontree.Absent {
-		inserted := p.Child(pair.After)
-		inserted.Before = nil
-		return inserted
+	var elements []element
+	for _, pair := range jsontree.Align(before, after) {
+		e := element{indexes: pair}
+		if pair.After != jsontree.Absent {
+			e.After = after[pair.After]
+			e.Unknown = jsontree.At(p.Unknown, pair.After)
+			e.AfterSensitive = jsontree.At(p.AfterSensitive, pair.After)
+		}
+		if pair.Before != jsontree.Absent {
+			e.Before = before[pair.Before]
+			e.BeforeSensitive = jsontree.At(p.BeforeSensitive, pair.Before)
+		}
+		elements = append(elements, e)
 	}
-	earlier := p.Child(pair.Before)
-	if pair.After == jsontree.Absent {
-		earlier.After = nil
-		earlier.Unknown = nil
-		return earlier
-	}
-	paired := p.Child(pair.After)
-	paired.Before = earlier.Before
-	paired.BeforeSensitive = earlier.BeforeSensitive
-	return paired
+	return elements, true
 }

@@ -233,7 +233,7 @@ func toldOf(model *review.Plan) string {
 			edits = slices.Concat(edits, variant.Edits)
 		}
 		for _, line := range slices.Concat(edits...) {
-			if line.Kind != review.Context {
+			if line.Tone() != review.Quiet {
 				told.WriteString(line.String())
 			}
 		}
@@ -252,7 +252,13 @@ func TestAListIsComparedByItsElements(t *testing.T) {
 		"a shifted secret has not changed": {
 			`"before": {"l": [{"v": "pw"}]}, "after": {"l": [{"n": "new"}, {"v": "pw"}]}, "before_sensitive": {"l": [{"v": true}]}, "after_sensitive": {"l": [{}, {"v": true}]}`,
 			`+ l[0] = {n = "new"}`},
-		"an unknown element is new": {`"before": {"l": ["a"]}, "after": {"l": [null, "a"]}, "after_unknown": {"l": [true, false]}`, "# known after apply: l[0]"},
+		"an unknown element is new": {`"before": {"l": ["a"]}, "after": {"l": [null, "a"]}, "after_unknown": {"l": [true, false]}`, "+ l[0] = (known after apply)"},
+		"nor is what shifts it a secret": {
+			`"before": {"l": ["pw"]}, "after": {"l": ["0.0.0.0/0", "pw"]}, "before_sensitive": {"l": [true]}, "after_sensitive": {"l": [false, true]}`,
+			`+ l[0] = "0.0.0.0/0"`},
+		"an empty block means something": {`"before": {"count": [{}], "none": []}, "after": {"count": [], "none": [{}]}`, "- count[0] = {}\n+ none[0] = {}"},
+		"also within an element":         {`"before": {"l": []}, "after": {"l": [{"from": [{}], "to": []}]}`, "+ l[0] = {from[0] = {}}"},
+		"an empty value keeps its way":   {`"before": {"a": ""}, "after": {"b": ""}`, "# set to empty: b\n# was empty, and is unset: a"},
 	} {
 		plan := parsePlan(t, `{"format_version": "1.2", "resource_changes": [{"address": "a.b", "change": {"actions": ["update"], `+c.change+`}}]}`)
 		report := run.Report{Units: []run.Unit{{Result: run.ResultSucceeded, Diff: Of(plan, unmasked)}}}

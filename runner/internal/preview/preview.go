@@ -3,9 +3,11 @@ package preview
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"sync"
 
@@ -28,7 +30,7 @@ type Source struct {
 	StandIns []standin.StandIn
 }
 
-// Outputs are those of one unit's preview. Its stand-ins differ from one another, so that
+// Outputs are those of one unit's preview. Its strings differ from one another, so that
 // each can be told where it turns up. The zero value is ready, and safe for concurrent use.
 type Outputs struct {
 	mu       sync.Mutex
@@ -91,12 +93,13 @@ func (f foresight) outputs(changes map[string]*tfjson.Change, state, mocks map[s
 		if change.Actions.NoOp() {
 			continue
 		}
-		template := present[name]
-		if plandiff.Marked(change.BeforeSensitive) {
-			// A variation of a secret would be masked only in part.
-			template = nil
+		mock, earlier := mocked[name], present[name]
+		if plandiff.Marked(change.BeforeSensitive) || plandiff.Marked(change.AfterSensitive) {
+			// This stand-in may become a secret, so it is no part of another value, and none is a part of it.
+			earlier = nil
+			mock = mapLeaves(mock, func(leaf any) any { return f.unlikeAnyWord(name, leaf) })
 		}
-		if tree := f.fill([]any{name}, plandiff.PositionOf(change), mocked[name], template); tree != nil {
+		if tree := f.fill([]any{name}, plandiff.PositionOf(change), mock, earlier); tree != nil {
 			outputs[name] = valueOf(tree)
 		}
 	}
@@ -106,7 +109,7 @@ func (f foresight) outputs(changes map[string]*tfjson.Change, state, mocks map[s
 // fill returns the planned value at a place, with a stand-in for each part that is unknown.
 func (f foresight) fill(path []any, p plandiff.Position, mock, present any) any {
 	if p.Unknown == true {
-		var template any = "stand-in"
+		var template any = f.word(path)
 		if present != nil {
 			template = present
 		}
@@ -130,10 +133,26 @@ func (f foresight) fill(path []any, p plandiff.Position, mock, present any) any 
 		}
 		return list
 	}
-	if restsOnStandIn := !reflect.DeepEqual(f.inherited.Tree(p.After), p.After); restsOnStandIn {
+	if restsOnStandIn := !reflect.DeepEqual(f.inherited.Changed(nil, p.After), p.After); restsOnStandIn {
 		return f.standIn(path, p.After)
 	}
 	return p.After
+}
+
+// word makes up a stand-in that holds no other.
+func (f foresight) word(path ...any) string {
+	sum := sha256.Sum256(fmt.Append(nil, f.unit, path))
+	return fmt.Sprintf("standin%x", sum[:4])
+}
+
+var plainWord = regexp.MustCompile(`^[\w-]+$`)
+
+// unlikeAnyWord keeps a mock that has a form, such as a URL or JSON, since code may take it apart.
+func (f foresight) unlikeAnyWord(output string, mock any) any {
+	if text, isText := mock.(string); isText && plainWord.MatchString(text) {
+		return f.word(output, text)
+	}
+	return mock
 }
 
 func below(path []any, key any) []any { return append(slices.Clip(path), key) }
@@ -153,14 +172,14 @@ func (f foresight) standIn(path []any, template any) any {
 	return value
 }
 
-// distinct numbers a string that is taken.
+// distinct numbers a string that is taken, or too short to be found again.
 func (f foresight) distinct(leaf any) any {
 	template, isText := leaf.(string)
 	if !isText || template == "" {
 		return leaf
 	}
 	text := template
-	for n := 2; f.taken[text]; n++ {
+	for n := 2; f.taken[text] || len(text) < standin.MinBytes; n++ {
 		text = fmt.Sprintf("%s-%d", template, n)
 	}
 	f.taken[text] = true
@@ -169,6 +188,10 @@ func (f foresight) distinct(leaf any) any {
 
 // Masked returns an output as a report may hold it.
 func Masked(tree any, sensitive bool, mask func(string) string) any {
+	if sensitive && !isFlat(tree) {
+		// Its keys may be secrets that nothing else knows of.
+		return run.Sensitive
+	}
 	masked := mapLeaves(tree, func(leaf any) any {
 		text := jsontree.Text(leaf)
 		switch {
@@ -184,6 +207,11 @@ func Masked(tree any, sensitive bool, mask func(string) string) any {
 		return run.Sensitive
 	}
 	return masked
+}
+
+func isFlat(tree any) bool {
+	list, isList := tree.([]any)
+	return isList && !slices.ContainsFunc(list, func(element any) bool { return !jsontree.IsScalar(element) })
 }
 
 func mapLeaves(tree any, change func(leaf any) any) any {
