@@ -65,7 +65,7 @@ func instructions(subject string, gate *capability.Gate) string {
 		lines = append(lines, "To apply a plan that is appliable, give apply its run.")
 	}
 	if gate.Has(capability.Apply) || gate.Has(capability.Destroy) {
-		lines = append(lines, "Infrastructure changes only after a person approves the exact plan. Give apply and destroy a reason: the approver reads it. Tell the user how to approve; never approve it yourself.")
+		lines = append(lines, "Infrastructure changes only after a person approves the exact plan. Give a reason. Tell the user how to approve; never approve it yourself.")
 	}
 	return strings.Join(append(lines,
 		"In a result, follow next_step, and read degraded: it says what is incomplete or rests on stand-ins.",

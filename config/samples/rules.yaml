@@ -1,6 +1,6 @@
-# Examples for spec.approval.rules. Each is tested on real plans of the aws provider.
 spec:
   approval:
+    # Examples, each tested on real plans of the aws provider.
     rules:
     # Any attribute, also one of a type that this rule has never heard of. It holds for egress too.
     - name: nothing-opens-to-the-world

@@ -40,6 +40,7 @@ Warnings:
 
 Units:
   quiet: no changes
+  later: deferred
   grows\n\x1b[2J\u202e: 1 to add, 0 to change, 0 to destroy
   shrinks: 1 to add, 0 to change, 1 to destroy, 1 to forget
 

@@ -20,7 +20,7 @@ func TestOneApprovalAppliesTheDemoWithRealValues(t *testing.T) {
 			if r.Round != 3 || r.Succeeded != 3 || !r.Unit("app").Applied || len(e.questions) != 1 {
 				t.Fatalf("want three rounds after one question, got %d questions and %s", len(e.questions), r.Text)
 			}
-			mcptest.Says(t, e.questions[0], "apply --parallelism=2", "create random_id.vpc", "likely: create random_id.db in db", "without another question")
+			mcptest.Says(t, e.questions[0], "apply --parallelism=2", "create random_id.vpc", "likely: create random_id.db", "db, app: deferred", "without another question")
 			mcptest.Omits(t, e.state("."), "mock")
 			if got, want := e.output("app", "vpc_id"), e.output("vpc", "id"); got != want {
 				t.Errorf("app has the vpc %v, want %v", got, want)

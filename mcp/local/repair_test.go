@@ -170,7 +170,7 @@ func TestARefreshOnlyApplyRecordsWhatChangedOutside(t *testing.T) {
 	e.write(mcptest.Files{"renamed.tf": "resource \"terraform_data\" \"new\" {}\nmoved {\nfrom = terraform_data.old\nto = terraform_data.new\n}"})
 	r := c.Reach(run.Succeeded, "apply", mcptest.Args{"refresh_only": true})
 	requireCounts(t, r, ".", run.Counts{Refresh: 2})
-	mcptest.Says(t, e.lastQuestion(), "Notice: REFRESH ONLY", "deleted outside: local_file.made", "moved in the state: terraform_data.new, from terraform_data.old")
+	mcptest.Says(t, e.lastQuestion(), "Notice: REFRESH ONLY", "deleted outside: local_file.made", "Moved in the state:\n  terraform_data.new, moved from terraform_data.old")
 	mcptest.Omits(t, e.state("."), "local_file")
 	if _, err := os.Stat(file); err == nil {
 		t.Error("a refresh-only apply made the file again")

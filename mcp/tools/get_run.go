@@ -38,7 +38,7 @@ type listedRun struct {
 }
 
 func (t *runTools) getRun(ctx context.Context, req *mcp.CallToolRequest, in getRunInput) (*mcp.CallToolResult, *getRunOutput, error) {
-	view, err := choice("view", in.View, "summary", "review", "changes", "log")
+	view, err := choice("view", in.View, "summary", "changes", "log", "review")
 	if err != nil {
 		return nil, nil, err
 	}

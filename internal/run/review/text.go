@@ -222,13 +222,10 @@ func (t *layout) edits(indent string, edits []Edit) {
 	}
 }
 
-// units sums up those of this round. The others have their own sections.
 func (t *layout) units(units []Unit) {
 	var summaries Remarks
 	for _, u := range units {
-		if u.RoundsAhead == 0 {
-			summaries.Add(u.Name, u.Summary)
-		}
+		summaries.Add(u.Name, u.Summary)
 	}
 	for _, summary := range summaries.List {
 		if t.areAll(summary.Units) {

@@ -79,7 +79,7 @@ resource "terraform_data" "policy" {
 	applied := s.change("apply", "masks")
 	r := s.request(run.AwaitingApproval, "destroy", mcptest.Args{"working_dir": "masks"})
 	review := s.Review(r)
-	mcptest.Says(s.t, review, `\"Action\":\"*\"`, "0.0.0.0/0", "arn:aws:s3:(sensitive):::all", `matches the sensitive output "value" of masks/up`)
-	mcptest.Says(s.t, review, "input = (sensitive) -> null", "output = (sensitive) -> null")
+	mcptest.Says(s.t, review, `"Action":"*"`, "0.0.0.0/0", "arn:aws:s3:(sensitive):::all", `matches the sensitive output "value" of masks/up`)
+	mcptest.Says(s.t, review, "- input = (sensitive)\n", "- output = (sensitive)\n")
 	mcptest.Omits(s.t, review+s.shown(applied)+s.shown(s.approveAll(r, run.Succeeded)), canary, "eu-west-1")
 }

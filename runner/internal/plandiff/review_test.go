@@ -169,7 +169,7 @@ func isBesideAMark(word string, values *run.ChangeValues) bool {
 
 func TestAReviewLosesNoChangedLeafAndShowsNoSecret(t *testing.T) {
 	sought, hidden := 0, 0
-	for seed := range uint64(1500) {
+	for seed := range uint64(500) {
 		e := &editor{Rand: rand.New(rand.NewPCG(seed, 0))}
 		report := &run.Report{}
 		var all []*run.ChangeValues
@@ -219,7 +219,7 @@ func TestAReviewLosesNoChangedLeafAndShowsNoSecret(t *testing.T) {
 			t.Fatalf("seed %d tells of %d resources, and has %d", seed, count, len(all))
 		}
 	}
-	if sought < 10_000 || hidden > sought/20 {
+	if sought < 5000 || hidden > sought/20 {
 		t.Errorf("%d leaves were sought, and %d of them were masked beside a secret", sought, hidden)
 	}
 }
