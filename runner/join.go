@@ -2,7 +2,6 @@ package runner
 
 import (
 	"archive/zip"
-	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,7 +10,6 @@ import (
 	"path/filepath"
 
 	"github.com/mcpenv/mcpenv/internal/run"
-	"github.com/mcpenv/mcpenv/internal/run/review"
 	"github.com/mcpenv/mcpenv/runner/internal/archive"
 	"github.com/mcpenv/mcpenv/runner/internal/schedule"
 )
@@ -64,10 +62,6 @@ func (j *joiner) join(ctx context.Context, from string, count int, report *run.R
 		if err := j.takeResults(shard); err != nil {
 			return err
 		}
-		if shard.Code != nil {
-			report.Code = cmp.Or(report.Code, &review.Code{})
-			report.Code.Merge(shard.Code)
-		}
 	}
 	if len(j.shards) != len(j.nodes) {
 		return errShardsDiffer
@@ -111,6 +105,7 @@ func (s *openShard) close() {
 }
 
 func (j *joiner) takeResults(shard *openShard) error {
+	concealAll(j.Gate, shard.Secrets)
 	for _, note := range shard.Degraded {
 		j.Gate.Degrade("%s", note)
 	}

@@ -85,7 +85,6 @@ func (r *Runner) Plan(ctx context.Context, request run.Request, only []string, o
 			return err
 		}
 		p.planAll(ctx)
-		report.Code = p.codeSinceApply(ctx)
 		return p.conclude(ctx, p.saveUnit, report)
 	})
 }
@@ -153,9 +152,13 @@ func (p *planner) conclude(ctx context.Context, save saver, report *run.Report) 
 		p.settleDeferrals()
 		p.checkForecasts(ctx)
 	}
+	p.stampUnplanned(ctx)
 	p.dropValuesIfLarge()
 	report.Previewed = p.FullPreviews
 	report.Units = p.results()
+	if p.Deployed != nil {
+		report.Code = p.Deployed.CodeSince(ctx, report, p.Gate.Mask)
+	}
 	report.Orphans = p.withoutRenamed(report.Orphans)
 	if p.request.Proposes() {
 		if report.Proposal, err = p.deliverProposal(ctx); err != nil {

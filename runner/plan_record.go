@@ -10,9 +10,7 @@ import (
 
 	"github.com/mcpenv/mcpenv/internal/footprint"
 	"github.com/mcpenv/mcpenv/internal/run"
-	"github.com/mcpenv/mcpenv/internal/run/review"
 	"github.com/mcpenv/mcpenv/internal/terragrunt"
-	"github.com/mcpenv/mcpenv/runner/internal/schedule"
 	"github.com/mcpenv/mcpenv/runner/internal/workdir"
 )
 
@@ -44,13 +42,16 @@ func (p *planner) stampReads(cfg *terragrunt.Config) footprint.Stamped {
 	return p.Deployed.Tree.Stamp(p.loader.Evaluator.FootprintOf(p.Deployed.Top, cfg))
 }
 
-// codeSinceApply is the report's Code for the units that this process has planned, whose secrets it knows.
-func (p *planner) codeSinceApply(ctx context.Context) *review.Code {
-	if p.Deployed == nil {
-		return nil
+// stampUnplanned notes what the deferred units without a plan read, since an edit of that overtakes the run too.
+func (p *planner) stampUnplanned(ctx context.Context) {
+	for _, n := range p.nodes {
+		if p.Deployed == nil || n.Deferred == "" || n.Deployment != nil {
+			continue
+		}
+		if cfg := p.loader.Evaluator.LoadTolerantly(ctx, n.ConfigPath); cfg != nil {
+			n.Deployment = &run.Deployment{Reads: p.stampReads(cfg)}
+		}
 	}
-	planned := &run.Report{Dir: p.dir, Units: schedule.Results(p.nodes)}
-	return p.Deployed.CodeSince(ctx, planned, p.Gate.Mask)
 }
 
 // outputsRead is run.Deployment.Consumes.

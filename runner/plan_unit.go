@@ -40,7 +40,7 @@ func (p *planner) planUnit(ctx context.Context, u *plannedUnit) error {
 		return failure
 	}
 	if u.workdir == nil {
-		if err := p.lookAhead(ctx, u); err != nil {
+		if err := p.checkHooksAhead(ctx, u); err != nil {
 			u.Excusable = false
 			return err
 		}
@@ -57,14 +57,11 @@ func (p *planner) planUnit(ctx context.Context, u *plannedUnit) error {
 	return failure
 }
 
-// lookAhead checks the hooks of a unit that has no plan, and notes what it reads.
-func (p *planner) lookAhead(ctx context.Context, u *plannedUnit) error {
+// checkHooksAhead checks the hooks of a unit that has no plan.
+func (p *planner) checkHooksAhead(ctx context.Context, u *plannedUnit) error {
 	cfg := p.loader.Evaluator.LoadTolerantly(ctx, u.ConfigPath)
 	if cfg == nil {
 		return nil
-	}
-	if p.Deployed != nil {
-		u.Deployment = &run.Deployment{Reads: p.stampReads(cfg)}
 	}
 	return p.refuseApply(u, p.host.CheckHooksAhead(ctx, cfg))
 }

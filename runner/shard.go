@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/mcpenv/mcpenv/internal/run"
-	"github.com/mcpenv/mcpenv/internal/run/review"
 	"github.com/mcpenv/mcpenv/runner/internal/schedule"
 )
 
@@ -18,11 +17,12 @@ import (
 type shardResult struct {
 	Format int `json:"format"`
 	// Error is why the shard could not be planned, and Unsaved why its plans could not be saved.
-	Error    string       `json:"error,omitempty"`
-	Unsaved  string       `json:"unsaved,omitempty"`
-	Units    []shardUnit  `json:"units"`
-	Degraded []string     `json:"degraded,omitempty"`
-	Code     *review.Code `json:"code,omitempty"`
+	Error    string      `json:"error,omitempty"`
+	Unsaved  string      `json:"unsaved,omitempty"`
+	Units    []shardUnit `json:"units"`
+	Degraded []string    `json:"degraded,omitempty"`
+	// Secrets are those in its plans. The joining pod masks the code with them.
+	Secrets []string `json:"secrets,omitempty"`
 }
 
 type shardUnit struct {
@@ -47,7 +47,6 @@ func (r *Runner) PlanShard(ctx context.Context, request run.Request, only []stri
 	}
 	p.nodes = nodesOfShard(p.nodes, shard)
 	p.planAll(ctx)
-	result.Code = p.codeSinceApply(ctx)
 
 	plans := s.artifact(run.PlansArtifact)
 	if err := p.saveAll(p.saveUnit); err != nil {
@@ -57,6 +56,7 @@ func (r *Runner) PlanShard(ctx context.Context, request run.Request, only []stri
 	}
 	for _, n := range p.nodes {
 		result.Units = append(result.Units, shardUnit{n.Unit, p.units[n.Dir].findings})
+		result.Secrets = append(result.Secrets, p.units[n.Dir].secrets...)
 	}
 	result.Degraded = r.Gate.Degraded()
 	// A save that failed may have left a part of an archive.

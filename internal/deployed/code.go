@@ -94,8 +94,13 @@ func (h history) noteGap(format string, args ...any) {
 
 func (h history) addSince(ctx context.Context, base string, reads footprint.Footprint) error {
 	log, err := h.Source.Log(ctx, base, h.Commit)
-	if err != nil {
+	switch {
+	case errors.Is(err, repository.ErrNoCommonHistory):
+		h.noteGap("the commits since %.7s are not listed: %v", base, err)
+	case err != nil:
 		return err
+	case !h.Source.Contains(ctx, h.Commit, base):
+		h.noteGap("this commit lacks %.7s, which was applied, so the plan may undo a part of that", base)
 	}
 	changed, err := h.Source.Between(ctx, base, h.Commit)
 	if err != nil {
@@ -112,13 +117,10 @@ func (h history) addSince(ctx context.Context, base string, reads footprint.Foot
 				return err
 			}
 		}
-		found.Files = append(found.Files, review.File{Path: h.mask(path), Since: base, Lines: lines})
+		found.Files = append(found.Files, review.FileOf(h.mask(path), base, lines, diffLimits))
 	}
 	if room < len(files) {
 		h.noteGap("more than %d files differ; among those that are not shown: %s", maxFiles, run.NameSome(files[room:]))
-	}
-	if len(log) == 0 {
-		h.noteGap("this commit is older than %.7s, which was applied: the plan goes back", base)
 	}
 	h.code.Merge(found)
 	return nil
@@ -139,11 +141,15 @@ func (h history) compare(ctx context.Context, base, path string) (review.Edit, e
 	case before == after:
 		return review.NoteOf("its mode differs, or it is empty"), nil
 	}
-	lines := review.CompareText(h.mask(before), h.mask(after))
-	if len(lines) == 0 {
+	maskedBefore, maskedAfter := h.mask(before), h.mask(after)
+	lines := review.CompareText(maskedBefore, maskedAfter)
+	switch {
+	case len(lines) == 0:
 		return review.NoteOf("only a masked part differs"), nil
+	case maskedAfter != after && lines.Changes() < review.CompareText(before, after).Changes():
+		return append(review.NoteOf("a masked part differs too"), lines...), nil
 	}
-	return lines.Shortened(diffLimits), nil
+	return lines, nil
 }
 
 func commitsTouching(log []repository.Commit, reads footprint.Footprint, mask func(string) string) (commits []review.Commit) {

@@ -36,7 +36,7 @@ func CompareWithTip(ctx context.Context, ref *repository.Repository, planned, ti
 	}
 	ctx, cancel := context.WithTimeout(ctx, historyTimeout)
 	defer cancel()
-	// After a forced push there is no log to tell of, and the units differ all the same.
+	// After a forced push there may be no log to tell of, and the units differ all the same.
 	log, _ := ref.Log(ctx, planned, tip)
 	commits := commitsTouching(log, footprint.New(reads), func(text string) string { return text })
 	move.Commits = commits[:min(len(commits), run.MaxMovedCommits)]

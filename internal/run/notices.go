@@ -38,6 +38,9 @@ func (u Unit) notices() []string {
 		return nil
 	}
 	var sentences []string
+	if u.Reason == ReasonErrorIgnored {
+		sentences = append(sentences, "IGNORED FAILURE: the unit failed, its errors block ignores that, and nothing of it is applied")
+	}
 	if u.StateMove != nil {
 		sentences = append(sentences, u.StateMove.String())
 	}

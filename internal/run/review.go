@@ -7,7 +7,7 @@ import (
 	"github.com/mcpenv/mcpenv/internal/run/review"
 )
 
-// Review writes a plan's report, unshortened, for the person who decides on it.
+// Review writes a plan's report, unshortened, for the person who decides on it. It serves programs that embed the runner.
 func (r *Report) Review() string { return r.Model().Text() }
 
 // Printable escapes what could move a terminal's cursor, start a line or reorder text.
@@ -171,13 +171,16 @@ func (u Unit) tally() string {
 	switch {
 	case u.Result != ResultSucceeded:
 		return string(u.Result)
+	case u.Reason == ReasonErrorIgnored:
+		return "ignored"
 	case u.Diff == nil:
 		return "no plan"
 	case u.Diff.Empty():
 		return "no changes"
 	}
+	// What is imported enters the state, and what is forgotten leaves it.
 	counts := u.Diff.Counts()
-	return fmt.Sprintf("+%d ~%d -%d", counts.Add, counts.Change, counts.Destroy)
+	return fmt.Sprintf("+%d ~%d -%d", counts.Add+counts.Import, counts.Change+counts.Refresh+counts.Invoke, counts.Destroy+counts.Forget)
 }
 
 func (u Unit) summary() string {

@@ -139,7 +139,10 @@ func (t *runTools) reviewPage(h *history, in getRunInput) (string, pageInfo, err
 		plan.Departures = report.DeparturesFrom(h.plans[h.PreviewRound-1])
 	}
 	short, cut := plan.Shortened(review.Usual)
-	text := short.Text() + fmt.Sprintf("Round %d in all: %s.\n", len(h.plans), plan.Total)
+	text := short.Text() + fmt.Sprintf("Round %d in all: %s.\n", len(h.plans), h.plan.Counts)
+	if plan.LaterTotal != "" {
+		text += fmt.Sprintf("These previews in all: %s.\n", plan.LaterTotal)
+	}
 	if cut {
 		step := run.Step{Round: len(h.plans), Stage: run.StagePlan}
 		text += "Some values are shortened. All are in " + t.host.Locate(h.Name, step, run.ReportArtifact) + "\n"

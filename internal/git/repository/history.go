@@ -47,17 +47,12 @@ func (r *Repository) History(ctx context.Context, commit string) (commits []stri
 // the ref, whose name may be shortened. It fetches the history that this
 // takes, and returns "" if the ref has no such commit.
 func (r *Repository) Revision(ctx context.Context, from, steps string) (commit string, err error) {
-	return r.revisionWithin(ctx, from, steps, longHistory, wholeHistory)
-}
-
-// revisionWithin is Revision for histories of these depths, which it fetches in turn.
-func (r *Repository) revisionWithin(ctx context.Context, from, steps string, depths ...int) (commit string, err error) {
 	commit, err = r.revisionAtHand(ctx, from, steps)
 	if commit != "" || err != nil {
 		return commit, err
 	}
 	err = r.withRemote(ctx, func(ctx context.Context, remote *remote) error {
-		for _, depth := range depths {
+		for _, depth := range []int{longHistory, wholeHistory} {
 			if err := r.deepen(ctx, remote, depth); err != nil {
 				return err
 			}

@@ -9,8 +9,8 @@ import (
 	"time"
 )
 
-// ErrNotInHistory means that a commit is not among the ref's latest.
-var ErrNotInHistory = fmt.Errorf("it is not among the last %d commits of the ref", longHistory)
+// ErrNoCommonHistory means that two commits are fetched, and what lies between them cannot be told.
+var ErrNoCommonHistory = fmt.Errorf("the two have no common history within %d commits", longHistory)
 
 // ErrTooLarge is the error of reading a file that is over the limit.
 var ErrTooLarge = errors.New("the file is too large")
@@ -23,17 +23,14 @@ type Commit struct {
 	Files []string
 }
 
-// Log lists the commits that a fetched commit of the ref has and from lacks, newest first. It fetches the history that this takes.
+// Log lists the commits that a commit of the ref has and from lacks, newest first.
+// It fetches from, which may be on another ref, and the history that this takes.
 func (r *Repository) Log(ctx context.Context, from, to string) ([]Commit, error) {
 	if !fullCommit.MatchString(from) || !fullCommit.MatchString(to) {
 		return nil, fmt.Errorf("%.64q and %.64q are not both full commits", from, to)
 	}
-	found, err := r.revisionWithin(ctx, from, "", recentHistory, longHistory)
-	if err != nil {
+	if err := r.fetchRange(ctx, from, to); err != nil {
 		return nil, err
-	}
-	if found == "" {
-		return nil, ErrNotInHistory
 	}
 	// No path begins with a slash, so one tells a commit from its files.
 	entries, err := r.git.List(ctx, "log", "-z", "--name-only", "--no-renames", "--format=/%H %ct %an%n%s", from+".."+to, "--")
@@ -51,6 +48,49 @@ func (r *Repository) Log(ctx context.Context, from, to string) ([]Commit, error)
 		last.Files = append(last.Files, entry)
 	}
 	return commits, err
+}
+
+func (r *Repository) fetchRange(ctx context.Context, from, to string) error {
+	if r.hasRange(ctx, from, to) {
+		return nil
+	}
+	return r.withRemote(ctx, func(ctx context.Context, remote *remote) error {
+		for _, depth := range []int{recentHistory, longHistory} {
+			if err := r.deepen(ctx, remote, depth); err != nil {
+				return err
+			}
+			if r.hasRange(ctx, from, to) {
+				return nil
+			}
+			if err := r.fetchByID(ctx, remote, from, depth); err != nil {
+				return err
+			}
+			if r.hasRange(ctx, from, to) {
+				return nil
+			}
+		}
+		return ErrNoCommonHistory
+	})
+}
+
+// hasRange reports whether every line of history from to ends at an ancestor of from.
+// One that runs into the edge of what is fetched may hold commits that from has too.
+func (r *Repository) hasRange(ctx context.Context, from, to string) bool {
+	edges, err := r.git.Line(ctx, "rev-list", "--max-parents=0", from+".."+to, "--")
+	return err == nil && edges == ""
+}
+
+func (r *Repository) fetchByID(ctx context.Context, remote *remote, commit string, depth int) error {
+	_, err := remote.output(ctx, "fetch", "--quiet", "--no-tags", "--no-auto-gc", "--depth="+strconv.Itoa(r.atLeast(depth)), "--", r.source.URL, commit)
+	if failure, ok := errors.AsType[*Error](err); ok && failure.Reason == ReasonRefNotFound {
+		return fmt.Errorf("%s no longer serves commit %.7s", r.source.URL, commit)
+	}
+	return err
+}
+
+// Contains reports whether a commit has another among its fetched ancestors.
+func (r *Repository) Contains(ctx context.Context, commit, ancestor string) bool {
+	return r.git.Run(ctx, "merge-base", "--is-ancestor", ancestor, commit) == nil
 }
 
 func parseCommit(header string) (c Commit) {

@@ -196,11 +196,16 @@ func (r *Repository) resolve(ctx context.Context, remote *remote) (name, object 
 	return name, object, nil
 }
 
-func (r *Repository) fetch(ctx context.Context, remote *remote, name string, depth int) error {
-	// A shallower fetch would cut off history that another ref shares.
+// atLeast is the depth of the next fetch. A shallower one would cut off history that another ref shares.
+func (r *Repository) atLeast(depth int) int {
 	for _, fetched := range r.depths {
 		depth = max(depth, fetched)
 	}
+	return depth
+}
+
+func (r *Repository) fetch(ctx context.Context, remote *remote, name string, depth int) error {
+	depth = r.atLeast(depth)
 	_, err := remote.output(ctx, "fetch", "--quiet", "--no-tags", "--no-auto-gc", "--depth="+strconv.Itoa(depth),
 		"--", r.source.URL, "+"+name+":"+r.tip)
 	if err == nil {

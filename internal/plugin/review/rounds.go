@@ -49,8 +49,10 @@ func (r *Review) Round(ctx context.Context, number int) (*Round, error) {
 		}
 		round.Plan.Departures = report.DeparturesFrom(previewed)
 	}
-	round.Outcomes, err = r.outcomes(ctx, number, report)
-	return round, err
+	if round.Outcomes, err = r.outcomes(ctx, number, report); err != nil {
+		round.Outcomes = []model.Remark{{Text: "that cannot be read: " + err.Error()}}
+	}
+	return round, nil
 }
 
 func (r *Review) identify(number int) v1alpha1.EarlierPlan {
@@ -85,7 +87,7 @@ func (r *Review) outcomes(ctx context.Context, number int, plan *run.Report) ([]
 	}
 	data, err := r.artifact(ctx, run.Step{Round: number, Stage: run.StageApply}, run.ReportArtifact)
 	if err != nil {
-		return nil, fmt.Errorf("fetch the results of run %s: %w", r.Run.Name, err)
+		return nil, err
 	}
 	applied, err := run.ParseReport(data)
 	if err != nil {
@@ -103,6 +105,8 @@ func (r *Review) outcomes(ctx context.Context, number int, plan *run.Report) ([]
 
 func outcomeOf(u run.Unit) string {
 	switch {
+	case u.Applied && u.Cause != "":
+		return "applied, and then failed\n" + u.Cause
 	case u.Result == run.ResultFailed:
 		return "failed\n" + u.Cause
 	case u.Result == run.ResultEarlyExit:

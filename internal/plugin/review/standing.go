@@ -51,9 +51,10 @@ func (c *Client) rightsIn(ctx context.Context, environment string) (found rights
 	if found.decide = access.Status.Allowed; !found.decide {
 		return found, nil
 	}
+	// Where the environment is gone or may not be read, only an own request is in doubt, and Prepare has the last word on that.
 	env, err := c.Environment(ctx, environment)
-	found.allowSelf = env.Spec.Approval.AllowSelf
-	return found, err
+	found.allowSelf = err == nil && env.Spec.Approval.AllowSelf
+	return found, nil
 }
 
 func (r rights) standingOn(run *v1alpha1.McpRun) Standing {

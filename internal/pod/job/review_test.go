@@ -49,7 +49,32 @@ func TestAReviewHasTheCodeThatItsUnitsRead(t *testing.T) {
 	mcptest.Git(t, l.origin, "checkout", "--orphan", "rewritten")
 	l.commit("Start again", nil)
 	mcptest.Git(t, l.origin, "branch", "--move", "--force", "main")
-	mcptest.Says(t, l.review(l.plan(v1alpha1.PhaseAwaitingApproval, "apply", mcptest.Args{})), "is not shown: it is not among the last 1000 commits")
+	mcptest.Says(t, l.review(l.plan(v1alpha1.PhaseAwaitingApproval, "apply", mcptest.Args{})), "no common history within 1000 commits", `+ inputs = { value = "two" }`)
+}
+
+func TestTheCodeOfABranchAndOfAMergeIsWhatWasNotApplied(t *testing.T) {
+	l := newLive(t, "", twoUnits())
+	l.Must(l.Patch("", &v1alpha1.McpEnvironment{}, "live", "spec: {source: {allowedRefs: [side]}}"))
+	l.Client = l.Serve("live")
+	l.commit("Long ago", mcptest.Files{"live/a/terragrunt.hcl": valuedAt("two")})
+	mcptest.Git(t, l.origin, "branch", "side")
+	for range 70 {
+		mcptest.Commit(t, l.origin)
+	}
+	l.change("apply", mcptest.Args{})
+
+	mcptest.Git(t, l.origin, "checkout", "side")
+	l.commit("On the side", mcptest.Files{"live/a/terragrunt.hcl": valuedAt("three")})
+	mcptest.Git(t, l.origin, "checkout", "main")
+	branch := l.review(l.plan(v1alpha1.PhaseSucceeded, "plan", mcptest.Args{"ref": "side"}))
+	mcptest.Git(t, l.origin, "merge", "--no-ff", "--message", "Merge", "side")
+	merge := l.review(l.plan(v1alpha1.PhaseSucceeded, "plan", mcptest.Args{}))
+	for _, review := range []string{branch, merge} {
+		mcptest.Says(t, review, "On the side", `+ inputs = { value = "three" }`)
+		mcptest.Omits(t, review, "Long ago")
+	}
+	mcptest.Says(t, branch, "which was applied, so the plan may undo")
+	mcptest.Omits(t, merge, "may undo")
 }
 
 func TestOnlyAMoveOfTheRefThatTouchesAPlanWarnsOrExpires(t *testing.T) {
@@ -156,4 +181,22 @@ func TestTheCodeOfAUnitWithoutAPlanIsNotShown(t *testing.T) {
 	second := l.review(l.step(l.approve(r, v1alpha1.PhasePlanning), "plan-2", v1alpha1.PhaseAwaitingApproval))
 	mcptest.Says(t, second, `+ inputs = { pw = "(sensitive)", id =`)
 	mcptest.Omits(t, first+second, "-password")
+}
+
+func TestASplitPlanMasksTheCodeWithTheSecretsOfAllParts(t *testing.T) {
+	common := func(n int) string { return fmt.Sprintf("inputs = {\nvalue = %d\npw = \"password-%[1]d\"\n}\n", n) }
+	const config = includeRoot + `include "common" { path = "../common.hcl" }`
+	l := newLive(t, "runner: {split: {unitsPerPod: 1}}", mcptest.Files{
+		"live/common.hcl": common(1), "live/a/terragrunt.hcl": config, "live/a/main.tf": valued, "live/b/terragrunt.hcl": config,
+		"live/b/main.tf": "variable \"pw\" { sensitive = true }\nresource \"terraform_data\" \"a\" { input = var.pw }",
+	})
+	l.change("apply", mcptest.Args{})
+	l.commit("Change both", mcptest.Files{"live/common.hcl": common(2)})
+	r := l.plan(v1alpha1.PhaseAwaitingApproval, "apply", mcptest.Args{})
+	if shards := l.AwaitRun(r.Run, v1alpha1.PhaseAwaitingApproval, "").Status.Job.Shards; len(shards) != 2 {
+		t.Fatalf("the plan has %d parts", len(shards))
+	}
+	review := l.review(r)
+	mcptest.Says(t, review, "+ value = 2", "a masked part differs too")
+	mcptest.Omits(t, review, "password-")
 }

@@ -45,7 +45,7 @@ func Align(before, after []any) []Pair {
 		earlierOf: slices.Repeat([]int{Absent}, len(after)),
 		isPaired:  make([]bool, len(before)),
 	}
-	gaps := lcs.DiffLines(a.before, a.after)
+	gaps := Gaps(a.before, a.after)
 	a.pairBetween(gaps)
 	a.pairEqual()
 	a.pairSimilar(before, after)

@@ -29,9 +29,16 @@ func EditsOf(attributes []Attribute, after any) []Edit {
 	for _, a := range attributes {
 		elements.touch(a.Path)
 	}
+	var previous Attribute
 	for len(attributes) > 0 {
 		a := attributes[0]
-		line, count := foldElement(attributes)
+		var line Line
+		var count int
+		// The rest of an element that did not fit must not pass for all of it.
+		if !a.isOfElementWith(previous) {
+			line, count = foldElement(attributes)
+		}
+		previous = a
 		// An element means something even if it is empty, such as a rule that names no source.
 		isBare := a.Path != "" && len(a.Notes) == 0 && !strings.HasSuffix(a.Path, "]")
 		switch {
@@ -70,6 +77,11 @@ func splitAtElements(lines Edit) (edits []Edit) {
 	return edits
 }
 
+// isOfElementWith heeds that a removed element and an inserted one can have the same index.
+func (a Attribute) isOfElementWith(other Attribute) bool {
+	return a.Element == other.Element && (a.Before == "") == (other.Before == "")
+}
+
 func isNothing(value string) bool { return value == `""` || value == "[]" || value == "{}" }
 
 // foldElement tells the list element that the attributes begin with on one line, without its empty strings and lists.
@@ -82,7 +94,7 @@ func foldElement(attributes []Attribute) (_ Line, count int) {
 	var fields, notes []string
 	length := 0
 	for _, a := range attributes {
-		if a.Element != first.Element || (a.Before == "") != (first.Before == "") {
+		if !a.isOfElementWith(first) {
 			break
 		}
 		count++

@@ -33,6 +33,14 @@ type File struct {
 	Path  string `json:"path"`
 	Since string `json:"since"`
 	Lines Edit   `json:"lines"`
+	// Added and Removed count all changed lines, also those that Lines leaves out.
+	Added   int `json:"added,omitempty"`
+	Removed int `json:"removed,omitempty"`
+}
+
+// FileOf keeps as much of a file's diff as the limits allow.
+func FileOf(path, since string, diff Edit, limits Limits) File {
+	return File{Path: path, Since: since, Lines: (&shortener{Limits: limits}).edit(diff), Added: diff.count(Added), Removed: diff.count(Removed)}
 }
 
 // IsEmpty reports whether there is nothing to tell.
@@ -40,7 +48,7 @@ func (c *Code) IsEmpty() bool {
 	return c == nil || len(c.Commits)+len(c.Files)+len(c.Unrecorded)+len(c.Gaps) == 0
 }
 
-// Merge adds what another part of the plan has found. A file that differs in the same way since two commits is told once.
+// Merge adds what differs since another commit. A file that differs in the same way since two commits is told once.
 func (c *Code) Merge(other *Code) {
 	c.Commits = distinct(slices.Concat(c.Commits, other.Commits), func(commit Commit) string { return commit.ID })
 	slices.SortStableFunc(c.Commits, func(a, b Commit) int { return b.Time.Compare(a.Time) })
@@ -54,17 +62,4 @@ func distinct[T any](items []T, key func(T) string) (firsts []T) {
 		firsts = append(firsts, equal[0])
 	}
 	return firsts
-}
-
-// Tally counts the lines that the file has gained and lost.
-func (f File) Tally() (added, removed int) {
-	for _, l := range f.Lines {
-		switch l.Kind {
-		case Added:
-			added++
-		case Removed:
-			removed++
-		}
-	}
-	return added, removed
 }

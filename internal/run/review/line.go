@@ -79,11 +79,26 @@ func (l Line) String() string {
 
 func isEmpty(s string) bool { return s == "" }
 
-// identity is the same for edits that change the same, wherever they do it.
+// Changes counts the lines that are added or removed.
+func (e Edit) Changes() int { return e.count(Added) + e.count(Removed) }
+
+func (e Edit) count(kind Kind) (count int) {
+	for _, l := range e {
+		if l.Kind == kind {
+			count++
+		}
+	}
+	return count
+}
+
+// isAside holds for what is said of a list's only element. The lines around a text's change are more: they alone say where that is.
+func (l Line) isAside() bool { return l.Kind == Context && !l.IsOfText() }
+
+// identity is the same for edits that make the same change.
 func (e Edit) identity() string {
 	var b strings.Builder
 	for _, l := range e {
-		if l.Kind == Context {
+		if l.isAside() {
 			continue
 		}
 		if l.BecomesUnknown() {
@@ -105,8 +120,8 @@ func (e Edit) sharedWith(other Edit) Edit {
 	if slices.EqualFunc(e, other, sameWords) {
 		return e
 	}
-	shared := e.withoutContext()
-	for i, l := range other.withoutContext() {
+	shared := e.withoutAsides()
+	for i, l := range other.withoutAsides() {
 		if l.Before != shared[i].Before {
 			shared[i].Before = eachItsOwn
 		}
@@ -114,8 +129,8 @@ func (e Edit) sharedWith(other Edit) Edit {
 	return shared
 }
 
-func (e Edit) withoutContext() Edit {
-	return slices.DeleteFunc(slices.Clone(e), func(l Line) bool { return l.Kind == Context })
+func (e Edit) withoutAsides() Edit {
+	return slices.DeleteFunc(slices.Clone(e), Line.isAside)
 }
 
 // BecomesUnknown holds for an ID or the like that the provider works out anew. What it was says little of the change.

@@ -85,9 +85,15 @@ func TestWhatRepeatsIsToldOnce(t *testing.T) {
 		"whatever IDs they had": {[]Change{update("u1", "a.x", id("1")), update("u2", "a.x", id("2"))}, `
   update a.x in u1, u2
     ~ id = (each its own) -> (known after apply)`},
-		"without lines around it that only some have": {[]Change{update("u1", "a.x", changed("t", "one\nno", "one\nyes")), update("u2", "a.x", changed("t", "two\nno", "two\nyes"))}, `
-  update a.x in u1, u2
+		"but not a line that changes in different places": {[]Change{update("u1", "a.x", changed("t", "one\nno", "one\nyes")), update("u2", "a.x", changed("t", "two\nno", "two\nyes"))}, `
+  update a.x in u1
     ~ t
+          one
+        - no
+        + yes
+  update a.x in u2
+    ~ t
+          two
         - no
         + yes`},
 		"each with the element that it is in": {[]Change{opened("u1", 22), opened("u2", 443)}, `
@@ -111,14 +117,16 @@ func TestWhatRepeatsIsToldOnce(t *testing.T) {
 
 func TestALargeValueHidesNoOther(t *testing.T) {
 	var changes []Change
-	for i, large := range []string{strings.Repeat("x", 5<<20), strings.Repeat("a line\n", 100_000)} {
+	for i, large := range []string{strings.Repeat("x", 5<<20), strings.Repeat("a line\n", 100_000), strings.Repeat(strings.Repeat("y", 640)+"\n", 200)} {
 		changes = append(changes, update("first", fmt.Sprint("a.large", i), Attribute{Path: "blob", After: jsontree.Encode(large)}, changed("beside", "a", "b")))
 	}
-	plan := &Plan{Changes: Gather(append(changes, update("last", "a.small", changed("size", "s", "m"))))}
+	plan := &Plan{Changes: Gather(append(changes, update("last", "a.small", changed("size", "s", "m"),
+		Attribute{Path: "config", After: jsontree.Encode(strings.Repeat("# a comment\n", 30) + "PermitRootLogin yes")},
+		changed(strings.Repeat("k", 1<<20), "a", "b"))))}
 	short, cut := plan.Within(100_000)
 	text := short.Text()
-	for _, words := range []string{"(shortened by 5240882 bytes)", "shortened by 99801 lines", `~ beside = "a" -> "b"`, `~ size = "s" -> "m"`} {
-		if !strings.Contains(text, words) || !cut || len(text) > 10_000 {
+	for _, words := range []string{"(shortened by 5240882 bytes)", "shortened by 99801 lines", `~ beside = "a" -> "b"`, `~ size = "s" -> "m"`, "+ PermitRootLogin yes"} {
+		if !strings.Contains(text, words) || !cut || len(text) > 50_000 {
 			t.Errorf("%q is missing from %d bytes (cut: %t)", words, len(text), cut)
 		}
 	}
@@ -140,11 +148,47 @@ func TestNoLimitDropsAResource(t *testing.T) {
 
 func TestALongDiffOfTheCodeIsOnlyNamed(t *testing.T) {
 	plan := func(lines int) *Plan {
-		return &Plan{Code: &Code{Files: []File{{Path: "main.tf", Lines: CompareText("old\n", strings.Repeat("new\n", lines))}}}}
+		return &Plan{Code: &Code{Files: []File{
+			FileOf("main.tf", "", CompareText("old\n", strings.Repeat("new\n", lines)), Usual),
+			FileOf("a.zip", "", NoteOf("not text"), Usual),
+		}}}
 	}
-	for lines, want := range map[int]string{49: "  main.tf\n    - old\n    + new\n", 50: "  main.tf: +50 -1\n"} {
-		if short, cut := plan(lines).Shortened(Usual); !strings.Contains(short.Text(), want) || cut != (lines == 50) {
+	for lines, want := range map[int]string{48: "  main.tf\n    - old\n    + new\n", 3000: "  main.tf: +3000 -1\n  a.zip: not text\n"} {
+		if short, cut := plan(lines).Shortened(Usual); !strings.Contains(short.Text(), want) || cut != (lines == 3000) {
 			t.Errorf("%d lines (cut: %t):\n%s", lines, cut, short.Text())
 		}
+	}
+}
+
+func TestManyChangesOfATextAreEachFound(t *testing.T) {
+	var before, after strings.Builder
+	for i := range 3000 {
+		fmt.Fprintln(&before, "line", i)
+		fmt.Fprintln(&after, "line", i, map[bool]string{true: "changed"}[i%10 == 0])
+	}
+	diff := CompareText(before.String(), strings.ReplaceAll(after.String(), " \n", "\n"))
+	if diff.count(Added) != 300 || diff.count(Removed) != 300 {
+		t.Errorf("got +%d -%d", diff.count(Added), diff.count(Removed))
+	}
+	rewritten := FileOf("", "", CompareText(before.String(), "all new\n"), Usual)
+	if !strings.Contains(textOf(rewritten.Lines), "+ all new") {
+		t.Error("shortening has dropped what the text becomes")
+	}
+}
+
+func TestLongLinesSideBySideKeepTheirChanges(t *testing.T) {
+	long := strings.Repeat("x", 2500)
+	if got := textOf(CompareText(long+"1\n"+long+"2", long+"3\n"+long+"4")); !strings.Contains(got, "x3\n") || !strings.HasSuffix(got, "x4") || len(got) > 200 {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAnElementThatDoesNotFitALineIsNotFoldedInPart(t *testing.T) {
+	field := func(name, value string) Attribute {
+		return Attribute{Path: "l[0]." + name, Element: "l[0]", After: value}
+	}
+	got := textOf(EditsOf([]Attribute{field("about", strings.Repeat("9", 300)), field("port", "22")}, nil)...)
+	if !strings.HasSuffix(got, "\n+ l[0].port = 22") {
+		t.Errorf("got %s", got)
 	}
 }

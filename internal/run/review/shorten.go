@@ -1,6 +1,7 @@
 package review
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -12,13 +13,15 @@ type Limits struct {
 	Bytes, Lines, Edits int
 	// CodeLines bounds the diffs of all files together. Those that do not fit are only named.
 	CodeLines int
+	// valueBytes, if set, is about how much of one value is kept, and a quarter of how much of one change.
+	valueBytes int
 }
 
 // Usual are the limits of a view that can show the rest on request.
 var Usual = Limits{Bytes: 2000, Lines: 200, Edits: 500, CodeLines: 50}
 
-// tighter are tried in turn for a view of bounded size.
-var tighter = []Limits{Usual, {Bytes: 300, Lines: 20, Edits: 50}, {Bytes: 120, Lines: 4, Edits: 6}, {Bytes: 120, Lines: 1}}
+// valueBudgets are tried in turn for a view of bounded size. So the largest values are shortened first.
+var valueBudgets = []int{0, 32_000, 8000, 2000, 500, 120}
 
 // Shortened returns a copy of the plan within the limits, and whether it lacks anything. Each cut is noted in its place.
 func (p *Plan) Shortened(limits Limits) (_ *Plan, cut bool) {
@@ -38,16 +41,17 @@ func (p *Plan) Shortened(limits Limits) (_ *Plan, cut bool) {
 // Within is Shortened with the widest limits under which the plan's text has at most that many bytes.
 // The text is longer only where its list of resources is.
 func (p *Plan) Within(bytes int) (short *Plan, cut bool) {
-	for _, limits := range tighter {
+	limits := Usual
+	for _, budget := range valueBudgets {
+		limits.valueBytes = budget
+		limits.Bytes = min(Usual.Bytes, cmp.Or(budget, Usual.Bytes))
 		if short, cut = p.Shortened(limits); len(short.Text()) <= bytes {
-			break
+			return short, cut
 		}
 	}
-	return short, cut
+	limits.Edits = 0
+	return p.Shortened(limits)
 }
-
-// Shortened returns the edit within the limits of bytes and lines.
-func (e Edit) Shortened(limits Limits) Edit { return (&shortener{Limits: limits}).edit(e) }
 
 // Clip cuts a value that is longer than limit, and says by how much.
 func Clip(value string, limit int) string {
@@ -96,31 +100,59 @@ func (s *shortener) group(g Group) Group {
 	return g
 }
 
-func (s *shortener) edits(edits []Edit) []Edit {
-	kept := mapped(edits[:min(len(edits), s.Edits)], s.edit)
-	more := len(edits) - len(kept)
-	s.cut = s.cut || more > 0
-	if more > 0 && s.Edits > 0 {
-		kept = append(kept, NoteOf("shortened by %s", Count(more, "value")))
+func (s *shortener) edits(edits []Edit) (kept []Edit) {
+	size := 0
+	for _, edit := range edits {
+		if len(kept) == s.Edits || s.valueBytes > 0 && size > 4*s.valueBytes {
+			s.cut = true
+			return append(kept, NoteOf("shortened by %s", Count(len(edits)-len(kept), "value")))
+		}
+		edit = s.edit(edit)
+		kept = append(kept, edit)
+		size += edit.size()
 	}
 	return kept
 }
 
-func (s *shortener) edit(e Edit) Edit {
-	kept := mapped(e[:min(len(e), s.Lines)], func(l Line) Line {
-		if l.BecomesUnknown() {
-			l.Before = abridge(l.Before, maxFieldBytes)
+// edit leaves out removed lines first, since what a text becomes matters more than what it was.
+func (s *shortener) edit(e Edit) (kept Edit) {
+	removals := max(s.Lines-(len(e)-e.count(Removed)), s.Lines/4)
+	size := 0
+	for _, l := range e {
+		if len(kept) == s.Lines || s.valueBytes > 0 && size > s.valueBytes {
+			break
 		}
-		l.Before = s.clip(l.Before, s.Bytes)
-		l.After = s.clip(l.After, s.Bytes)
-		l.Text = s.clip(l.Text, s.Bytes)
-		return l
-	})
+		if l.Kind == Removed {
+			removals--
+		}
+		if l.Kind != Removed || removals >= 0 {
+			kept = append(kept, s.line(l))
+			size += kept[len(kept)-1:].size()
+		}
+	}
 	if more := len(e) - len(kept); more > 0 {
 		s.cut = true
 		kept = append(kept, NoteOf("shortened by %s", Count(more, "line"))...)
 	}
 	return kept
+}
+
+func (s *shortener) line(l Line) Line {
+	if l.BecomesUnknown() {
+		l.Before = abridge(l.Before, maxFieldBytes)
+	}
+	l.Path = s.clip(l.Path, s.Bytes)
+	l.Before = s.clip(l.Before, s.Bytes)
+	l.After = s.clip(l.After, s.Bytes)
+	l.Text = s.clip(l.Text, s.Bytes)
+	return l
+}
+
+func (e Edit) size() (bytes int) {
+	for _, l := range e {
+		bytes += len(l.Path) + len(l.Before) + len(l.After) + len(l.Text)
+	}
+	return bytes
 }
 
 // code shows all diffs or none, since a part of the code could pass for the whole.
@@ -134,13 +166,12 @@ func (s *shortener) code(c *Code) *Code {
 	}
 	short := *c
 	short.Files = mapped(c.Files, func(f File) File {
-		if total <= s.CodeLines {
+		if total <= s.CodeLines || f.Added+f.Removed == 0 {
 			f.Lines = s.edit(f.Lines)
 			return f
 		}
 		s.cut = true
-		added, removed := f.Tally()
-		f.Lines = NoteOf("+%d -%d", added, removed)
+		f.Lines = NoteOf("+%d -%d", f.Added, f.Removed)
 		return f
 	})
 	return &short

@@ -1,9 +1,12 @@
 package review
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
+
+	"github.com/mcpenv/mcpenv/internal/run/jsontree"
 )
 
 const (
@@ -18,7 +21,7 @@ const (
 func CompareText(before, after string) Edit {
 	endAlike := (before == "" || strings.HasSuffix(before, "\n")) && (after == "" || strings.HasSuffix(after, "\n"))
 	d := textDiffer{before: splitLines(before, endAlike), after: splitLines(after, endAlike)}
-	gaps := lcs.DiffLines(d.before, d.after)
+	gaps := jsontree.Gaps(d.before, d.after)
 	for i, gap := range gaps {
 		d.addContext(max(d.shown, gap.ReplStart-contextLines), gap.ReplStart)
 		d.addGap(gap)
@@ -65,11 +68,11 @@ func (d *textDiffer) addContext(from, to int) {
 
 func (d *textDiffer) addGap(gap lcs.Diff) {
 	d.shown = gap.ReplEnd
-	replacesOneLine := gap.End-gap.Start == 1 && gap.ReplEnd-gap.ReplStart == 1
-	if replacesOneLine && len(d.after[gap.ReplStart]) > maxPlainBytes {
-		for _, e := range excerpts(d.before[gap.Start], d.after[gap.ReplStart]) {
-			d.add(Removed, gap.Start, e.before)
-			d.add(Added, gap.ReplStart, e.after)
+	isLong := func(line string) bool { return len(line) > maxPlainBytes }
+	replacesLineByLine := gap.End-gap.Start == gap.ReplEnd-gap.ReplStart
+	if replacesLineByLine && slices.ContainsFunc(d.after[gap.ReplStart:gap.ReplEnd], isLong) {
+		for i := range gap.End - gap.Start {
+			d.addExcerpts(gap.Start+i, gap.ReplStart+i)
 		}
 		return
 	}
@@ -78,6 +81,13 @@ func (d *textDiffer) addGap(gap lcs.Diff) {
 	}
 	for i := gap.ReplStart; i < gap.ReplEnd; i++ {
 		d.add(Added, i, d.after[i])
+	}
+}
+
+func (d *textDiffer) addExcerpts(earlier, later int) {
+	for _, e := range excerpts(d.before[earlier], d.after[later]) {
+		d.add(Removed, earlier, e.before)
+		d.add(Added, later, e.after)
 	}
 }
 

@@ -45,7 +45,7 @@ func TestTheDemoAppliesRealValuesAndDestroyRemovesThem(t *testing.T) {
 		t.Fatal(err)
 	}
 	shown := s.kubectl(reviewer, "mcpenv", "show", destroy.Run)
-	mcptest.Says(t, shown, "DELETE random_password.admin", "result = (sensitive) -> null", "0 to add, 0 to change, 6 to destroy")
+	mcptest.Says(t, shown, "DELETE random_password.admin", "- result = (sensitive)", "0 to add, 0 to change, 6 to destroy")
 	s.approve(destroy)
 	outcome(c, destroy, run.Succeeded)
 	for _, unit := range []string{"vpc", "db", "app"} {
@@ -126,7 +126,7 @@ identities: {plan: {envFrom: [{secretRef: {name: state-read}}, {secretRef: {name
 	r := request(c, "apps")
 	shown := s.kubectl(reviewer, "mcpenv", "approve", r.Run)
 	outcome(c, r, run.Succeeded)
-	mcptest.Says(t, shown, "output.token = (sensitive)")
+	mcptest.Says(t, shown, "output.token in apps/.terragrunt-stack/web\n    + (sensitive)")
 	mcptest.Omits(t, shown+c.Call("get_run", mcptest.Args{"run": r.Run, "view": "log"}).Log, "planted-secret")
 	mcptest.Says(t, s.state("apps/.terragrunt-stack/web"), "planted-secret")
 }

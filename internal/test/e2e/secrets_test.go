@@ -26,7 +26,7 @@ resource "terraform_data" "late" { input = "${length(terraform_data.token.id)}/$
 	holding("old-token")
 	c := s.serve(identities)
 	r := request(c, "policy")
-	mcptest.Says(t, s.kubectl(reviewer, "mcpenv", "approve", r.Run), `\"Action\":\"*\"`, "arn:aws:s3:(sensitive):::all", `key "REGION" of Secret "inputs"`)
+	mcptest.Says(t, s.kubectl(reviewer, "mcpenv", "approve", r.Run), `"Action":"*"`, "arn:aws:s3:(sensitive):::all", `key "REGION" of Secret "inputs"`)
 	mcptest.Says(t, outcome(c, r, run.Succeeded).Text, "TF_VAR_size was not used")
 	mcptest.Says(t, s.state("policy"), "36/small")
 

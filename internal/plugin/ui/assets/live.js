@@ -1,5 +1,7 @@
 // Keeps parts of a page current. A part is an element with an id, which the same id in a later answer replaces.
 
+// This is longer than the plugin waits for the cluster.
+const answerMilliseconds = 30000;
 const pluginIsGone = "The connection to kubectl mcpenv ui is lost, so this page may be out of date. If that has ended, start it again and open its new address.";
 
 /**
@@ -9,7 +11,7 @@ const pluginIsGone = "The connection to kubectl mcpenv ui is lost, so this page 
  */
 async function fetchPage(url) {
   try {
-    const answer = await fetch(url);
+    const answer = await fetch(url, { signal: AbortSignal.timeout(answerMilliseconds) });
     const page = new DOMParser().parseFromString(await answer.text(), "text/html");
     if (answer.ok) return { page };
     const problem = page.getElementById("problem");

@@ -2,6 +2,7 @@
 import { refresh } from "./live.js";
 
 const retryMilliseconds = 3000;
+const retrying = "==> The connection is lost. Trying again…\n";
 const byID = (id) => document.getElementById(id);
 let sending = false;
 
@@ -41,13 +42,14 @@ async function decide(event) {
 }
 
 /**
- * Shows the logs from their start, until the run ends.
+ * Shows the logs from their start, until the run ends or the signal stops it.
  * @param {HTMLElement} logs
+ * @param {AbortSignal} signal
  */
-async function streamLogs(logs) {
+async function streamLogs(logs, signal) {
   const text = logs.querySelector("pre");
   try {
-    const answer = await fetch(logs.dataset.from);
+    const answer = await fetch(logs.dataset.from, { signal });
     const reader = answer.body.pipeThrough(new TextDecoderStream()).getReader();
     text.textContent = "";
     for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
@@ -57,14 +59,23 @@ async function streamLogs(logs) {
     }
     if (answer.ok) return;
   } catch {
-    text.append("==> The connection is lost. Trying again…\n");
+    if (signal.aborted) return;
+    if (!text.textContent.endsWith(retrying)) text.append(retrying);
   }
-  setTimeout(() => streamLogs(logs), retryMilliseconds);
+  setTimeout(() => streamLogs(logs, signal), retryMilliseconds);
 }
 
 function setUpLogs() {
   const logs = byID("logs");
-  logs.addEventListener("toggle", () => streamLogs(logs), { once: true });
+  // A browser has six connections for all tabs, so logs that nobody sees give theirs up.
+  let stream = new AbortController();
+  const streamWhileSeen = () => {
+    stream.abort();
+    stream = new AbortController();
+    if (logs.open && !document.hidden) streamLogs(logs, stream.signal);
+  };
+  logs.addEventListener("toggle", streamWhileSeen);
+  document.addEventListener("visibilitychange", streamWhileSeen);
   let unfolded = false;
   const unfoldAtWork = () => {
     if (unfolded || !["Planning", "Applying"].includes(byID("state").dataset.phase)) return;
