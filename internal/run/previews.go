@@ -77,7 +77,7 @@ func (c *previewCheck) compareUnits(preview, planned Unit) {
 		c.compareSentences("the hooks", preview.Hooks, planned.Hooks)
 		c.compareSentences("the files written while planning", preview.Carried, planned.Carried)
 	}
-	c.compareChanges("", preview.Diff.changesAndInvocations(), planned.Diff.changesAndInvocations())
+	c.compareChanges("", preview.Diff.ChangesAndInvocations(), planned.Diff.ChangesAndInvocations())
 	c.compareChanges("output.", preview.Diff.Outputs, planned.Diff.Outputs)
 	c.compareChanges("", preview.Diff.recorded(), planned.Diff.recorded())
 }

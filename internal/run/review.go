@@ -87,7 +87,7 @@ func (m *modeller) addPending(u Unit) {
 			m.outside = append(m.outside, d.drift(c))
 		}
 	}
-	for _, c := range u.Diff.changesAndInvocations() {
+	for _, c := range u.Diff.ChangesAndInvocations() {
 		m.addMove(d.unit, c)
 		switch {
 		case c.Destructive():
@@ -117,7 +117,7 @@ func (m *modeller) addDeferred(u Unit) {
 		return
 	}
 	d := m.report.previewDescriber(u)
-	for _, c := range u.Diff.changesAndInvocations() {
+	for _, c := range u.Diff.ChangesAndInvocations() {
 		if c.Destructive() {
 			m.laterLosses = append(m.laterLosses, d.resource(c))
 		} else {

@@ -220,4 +220,5 @@ func (c Change) cause() string {
 	return cmp.Or(causes[c.Cause], strings.ReplaceAll(c.Cause, "_", " "))
 }
 
-func (d *Diff) changesAndInvocations() []Change { return slices.Concat(d.Resources, d.Invocations) }
+// ChangesAndInvocations lists the changes of resources, and then the actions that the plan invokes.
+func (d *Diff) ChangesAndInvocations() []Change { return slices.Concat(d.Resources, d.Invocations) }

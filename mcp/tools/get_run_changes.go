@@ -63,7 +63,7 @@ func changesOf(units []unitAt) []unitChange {
 		if u.Diff == nil {
 			continue
 		}
-		for _, c := range slices.Concat(u.Diff.Resources, u.Diff.Invocations) {
+		for _, c := range u.Diff.ChangesAndInvocations() {
 			changes = append(changes, describeChange(u, c))
 		}
 		for _, c := range u.Diff.Outputs {

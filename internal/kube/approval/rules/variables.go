@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"regexp"
-	"slices"
 
 	"google.golang.org/protobuf/types/known/structpb"
 
@@ -54,7 +53,7 @@ func changesOf(plan *run.Report) []Change {
 		if !unit.Pending() {
 			continue
 		}
-		for _, c := range slices.Concat(unit.Diff.Resources, unit.Diff.Invocations) {
+		for _, c := range unit.Diff.ChangesAndInvocations() {
 			changes = append(changes, Change{
 				Unit:    plan.NameOf(unit.Path),
 				Address: deposed.ReplaceAllString(c.Address, ""),
